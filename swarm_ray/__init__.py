@@ -1,0 +1,29 @@
+"""Wrapper feature selection for text, tables and images."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from swarm_ray.continuous import minimize
+    from swarm_ray.evaluator import Evaluator
+    from swarm_ray.features.vectorizer import TextVectorizer
+    from swarm_ray.runs.saved import load_run
+    from swarm_ray.selector import SwarmSelector
+
+__version__ = "0.1.0"
+__all__ = ["Evaluator", "SwarmSelector", "TextVectorizer", "load_run", "minimize"]
+
+# Imported on first use, so that `--help` and Ray workers pay only for what they need.
+_HOMES = {
+    "Evaluator": "evaluator",
+    "SwarmSelector": "selector",
+    "TextVectorizer": "features.vectorizer",
+    "load_run": "runs.saved",
+    "minimize": "continuous",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'swarm_ray' has no attribute {name!r}")
+    return getattr(import_module(f"swarm_ray.{_HOMES[name]}"), name)

@@ -1,0 +1,27 @@
+"""The classifier that scores subsets."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from swarm_ray.config.base import Options
+from swarm_ray.config.margins import LinearOptions, SvmOptions
+
+ClassifierName = Literal["knn", "svm", "linear-svm", "logistic", "nb"]
+
+
+class KnnOptions(Options):
+    """Nearest neighbours."""
+
+    neighbors: int = Field(5, ge=1, description="How many neighbours vote.")
+
+
+class ClassifierOptions(Options):
+    """Classifier"""
+
+    classifier: ClassifierName = Field("knn", description="The classifier that scores subsets.")
+    scoring: str = Field("accuracy", description="A scikit-learn scorer's name.")
+    folds: int = Field(10, ge=2, description="Cross-validation folds that score each subset.")
+    knn: KnnOptions = Field(default_factory=KnnOptions)
+    svm: SvmOptions = Field(default_factory=SvmOptions)
+    linear: LinearOptions = Field(default_factory=LinearOptions)

@@ -1,0 +1,19 @@
+"""Failures that reach the user as one plain line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad data or settings (exit status 2). Says what was wrong, where, and what to do."""
+
+
+class RunError(RuntimeError):
+    """A valid job could not finish (exit status 1): a failing estimator, a full disk."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A suffix for an error message that names the closest known word, if one is close."""
+    spellings = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold(), spellings, n=1)
+    return f"; did you mean {spellings[close[0]]!r}?" if close else ""

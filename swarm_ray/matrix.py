@@ -1,0 +1,45 @@
+"""The encoded rows that subsets are cut from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class FeatureMatrix:
+    """Rows by columns, where one feature may span several columns (a one-hot category)."""
+
+    # A 2-D array or a CSR matrix with sorted indices. A DataFrame only for an estimator object.
+    values: Any
+    # Rises from 0 in steps of 0 or 1. None when every column is a feature of its own.
+    feature_of_column: np.ndarray | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        if self.feature_of_column is None:
+            return int(self.values.shape[1])
+        return int(self.feature_of_column[-1]) + 1
+
+    @property
+    def is_sparse(self) -> bool:
+        return hasattr(self.values, "indptr")
+
+    def column_mask(self, masks: np.ndarray) -> np.ndarray:
+        """One mask or a batch of masks over features, as masks over columns."""
+        return masks if self.feature_of_column is None else masks[..., self.feature_of_column]
+
+    def select(self, mask: np.ndarray) -> "FeatureMatrix":
+        """Only the features in `mask`."""
+        columns = np.flatnonzero(self.column_mask(mask))
+        if self.feature_of_column is None:
+            return FeatureMatrix(self.values[:, columns])
+        renumbered = (np.cumsum(mask) - 1)[self.feature_of_column[columns]]
+        return FeatureMatrix(self.values[:, columns], renumbered)
+
+    def take(self, rows: np.ndarray) -> "FeatureMatrix":
+        return FeatureMatrix(self.values[rows], self.feature_of_column)
