@@ -1,0 +1,1 @@
+"""Masks in, cross-validated scores out."""

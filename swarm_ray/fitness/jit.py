@@ -1,0 +1,40 @@
+"""How kernels are compiled and called."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+
+def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """`numba.njit` without the GIL, cached on disk.
+
+    numba keeps the cache beside the source or, where that folder is read-only, in the user's cache
+    folder. It notices edits to a kernel's own file only, not to the files of kernels that it calls.
+    """
+    if function is None:
+        return lambda function: jit(function, **options)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**options)(function)
+
+
+def helper(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """A function that only kernels call. With no Python entry point it compiles much faster."""
+    if function is None:
+        return lambda function: helper(function, **options)
+    internal = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+    return numba.njit(**internal, **options)(function)
+
+
+def readonly(array: np.ndarray) -> np.ndarray:
+    """A read-only view, to pass a stored array to a kernel.
+
+    Arrays from Ray's object store are read-only, and numba would compile a second kernel for them.
+    """
+    view = array.view()
+    view.flags.writeable = False
+    return view
