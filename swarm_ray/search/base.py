@@ -1,0 +1,68 @@
+"""The ask and tell contract that every algorithm meets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+
+import numpy as np
+
+from swarm_ray.objective import Scores
+from swarm_ray.search.front import Front, Point
+
+# Yields each batch of candidates, and is sent back its scores.
+Rounds = Generator[np.ndarray, Scores, None]
+
+
+class Search(ABC):
+    """Proposes candidates and learns from their scores, never knowing who computes them.
+
+    A search is deterministic given its seed and the scores that it was told. That is how a run
+    resumes: the calls are replayed against the saved scores.
+    """
+
+    generation: int = 0  # of the batch last asked for; one generation may take several batches
+    planned_evaluations: int = 0  # an estimate, for the progress bar and the choice of back end
+
+    @abstractmethod
+    def ask(self) -> np.ndarray:
+        """The next batch, one bool mask or one position a row. No rows: the search is over."""
+
+    @abstractmethod
+    def tell(self, scores: Scores) -> None:
+        """Take the scores of the whole batch last asked for."""
+
+    def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
+        """What this search maximises, for each candidate."""
+        return scores.score
+
+    def choose(self, front: Front) -> Point:
+        """The answer, out of the best candidates seen at each size."""
+        return front.best
+
+
+class RoundSearch(Search):
+    """A search written as one loop, in which `scores = yield candidates` is an ask and a tell."""
+
+    _rounds: Rounds | None = None
+    _scores: Scores | None = None
+    _batch: np.ndarray | None = None
+
+    @abstractmethod
+    def rounds(self) -> Rounds:
+        """The algorithm. It never yields an empty batch."""
+
+    def ask(self) -> np.ndarray:
+        if self._batch is None:
+            try:
+                self._batch = self._advance()
+            except StopIteration:
+                self._batch = np.empty((0, 0), bool)
+        return self._batch
+
+    def tell(self, scores: Scores) -> None:
+        self._scores, self._batch = scores, None
+
+    def _advance(self) -> np.ndarray:
+        if self._rounds is None or self._scores is None:
+            self._rounds = self.rounds()
+            return next(self._rounds)
+        return self._rounds.send(self._scores)

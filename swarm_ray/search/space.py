@@ -1,0 +1,109 @@
+"""Where a search may look: subsets under the user's limits, or a box of real numbers."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from swarm_ray.errors import InputError
+from swarm_ray.search.front import sizes
+
+
+@dataclass(frozen=True)
+class Box:
+    """The bounds of a continuous problem, one pair for each dimension."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.low)
+
+
+@dataclass(frozen=True)
+class SubsetSpace:
+    """The subsets that a search may ask for.
+
+    A search decides one bit for each `free` feature, and `masks` turns its bits into subsets.
+    """
+
+    n_features: int
+    max_features: int | None = None  # counts the kept features too
+    keep: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    rankings: dict[str, np.ndarray] = field(default_factory=dict)  # feature indices, best first
+    class_counts: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    sparse: bool = False
+    prefilter: int | None = None  # only this many features are free, by the first ranking
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keep", np.unique(np.asarray(self.keep, np.intp)))
+        if len(self.keep) > self.limit:
+            raise InputError(
+                f"{len(self.keep)} features must be kept, but at most {self.max_features} may be "
+                "selected; raise the limit or keep fewer"
+            )
+
+    @property
+    def limit(self) -> int:
+        """The size of the largest subset."""
+        return min(self.max_features or self.n_features, self.n_features)
+
+    @cached_property
+    def free(self) -> np.ndarray:
+        """The features left to decide on, in rising order."""
+        if self.prefilter is None:
+            is_free = np.ones(self.n_features, bool)
+            is_free[self.keep] = False
+            return np.flatnonzero(is_free)
+        ranking = next(iter(self.rankings.values()))
+        return np.sort(ranking[~np.isin(ranking, self.keep)][: self.prefilter])
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.free)
+
+    @property
+    def room(self) -> int:
+        """The most free features that one subset may have."""
+        return min(self.limit - len(self.keep), self.dimensions)
+
+    @cached_property
+    def free_rankings(self) -> dict[str, np.ndarray]:
+        """Each ranking as positions in `free`, best first."""
+        position = np.full(self.n_features, -1)
+        position[self.free] = np.arange(self.dimensions)
+        places = {name: position[ranking] for name, ranking in self.rankings.items()}
+        return {name: place[place >= 0] for name, place in places.items()}
+
+    def misfits(self, bits: np.ndarray) -> np.ndarray:
+        """The rows of `bits` that would make an empty subset, or one over the limit."""
+        counts = sizes(bits)
+        return np.flatnonzero((counts > self.room) | (counts + len(self.keep) == 0))
+
+    def repair(self, bits: np.ndarray, priority: np.ndarray | np.random.Generator) -> np.ndarray:
+        """Make every row fit, in place, by `priority`: a number for each bit, or chance.
+
+        A row over the limit keeps its highest bits, and an empty row gets the highest of all.
+        """
+        for row in self.misfits(bits):
+            chosen = np.flatnonzero(bits[row])
+            count = self.room if len(chosen) else 1
+            among = chosen if len(chosen) else np.arange(self.dimensions)
+            if isinstance(priority, np.ndarray):
+                # Stable, because numpy's other sorts order ties by the kind of processor.
+                winners = among[np.argsort(-priority[row, among], kind="stable")[:count]]
+            else:
+                winners = priority.choice(among, count, replace=False, shuffle=False)
+            bits[row] = False
+            bits[row, winners] = True
+        return bits
+
+    def masks(self, bits: np.ndarray) -> np.ndarray:
+        """Rows of bits over the free features, as new masks over all features."""
+        if self.dimensions == self.n_features:
+            return bits.copy()
+        masks = np.zeros((len(bits), self.n_features), bool)
+        masks[:, self.free] = bits
+        masks[:, self.keep] = True
+        return masks
