@@ -38,6 +38,9 @@ class Search(ABC):
         """The answer, out of the best candidates seen at each size."""
         return front.best
 
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever an unfinished search holds."""
+
 
 class RoundSearch(Search):
     """A search written as one loop, in which `scores = yield candidates` is an ask and a tell."""
