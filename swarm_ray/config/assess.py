@@ -7,6 +7,19 @@ from pydantic import Field
 from swarm_ray.config.base import Options
 
 
+class OuterOptions(Options):
+    """The splits that repeat the whole job."""
+
+    folds: int = Field(5, ge=2, description="Outer folds.")
+    repeats: int | None = Field(
+        None, ge=1, description="Rounds of outer folds; by default 3 under 200 rows, 2 under 500."
+    )
+    holdout_rows: int = Field(
+        10_000, ge=1, description="Above this many rows, auto takes one hold-out."
+    )
+    holdout_share: float = Field(0.25, gt=0, lt=1, description="The share of rows held out.")
+
+
 class AssessOptions(Options):
     """Assessment"""
 
@@ -18,3 +31,4 @@ class AssessOptions(Options):
     positive: str | None = Field(
         None, description="Of two classes, the one to detect; by default the rarer."
     )
+    outer: OuterOptions = Field(default_factory=OuterOptions)

@@ -10,5 +10,6 @@ class Options(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
+        coerce_numbers_to_str=True,  # a column may be given by position: target = 3
         defer_build=True,
     )

@@ -1,0 +1,82 @@
+"""Settings from a TOML file and from flags, and back to TOML."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from swarm_ray.config import Settings
+from swarm_ray.errors import InputError, did_you_mean
+
+Model = TypeVar("Model", bound=BaseModel)
+PATH_SETTINGS = ("test", "labels")
+
+
+def load_settings(config_file: Path | None, overrides: Mapping[str, Any]) -> Settings:
+    """The file's settings under the overrides, whose keys may be dotted: `knn.neighbors`."""
+    values = read_toml(config_file) if config_file else {}
+    for key in PATH_SETTINGS:
+        if config_file and isinstance(values.get(key), str):
+            values[key] = locate(values[key], config_file.parent)
+    for dotted, value in overrides.items():
+        *sections, key = dotted.split(".")
+        table = values
+        for section in sections:
+            table = table.setdefault(section, {})
+            if not isinstance(table, dict):
+                raise InputError(f"setting {section!r} has no part named {key!r}")
+        table[key] = value
+    return validate(Settings, values)
+
+
+def locate(source: str, folder: Path) -> str:
+    """A data source as it can be found from anywhere: a relative path starts at `folder`."""
+    if source.startswith("example:") or "://" in source:
+        return source
+    return str((folder / Path(source).expanduser()).resolve())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
+    """Build `model`, or say in one line which setting is wrong."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    key = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        known = [name for name, _ in walk(model)]
+        moved = [name for name in known if name.split(".")[-1] == problem["loc"][-1]]
+        hint = f"; did you mean {moved[0]!r}?" if moved else did_you_mean(key, known)
+        raise InputError(f"unknown setting {key!r}{hint}")
+    reason = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "missing" or not key:
+        raise InputError(f"setting {key!r} is required" if key else reason)
+    hint = ""
+    if problem["type"] == "literal_error":
+        hint = did_you_mean(str(problem["input"]), problem["ctx"]["expected"].split("'")[1::2])
+    raise InputError(f"{key} = {problem['input']!r}: {reason[0].lower()}{reason[1:]}{hint}")
+
+
+def section_model(annotation: Any) -> type[BaseModel] | None:
+    """The model of a field that is a section of the config file, else None."""
+    is_section = not get_args(annotation) and isinstance(annotation, type)
+    return annotation if is_section and issubclass(annotation, BaseModel) else None
+
+
+def walk(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every field and section of `model`, by its dotted key."""
+    for name, field in model.model_fields.items():
+        yield prefix + name, field
+        if section := section_model(field.annotation):
+            yield from walk(section, f"{prefix}{name}.")
