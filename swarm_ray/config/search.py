@@ -4,12 +4,22 @@ from pydantic import Field
 
 from swarm_ray.config.base import Options
 from swarm_ray.config.guided import GuidedOptions
+from swarm_ray.config.population import (
+    AutomataOptions,
+    GeneticOptions,
+    IslandOptions,
+    PluginOptions,
+    PopulationOptions,
+    PsoOptions,
+)
 
 
 class SearchOptions(Options):
     """Search"""
 
-    algorithm: str = Field("guided", description="guided, pso-la, iagm, ia, pso, nbpso or ga.")
+    algorithm: str = Field(
+        "guided", description="guided, pso-la, iagm, ia, pso, nbpso, ga, or your own FILE.py:NAME."
+    )
     max_features: int | None = Field(None, ge=1, description="Select at most this many features.")
     keep: list[str] = Field([], description="A feature that every subset must have.")
     evaluations: int | None = Field(None, ge=1, description="Score at most this many subsets.")
@@ -18,3 +28,9 @@ class SearchOptions(Options):
     ranked_start: bool = Field(False, description="Start the papers' algorithms from rankings.")
     prefilter: int | None = Field(None, ge=1, description="Search only the best-ranked features.")
     guided: GuidedOptions = Field(default_factory=GuidedOptions)
+    population: PopulationOptions = Field(default_factory=PopulationOptions)
+    pso: PsoOptions = Field(default_factory=PsoOptions)
+    automata: AutomataOptions = Field(default_factory=AutomataOptions)
+    ga: GeneticOptions = Field(default_factory=GeneticOptions)
+    island: IslandOptions = Field(default_factory=IslandOptions)
+    plugin: PluginOptions = Field(default_factory=PluginOptions)

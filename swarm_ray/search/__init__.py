@@ -1,6 +1,7 @@
 """Search algorithms, one a file, behind `ask` and `tell`."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -8,30 +9,62 @@ from swarm_ray.config.search import SearchOptions
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.search.base import RoundSearch, Search
 from swarm_ray.search.front import Front, Point
+from swarm_ray.search.plugin import PluginSearch
+from swarm_ray.search.plugin_source import PluginSource, plugin_file
 from swarm_ray.search.space import Box, SubsetSpace
 
-__all__ = ["Box", "Front", "Point", "RoundSearch", "Search", "SubsetSpace", "make_search"]
+__all__ = [
+    "Box",
+    "Front",
+    "Point",
+    "RoundSearch",
+    "Search",
+    "SubsetSpace",
+    "find_algorithm",
+    "make_search",
+    "plugin_file",
+    "search_factory",
+]
 
 # Name: "module:class" in this package. Each class is built as Class(options, space).
 ALGORITHMS = {
     "guided": "guided:GuidedSearch",
-    "pso": "pso:ParticleSwarm",
     "pso-la": "pso_la:AutomataSwarm",
+    "iagm": "iagm:GaussianIslandSearch",
+    "ia": "island:IslandSearch",
+    "pso": "pso:BinarySwarm",
     "nbpso": "nbpso:FlippingSwarm",
     "ga": "ga:GeneticSearch",
-    "ia": "island:IslandSearch",
-    "iagm": "iagm:GaussianIslandSearch",
+}
+CONTINUOUS_ALGORITHMS = {
+    "iagm": ALGORITHMS["iagm"],
+    "ia": ALGORITHMS["ia"],
+    "pso": "pso:ContinuousSwarm",
 }
 
 
 def make_search(options: SearchOptions, space: SubsetSpace | Box) -> Search:
     """A fresh search of `space`, by the algorithm that `options` names."""
-    return find_algorithm(options.algorithm)(options, space)
+    return search_factory(options, space)()
 
 
-def find_algorithm(name: str) -> Callable[[SearchOptions, Any], Search]:
-    if name not in ALGORITHMS:
-        hint = did_you_mean(name, ALGORITHMS) or f"; choose from {', '.join(ALGORITHMS)}"
-        raise InputError(f"unknown algorithm {name!r}{hint}")
-    module, _, attribute = ALGORITHMS[name].partition(":")
+def search_factory(options: SearchOptions, space: SubsetSpace | Box) -> Callable[[], Search]:
+    """`make_search` for another process or machine: it carries a plug-in's code along."""
+    algorithm = find_algorithm(options.algorithm, continuous=isinstance(space, Box))
+    return partial(algorithm, options, space)
+
+
+def find_algorithm(name: str, continuous: bool = False) -> Callable[[SearchOptions, Any], Search]:
+    """The algorithm for a built-in name or for `FILE.py:NAME`; else an `InputError`."""
+    if file := plugin_file(name):
+        source = PluginSource.read(file, name.rpartition(":")[2])
+        source.load()
+        return partial(PluginSearch, source)
+    known = CONTINUOUS_ALGORITHMS if continuous else ALGORITHMS
+    if name not in known:
+        choices = f"; choose from {', '.join(known)}, or give FILE.py:NAME"
+        if name in ALGORITHMS:
+            raise InputError(f"{name} searches only subsets{choices}")
+        raise InputError(f"unknown algorithm {name!r}{did_you_mean(name, known) or choices}")
+    module, _, attribute = known[name].partition(":")
     return getattr(import_module(f"swarm_ray.search.{module}"), attribute)

@@ -64,6 +64,10 @@ class RoundSearch(Search):
     def tell(self, scores: Scores) -> None:
         self._scores, self._batch = scores, None
 
+    def close(self) -> None:
+        if self._rounds is not None:
+            self._rounds.close()
+
     def _advance(self) -> np.ndarray:
         if self._rounds is None or self._scores is None:
             self._rounds = self.rounds()

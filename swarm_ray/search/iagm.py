@@ -1,0 +1,47 @@
+"""`iagm`: the island algorithm, with a Gaussian mutation of the best plant when it stalls."""
+
+import numpy as np
+
+from swarm_ray.search.base import Rounds
+from swarm_ray.search.island import IslandSearch
+
+
+class GaussianIslandSearch(IslandSearch):
+    def evolve(self) -> Rounds:
+        self.idle_iterations = 0  # the paper's warning sign
+        self.moves_by_gaussian = self.options.island.start_gaussian  # the paper's flag is 0
+        yield from super().evolve()
+
+    def iterate(self) -> Rounds:
+        before = float(self.merits[0])
+        yield from super().iterate()
+        gained = float(self.merits[0]) - before >= self.rules.threshold
+        self.idle_iterations = 0 if gained else self.idle_iterations + 1
+        if self.idle_iterations >= self.rules.patience:
+            yield from self.mutate_best()
+
+    def mutate_best(self) -> Rounds:
+        """Step 5: a better mutant takes the best plant's place; a worse one changes the move."""
+        mutant = self.mutant()
+        (merit,) = yield from self.evaluate(self.encoding.decode(mutant[None]))
+        self.moves_by_gaussian = merit <= self.merits[0]
+        if not self.moves_by_gaussian:
+            self.plants[0], self.merits[0] = mutant, merit
+            self.idle_iterations = 0
+
+    def mutant(self) -> np.ndarray:
+        """Equation 7: the best position plus a Gaussian term."""
+        best = self.plants[0]
+        if self.rules.mutation == "proportional":
+            unit = best
+        else:
+            extent = self.box if self.rules.mutation == "box" else self.island
+            unit = extent.high - extent.low
+        noise = self.rules.mutation_scale * self.rng.standard_normal(len(best), best.dtype)
+        return np.clip(best + noise * unit, self.box.low, self.box.high)
+
+    def strides(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Equation 8: after a failed mutation, N(0, 1) takes the place of rand."""
+        if not self.moves_by_gaussian:
+            return super().strides(shape)
+        return self.rules.gaussian_spread * self.rng.standard_normal(shape, self.plants.dtype)

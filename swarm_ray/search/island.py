@@ -1,0 +1,68 @@
+"""`ia`: plants on an island crowd towards its summit as the sea rises."""
+
+import math
+
+import numpy as np
+
+from swarm_ray.search.base import Rounds
+from swarm_ray.search.encoding import Encoding
+from swarm_ray.search.population import PopulationSearch
+from swarm_ray.search.space import Box, SubsetSpace
+
+
+class IslandSearch(PopulationSearch[SubsetSpace | Box]):
+    """`plants` and `merits` are kept in order, the best first."""
+
+    size_weight = 0.01
+    plants: np.ndarray
+    merits: np.ndarray
+
+    def evolve(self) -> Rounds:
+        self.rules = self.options.island
+        self.encoding = Encoding(self.space, self.rules.bound)
+        self.box = self.island = self.encoding.box
+        self.range_change = 0.0
+        plants = self.encoding.start(self.options)
+        merits = yield from self.evaluate(self.encoding.decode(plants))
+        self.rank(plants, merits)
+        for _ in self.generations():
+            yield from self.iterate()
+
+    def iterate(self) -> Rounds:
+        n_survivors = self.size - self.eliminate(self.range_change)
+        self.raise_sea_level(self.plants[:n_survivors])
+        seedlings = self.replant(self.size - n_survivors)
+        merits = yield from self.evaluate(self.encoding.decode(seedlings))
+        self.plants[n_survivors:], self.merits[n_survivors:] = seedlings, merits
+        self.rank(self.plants, self.merits)
+
+    def eliminate(self, range_change: float) -> int:
+        """Equation 1: A = Amin + (Amax − Amin)·exp(−h). Two plants must be left to span a range."""
+        least, most = self.rules.min_eliminated, self.rules.max_eliminated
+        share = least + (most - least) * math.exp(-range_change)
+        return min(max(round(share * self.size), 1), self.size - 2)
+
+    def raise_sea_level(self, survivors: np.ndarray) -> None:
+        """Equations 2 to 4: the island shrinks to the survivors' range, widened."""
+        low, high = survivors.min(axis=0), survivors.max(axis=0)
+        margin = self.rules.widening * (high - low)
+        low, high = np.maximum(low - margin, self.box.low), np.minimum(high + margin, self.box.high)
+        # Not np.linalg.norm: BLAS may add up in an order that depends on its threads.
+        change = np.square(low - self.island.low) + np.square(high - self.island.high)
+        self.range_change = math.sqrt(change.sum())
+        self.island = Box(low, high)
+
+    def replant(self, count: int) -> np.ndarray:
+        """Equation 5: new plants are drawn on the island, then x += 2·rand·(best − x)."""
+        seedlings = self.rng.random((count, self.box.dimensions), self.plants.dtype)
+        seedlings *= self.island.high - self.island.low
+        seedlings += self.island.low
+        seedlings += self.rules.pull * self.strides(seedlings.shape) * (self.plants[0] - seedlings)
+        return np.clip(seedlings, self.box.low, self.box.high, out=seedlings)
+
+    def strides(self, shape: tuple[int, ...]) -> np.ndarray:
+        return self.rng.random(shape, self.plants.dtype)
+
+    def rank(self, plants: np.ndarray, merits: np.ndarray) -> None:
+        order = np.argsort(-merits, kind="stable")
+        self.plants, self.merits = plants[order], merits[order]

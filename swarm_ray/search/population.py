@@ -1,0 +1,64 @@
+"""What the population algorithms share: their fitness, their clock and their random numbers."""
+
+from abc import abstractmethod
+from collections.abc import Generator, Iterator
+from itertools import count
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from swarm_ray.config.search import SearchOptions
+from swarm_ray.objective import Scores
+from swarm_ray.search.base import Rounds, RoundSearch
+from swarm_ray.search.front import sizes
+from swarm_ray.search.space import Box, SubsetSpace
+
+DEFAULT_ITERATIONS = 100
+Space = TypeVar("Space", bound=SubsetSpace | Box)
+
+
+class PopulationSearch(RoundSearch, Generic[Space]):
+    size_weight = 0.0  # beta in the IAGM paper
+
+    def __init__(self, options: SearchOptions, space: Space) -> None:
+        self.options, self.space = options, space
+        self.size = options.population.size
+        self.rng = np.random.default_rng([options.seed, 1])
+        if options.population.size_weight is not None:
+            self.size_weight = options.population.size_weight
+
+        # The budget only ends a search and never steers it, so a longer run extends a shorter one.
+        stated = options.population.iterations
+        self.iterations = DEFAULT_ITERATIONS if stated is None else stated
+        self._is_endless = stated is None and options.evaluations is not None
+        planned = self.size * (self.iterations + 1)
+        budget = options.evaluations or planned
+        self.planned_evaluations = budget if self._is_endless else min(budget, planned)
+
+    @abstractmethod
+    def evolve(self) -> Rounds:
+        """The algorithm, on a space that leaves something to decide."""
+
+    def rounds(self) -> Rounds:
+        if isinstance(self.space, SubsetSpace) and self.space.room == 0:
+            yield self.space.masks(np.zeros((1, self.space.dimensions), bool))
+        else:
+            yield from self.evolve()
+
+    def generations(self) -> Iterator[int]:
+        """Count the iterations after the start, which is generation 0."""
+        for generation in count(1) if self._is_endless else range(1, self.iterations + 1):
+            self.generation = generation
+            yield generation
+
+    def evaluate(self, candidates: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
+        """Ask for `candidates` and return their merits, the lowest for one without a score."""
+        scores = yield candidates
+        return np.fmax(self.merit(candidates, scores), -np.inf)
+
+    def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
+        """For subsets, one minus the IAGM paper's fitness: alpha·error + beta·|S|/D."""
+        if not isinstance(self.space, SubsetSpace) or self.size_weight == 0:
+            return scores.score
+        share_dropped = 1 - sizes(candidates) / self.space.n_features
+        return (1 - self.size_weight) * scores.score + self.size_weight * share_dropped

@@ -1,0 +1,68 @@
+"""`pso-la`: binary PSO with Cauchy mutation and learning automata (Rahimirad et al., 2015)."""
+
+import numpy as np
+
+from swarm_ray.search.automata import BOUNDARY, reinforce
+from swarm_ray.search.base import Rounds
+from swarm_ray.search.pso import BinarySwarm
+
+
+class AutomataSwarm(BinarySwarm):
+    def start(self) -> None:
+        super().start()
+        self.rules = self.options.automata
+        self.states = np.full(self.position.shape, self.rules.start_state, np.int8)
+
+    def iterate(self) -> Rounds:
+        yield from super().iterate()
+        if self.rules.trial_particles:
+            yield from self.try_flips()
+
+    def move(self) -> None:
+        bits = self.draw()
+        if self.rules.protect:
+            agrees = bits == self.position
+            bits = self.position ^ reinforce(self.states, agrees, ~agrees, self.rules.states)
+        self.mutate(bits)
+        self.settle(bits)
+
+    def mutate(self, bits: np.ndarray) -> None:
+        """Step 8: in a mutating particle, each element gets a Cauchy number with chance 1/d."""
+        d = self.space.dimensions
+        for particle in np.flatnonzero(self.rng.random(self.size) < self.rules.mutation_rate):
+            elements = self.rng.choice(d, self.rng.binomial(d, 1 / d), replace=False)
+            noise = self.rng.standard_cauchy(len(elements))
+            if self.rules.mutate == "velocity":
+                self.velocity[particle, elements] += noise
+            else:
+                bits[particle, elements] = bits[particle, elements] + noise > 0.5
+
+    def try_flips(self) -> Rounds:
+        """Steps 9 to 11: bits that did better than their flips are rewarded, others penalised."""
+        particles = self.rng.permutation(self.size)[: self.rules.trial_particles]
+        before = self.position[particles]
+        trials = self._flip_some(before)
+        merits = yield from self.evaluate(self.candidates(trials))
+        self.remember(particles, trials, merits)
+
+        flipped = trials != before
+        held = (self.merits[particles] > merits)[:, None]  # f1 > f2
+        states = self.states[particles]
+        changes = reinforce(states, flipped & held, flipped & ~held, self.rules.states)
+        self.states[particles] = states
+        bits = self.position.copy()
+        bits[particles] ^= changes if self.rules.undo_trials else flipped & ~held
+        self.settle(bits)
+
+    def settle(self, bits: np.ndarray) -> None:
+        before = self.position
+        super().settle(bits)
+        # Whatever changed an action, its feature enters the new one at the boundary.
+        self.states[self.position != before] = BOUNDARY
+
+    def _flip_some(self, bits: np.ndarray) -> np.ndarray:
+        d = self.space.dimensions
+        flips = np.zeros_like(bits)
+        for row in flips:
+            row[self.rng.choice(d, min(self.rules.trial_bits, d), replace=False)] = True
+        return self.space.repair(bits ^ flips, self.rng)
