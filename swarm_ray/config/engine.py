@@ -1,10 +1,13 @@
 """Where the work runs. Only the time limit can change a result."""
 
+import re
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from swarm_ray.config.base import Options
+
+SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class EngineOptions(Options):
@@ -16,3 +19,19 @@ class EngineOptions(Options):
     workers: int | None = Field(None, ge=1, description="Workers; by default, one per usable CPU.")
     address: str | None = Field(None, description="An existing Ray cluster to run on.")
     time_limit: float | None = Field(None, gt=0, description="Stop searching after 90s, 10m, 2h.")
+    evaluation_timeout: float = Field(
+        3600, gt=0, description="Take an evaluation that runs this long (90s, 10m, 2h) for hung."
+    )
+    worker_memory: float = Field(
+        1.0, ge=0.05, description="GiB that a worker may use, beside the shared data."
+    )
+
+    @field_validator("time_limit", "evaluation_timeout", mode="before")
+    @classmethod
+    def _as_seconds(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        duration = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([smhd]?)", value.strip().lower())
+        if not duration:
+            raise ValueError(f"{value!r} is not a duration; write it like 90s, 10m or 2h")
+        return float(duration[1]) * SECONDS_IN[duration[2]]

@@ -1,0 +1,132 @@
+"""The one loop that runs searches side by side. Inline it is called; on Ray it is in an actor."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from swarm_ray.engine.jobs import Outcome, SearchJob, Stop
+from swarm_ray.engine.scheduler import Lane, Pool, Scheduler
+from swarm_ray.engine.tasks import Failure
+from swarm_ray.engine.tracker import Tracker
+from swarm_ray.errors import RunError
+from swarm_ray.runs.checkpoint import Record
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A search for a driver, and the scores that it has had so far."""
+
+    number: int
+    job: SearchJob
+    scorer: Any  # as the pool shares it
+    restored: list[Record]
+
+
+@dataclass
+class Snapshot:
+    """What has happened since the last snapshot, by the searches' numbers."""
+
+    scores: dict[int, Record] = field(default_factory=dict)
+    ended: dict[int, Outcome | Exception | None] = field(default_factory=dict)
+    counts: dict[int, tuple[int, int]] = field(default_factory=dict)  # (evaluations, planned)
+    best: tuple[float, int] | None = None  # search 0's (score, size)
+
+
+class Driver:
+    def __init__(self, assignments: list[Assignment], pool: Pool) -> None:
+        self.scheduler = Scheduler(pool)
+        self._searches: dict[Lane, tuple[int, Tracker]] = {}
+        self._ready: deque[Lane] = deque()  # their batch is scored
+        self._snapshot = Snapshot()
+        self._stop: Stop | None = None
+        for assignment in assignments:
+            self._admit(assignment)
+
+    def advance(self, seconds: float, stop: Stop | None = None) -> Snapshot:
+        """Work for this long. With `stop`, a search ends as soon as it has a scored candidate."""
+        until = time.monotonic() + seconds
+        self._stop = stop
+        if stop:
+            for lane, (_, tracker) in list(self._searches.items()):
+                if tracker.has_result or stop == "interrupted":
+                    self._end(lane, stop)
+        while self._searches and (left := until - time.monotonic()) > 0:
+            for _ in range(len(self._ready)):
+                self._step(self._ready.popleft())
+            for piece, values in self.scheduler.poll(0 if self._ready else left):
+                self._receive(piece.lane, piece.start, values)
+        if not self._searches:
+            self.close()
+        for number, tracker in self._searches.values():
+            self._report(number, tracker)
+        snapshot, self._snapshot = self._snapshot, Snapshot()
+        return snapshot
+
+    def close(self) -> None:
+        self.scheduler.cancel()
+        while self._searches:
+            self._searches.popitem()[1][1].search.close()
+
+    def _admit(self, assignment: Assignment) -> None:
+        try:
+            tracker = Tracker(assignment.job, assignment.restored)
+        except Exception as error:
+            self._snapshot.ended[assignment.number] = Failure.of(error).error("the search")
+            return
+        lane = Lane(assignment.scorer)
+        self._searches[lane] = assignment.number, tracker
+        self._ready.append(lane)
+        # Replay comes before any stop can, so that a result is never worse than the saved one.
+        while self._ready and self._ready[-1] is lane and tracker.cache.is_replaying:
+            self._step(self._ready.pop())
+
+    def _step(self, lane: Lane) -> None:
+        if lane not in self._searches:
+            return
+        tracker = self._searches[lane][1]
+        try:
+            candidates = tracker.step()
+        except Exception as error:
+            self._end(lane, Failure.of(error).error("the search"))
+            return
+        if tracker.stop:
+            self._end(lane, tracker.stop)
+        elif candidates is None:
+            self._ready.append(lane)
+        else:
+            self.scheduler.add(lane, candidates)
+
+    def _receive(self, lane: Lane, start: int, values: Any) -> None:
+        if lane not in self._searches:
+            return
+        if isinstance(values, Failure):
+            self._end(lane, values.error("an evaluation"))
+            return
+        tracker = self._searches[lane][1]
+        tracker.receive(start, values)
+        if self._stop:
+            self._end(lane, self._stop)
+        elif not tracker.unscored:
+            self._ready.append(lane)
+
+    def _end(self, lane: Lane, reason: Stop | Exception) -> None:
+        number, tracker = self._searches[lane]
+        try:
+            result = reason if isinstance(reason, Exception) else tracker.conclude(reason)
+        except Exception as error:
+            result = Failure.of(error).error("the search")
+        if result is None and reason != "interrupted":
+            result = RunError("no candidate got a score: the scorer gave NaN for each of them")
+        self._report(number, tracker)
+        self._snapshot.ended[number] = result
+        del self._searches[lane]
+        self.scheduler.drop(lane)
+        tracker.search.close()
+
+    def _report(self, number: int, tracker: Tracker) -> None:
+        if news := tracker.cache.news():
+            self._snapshot.scores[number] = news
+        self._snapshot.counts[number] = tracker.evaluations, tracker.planned
+        if number == 0 and len(tracker.front):
+            self._snapshot.best = tracker.front.best.score, tracker.front.best.size

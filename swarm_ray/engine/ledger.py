@@ -1,0 +1,72 @@
+"""The launching process's account of a set of searches: enough to start a new driver from."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from swarm_ray.engine.cache import merged
+from swarm_ray.engine.driver import Assignment, Snapshot
+from swarm_ray.engine.jobs import Outcome, Progress, SearchJob
+from swarm_ray.objective import Objective
+from swarm_ray.runs.checkpoint import Checkpoint
+
+
+class Ledger:
+    def __init__(self, jobs: list[SearchJob], checkpoint: Checkpoint | None) -> None:
+        self.jobs = jobs
+        self.outcomes: list[Outcome | None] = [None] * len(jobs)
+        self._checkpoint = checkpoint
+        self._keys = [f"search/{job.name}" for job in jobs]
+        if checkpoint and len(set(self._keys)) < len(jobs):
+            raise ValueError("searches that share a checkpoint need different names")
+        self._scores = {
+            number: list(checkpoint.restored(key)) if checkpoint else []
+            for number, key in enumerate(self._keys)
+        }
+        self._counts = dict.fromkeys(self._scores, (0, 0))
+        self._best: tuple[float, int] | None = None
+        self._computed = 0
+        self._started = time.monotonic()
+
+    @property
+    def open_searches(self) -> int:
+        return len(self._scores)
+
+    def start_clock(self) -> None:
+        self._started = time.monotonic()
+
+    def assignments(self, share: Callable[[Objective], Any]) -> list[Assignment]:
+        """The searches that have not ended."""
+        return [
+            Assignment(
+                number,
+                replace(self.jobs[number], objective=None),  # type: ignore[arg-type]
+                share(self.jobs[number].objective),
+                [merged(records)] if records else [],
+            )
+            for number, records in self._scores.items()
+        ]
+
+    def enter(self, snapshot: Snapshot) -> None:
+        """Take in a snapshot. Raises the error of a search that failed."""
+        for number, record in snapshot.scores.items():
+            self._scores[number].append(record)
+            if self._checkpoint:
+                self._checkpoint.add(self._keys[number], record)
+        self._counts.update(snapshot.counts)
+        self._best = snapshot.best or self._best
+        for number, result in snapshot.ended.items():
+            if isinstance(result, Exception):
+                raise result
+            if result:
+                self.outcomes[number] = replace(result, seconds=time.monotonic() - self._started)
+                self._counts[number] = result.evaluations, result.evaluations
+            del self._scores[number]
+
+    def progress(self) -> Progress:
+        evaluations, planned = map(sum, zip(*self._counts.values(), strict=True))
+        score, size = self._best or (None, None)
+        per_second = evaluations / max(time.monotonic() - self._started, 1e-9)
+        finished = len(self.jobs) - self.open_searches
+        return Progress(evaluations, planned, per_second, finished, len(self.jobs), score, size)

@@ -1,0 +1,126 @@
+"""Cuts queued work into tasks by its measured cost, keeps a pool fed, and retries what fails."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from swarm_ray.engine.tasks import Failure, Reply
+
+LONGEST_TASK = 0.25  # seconds; bounds what a stop or a crash loses, and the wait for a straggler
+
+
+class Pool(Protocol):
+    """Workers that run tasks. A task is a list of (shared target, items)."""
+
+    workers: int
+    depth: int  # how many tasks may be out at once
+    shortest_task: float  # seconds of work that are worth a task's overhead
+
+    def submit(self, parts: list[tuple[Any, Any]]) -> Any:
+        """Start a task, and give a hashable ticket for it."""
+
+    def wait(self, seconds: float) -> list[tuple[Any, list[Reply] | Failure]]:
+        """The tasks that have ended, waiting at most this long for the first."""
+
+    def cancel(self) -> None:
+        """Drop every task that is out."""
+
+
+@dataclass(eq=False)
+class Lane:
+    """Items that share a target, and so cost about the same."""
+
+    target: Any  # as the pool shares it
+    cost: float | None = None  # seconds an item
+
+    def measure(self, cost: float) -> None:
+        # A steep fall is believed at once: the earlier figure included loading or compiling.
+        believed = self.cost is None or cost < self.cost / 4
+        self.cost = max(cost if believed else (cost + (self.cost or 0)) / 2, 1e-7)
+
+
+@dataclass(slots=True)
+class Piece:
+    """Neighbouring items of one batch, which begin at its position `start`."""
+
+    lane: Lane
+    items: Any
+    start: int = 0
+    failures: int = 0
+
+    def split(self, count: int) -> "Piece":
+        """Cut off the first `count` items."""
+        head = Piece(self.lane, self.items[:count], self.start, self.failures)
+        self.items, self.start = self.items[count:], self.start + count
+        return head
+
+
+class Scheduler:
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self.queue: deque[Piece] = deque()
+        self._tasks: dict[Any, list[Piece]] = {}
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.queue or self._tasks)
+
+    def add(self, lane: Lane, items: Any) -> None:
+        self.queue.append(Piece(lane, items))
+
+    def drop(self, lane: Lane) -> None:
+        self.queue = deque(piece for piece in self.queue if piece.lane is not lane)
+
+    def cancel(self) -> None:
+        self.queue.clear()
+        self._tasks.clear()
+        self.pool.cancel()
+
+    def poll(self, seconds: float) -> list[tuple[Piece, Any]]:
+        """Pieces that are done, each with its results, or with the Failure that ended it."""
+        self._feed()
+        done = []
+        for ticket, replies in self.pool.wait(seconds):
+            pieces = self._tasks.pop(ticket)
+            for index, piece in enumerate(pieces):
+                reply = replies if isinstance(replies, Failure) else replies[index]
+                if not isinstance(reply, Failure):
+                    piece.lane.measure(reply[1] / len(piece.items))
+                    done.append((piece, reply[0]))
+                    continue
+                piece.failures += 1
+                alone = len(piece.items) == 1 and (len(pieces) == 1 or reply is not replies)
+                if alone and piece.failures >= reply.attempts:
+                    done.append((piece, reply))
+                else:
+                    self.queue.appendleft(piece)
+        return done
+
+    def _feed(self) -> None:
+        pool = self.pool
+        if not self.queue or len(self._tasks) >= pool.depth:
+            return
+        queued = sum(len(piece.items) * (piece.lane.cost or 0) for piece in self.queue)
+        while self.queue and len(self._tasks) < pool.depth:
+            # Tasks shrink as the queue empties, so that the workers finish together.
+            share = queued / (2 * pool.workers) if pool.workers > 1 else math.inf
+            pieces = self._take(min(max(share, pool.shortest_task), LONGEST_TASK))
+            queued -= sum(len(piece.items) * (piece.lane.cost or 0) for piece in pieces)
+            self._tasks[pool.submit([(p.lane.target, p.items) for p in pieces])] = pieces
+
+    def _take(self, seconds: float) -> list[Piece]:
+        """About this much work. An item of unknown cost, or one that has failed, goes alone."""
+        pieces: list[Piece] = []
+        while self.queue:
+            piece = self.queue[0]
+            cost = math.inf if piece.failures else piece.lane.cost or math.inf
+            count = round(seconds / cost)
+            if count < 1 and pieces:
+                break
+            count = min(max(count, 1), len(piece.items))
+            pieces.append(piece.split(count) if count < len(piece.items) else self.queue.popleft())
+            seconds -= count * cost
+            if seconds <= 0:
+                break
+        return pieces

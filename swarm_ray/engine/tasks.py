@@ -1,0 +1,102 @@
+"""What a worker runs. A task is a few parts, each a slice of items for one shared target."""
+
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.errors import InputError, RunError
+from swarm_ray.objective import Objective
+
+Target = Callable[[Any], Any]  # a slice of items -> a result for each
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a part has no results. Text only, because a user's exception may not unpickle."""
+
+    reason: str
+    attempts: int  # how often the same item may fail like this
+    kind: type[Exception] = RunError
+    trace: str = ""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        message = " ".join(str(error).split())
+        for kind in (InputError, RunError):
+            if isinstance(error, kind):
+                return cls(message, attempts=1, kind=kind)
+        trace = "".join(traceback.format_exception(error))
+        if isinstance(error, MemoryError):
+            message = f"out of memory. {message}".strip()
+        return cls(f"{type(error).__name__}: {message}", attempts=2, trace=trace)
+
+    @classmethod
+    def hung(cls, timeout: float, attempts: int) -> "Failure":
+        reason = f"it did not finish in {timeout:g} s; if it is only slow, raise evaluation_timeout"
+        return cls(reason, attempts)
+
+    def error(self, activity: str) -> Exception:
+        if self.kind is InputError:
+            return InputError(self.reason)
+        error = RunError(f"{activity} failed: {self.reason}")
+        if self.trace:
+            error.__cause__ = RuntimeError(f"in the worker:\n{self.trace}")
+        return error
+
+
+Reply = tuple[Any, float] | Failure  # for one part: its results and the seconds that they took
+
+
+def run_part(target: Target, items: Any) -> Reply:
+    started = time.perf_counter()
+    try:
+        return target(items), time.perf_counter() - started
+    except (Exception, SystemExit) as error:
+        return Failure.of(error)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Candidates as they travel: masks at eight features a byte, positions as they are."""
+
+    rows: np.ndarray
+    mask_length: int | None
+
+    @classmethod
+    def of(cls, candidates: np.ndarray) -> "Packed":
+        if candidates.dtype == bool:
+            rows = np.packbits(np.ascontiguousarray(candidates), axis=1)
+            return cls(rows, candidates.shape[1])
+        return cls(np.ascontiguousarray(candidates, float), None)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> "Packed":
+        return Packed(self.rows[rows], self.mask_length)
+
+    def unpack(self) -> np.ndarray:
+        if self.mask_length is None:
+            return self.rows.copy()
+        return np.unpackbits(self.rows, axis=1, count=self.mask_length).view(bool)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    objective: Objective
+
+    def __call__(self, candidates: Packed) -> np.ndarray:
+        return self.objective.evaluate(candidates.unpack()).values
+
+
+@dataclass(frozen=True)
+class Mapper:
+    function: Callable[..., Any]
+    shared: tuple[Any, ...]
+
+    def __call__(self, items: Sequence[Any]) -> list[Any]:
+        return [self.function(*self.shared, item) for item in items]

@@ -1,0 +1,120 @@
+"""One search as the driver runs it: its batch, cache, front, history and stopping rules."""
+
+import math
+
+import numpy as np
+
+from swarm_ray.engine.cache import ScoreCache, keys_of
+from swarm_ray.engine.jobs import Outcome, SearchJob, Stop
+from swarm_ray.engine.tasks import Packed
+from swarm_ray.objective import Scores
+from swarm_ray.runs.checkpoint import Record
+from swarm_ray.search import Front, Point
+
+
+class Tracker:
+    def __init__(self, job: SearchJob, restored: list[Record]) -> None:
+        self.job = job
+        self.search = job.make_search()
+        self.cache = ScoreCache(restored)
+        self.front = Front()
+        self.stop: Stop | None = None
+        self.unscored = 0  # of the current batch
+        self._evaluations = 0
+        self._batch = np.empty((0, 0), bool)
+        self._keys: list[bytes] = []
+        self._missing: list[bytes] = []
+        self._is_cut = False
+        self._history: list[dict[str, float]] = []
+        self._generation = 0
+        self._generation_scores: list[np.ndarray] = []
+        self._best: Point | None = None
+        self._best_score = math.nan
+        self._idle_generations = 0
+
+    @property
+    def evaluations(self) -> int:
+        return self._evaluations + len(self._keys) - self.unscored
+
+    @property
+    def planned(self) -> int:
+        limits = filter(None, (self.search.planned_evaluations, self.job.max_evaluations))
+        return max(min(limits, default=0), self._evaluations + len(self._keys))
+
+    @property
+    def has_result(self) -> bool:
+        return len(self.front) > 0 or len(self._keys) > self.unscored
+
+    def step(self) -> Packed | None:
+        """Tell the search its scored batch and ask for the next. Gives what the cache lacks."""
+        if self._keys:
+            scores = self._take_in(self._batch, self._keys)
+            if self._is_cut:
+                self.stop = "evaluations"
+                return None
+            self.search.tell(scores)
+        batch = self.search.ask()
+        if not len(batch):
+            self.stop = "finished"
+            return None
+        if self.search.generation != self._generation:
+            self._end_generation()
+            self._generation = self.search.generation
+        room = (self.job.max_evaluations or math.inf) - self._evaluations
+        if not room or self._idle_generations == self.job.stall:
+            self.stop = "stall" if room else "evaluations"
+            return None
+        self._is_cut = len(batch) > room
+        self._batch = batch[: int(room)] if self._is_cut else batch
+        packed = Packed.of(self._batch)
+        keys = keys_of(packed.rows)
+        missing = self.cache.request(keys)
+        self._keys, self._missing, self.unscored = keys, list(missing), len(missing)
+        if not missing:
+            return None
+        return packed if len(missing) == len(keys) else packed[list(missing.values())]
+
+    def receive(self, start: int, values: np.ndarray) -> None:
+        """Take scores for what `step` gave, from its position `start` on."""
+        self.cache.add(self._missing[start : start + len(values)], values)
+        self.unscored -= len(values)
+
+    def conclude(self, stop: Stop) -> Outcome | None:
+        """End the search, with whatever part of its batch is scored. None: nothing has a score."""
+        if scored := [row for row, key in enumerate(self._keys) if key in self.cache]:
+            self._take_in(self._batch[scored], [self._keys[row] for row in scored])
+        self._keys, self.unscored = [], 0
+        self._end_generation()
+        if not len(self.front):
+            return None
+        chosen, points = self.search.choose(self.front), self.front.points()
+        return Outcome(chosen, points, self._history, self._evaluations, self.cache.hits, stop)
+
+    def _take_in(self, candidates: np.ndarray, keys: list[bytes]) -> Scores:
+        scores = Scores(self.cache.values_of(keys))
+        self.front.add(candidates, scores, self.search.merit(candidates, scores))
+        self._generation_scores.append(scores.folds)
+        self._keys, self._evaluations = [], self._evaluations + len(keys)
+        return scores
+
+    def _end_generation(self) -> None:
+        batches, self._generation_scores = self._generation_scores, []
+        if not batches or not len(self.front):
+            return
+        best = self.front.best
+        improved = self._best is None or best.merit > self._best.merit
+        self._idle_generations = 0 if improved else self._idle_generations + 1
+        if best is not self._best:
+            self._best, self._best_score = best, best.score
+        folds = np.concatenate(batches)
+        finite = folds[np.isfinite(folds)]
+        self._history.append(
+            {
+                "generation": self._generation,
+                "evaluations": self._evaluations,
+                "best_merit": best.merit,
+                "best_score": self._best_score,
+                "best_size": best.size,
+                "mean_score": float(finite.sum()) / finite.size if finite.size else math.nan,
+            }
+        )
