@@ -83,10 +83,10 @@ class IslandOptions(Options):
     """`ia` and `iagm`."""
 
     min_eliminated: float = Field(
-        0.2, gt=0, le=1, description="Share of plants eliminated after a large change of range."
+        0.7, gt=0, le=1, description="Share of plants eliminated after a large change of range."
     )
     max_eliminated: float = Field(
-        0.8, gt=0, le=1, description="Share eliminated after no change; two always survive."
+        0.95, gt=0, le=1, description="Share eliminated after no change; two always survive."
     )
     widening: float = Field(
         0.1, ge=0, description="Added to each side of the survivors' range, as a share of it."
