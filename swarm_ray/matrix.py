@@ -29,6 +29,18 @@ class FeatureMatrix:
     def is_sparse(self) -> bool:
         return hasattr(self.values, "indptr")
 
+    def column_owners(self) -> np.ndarray:
+        """The feature that each column belongs to."""
+        if self.feature_of_column is None:
+            return np.arange(self.n_features)
+        return self.feature_of_column
+
+    def mask(self, features: np.ndarray) -> np.ndarray:
+        """The mask that selects these feature indices."""
+        mask = np.zeros(self.n_features, dtype=bool)
+        mask[features] = True
+        return mask
+
     def column_mask(self, masks: np.ndarray) -> np.ndarray:
         """One mask or a batch of masks over features, as masks over columns."""
         return masks if self.feature_of_column is None else masks[..., self.feature_of_column]

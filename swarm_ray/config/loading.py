@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -31,9 +31,10 @@ def load_settings(config_file: Path | None, overrides: Mapping[str, Any]) -> Set
     return validate(Settings, values)
 
 
-def locate(source: str, folder: Path) -> str:
+def locate(source: str, folder: Path = Path()) -> str:
     """A data source as it can be found from anywhere: a relative path starts at `folder`."""
-    if source.startswith("example:") or "://" in source:
+    # An absolute path stays as it is: in a submitted job it is one of another machine.
+    if source.startswith(("example:", "/")) or "://" in source or PureWindowsPath(source).drive:
         return source
     return str((folder / Path(source).expanduser()).resolve())
 

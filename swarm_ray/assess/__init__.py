@@ -1,0 +1,1 @@
+"""Scores on rows that the search never saw, and what else a reader needs to trust them."""

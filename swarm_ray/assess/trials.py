@@ -1,0 +1,84 @@
+"""Fit the selection and its rivals on training rows, and predict the held-out ones."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine
+from swarm_ray.fitness import fit_classifier
+from swarm_ray.matrix import FeatureMatrix
+
+SECOND_OPINIONS = ("knn", "svm")  # the PSO-LA paper assesses every subset with both
+SECOND_OPINION_ROWS = 30_000  # above this, one fit of either can outlast the search
+
+Predicted = dict[str, np.ndarray]  # "labels", "scores" and "size"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One selection, with the rows that it was made on and rows that it never saw."""
+
+    train: FeatureMatrix
+    y: np.ndarray
+    test: FeatureMatrix
+    # Feature indices by name: "selected", "filter" and "size N".
+    subsets: dict[str, np.ndarray]
+
+
+def run_trials(
+    trials: list[Trial], settings: Settings, engine: Engine
+) -> list[dict[str, Predicted]]:
+    """Each trial's predictions, by contender."""
+    contests = [(at, name) for at, trial in enumerate(trials) for name in _names(trial, settings)]
+    keys = [_key(trials[at], at, name) for at, name in contests]
+    answers = engine.map(_predict, contests, shared=(trials, settings), keys=keys)
+    results: list[dict[str, Predicted]] = [{} for _ in trials]
+    for (at, name), answer in zip(contests, answers, strict=True):
+        results[at][name] = answer
+    for result in results:
+        if settings.classifier in SECOND_OPINIONS:
+            result[settings.classifier] = result["selected"]
+    return results
+
+
+def _names(trial: Trial, settings: Settings) -> list[str]:
+    affordable = SECOND_OPINIONS if len(trial.y) <= SECOND_OPINION_ROWS else ()
+    others = [name for name in affordable if name != settings.classifier]
+    return [*trial.subsets, *others, "majority", "all_features", "l1_logistic"]
+
+
+def _key(trial: Trial, at: int, name: str) -> str:
+    """The subset is part of the key, because a resumed run with a larger budget may change it."""
+    subset = trial.subsets.get(name, trial.subsets["selected"])
+    digest = hashlib.sha256(subset.tobytes()).hexdigest()[:16]
+    return f"trial {at} of {len(trial.y)} rows: {name} {digest}"
+
+
+def _predict(shared: tuple[list[Trial], Settings], contest: tuple[int, str]) -> Predicted:
+    (trials, settings), (at, name) = shared, contest
+    trial = trials[at]
+    train, test, size = trial.train, trial.test, trial.train.n_features
+    if name == "majority":
+        labels = np.full(test.n_rows, np.bincount(trial.y).argmax())
+        return {"labels": labels, "scores": np.empty(0), "size": np.array(0)}
+    if name == "l1_logistic":
+        from swarm_ray.fitness.linear.l1 import l1_logistic_of_size
+
+        wanted = len(trial.subsets["selected"])
+        mask, classifier = l1_logistic_of_size(train, trial.y, wanted, settings.seed)
+        size = int(mask.sum())
+    else:
+        if name in SECOND_OPINIONS:
+            settings = settings.model_copy(update={"classifier": name})
+        if name != "all_features":
+            subset = trial.subsets.get(name, trial.subsets["selected"])
+            mask = train.mask(subset)
+            train, test, size = train.select(mask), test.select(mask), len(subset)
+        classifier = fit_classifier(train, trial.y, settings, settings.seed)
+    return {
+        "labels": classifier.predict(test.values),
+        "scores": classifier.scores(test.values) if name == "selected" else np.empty(0),
+        "size": np.array(size),
+    }

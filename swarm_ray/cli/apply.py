@@ -1,0 +1,64 @@
+"""`predict` and `transform`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from swarm_ray.cli.options import Data, RunFolder
+from swarm_ray.errors import InputError
+
+if TYPE_CHECKING:
+    from swarm_ray.runs.saved import Table
+
+PREDICT_EXAMPLES = "Example: swarm-ray predict panel new.csv --size 5 --scores --out calls.csv"
+
+_Out = Annotated[
+    Path | None, typer.Option(metavar="FILE.csv", help="A .csv or .tsv file; by default, stdout.")
+]
+_Size = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Use the best saved subset of at most N features."),
+]
+_Scores = Annotated[bool, typer.Option("--scores", help="Add a score for each class.")]
+
+
+def predict(
+    folder: RunFolder, data: Data, out: _Out = None, size: _Size = None, scores: _Scores = False
+) -> None:
+    """Predict a label for each row of new data."""
+    from swarm_ray.runs.saved import load_run
+
+    _check_destination(out, folder, data)
+    _write(load_run(folder, size).prediction_table(data, scores), out)
+
+
+def transform(folder: RunFolder, data: Data, out: _Out = None, size: _Size = None) -> None:
+    """Cut data down to the selected features."""
+    from swarm_ray.runs.saved import load_run
+
+    _check_destination(out, folder, data)
+    _write(load_run(folder, size).feature_table(data), out)
+
+
+def _check_destination(out: Path | None, folder: str, data: str) -> None:
+    from swarm_ray.runs.folder import own_files
+
+    if out is None:
+        return
+    if out.suffix.lower() not in (".csv", ".tsv"):
+        raise InputError(f"--out {out}: the output is CSV, so its name must end in .csv or .tsv")
+    if not out.parent.is_dir():
+        raise InputError(f"--out {out}: there is no folder {out.parent}")
+    if out.resolve() in {path.resolve() for path in (Path(data), *own_files(Path(folder)))}:
+        raise InputError(f"--out {out} would overwrite the data or a file of the run")
+
+
+def _write(table: "Table", out: Path | None) -> None:
+    from swarm_ray.runs.spreadsheet import write_csv, write_rows
+
+    if out is None:
+        write_rows(sys.stdout, *table)
+    else:
+        write_csv(out, *table)

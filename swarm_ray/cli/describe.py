@@ -1,0 +1,59 @@
+"""`inspect` and `config`: what a run would read, and what it would be told."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from swarm_ray.cli.options import AsJson, Data, with_settings, with_settings_of
+from swarm_ray.cli.terminal import printable
+from swarm_ray.config import Settings
+from swarm_ray.config.data import DataOptions
+from swarm_ray.config.writing import to_toml
+
+_LONGEST_LIST = 40  # of classes or columns; past it, like columns share a line
+
+
+@with_settings_of(DataOptions)
+def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
+    """Show how a file is read: rows, classes, each column's role, what is left out and why."""
+    from swarm_ray.workflow.inspection import summarise_source
+
+    summary = summarise_source(data, settings)
+    print(json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary))))
+
+
+@with_settings
+def config(settings: Settings) -> None:
+    """Print a commented config file with every setting: swarm-ray config > settings.toml"""
+    print(to_toml(settings), end="")
+
+
+def _lines(summary: dict[str, Any]) -> Iterator[str]:
+    yield (
+        f"{summary['rows']:,} rows, {summary['features']:,} features, "
+        f"{summary['classes']:,} classes in {summary['target']!r}"
+    )
+    counts = [f"{name} ({count:,})" for name, count in summary["class_counts"].items()]
+    rest = ", ..." if len(counts) > _LONGEST_LIST else ""
+    yield f"Classes: {', '.join(counts[:_LONGEST_LIST])}{rest}"
+    yield ""
+    rows = list(_column_rows(summary["columns"]))
+    width = min(max(len(name) for name, _, _ in rows), 40)
+    for name, role, reason in rows:
+        yield f"  {name:{width}}  {role:8}  {reason or ''}".rstrip()
+    if summary["notes"]:
+        yield ""
+        yield from summary["notes"]
+
+
+def _column_rows(columns: list[dict[str, Any]]) -> Iterator[tuple[str, str, str | None]]:
+    def kind(column: dict[str, Any]) -> tuple[str, str]:
+        return column["role"], column["reason"] or ""
+
+    if len(columns) <= _LONGEST_LIST:
+        yield from ((column["name"], *kind(column)) for column in columns)
+        return
+    for (role, reason), alike in groupby(sorted(columns, key=kind), kind):
+        first, *others = (column["name"] for column in alike)
+        yield f"{first} and {len(others):,} more" if others else first, role, reason

@@ -1,0 +1,79 @@
+"""`run` and `resume`."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from swarm_ray.cli.options import AsJson, Data, Quiet, RunFolder, with_flags, with_settings
+from swarm_ray.cli.summary import print_summary
+from swarm_ray.cli.terminal import showing_progress
+from swarm_ray.config import GROUPS, Settings
+
+RUN_EXAMPLES = """Examples:
+
+swarm-ray run example:digits
+
+swarm-ray run genes.csv --target diagnosis --max-features 10 --out panel
+
+swarm-ray run train.tsv --test test.tsv --algorithm pso-la --backend ray
+"""
+RESUME_EXAMPLES = "Example: swarm-ray resume panel --evaluations 20000"
+
+_Out = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR", help="A new run folder; by default in swarm-runs/.", rich_help_panel="Output"
+    ),
+]
+_MovedData = Annotated[
+    str | None, typer.Option(metavar="DATA", help="Where the data is now, if it has moved.")
+]
+
+
+@with_settings
+def run(
+    data: Data, settings: Settings, out: _Out = None, as_json: AsJson = False, quiet: Quiet = False
+) -> None:
+    """Select features, score them on unseen rows, and save a model and a report."""
+    with showing_progress(quiet) as listener:
+        from swarm_ray.runs.folder import default_folder
+        from swarm_ray.workflow import launch
+
+        out = out or default_folder(data)
+        with _offering_resume(out):
+            result = launch.run(data, settings, out, listener)
+    print_summary(result, out, as_json, quiet)
+
+
+@with_flags(*GROUPS, only=("backend", "workers", "address", "evaluations", "time_limit", "test"))
+def resume(
+    folder: RunFolder,
+    overrides: dict[str, Any],
+    data: _MovedData = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> None:
+    """Go on with a stopped run, or give a finished one a larger budget."""
+    with showing_progress(quiet) as listener:
+        from swarm_ray.workflow import launch
+
+        with _offering_resume(folder):
+            result = launch.resume(folder, overrides, listener, data)
+    print_summary(result, folder, as_json, quiet)
+
+
+@contextmanager
+def _offering_resume(folder: str) -> Iterator[None]:
+    from swarm_ray.runs.folder import RECORD
+
+    try:
+        yield
+    except KeyboardInterrupt:
+        if "://" in folder or (Path(folder) / RECORD).exists():
+            print(f"Stopped. To go on: swarm-ray resume {shlex.quote(folder)}", file=sys.stderr)
+        raise

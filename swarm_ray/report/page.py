@@ -1,0 +1,27 @@
+"""Templates to HTML. Every value is escaped unless it is a plot that we drew."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("swarm_ray.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["show"] = _show
+    return environment
+
+
+def _show(value: float | None, style: str = ".3f") -> str:
+    return "–" if value is None else format(value, style)

@@ -1,0 +1,1 @@
+"""A whole run: files in, run folder out."""
