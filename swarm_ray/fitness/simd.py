@@ -1,0 +1,230 @@
+"""Vectors of float32 for kernels, where the compiler's own vectoriser falls short.
+
+They are plain LLVM vectors, so they compile for any processor. `+`, `-`, `*` and `/` work on them,
+with a number on either side too. An index counts elements from the start of a C-ordered array, and
+nothing is bounds-checked: pad arrays to whole vectors.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+# Four registers: a few accumulators of this width keep the arithmetic units busy.
+WIDE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"Vector({lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.lanes))
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def _repeat(builder: Any, value: Any, lanes: int) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
+    first = builder.insert_element(blank, value, _INT(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT, lanes), None))
+
+
+def _constant(kind: Any, value: float, lanes: int) -> Any:
+    return ir.Constant(ir.VectorType(kind, lanes), [value] * lanes)
+
+
+def _address(
+    context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: int
+) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any], flags: Any = ()) -> Any:
+    name = f"llvm.{name}.v{arguments[-1].type.count}f32"
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
+    return builder.call(function, arguments, fastmath=flags)
+
+
+def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
+    """Let kernels call `function` on vectors, repeating any number among them."""
+
+    def result_type(*arguments: Any) -> Vector | None:
+        if all(isinstance(argument, Vector | types.Number) for argument in arguments):
+            return next((argument for argument in arguments if isinstance(argument, Vector)), None)
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = signature.return_type.lanes
+        vectors = [
+            value
+            if isinstance(kind, Vector)
+            else _repeat(builder, context.cast(builder, value, kind, types.float32), lanes)
+            for value, kind in zip(values, signature.args, strict=True)
+        ]
+        return build(builder, *vectors)
+
+    typers = {
+        1: lambda a: result_type(a),
+        2: lambda a, b: result_type(a, b),
+        3: lambda a, b, c: result_type(a, b, c),
+    }
+    type_callable(function)(lambda context: typers[arity])
+    for choice in range(2**arity - 1):
+        kinds = [types.Number if choice >> place & 1 else Vector for place in range(arity)]
+        lower_builtin(function, *kinds)(lower)
+
+
+def _kernels_only(name: str, arity: int, build: Callable[..., Any]) -> Any:
+    def function(*arguments: Any) -> Any:
+        raise TypeError(f"{name} is for compiled kernels only")
+
+    _lanewise(function, arity, build)
+    return function
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, "fmuladd", a.type, [a, b, c])
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _minimum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+# Fitted to 2**x on [-1/2, 1/2], highest power first.
+_EXP2 = (1.535336e-4, 1.339887e-3, 9.618437e-3, 5.550332e-2, 2.402265e-1, 6.931472e-1, 1.0)
+
+
+def _exp2(builder: Any, x: Any) -> Any:
+    lanes = x.type.count
+    x = _maximum(builder, x, _constant(_FLOAT, -60.0, lanes))  # products stay clear of denormals
+    rounder = _constant(_FLOAT, 1.5 * 2**23, lanes)  # leaves the nearest integer in the low bits
+    rounded = builder.fadd(x, rounder)
+    fraction = builder.fsub(x, builder.fsub(rounded, rounder))
+    power = _constant(_FLOAT, _EXP2[0], lanes)
+    for coefficient in _EXP2[1:]:
+        power = _fma(builder, power, fraction, _constant(_FLOAT, coefficient, lanes))
+    bits = ir.VectorType(_INT, lanes)
+    exponent = builder.shl(builder.bitcast(rounded, bits), _constant(_INT, 23, lanes))
+    return builder.bitcast(builder.add(builder.bitcast(power, bits), exponent), x.type)
+
+
+_lanewise(operator.add, 2, ir.IRBuilder.fadd)
+_lanewise(operator.sub, 2, ir.IRBuilder.fsub)
+_lanewise(operator.mul, 2, ir.IRBuilder.fmul)
+_lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
+fma = _kernels_only("fma", 3, _fma)  # a * b + c
+maximum = _kernels_only("maximum", 2, _maximum)
+minimum = _kernels_only("minimum", 2, _minimum)
+exp2 = _kernels_only("exp2", 1, _exp2)  # for x < 128; never less than 2**-60
+
+
+@intrinsic(prefer_literal=True)
+def splat(typing: Any, value: Any, lanes: Any) -> Any:
+    """`value` in each of `lanes` lanes (LANES or WIDE)."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _repeat(builder, values[0], lanes.literal_value)
+
+    return Vector(lanes.literal_value)(types.float32, lanes), build
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`lanes` elements of a float32 array (LANES or WIDE), from `index` on."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values[0], values[1], lanes.literal_value)
+        return builder.load(address, align=4)
+
+    return Vector(lanes.literal_value)(array, types.intp, lanes), build
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        builder.store(values[2], address, align=4)
+
+    return types.none(array, types.intp, vector), build
+
+
+@intrinsic
+def accumulate(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Add `vector` to the elements of a float64 array from `index` on."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        widened = builder.fpext(values[2], ir.VectorType(ir.DoubleType(), vector.lanes))
+        builder.store(builder.fadd(builder.load(address, align=8), widened), address, align=8)
+
+    return types.none(array, types.intp, vector), build
+
+
+def _reduction(name: str, *start: Any) -> Any:
+    @intrinsic
+    def reduce(typing: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            flags = ("nnan", "nsz", "reassoc")
+            return _call(builder, f"vector.reduce.{name}", _FLOAT, [*start, values[0]], flags)
+
+        return types.float32(vector), build
+
+    return reduce
+
+
+largest = _reduction("fmax")
+smallest = _reduction("fmin")
+total = _reduction("fadd", _FLOAT(0))
+
+TAGS = 4096
+
+
+@intrinsic
+def tagged(typing: Any, vector: Any, index: Any) -> Any:
+    """Each lane with its own index (below TAGS) in place of its last 12 bits.
+
+    The largest lane then says where it came from, which makes an argmax as cheap as a max.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = ir.VectorType(_INT, vector.lanes)
+        kept = builder.and_(builder.bitcast(values[0], bits), _constant(_INT, -TAGS, vector.lanes))
+        first = _repeat(builder, builder.trunc(values[1], _INT), vector.lanes)
+        indices = builder.add(first, ir.Constant(bits, list(range(vector.lanes))))
+        return builder.bitcast(builder.or_(kept, indices), values[0].type)
+
+    return vector(vector, types.intp), build
+
+
+@intrinsic
+def tag_of(typing: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        tag = builder.and_(builder.bitcast(values[0], _INT), _INT(TAGS - 1))
+        return builder.zext(tag, context.get_value_type(types.intp))
+
+    return types.intp(types.float32), build
