@@ -83,13 +83,13 @@ class IslandOptions(Options):
     """`ia` and `iagm`."""
 
     min_eliminated: float = Field(
-        0.7, gt=0, le=1, description="Share of plants eliminated after a large change of range."
+        0.8, gt=0, le=1, description="Share of plants eliminated after a large change of range."
     )
     max_eliminated: float = Field(
         0.95, gt=0, le=1, description="Share eliminated after no change; two always survive."
     )
-    widening: float = Field(
-        0.1, ge=0, description="Added to each side of the survivors' range, as a share of it."
+    max_shrink: float = Field(
+        0.1, ge=0, le=1, description="Largest share of its width that the island loses at once."
     )
     pull: float = Field(2.0, ge=0, description="How far a new plant moves towards the best.")
     bound: float = Field(1.0, gt=0, le=1e6, description="Feature positions lie within ± this.")

@@ -45,7 +45,9 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
     def raise_sea_level(self, survivors: np.ndarray) -> None:
         """Equations 2 to 4: the island shrinks to the survivors' range, widened."""
         low, high = survivors.min(axis=0), survivors.max(axis=0)
-        margin = self.rules.widening * (high - low)
+        # A margin in proportion to the few survivors' own range lets the island collapse early.
+        narrowest = (1 - self.rules.max_shrink) * (self.island.high - self.island.low)
+        margin = np.maximum(narrowest - (high - low), 0) / 2
         low, high = np.maximum(low - margin, self.box.low), np.minimum(high + margin, self.box.high)
         # Not np.linalg.norm: BLAS may add up in an order that depends on its threads.
         change = np.square(low - self.island.low) + np.square(high - self.island.high)

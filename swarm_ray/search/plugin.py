@@ -39,6 +39,12 @@ class PluginSearch(PopulationSearch[SubsetSpace | Box]):
         super().__init__(options, space)
         self._source = source
         self._encoding = Encoding(space, bound=1)
+        self._unused_start: set[bytes] = set()
+
+    @property
+    def has_own_start(self) -> bool:
+        """Whether the plug-in's first requests left out some of the common first population."""
+        return bool(self._unused_start)
 
     def evolve(self) -> Rounds:
         # A cost is the function's value, or for subsets the fitness: the error, by default.
@@ -49,6 +55,8 @@ class PluginSearch(PopulationSearch[SubsetSpace | Box]):
             while len(positions) and spent < self.planned_evaluations:
                 # A plug-in's batches may be of any size, so count in whole populations.
                 self.generation = spent // self.size
+                if spent < 2 * self.size:
+                    self._unused_start.difference_update(map(np.ndarray.tobytes, positions))
                 merits = yield from self.evaluate(self._encoding.decode(positions))
                 spent += len(positions)
                 positions = self._next(requests, offset - merits)
@@ -64,6 +72,7 @@ class PluginSearch(PopulationSearch[SubsetSpace | Box]):
             self.rng,
             self.options.plugin.model_dump(),
         )
+        self._unused_start = set(map(np.ndarray.tobytes, problem.start))
         algorithm = self._source.load()
         drive = _drive_class if isinstance(algorithm, type) else _drive_function
         return drive(algorithm, problem)
