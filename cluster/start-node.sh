@@ -32,6 +32,9 @@ if [ -z "${NODE_IP:-}" ]; then
     esac
 fi
 
+# Ray's own count of CPUs ignores limits on affinity. A later --num-cpus overrides this one.
+cpus=$(python -c 'import joblib; print(joblib.cpu_count())')
+
 # With statistics off Ray still sends one report; this one goes to a closed local port.
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1
 # With the cap on, tasks stay many times slower after an actor has died.
@@ -39,7 +42,7 @@ export RAY_worker_cap_enabled=0
 
 if [ "$role" = worker ]; then
     head=$1 && shift
-    exec ray start --block --address="$head" --node-ip-address="$NODE_IP" "$@"
+    exec ray start --block --address="$head" --node-ip-address="$NODE_IP" --num-cpus="$cpus" "$@"
 fi
 
 # A head asks cloud metadata addresses where it runs, unless its home has this file. So it gets a
@@ -49,4 +52,4 @@ for entry in "$HOME"/.[!.]*; do
     [ ! -e "$entry" ] || ln -s "$entry" "$home/"
 done
 echo '{}' >"$home/ray_bootstrap_config.yaml"
-HOME=$home exec ray start --block --head --node-ip-address="$NODE_IP" "$@"
+HOME=$home exec ray start --block --head --node-ip-address="$NODE_IP" --num-cpus="$cpus" "$@"

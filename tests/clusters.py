@@ -1,10 +1,10 @@
 """Real Ray clusters of several nodes, started by the script that operators use.
 
-    with Cluster() as cluster:
-        cluster.add_node(cpus=0)            # the first node is the head
-        node = cluster.add_node(cpus=2)
-        subprocess.run([...,  "--address", cluster.address], env=cluster.environment)
-        node.kill()
+with Cluster() as cluster:
+    cluster.add_node(cpus=0)            # the first node is the head
+    node = cluster.add_node(cpus=2)
+    subprocess.run([...,  "--address", cluster.address], env=cluster.environment)
+    node.kill()
 """
 
 import contextlib

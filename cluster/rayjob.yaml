@@ -1,0 +1,58 @@
+# One run on a cluster that KubeRay makes for it and removes afterwards. See docs/clusters.md.
+#
+# Set the image (built from cluster/Dockerfile) and the addresses, then:
+#   kubectl create secret generic swarm-ray-s3 --from-env-file=s3.env
+#   kubectl apply -f cluster/rayjob.yaml
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: swarm-ray
+spec:
+  # The pods' disks go with the cluster, so the run folder is in a bucket.
+  entrypoint: swarm-ray run s3://my-bucket/data.csv --out s3://my-bucket/runs/first --address auto
+  # Time to save the run when the job is stopped; Ray's default is 3 s.
+  runtimeEnvYAML: |
+    env_vars: {RAY_JOB_STOP_WAIT_TIME_S: "120"}
+  shutdownAfterJobFinishes: true
+  ttlSecondsAfterFinished: 60
+  rayClusterSpec:
+    # Must be what `ray --version` prints in the image.
+    rayVersion: "2.61.0"
+    authOptions: {mode: token}
+    headGroupSpec:
+      # No scoring on the head: it holds the data and the run folder.
+      rayStartParams: {num-cpus: "0"}
+      template:
+        spec:
+          securityContext: &not-root
+            runAsNonRoot: true
+            runAsUser: 1000
+            seccompProfile: {type: RuntimeDefault}
+          containers:
+            - name: head
+              image: &image swarm-ray:0.1.0
+              securityContext: &unprivileged
+                allowPrivilegeEscalation: false
+                capabilities: {drop: [ALL]}
+              envFrom:
+                - secretRef: {name: swarm-ray-s3, optional: true}
+              # KubeRay sizes /dev/shm, and counts a node's CPUs, from these.
+              resources:
+                requests: {cpu: "2", memory: 8Gi}
+                limits: {cpu: "2", memory: 8Gi}
+    workerGroupSpecs:
+      - groupName: workers
+        replicas: 4
+        minReplicas: 1
+        maxReplicas: 16
+        rayStartParams: {}
+        template:
+          spec:
+            securityContext: *not-root
+            containers:
+              - name: worker
+                image: *image
+                securityContext: *unprivileged
+                resources:
+                  requests: {cpu: "4", memory: 8Gi}
+                  limits: {cpu: "4", memory: 8Gi}

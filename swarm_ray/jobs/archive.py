@@ -1,0 +1,54 @@
+"""Folders as ZIP archives, on their way to and from a cluster."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+from swarm_ray.errors import RunError
+from swarm_ray.runs.folder import locked, refuse_taken
+
+
+def files_under(path: Path, name: str) -> dict[str, Path]:
+    """A file, or a folder's files, by their names below `name`. Hidden ones may hold secrets."""
+    if path.is_file():
+        return {name: path}
+    found = {}
+    for folder, folders, files in os.walk(path, followlinks=True):
+        folders[:] = sorted(each for each in folders if not each.startswith("."))
+        for file in (Path(folder, each) for each in sorted(files) if not each.startswith(".")):
+            found[Path(name, file.relative_to(path)).as_posix()] = file
+    return found
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in files_under(path, "").values())
+
+
+def pack(members: Mapping[str, Path | str], archive: IO[bytes]) -> None:
+    """Write each file, or each text, under its name."""
+    with zipfile.ZipFile(
+        archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+    ) as writer:
+        for name, content in members.items():
+            if isinstance(content, Path):
+                writer.write(content, name)
+            else:
+                writer.writestr(name, content)
+
+
+def unpack(archive: IO[bytes], folder: Path) -> None:
+    """Fill a new run folder. `zipfile` checks each file's sum, makes no link, and stays inside."""
+    with locked(folder), tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:
+        refuse_taken(folder)
+        try:
+            with zipfile.ZipFile(archive) as reader:
+                reader.extractall(scratch)
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise RunError(f"the download is damaged ({error}); fetch it again") from None
+        for entry in Path(scratch).iterdir():
+            shutil.move(entry, folder)
