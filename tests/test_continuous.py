@@ -71,6 +71,7 @@ def test_ray_gives_the_inline_result():
         ({"bounds": []}, "one .low, high. for each dimension"),
         ({"bounds": [(0, 1, 2)]}, "one .low, high. for each dimension"),
         ({"algorithm": "ga"}, "ga searches only subsets"),
+        ({"algorithm": "psola"}, "did you mean 'pso-la'"),
         ({"population": 1}, "population.size = 1"),
         ({"settings": {"keep": {}}}, "its sections are"),
         ({"settings": {"pso": {"c3": 1}}}, "unknown setting 'pso.c3'"),

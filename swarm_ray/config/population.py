@@ -88,8 +88,12 @@ class IslandOptions(Options):
     max_eliminated: float = Field(
         0.95, gt=0, le=1, description="Share eliminated after no change; two always survive."
     )
-    max_shrink: float = Field(
-        0.1, ge=0, le=1, description="Largest share of its width that the island loses at once."
+    max_shrink: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Largest share of its width that the island loses at once; "
+        "by default 0.1 on a function and 0.02 on subsets.",
     )
     pull: float = Field(2.0, ge=0, description="How far a new plant moves towards the best.")
     bound: float = Field(1.0, gt=0, le=1e6, description="Feature positions lie within ± this.")

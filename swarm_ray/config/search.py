@@ -1,7 +1,10 @@
 """The search and its limits."""
 
-from pydantic import Field
+from typing import Self
 
+from pydantic import Field, field_validator, model_validator
+
+from swarm_ray.config.algorithms import ALGORITHMS, plugin_file
 from swarm_ray.config.base import Options
 from swarm_ray.config.guided import GuidedOptions
 from swarm_ray.config.population import (
@@ -12,6 +15,7 @@ from swarm_ray.config.population import (
     PopulationOptions,
     PsoOptions,
 )
+from swarm_ray.errors import did_you_mean
 
 
 class SearchOptions(Options):
@@ -34,3 +38,20 @@ class SearchOptions(Options):
     ga: GeneticOptions = Field(default_factory=GeneticOptions)
     island: IslandOptions = Field(default_factory=IslandOptions)
     plugin: PluginOptions = Field(default_factory=PluginOptions)
+
+    @field_validator("algorithm")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in ALGORITHMS and not plugin_file(name):
+            choices = f"; choose from {', '.join(ALGORITHMS)}, or give FILE.py:NAME"
+            raise ValueError(f"unknown algorithm{did_you_mean(name, ALGORITHMS) or choices}")
+        return name
+
+    @model_validator(mode="after")
+    def _kept_features_fit(self) -> Self:
+        n_kept = len(set(self.keep))
+        if self.max_features and n_kept > self.max_features:
+            raise ValueError(
+                f"keep names {n_kept} features, but max_features is {self.max_features}"
+            )
+        return self

@@ -5,12 +5,13 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from swarm_ray.config.algorithms import ALGORITHMS, CONTINUOUS_ALGORITHMS, plugin_file
 from swarm_ray.config.search import SearchOptions
-from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.errors import InputError
 from swarm_ray.search.base import RoundSearch, Search
 from swarm_ray.search.front import Front, Point
 from swarm_ray.search.plugin import PluginSearch
-from swarm_ray.search.plugin_source import PluginSource, plugin_file
+from swarm_ray.search.plugin_source import PluginSource
 from swarm_ray.search.space import Box, SubsetSpace
 
 __all__ = [
@@ -26,22 +27,6 @@ __all__ = [
     "search_factory",
 ]
 
-# Name: "module:class" in this package. Each class is built as Class(options, space).
-ALGORITHMS = {
-    "guided": "guided:GuidedSearch",
-    "pso-la": "pso_la:AutomataSwarm",
-    "iagm": "iagm:GaussianIslandSearch",
-    "ia": "island:IslandSearch",
-    "pso": "pso:BinarySwarm",
-    "nbpso": "nbpso:FlippingSwarm",
-    "ga": "ga:GeneticSearch",
-}
-CONTINUOUS_ALGORITHMS = {
-    "iagm": ALGORITHMS["iagm"],
-    "ia": ALGORITHMS["ia"],
-    "pso": "pso:ContinuousSwarm",
-}
-
 
 def make_search(options: SearchOptions, space: SubsetSpace | Box) -> Search:
     """A fresh search of `space`, by the algorithm that `options` names."""
@@ -55,16 +40,13 @@ def search_factory(options: SearchOptions, space: SubsetSpace | Box) -> Callable
 
 
 def find_algorithm(name: str, continuous: bool = False) -> Callable[[SearchOptions, Any], Search]:
-    """The algorithm for a built-in name or for `FILE.py:NAME`; else an `InputError`."""
+    """The algorithm that `SearchOptions.algorithm` names, or an `InputError` if it cannot run."""
     if file := plugin_file(name):
         source = PluginSource.read(file, name.rpartition(":")[2])
         source.load()
         return partial(PluginSearch, source)
     known = CONTINUOUS_ALGORITHMS if continuous else ALGORITHMS
     if name not in known:
-        choices = f"; choose from {', '.join(known)}, or give FILE.py:NAME"
-        if name in ALGORITHMS:
-            raise InputError(f"{name} searches only subsets{choices}")
-        raise InputError(f"unknown algorithm {name!r}{did_you_mean(name, known) or choices}")
+        raise InputError(f"{name} searches only subsets; choose from {', '.join(known)}")
     module, _, attribute = known[name].partition(":")
     return getattr(import_module(f"swarm_ray.search.{module}"), attribute)

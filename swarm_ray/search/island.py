@@ -22,6 +22,9 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         self.encoding = Encoding(self.space, self.rules.bound)
         self.box = self.island = self.encoding.box
         self.range_change = 0.0
+        # Only signs matter in a subset, so there a narrow island has nothing left to try.
+        usual_shrink = 0.1 if isinstance(self.space, Box) else 0.02
+        self.max_shrink = usual_shrink if self.rules.max_shrink is None else self.rules.max_shrink
         plants = self.encoding.start(self.options)
         merits = yield from self.evaluate(self.encoding.decode(plants))
         self.rank(plants, merits)
@@ -46,7 +49,7 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         """Equations 2 to 4: the island shrinks to the survivors' range, widened."""
         low, high = survivors.min(axis=0), survivors.max(axis=0)
         # A margin in proportion to the few survivors' own range lets the island collapse early.
-        narrowest = (1 - self.rules.max_shrink) * (self.island.high - self.island.low)
+        narrowest = (1 - self.max_shrink) * (self.island.high - self.island.low)
         margin = np.maximum(narrowest - (high - low), 0) / 2
         low, high = np.maximum(low - margin, self.box.low), np.minimum(high + margin, self.box.high)
         # Not np.linalg.norm: BLAS may add up in an order that depends on its threads.
@@ -66,5 +69,6 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         return self.rng.random(shape, self.plants.dtype)
 
     def rank(self, plants: np.ndarray, merits: np.ndarray) -> None:
-        order = np.argsort(-merits, kind="stable")
+        """Of equals the newer plant leads, so that the island can drift across level ground."""
+        order = np.argsort(merits, kind="stable")[::-1]
         self.plants, self.merits = plants[order], merits[order]

@@ -12,12 +12,6 @@ from typing import Any
 from swarm_ray.errors import InputError, did_you_mean
 
 
-def plugin_file(algorithm: str) -> Path | None:
-    """The file in `FILE.py:NAME`; None for a built-in algorithm."""
-    file = algorithm.rpartition(":")[0]
-    return Path(file) if file.endswith(".py") else None
-
-
 @dataclass(frozen=True)
 class PluginSource:
     file: Path

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from swarm_ray.search import ALGORITHMS, SubsetSpace
+from swarm_ray.config.algorithms import ALGORITHMS
+from swarm_ray.search import SubsetSpace
 from tests.search.drive import Planted, drive, start, step
 
 PLUGINS = Path(__file__).with_name("plugins.py")
@@ -30,7 +31,7 @@ def test_asks_for_whole_masks_in_rising_generations_and_ends(algorithm):
 
 @each(EVERY)
 def test_beats_as_many_random_masks(algorithm):
-    problem = Planted(40, 10)
+    problem = Planted(100, 30)
     trace = drive(problem, problem.space(), algorithm=algorithm)
     by_chance = problem(np.random.default_rng(0).random(trace.asked.shape) < 0.5).max()
     assert trace.chosen.score > by_chance

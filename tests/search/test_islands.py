@@ -64,11 +64,11 @@ def test_new_plants_move_towards_the_best_by_twice_a_random_number(gaussian, law
 
 
 def test_new_plants_replace_the_worst_even_when_they_are_worse():
-    island = planted(size=10, max_eliminated=0.7)
+    island = planted(size=10, min_eliminated=0.7, max_eliminated=0.7)
     best_three = island.plants[:3].copy()
     seedlings = step(island, -1e9)
     island.ask()
-    assert np.array_equal(island.plants, np.concatenate([best_three, seedlings]))
+    assert np.array_equal(island.plants, np.concatenate([best_three, seedlings[::-1]]))
 
 
 def batch_sizes(algorithm, gains):
@@ -90,10 +90,10 @@ def test_a_worse_mutant_is_dropped_and_sets_the_flag_until_a_better_one_takes_th
     island = start(box(2), algorithm="iagm")
     for _ in range(4):
         step(island, 0)
+    assert len(step(island, -1)) == 1
     best = island.plants[0].copy()
     assert not island.moves_by_gaussian
-    assert len(step(island, -1)) == 1
-    step(island, 0)
+    step(island, -1)
     assert island.moves_by_gaussian and np.array_equal(island.plants[0], best)
     (mutant,) = step(island, 1)
     island.ask()

@@ -58,7 +58,6 @@ def test_a_failure_names_the_plugin(name, message):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("psola", "did you mean 'pso-la'"),
         ("nowhere.py:Name", "cannot read the algorithm's file nowhere.py"),
         (f"{PLUGINS}:Climbre", "did you mean 'Climber'"),
     ],
