@@ -2,5 +2,6 @@
 
 from swarm_ray.engine.engine import Engine
 from swarm_ray.engine.jobs import Interrupted, Outcome, Progress, SearchJob
+from swarm_ray.engine.on_ray.session import stop_ray
 
-__all__ = ["Engine", "Interrupted", "Outcome", "Progress", "SearchJob"]
+__all__ = ["Engine", "Interrupted", "Outcome", "Progress", "SearchJob", "stop_ray"]

@@ -49,19 +49,23 @@ class Driver:
         self._stop = stop
         if stop:
             for lane, (_, tracker) in list(self._searches.items()):
-                if tracker.has_result or stop == "interrupted":
+                if tracker.has_result:
                     self._end(lane, stop)
         while self._searches and (left := until - time.monotonic()) > 0:
             for _ in range(len(self._ready)):
                 self._step(self._ready.popleft())
             for piece, values in self.scheduler.poll(0 if self._ready else left):
                 self._receive(piece.lane, piece.start, values)
-        if not self._searches:
-            self.close()
         for number, tracker in self._searches.values():
             self._report(number, tracker)
         snapshot, self._snapshot = self._snapshot, Snapshot()
         return snapshot
+
+    def abort(self) -> Snapshot:
+        """End every search now. One with no scored candidate has no outcome."""
+        for lane in list(self._searches):
+            self._end(lane, "interrupted", needs_result=False)
+        return self.advance(0)
 
     def close(self) -> None:
         self.scheduler.cancel()
@@ -110,13 +114,13 @@ class Driver:
         elif not tracker.unscored:
             self._ready.append(lane)
 
-    def _end(self, lane: Lane, reason: Stop | Exception) -> None:
+    def _end(self, lane: Lane, reason: Stop | Exception, needs_result: bool = True) -> None:
         number, tracker = self._searches[lane]
         try:
             result = reason if isinstance(reason, Exception) else tracker.conclude(reason)
         except Exception as error:
             result = Failure.of(error).error("the search")
-        if result is None and reason != "interrupted":
+        if result is None and needs_result:
             result = RunError("no candidate got a score: the scorer gave NaN for each of them")
         self._report(number, tracker)
         self._snapshot.ended[number] = result

@@ -1,26 +1,28 @@
 """The engine as its callers see it."""
 
+import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, Self, cast
 
 import numpy as np
 
 from swarm_ray.config.engine import EngineOptions
-from swarm_ray.engine.driver import Driver
-from swarm_ray.engine.inline import InlinePool
-from swarm_ray.engine.jobs import Interrupted, Outcome, Progress, SearchJob, Stop
+from swarm_ray.engine.jobs import Outcome, Progress, SearchJob
 from swarm_ray.engine.ledger import Ledger
-from swarm_ray.engine.scheduler import Lane, Scheduler
-from swarm_ray.engine.tasks import Failure, Mapper, Packed, Scorer
+from swarm_ray.engine.placement import GIB, TICK, Placement
+from swarm_ray.engine.scheduler import Scheduler
+from swarm_ray.engine.supervisor import Supervisor
+from swarm_ray.engine.tasks import Failure, Mapper, Packed, Scorer, Target
 from swarm_ray.objective import Objective, Scores
 from swarm_ray.runs.checkpoint import Checkpoint
 
-TICK = 0.1
-
 
 class Engine:
+    """Runs searches, evaluations and other tasks. The results never depend on where they ran."""
+
     def __init__(
         self,
         options: EngineOptions,
@@ -28,10 +30,15 @@ class Engine:
         on_notice: Callable[[str], None] | None = None,
     ) -> None:
         self.options = options
-        self.backend = "inline"
-        self.memory_budget = int(options.worker_memory * 2**30)
+        self.memory_budget = int(options.worker_memory * GIB)
         self._checkpoint = checkpoint
-        self._deadline: float | None = None
+        self._placement = Placement(options, on_notice or logging.getLogger("swarm_ray").warning)
+        self._first_search: float | None = None
+
+    @property
+    def backend(self) -> str:
+        """What really ran: "inline" or "ray"."""
+        return self._placement.backend.name
 
     def __enter__(self) -> Self:
         return self
@@ -40,6 +47,7 @@ class Engine:
         self.close()
 
     def close(self) -> None:
+        self._placement.close()
         if self._checkpoint:
             self._checkpoint.save()
 
@@ -50,6 +58,10 @@ class Engine:
         shared: Any = None,
         keys: Sequence[str] | None = None,
     ) -> list[Any]:
+        """`function(item)`, or `function(shared, item)`, for each item. `shared` is sent once.
+
+        With `keys`, each result is a dict of arrays, and the checkpoint keeps it under its key.
+        """
         results = dict(self.imap(function, items, shared, keys))
         return [results[index] for index in range(len(results))]
 
@@ -59,65 +71,83 @@ class Engine:
         items: Iterable[Any],
         shared: Any = None,
         keys: Sequence[str] | None = None,
+        keep_going: bool = False,
     ) -> Iterator[tuple[int, Any]]:
-        items = list(items)
-        store = self._checkpoint if keys else None
-        todo = []
-        for index in range(len(items)):
-            if store and keys and (kept := store.restored(f"task/{keys[index]}")):
+        """As `map`, but yields (index, result) as each is ready.
+
+        With `keep_going`, an item that fails yields its error in place of a result.
+        """
+        checkpoint = self._checkpoint if keys else None
+        filed_as = [f"task/{key}" for key in keys or ()]
+        todo = dict(enumerate(items))
+        for index, key in enumerate(filed_as):
+            if checkpoint and (kept := checkpoint.restored(key)):
+                del todo[index]
                 yield index, kept[-1]
-            else:
-                todo.append(index)
-        mapper = Mapper(function, () if shared is None else (shared,))
-        for start, results in self._spread(mapper, [items[index] for index in todo], math.inf):
-            for index, result in zip(todo[start:], results, strict=False):
-                if store and keys:
-                    store.add(f"task/{keys[index]}", result)
+        indices, mapper = list(todo), Mapper(function, () if shared is None else (shared,))
+        for start, results in self._spread(mapper, list(todo.values())):
+            if isinstance(results, Failure):
+                if not keep_going:
+                    raise results.error("a task")
+                yield indices[start], results.error("a task")
+                continue
+            for index, result in zip(indices[start : start + len(results)], results, strict=True):
+                if checkpoint:
+                    checkpoint.add(filed_as[index], result)
                 yield index, result
 
     def evaluate(self, objective: Objective, candidates: np.ndarray) -> Scores:
+        """Score candidates, with no cache. The objective is sent to the workers only once."""
         if not len(candidates):
             return objective.evaluate(candidates)
-        timeout = self.options.evaluation_timeout
-        parts = dict(self._spread(Scorer(objective), Packed.of(candidates), timeout))
+        limits = objective.memory_bytes, self.options.evaluation_timeout
+        parts = {}
+        with closing(self._spread(Scorer(objective), Packed.of(candidates), *limits)) as results:
+            for start, values in results:
+                if isinstance(values, Failure):
+                    raise values.error("an evaluation")
+                parts[start] = values
         return Scores(np.concatenate([parts[start] for start in sorted(parts)]))
-
-    def _spread(self, target: Any, items: Any, timeout: float) -> Iterator[tuple[int, Any]]:
-        scheduler = Scheduler(InlinePool(timeout))
-        if len(items):
-            scheduler.add(Lane(target), items)
-        try:
-            while scheduler.is_busy:
-                for piece, results in scheduler.poll(TICK):
-                    if isinstance(results, Failure):
-                        raise results.error("a task")
-                    yield piece.start, results
-                if self._checkpoint:
-                    self._checkpoint.save_if_due()
-        finally:
-            scheduler.cancel()
 
     def run(
         self, jobs: list[SearchJob], on_progress: Callable[[Progress], bool | None] | None = None
     ) -> list[Outcome]:
+        """Run searches side by side. `on_progress` can end them early by returning True."""
+        if not jobs:
+            return []
         ledger = Ledger(jobs, self._checkpoint)
-        if self._deadline is None:
-            self._deadline = time.monotonic() + (self.options.time_limit or math.inf)
-        driver = Driver(ledger.assignments(Scorer), InlinePool(self.options.evaluation_timeout))
-        stop: Stop | None = None
+        Supervisor(ledger, self._placement).run(self._deadline, on_progress or (lambda _: None))
+        return cast(list[Outcome], ledger.outcomes)
+
+    def _deadline(self) -> float:
+        """One time limit covers all of this engine's searches, from the first on."""
+        self._first_search = self._first_search or time.monotonic()
+        return self._first_search + (self.options.time_limit or math.inf)
+
+    def _spread(
+        self, target: Target, items: Any, memory: int = 0, timeout: float | None = None
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Yields (position, results) for runs of neighbouring items, or (position, Failure)."""
+        if not len(items):
+            return
+        placement = self._placement
+        placement.begin(memory, target)
+        first = current = Scheduler(placement.backend.pool(memory, timeout))
+        current.add(placement.backend.lane(target), items)
+        done = 0
         try:
-            while ledger.open_searches:
-                if time.monotonic() >= self._deadline:
-                    stop = stop or "time-limit"
-                ledger.enter(driver.advance(TICK, stop))
+            while done < len(items):
+                finished = current.poll(TICK)
+                if first is not current:  # the inline worker finishes what it has begun
+                    finished += first.poll(0 if current.is_busy else TICK)
+                for piece, results in finished:
+                    done += len(piece.items)
+                    yield piece.start, results
                 if self._checkpoint:
                     self._checkpoint.save_if_due()
-                if on_progress and on_progress(ledger.progress()):
-                    stop = "time-limit"
-        except KeyboardInterrupt:
-            ledger.enter(driver.advance(0, "interrupted"))
-            raise Interrupted(ledger.outcomes) from None
+                if placement.review(current, done, len(items)):
+                    current = Scheduler(placement.backend.pool(memory, timeout))
+                    first.hand_over(current, placement.backend.lane(target))
         finally:
-            driver.close()
-            self.close()
-        return [outcome for outcome in ledger.outcomes if outcome]
+            first.cancel()
+            current.cancel()

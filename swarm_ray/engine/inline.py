@@ -1,16 +1,23 @@
-"""The inline back end's one worker.
+"""The inline back end.
 
-It is a thread, so that the caller's thread stays free for Ctrl-C, the time limit and progress
-while native code runs. The two take turns: only one core is busy.
+Its one worker is a thread, so that the caller's thread stays free for Ctrl-C, the time limit and
+progress while native code runs. The two take turns: only one core is busy.
 """
 
 import ctypes
-import math
+import sys
 import threading
 import time
+import traceback
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from swarm_ray.config.engine import EngineOptions
+from swarm_ray.engine.driver import Driver
+from swarm_ray.engine.lanes import Lanes
+from swarm_ray.engine.ledger import Ledger
+from swarm_ray.engine.machine import total_memory
 from swarm_ray.engine.tasks import Failure, Reply, run_part
 from swarm_ray.engine.threads import SingleThreaded
 
@@ -20,63 +27,110 @@ class _Abandoned(BaseException):
 
 
 class _Worker(threading.Thread):
-    def __init__(self, limits: SingleThreaded) -> None:
+    def __init__(self) -> None:
         super().__init__(name="swarm-ray worker", daemon=True)
-        self.tasks: SimpleQueue[list[tuple[Any, Any]] | None] = SimpleQueue()
+        self.tasks: SimpleQueue[list[tuple[Any, Any]]] = SimpleQueue()
         self.replies: SimpleQueue[list[Reply] | BaseException] = SimpleQueue()
-        self._limits = limits
+        self.limits = SingleThreaded()
         self.start()
 
     def run(self) -> None:
         try:
-            while parts := self.tasks.get():
-                self._limits.apply()
-                self.replies.put([run_part(*part) for part in parts])
+            while True:
+                self.replies.put(self._run_task(self.tasks.get()))
         except BaseException as error:
             self.replies.put(error)
+
+    def _run_task(self, parts: list[tuple[Any, Any]]) -> list[Reply]:
+        if not parts:
+            raise _Abandoned
+        self.limits.apply()
+        return [run_part(*part) for part in parts]
 
     def abandon(self) -> None:
         """End the task as soon as it is back in Python; a native call cannot be cut short."""
         identity, error = ctypes.c_ulong(self.ident or 0), ctypes.py_object(_Abandoned)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, error)
+        self.tasks.put([])
+
+
+_idle_workers: list[_Worker] = []  # starting a thread costs more than a small evaluation
+
+
+def _take_worker() -> _Worker:
+    with suppress(IndexError):
+        while True:
+            if (worker := _idle_workers.pop()).is_alive():  # none is, after a fork
+                return worker
+    return _Worker()
 
 
 class InlinePool:
     workers = depth = 1
     shortest_task = 0.0
 
-    def __init__(self, timeout: float = math.inf) -> None:
+    def __init__(self, timeout: float | None) -> None:
+        self.tasks = 0
+        self.busy_seconds = 0.0
         self._timeout = timeout
-        self._limits = SingleThreaded()
         self._worker: _Worker | None = None
         self._busy_since: float | None = None
 
     def submit(self, parts: list[tuple[Any, Any]]) -> int:
-        self._worker = self._worker or _Worker(self._limits)
+        self._worker = self._worker or _take_worker()
         self._busy_since = time.monotonic()
         self._worker.tasks.put(parts)
+        self.tasks += 1
         return 0
 
     def wait(self, seconds: float) -> list[tuple[int, list[Reply] | Failure]]:
         if self._worker is None or self._busy_since is None:
             return []
+        since = time.monotonic()
         try:
             replies = self._worker.replies.get(timeout=seconds)
         except Empty:
-            if time.monotonic() - self._busy_since < self._timeout:
+            if not self._timeout or time.monotonic() - self._busy_since < self._timeout:
                 return []
             self.cancel()
             return [(0, Failure.hung(self._timeout, attempts=1))]
-        self._busy_since = None
+        finally:
+            self.busy_seconds += time.monotonic() - since
         if isinstance(replies, BaseException):
-            self._worker = None
             raise replies
+        self._busy_since = None
         return [(0, replies)]
 
     def cancel(self) -> None:
-        if self._worker is not None:
-            if self._busy_since is not None:
-                self._worker.abandon()
-            self._worker.tasks.put(None)
+        worker, is_busy = self._worker, self._busy_since is not None
         self._worker = self._busy_since = None
-        self._limits.restore()
+        if worker:
+            worker.limits.restore()
+            if is_busy:
+                worker.abandon()
+            else:
+                _idle_workers.append(worker)
+
+    def is_warming_up(self) -> bool:
+        """Whether the worker is importing or compiling, which says nothing of the work's cost."""
+        frame = sys._current_frames().get(self._worker.ident or 0) if self._worker else None
+        stack = traceback.walk_stack(frame) if frame else []
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in stack)
+        return any(module.startswith(("numba.", "importlib.")) for module in modules)
+
+
+class InlineBackend:
+    name = "inline"
+
+    def __init__(self, options: EngineOptions) -> None:
+        self._options = options
+        self.lane = Lanes(lambda target: target)
+
+    def pool(self, memory: int, timeout: float | None) -> InlinePool:
+        return InlinePool(timeout)
+
+    def driver(self, ledger: Ledger) -> Driver:
+        return Driver(ledger.assignments(self.lane), InlinePool(self._options.evaluation_timeout))
+
+    def largest_memory(self) -> int:
+        return total_memory()

@@ -1,14 +1,13 @@
 """The launching process's account of a set of searches: enough to start a new driver from."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from swarm_ray.engine.cache import merged
 from swarm_ray.engine.driver import Assignment, Snapshot
 from swarm_ray.engine.jobs import Outcome, Progress, SearchJob
-from swarm_ray.objective import Objective
+from swarm_ray.engine.lanes import Lanes
+from swarm_ray.engine.tasks import Scorer
 from swarm_ray.runs.checkpoint import Checkpoint
 
 
@@ -16,6 +15,7 @@ class Ledger:
     def __init__(self, jobs: list[SearchJob], checkpoint: Checkpoint | None) -> None:
         self.jobs = jobs
         self.outcomes: list[Outcome | None] = [None] * len(jobs)
+        self.memory_bytes = max(job.objective.memory_bytes for job in jobs)
         self._checkpoint = checkpoint
         self._keys = [f"search/{job.name}" for job in jobs]
         if checkpoint and len(set(self._keys)) < len(jobs):
@@ -26,7 +26,6 @@ class Ledger:
         }
         self._counts = dict.fromkeys(self._scores, (0, 0))
         self._best: tuple[float, int] | None = None
-        self._computed = 0
         self._started = time.monotonic()
 
     @property
@@ -36,13 +35,13 @@ class Ledger:
     def start_clock(self) -> None:
         self._started = time.monotonic()
 
-    def assignments(self, share: Callable[[Objective], Any]) -> list[Assignment]:
+    def assignments(self, lane_of: Lanes) -> list[Assignment]:
         """The searches that have not ended."""
         return [
             Assignment(
                 number,
                 replace(self.jobs[number], objective=None),  # type: ignore[arg-type]
-                share(self.jobs[number].objective),
+                lane_of(Scorer(self.jobs[number].objective)).target,
                 [merged(records)] if records else [],
             )
             for number, records in self._scores.items()
@@ -51,7 +50,7 @@ class Ledger:
     def enter(self, snapshot: Snapshot) -> None:
         """Take in a snapshot. Raises the error of a search that failed."""
         for number, record in snapshot.scores.items():
-            self._scores[number].append(record)
+            self._scores.get(number, []).append(record)
             if self._checkpoint:
                 self._checkpoint.add(self._keys[number], record)
         self._counts.update(snapshot.counts)
@@ -62,7 +61,13 @@ class Ledger:
             if result:
                 self.outcomes[number] = replace(result, seconds=time.monotonic() - self._started)
                 self._counts[number] = result.evaluations, result.evaluations
-            del self._scores[number]
+            self._scores.pop(number, None)
+        if self._checkpoint:
+            self._checkpoint.save_if_due()
+
+    def save(self) -> None:
+        if self._checkpoint:
+            self._checkpoint.save()
 
     def progress(self) -> Progress:
         evaluations, planned = map(sum, zip(*self._counts.values(), strict=True))

@@ -3,11 +3,10 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Protocol
 
-from swarm_ray.engine.tasks import Failure, Reply
-
-LONGEST_TASK = 0.25  # seconds; bounds what a stop or a crash loses, and the wait for a straggler
+from swarm_ray.engine.tasks import LONGEST_TASK, Failure, Reply
 
 
 class Pool(Protocol):
@@ -66,11 +65,20 @@ class Scheduler:
     def is_busy(self) -> bool:
         return bool(self.queue or self._tasks)
 
+    @property
+    def unfinished(self) -> int:
+        return sum(len(piece.items) for piece in chain(self.queue, *self._tasks.values()))
+
     def add(self, lane: Lane, items: Any) -> None:
         self.queue.append(Piece(lane, items))
 
     def drop(self, lane: Lane) -> None:
         self.queue = deque(piece for piece in self.queue if piece.lane is not lane)
+
+    def hand_over(self, other: "Scheduler", lane: Lane) -> None:
+        """Move what has not started to `lane` of another scheduler."""
+        other.queue += [Piece(lane, piece.items, piece.start) for piece in self.queue]
+        self.queue.clear()
 
     def cancel(self) -> None:
         self.queue.clear()
@@ -86,8 +94,12 @@ class Scheduler:
             for index, piece in enumerate(pieces):
                 reply = replies if isinstance(replies, Failure) else replies[index]
                 if not isinstance(reply, Failure):
-                    piece.lane.measure(reply[1] / len(piece.items))
-                    done.append((piece, reply[0]))
+                    results, seconds = reply
+                    piece.lane.measure(seconds / len(results))
+                    if len(results) < len(piece.items):
+                        self.queue.appendleft(piece)
+                        piece = piece.split(len(results))
+                    done.append((piece, results))
                     continue
                 piece.failures += 1
                 alone = len(piece.items) == 1 and (len(pieces) == 1 or reply is not replies)

@@ -11,7 +11,9 @@ import numpy as np
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.objective import Objective
 
-Target = Callable[[Any], Any]  # a slice of items -> a result for each
+LONGEST_TASK = 0.25  # seconds; bounds what a stop or a crash loses, and the wait for a straggler
+
+Target = Callable[[Any], Any]  # a slice of items -> a result for each, or for the first few
 
 
 @dataclass(frozen=True)
@@ -99,4 +101,10 @@ class Mapper:
     shared: tuple[Any, ...]
 
     def __call__(self, items: Sequence[Any]) -> list[Any]:
-        return [self.function(*self.shared, item) for item in items]
+        # Items can differ widely in cost, so those that time does not allow go back to the queue.
+        until, results = time.perf_counter() + LONGEST_TASK, []
+        for item in items:
+            results.append(self.function(*self.shared, item))
+            if time.perf_counter() > until:
+                break
+        return results

@@ -9,7 +9,7 @@ from swarm_ray.errors import RunError
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` in one step. If the disk is full, what was there stays."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:

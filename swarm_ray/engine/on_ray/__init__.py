@@ -1,0 +1,1 @@
+"""The Ray back end. `session` and `local` import Ray only when they connect."""

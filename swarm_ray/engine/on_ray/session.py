@@ -1,0 +1,133 @@
+"""This process's connection to Ray. It outlives an engine, so that the next one starts at once."""
+
+import atexit
+import logging
+import sys
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakSet
+
+from swarm_ray.engine.machine import usable_cpus
+from swarm_ray.engine.on_ray import cluster
+from swarm_ray.engine.on_ray.local import LocalRay
+from swarm_ray.errors import InputError
+
+
+@dataclass
+class Session:
+    identity: tuple[str, str]  # Ray's node and job: tells this connection from a later one
+    is_ours: bool  # False: the caller connected, and the caller disconnects
+    address: str | None = None
+    idle_drivers: list[Any] = field(default_factory=list)
+    users: WeakSet[Any] = field(default_factory=WeakSet)
+
+
+_session: Session | None = None
+_local: LocalRay | None = None
+_connecting = threading.Lock()
+
+
+def is_connected() -> bool:
+    return "ray" in sys.modules and not _connecting.locked() and _identity() is not None
+
+
+def connect(address: str | None, workers: int | None) -> Future[Session]:
+    """Connect on another thread: the caller can work or give up meanwhile, and Ray leaves the
+    caller's signal handlers alone."""
+    future: Future[Session] = Future()
+
+    def run() -> None:
+        try:
+            with _connecting:
+                session = _open(address, workers)
+            future.set_result(session)
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="swarm-ray connect", daemon=True).start()
+    return future
+
+
+def stop_ray() -> None:
+    """Leave the session and end the local Ray that swarm-ray started, if any. Runs at exit."""
+    if not _connecting.locked():
+        _leave()
+        return
+    if _local:
+        _local.stop()
+    # Ray's own exit handler would wait for the connection that is still being made.
+    atexit.unregister(getattr(sys.modules.get("ray"), "shutdown", stop_ray))
+
+
+def _identity() -> tuple[str, str] | None:
+    import ray
+
+    if not ray.is_initialized():
+        return None
+    context = ray.get_runtime_context()
+    return context.get_node_id(), context.get_job_id()
+
+
+def _open(address: str | None, workers: int | None) -> Session:
+    global _session
+    identity = _identity() if "ray" in sys.modules else None
+    if identity and not (_session and _session.identity == identity):
+        _leave()
+        _session = Session(identity, is_ours=False)
+    if identity and _session:
+        elsewhere = _session.is_ours and address != _session.address
+        too_small = _local and _local.cpus < (workers or usable_cpus())
+        if elsewhere and _session.users:
+            raise InputError(
+                "one process can use one Ray cluster at a time; close the other engine"
+            )
+        if _session.users or not (elsewhere or too_small):
+            return _session
+    _leave()
+    _on_exit()
+    if address:
+        _join(address)
+    else:
+        _start(workers or usable_cpus())
+    identity = _identity()
+    assert identity
+    _session = Session(identity, is_ours=True, address=address)
+    return _session
+
+
+def _on_exit() -> None:
+    # Last registered runs first: ahead of Ray's own handler, which sleeps half a second.
+    atexit.unregister(stop_ray)
+    atexit.register(stop_ray)
+
+
+def _start(cpus: int) -> None:
+    global _local
+    _local = LocalRay(cpus)
+    import ray  # while the keeper does the same
+
+    _on_exit()
+    ray.init(_local.address(), log_to_driver=False, logging_level=logging.CRITICAL)
+
+
+def _join(address: str) -> None:
+    cluster.check_address(address)
+    import ray
+
+    _on_exit()
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+    except Exception as error:
+        ray.shutdown()
+        raise cluster.explain(address, error) from None
+
+
+def _leave() -> None:
+    global _session, _local
+    session, local, _session, _local = _session, _local, None, None
+    if session and session.is_ours and session.identity == _identity():
+        sys.modules["ray"].shutdown()
+    if local:
+        local.stop()
