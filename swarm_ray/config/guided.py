@@ -1,7 +1,47 @@
 """The default search."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from swarm_ray.config.base import Options
+
+RankingName = Literal["anova", "information-gain", "mrmr", "ridge", "margin", "neighbors"]
 
 
 class GuidedOptions(Options):
     """The `guided` search."""
+
+    rankings: list[RankingName] | None = Field(
+        None, min_length=1, description="The rankings to start from; by default, those that suit."
+    )
+    trials: int = Field(
+        5,
+        ge=0,
+        description="Times that each ranking is refitted, to judge it on rows it never saw.",
+    )
+    smoothing: float = Field(
+        1.0, ge=0, description="How far the size curve is averaged, in steps between its sizes."
+    )
+    size_penalty: float = Field(
+        0.05, ge=0, description="Standard errors charged for the square root of a subset's size."
+    )
+    score_weight: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The score's share of the merit, beside the smooth criterion; by default it "
+        "follows the scoring.",
+    )
+    moves: int | None = Field(
+        None,
+        ge=0,
+        description="Most subsets that add, drop and swap steps may score; by default it follows "
+        "the data's shape.",
+    )
+    evidence: float = Field(
+        1.0, ge=0, description="Standard errors by which a step must beat the current subset."
+    )
+    automaton_depth: int = Field(
+        3, ge=0, le=16, description="States of a feature's automaton; 0 tries all features in turn."
+    )

@@ -1,0 +1,71 @@
+"""Any feature matrix as the plain numbers that rankings work on."""
+
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.matrix import FeatureMatrix
+
+
+def numeric_columns(matrix: FeatureMatrix) -> Any:
+    """float32 columns without gaps: standardised when dense, with their own values when sparse."""
+    if matrix.is_sparse:
+        values = matrix.values.astype(np.float32)
+        np.nan_to_num(values.data, copy=False)
+        return values
+    values = np.asarray(matrix.values)
+    if values.dtype.kind not in "biuf":
+        values = np.column_stack([_as_numbers(column) for column in values.T])
+    return standardised(values, matrix.feature_of_column)
+
+
+def standardised(values: np.ndarray, feature_of_column: np.ndarray | None = None) -> np.ndarray:
+    """Each feature at mean 0 and variance 1, with its mean in place of a missing value."""
+    known = np.isfinite(values)
+    # Measuring from a value of the column itself leaves a constant column exactly zero.
+    origin = values[known.argmax(axis=0), np.arange(values.shape[1])].astype(np.float64)
+    centred = np.subtract(values, origin, where=known, out=np.zeros(values.shape))
+    centred -= centred.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    centred *= known
+    variance = np.einsum("ij,ij->j", centred, centred) / len(centred)
+    if feature_of_column is not None:
+        variance = np.bincount(feature_of_column, variance)[feature_of_column]
+    centred /= np.sqrt(np.where(variance > 0, variance, 1))
+    return centred.astype(np.float32)
+
+
+def _as_numbers(column: np.ndarray) -> np.ndarray:
+    """A column that only the user's pipeline can encode is ranked by its categories' codes."""
+    try:
+        return column.astype(np.float64)
+    except (TypeError, ValueError):
+        return np.unique(column.astype(str), return_inverse=True)[1].astype(np.float64)
+
+
+def feature_order(matrix: FeatureMatrix, column_order: np.ndarray) -> np.ndarray:
+    """A feature that spans several columns takes the place of its best one."""
+    if matrix.feature_of_column is None:
+        return column_order
+    features = matrix.feature_of_column[column_order]
+    return features[np.sort(np.unique(features, return_index=True)[1])]
+
+
+def is_sparse(values: Any) -> bool:
+    return hasattr(values, "indptr")
+
+
+def one_hot(y: np.ndarray) -> np.ndarray:
+    """Rows by the classes that occur."""
+    return (y[:, None] == np.unique(y)).astype(np.float32)
+
+
+def squares(values: Any) -> Any:
+    return values.power(2) if is_sparse(values) else values * values
+
+
+def unit_rows(values: Any) -> Any:
+    """Sparse rows at length 1, as a classifier sees them once the other columns are gone."""
+    lengths = np.sqrt(squares(values) @ np.ones(values.shape[1], np.float32))
+    scaled = values.copy()
+    scaled.data /= np.repeat(np.maximum(lengths, 1e-20), np.diff(values.indptr))
+    return scaled

@@ -1,0 +1,29 @@
+"""Elimination by ridge regression on the class indicators."""
+
+import numpy as np
+
+from swarm_ray.rankings.columns import one_hot
+from swarm_ray.rankings.elimination import eliminate
+
+PENALTY = 1.0  # per row. Strong, so that correlated columns share weight and none fits noise
+
+
+def ridge_order(values: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    targets = one_hot(y)
+    targets -= targets.mean(axis=0)
+    penalty = PENALTY * len(y)
+
+    def usefulness(columns: np.ndarray) -> np.ndarray:
+        chosen = values[:, columns]
+        if len(columns) > len(y):  # the dual problem is the smaller one
+            weights = chosen.T @ _solve(chosen @ chosen.T, penalty, targets)
+        else:
+            weights = _solve(chosen.T @ chosen, penalty, chosen.T @ targets)
+        return (weights**2).sum(axis=1)
+
+    return eliminate(values.shape[1], usefulness)
+
+
+def _solve(products: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:
+    products.flat[:: len(products) + 1] += penalty
+    return np.linalg.solve(products, right)

@@ -1,0 +1,6 @@
+"""The default search: rankings propose, held-out rows judge, and small steps refine."""
+
+from swarm_ray.search.guided.search import GuidedSearch
+from swarm_ray.search.guided.trials import Trial, TrialSpace
+
+__all__ = ["GuidedSearch", "Trial", "TrialSpace"]

@@ -1,0 +1,31 @@
+"""What `guided` maximises."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarm_ray.objective import Scores
+
+
+@dataclass(frozen=True)
+class Merit:
+    """A blend of the score and the smooth criterion, less a charge for size.
+
+    The charge is in standard errors, so the fewer the rows, the more a feature must earn.
+    """
+
+    score_weight: float
+    size_penalty: float
+    n_rows: int
+
+    def by_fold(self, scores: Scores) -> np.ndarray:
+        return self.score_weight * scores.folds + (1 - self.score_weight) * scores.smooth_folds
+
+    def charge(self, sizes: np.ndarray, level: float | np.ndarray) -> np.ndarray:
+        """For subsets of these sizes, where the criterion is near `level`."""
+        variance = np.maximum(level * (1 - level), 0.01)
+        return self.size_penalty * np.sqrt(sizes * variance / self.n_rows)
+
+    def of(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
+        level = self.by_fold(scores).mean(axis=1)
+        return level - self.charge(sizes, level)

@@ -1,0 +1,145 @@
+"""Add, drop and swap steps from one subset.
+
+A generation measures single flips, then joins the most promising: on many rows their effects
+nearly add up, so one generation can move many features.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarm_ray.config.guided import GuidedOptions
+from swarm_ray.objective import Scores
+from swarm_ray.search.base import Rounds
+from swarm_ray.search.guided.automata import Automata
+from swarm_ray.search.guided.merit import Merit
+from swarm_ray.search.space import SubsetSpace
+
+FLIPS = 48  # measured in one generation
+JOINED = (1, 2, 3, 4, 6, 8, 12, 16)  # how many flips one step may join
+PAIRED = 3  # the best few adds and drops are also tried in every pair
+
+
+@dataclass(frozen=True)
+class Subset:
+    bits: np.ndarray  # over the pool
+    scores: Scores  # of this one subset
+
+
+class Stepper:
+    """Climbs within `pool`: positions among the free features, the best ranked first."""
+
+    def __init__(
+        self,
+        start: Subset,
+        pool: np.ndarray,
+        space: SubsetSpace,
+        merit: Merit,
+        options: GuidedOptions,
+        moves: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.current = start
+        self._pool, self._space, self._room, self._n_kept = pool, space, space.room, len(space.keep)
+        self._merit, self._evidence = merit, options.evidence
+        self._moves_left = moves if space.room else 0
+        self._automata = Automata(len(start.bits), options.automaton_depth, rng)
+        self._gains = np.full(len(start.bits), -np.inf)  # of each feature's last flip
+        self._untried = np.ones(len(start.bits), bool)  # since the last step
+        self._idle = 0
+
+    @property
+    def has_settled(self) -> bool:
+        patience = max(4, len(self._pool) // FLIPS)
+        return self._moves_left <= 0 or not self._untried.any() or self._idle >= patience
+
+    def masks(self, pool_bits: np.ndarray) -> np.ndarray:
+        bits = np.zeros((len(pool_bits), self._space.dimensions), bool)
+        bits[:, self._pool] = pool_bits
+        return self._space.masks(bits)
+
+    def generation(self) -> Rounds:
+        bits = self.current.bits
+        count = min(FLIPS, self._moves_left * 2 // 3 + 1)  # the rest is for joining them
+        due = self._automata.next_due(np.flatnonzero(self._untried), count)
+        self._untried[due] = False
+        tried: list[Subset] = []
+        drops, adds = due[bits[due]], due[~bits[due]]
+        if bits.sum() + self._n_kept > 1:
+            yield from self._measure(drops, self.current, tried)
+        base = self.current
+        if len(adds) and bits.sum() == self._room:
+            # A full subset takes newcomers in place of its weakest member.
+            weakest = self._by_gain(bits)[:1]
+            if bits.sum() + self._n_kept > 1:
+                yield from self._try([weakest], bits, tried)
+                base = tried[-1] if self._moves_left else base
+            else:
+                base = Subset(_flipped(bits, [weakest])[0], base.scores)
+        yield from self._measure(adds, base, tried)
+        yield from self._try(self._joined_flips(), bits, tried)
+        self._take_best(tried)
+
+    def _measure(self, features: np.ndarray, base: Subset, tried: list[Subset]) -> Rounds:
+        features = features[: self._moves_left]
+        if len(features):
+            yield from self._try(list(features[:, None]), base.bits, tried)
+            gains = self._gains_over(base, tried[-len(features) :]).mean(axis=1)
+            self._gains[features] = gains = np.nan_to_num(gains, nan=-np.inf)
+            self._automata.learn(features, hurt=gains <= 0)
+
+    def _try(self, flips: list[np.ndarray], bits: np.ndarray, tried: list[Subset]) -> Rounds:
+        batch = _flipped(bits, flips)
+        sizes = batch.sum(axis=1)
+        batch = batch[(sizes <= self._room) & (sizes + self._n_kept > 0)][: self._moves_left]
+        self._moves_left -= len(batch)
+        if len(batch):
+            scores = yield self.masks(batch)
+            tried.extend(Subset(row, scores[at : at + 1]) for at, row in enumerate(batch))
+
+    def _joined_flips(self) -> list[np.ndarray]:
+        bits = self.current.bits
+        adds, drops = self._by_gain(~bits), self._by_gain(bits)
+        helpful = self._by_gain(self._gains > 0)
+        spare = self._room - len(drops)
+        flips = [np.array([add, drop]) for add in adds[:PAIRED] for drop in drops[:PAIRED]]
+        for count in JOINED:
+            if count <= len(helpful):
+                best = helpful[:count]
+                added, dropped = (~bits[best]).sum(), bits[best].sum()
+                flips.append(np.concatenate([adds[:added], drops[: max(dropped, added - spare)]]))
+        unique = {np.sort(flip).tobytes(): flip for flip in flips}
+        return list(unique.values())
+
+    def _by_gain(self, among: np.ndarray) -> np.ndarray:
+        features = np.flatnonzero(among)[::-1]  # of equals, the worst ranked goes first
+        return features[np.argsort(-self._gains[features], kind="stable")]
+
+    def _gains_over(self, base: Subset, others: list[Subset]) -> np.ndarray:
+        """Each one's merit less that of `base`, fold by fold."""
+        subsets = [base, *others]
+        by_fold = self._merit.by_fold(Scores(np.concatenate([s.scores.values for s in subsets])))
+        sizes = np.array([subset.bits.sum() for subset in subsets]) + self._n_kept
+        by_fold -= self._merit.charge(sizes, by_fold[0].mean())[:, None]
+        return by_fold[1:] - by_fold[0]
+
+    def _take_best(self, tried: list[Subset]) -> None:
+        self._idle += 1
+        if not tried:
+            return
+        gains = self._gains_over(self.current, tried)
+        errors = gains.std(axis=1) / np.sqrt(max(gains.shape[1] - 1, 1))
+        assured = np.nan_to_num(gains.mean(axis=1) - self._evidence * errors, nan=-np.inf)
+        if assured.max() > 0:
+            best = tried[assured.argmax()]
+            moved = best.bits != self.current.bits
+            self._gains[moved] = -np.abs(self._gains[moved])
+            self._untried[:] = ~moved
+            self.current, self._idle = best, 0
+
+
+def _flipped(bits: np.ndarray, flips: list[np.ndarray]) -> np.ndarray:
+    batch = np.tile(bits, (len(flips), 1))
+    for row, features in zip(batch, flips, strict=True):
+        row[features] ^= True
+    return batch

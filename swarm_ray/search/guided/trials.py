@@ -1,0 +1,40 @@
+"""Rankings refitted without some folds, so that those folds can judge them fairly.
+
+A ranking fitted on all rows has seen every fold, which flatters its prefixes in cross-validation,
+and most of all those of the ranking that overfits most.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarm_ray.objective import Splits
+from swarm_ray.search.space import SubsetSpace
+
+
+@dataclass(frozen=True)
+class Trial:
+    folds: np.ndarray  # whose test rows the rankings never saw
+    rankings: dict[str, np.ndarray]  # the leading feature indices, best first
+
+
+@dataclass(frozen=True)
+class TrialSpace(SubsetSpace):
+    trials: tuple[Trial, ...] = ()
+
+
+def lay_out_trials(splits: Splits, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Up to `count` pairs of some folds and the rows that all those folds train on."""
+    trials, first = [], 0
+    while first < len(splits) and len(trials) < count:
+        rows, tested = splits[first][0], len(splits[first][1])
+        # Neighbouring folds share a trial until it tests about a fifth of the rows.
+        wanted, last = (len(rows) + tested) / 5, first + 1
+        while last < len(splits) and tested + len(splits[last][1]) / 2 < wanted:
+            rows = np.intersect1d(rows, splits[last][0])
+            tested += len(splits[last][1])
+            last += 1
+        if len(rows):
+            trials.append((np.arange(first, last), rows))
+        first = last
+    return trials
