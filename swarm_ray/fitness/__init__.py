@@ -1,1 +1,12 @@
 """Masks in, cross-validated scores out."""
+
+from swarm_ray.fitness.build import SubsetObjective, build_objective
+from swarm_ray.fitness.fitted import FittedClassifier, fit_classifier, load_classifier
+
+__all__ = [
+    "FittedClassifier",
+    "SubsetObjective",
+    "build_objective",
+    "fit_classifier",
+    "load_classifier",
+]

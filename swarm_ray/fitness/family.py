@@ -16,6 +16,7 @@ import numpy as np
 from swarm_ray.fitness.folds import Folds
 
 State = dict[str, np.ndarray]
+DEFAULT_MEMORY_BUDGET = 1 << 30
 
 
 class Untuned(Exception):
@@ -103,9 +104,9 @@ class Classifier(Protocol):
         `Model.predict`, already scaled to length 1."""
 
 
-def require_defaults(estimator: Any, handled: Collection[str]) -> None:
+def require_defaults(estimator: Any, handled: Collection[str], plain: Any = None) -> None:
     """Raise Untuned if a parameter that the caller does not handle is off its default."""
-    defaults = type(estimator)().get_params(deep=False)
+    defaults = (type(estimator)() if plain is None else plain).get_params(deep=False)
     for name, value in estimator.get_params(deep=False).items():
         default = defaults[name]
         if name not in handled and not (type(value) is type(default) and value == default):

@@ -29,6 +29,9 @@ class Folds:
     def n_folds(self) -> int:
         return int(self.first_fold[-1])
 
+    def in_round(self, index: int) -> range:
+        return range(self.first_fold[index], self.first_fold[index + 1])
+
     def split(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """The training rows and the test rows of one fold."""
         roles = self.fold_of_row[np.searchsorted(self.first_fold, fold, side="right") - 1]

@@ -41,17 +41,17 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def _repeat(builder: Any, value: Any, lanes: int) -> Any:
+def emit_repeat(builder: Any, value: Any, lanes: int) -> Any:
     blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
     first = builder.insert_element(blank, value, _INT(0))
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT, lanes), None))
 
 
-def _constant(kind: Any, value: float, lanes: int) -> Any:
+def emit_constant(kind: Any, value: float, lanes: int) -> Any:
     return ir.Constant(ir.VectorType(kind, lanes), [value] * lanes)
 
 
-def _address(
+def emit_address(
     context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: int
 ) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
@@ -59,7 +59,7 @@ def _address(
     return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, arguments: list[Any], flags: Any = ()) -> Any:
+def emit_call(builder: Any, name: str, result: Any, arguments: list[Any], flags: Any = ()) -> Any:
     name = f"llvm.{name}.v{arguments[-1].type.count}f32"
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
@@ -79,7 +79,7 @@ def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
         vectors = [
             value
             if isinstance(kind, Vector)
-            else _repeat(builder, context.cast(builder, value, kind, types.float32), lanes)
+            else emit_repeat(builder, context.cast(builder, value, kind, types.float32), lanes)
             for value, kind in zip(values, signature.args, strict=True)
         ]
         return build(builder, *vectors)
@@ -95,7 +95,7 @@ def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
         lower_builtin(function, *kinds)(lower)
 
 
-def _kernels_only(name: str, arity: int, build: Callable[..., Any]) -> Any:
+def kernels_only(name: str, arity: int, build: Callable[..., Any]) -> Any:
     def function(*arguments: Any) -> Any:
         raise TypeError(f"{name} is for compiled kernels only")
 
@@ -104,7 +104,7 @@ def _kernels_only(name: str, arity: int, build: Callable[..., Any]) -> Any:
 
 
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, "fmuladd", a.type, [a, b, c])
+    return emit_call(builder, "fmuladd", a.type, [a, b, c])
 
 
 def _maximum(builder: Any, a: Any, b: Any) -> Any:
@@ -121,15 +121,19 @@ _EXP2 = (1.535336e-4, 1.339887e-3, 9.618437e-3, 5.550332e-2, 2.402265e-1, 6.9314
 
 def _exp2(builder: Any, x: Any) -> Any:
     lanes = x.type.count
-    x = _maximum(builder, x, _constant(_FLOAT, -60.0, lanes))  # products stay clear of denormals
-    rounder = _constant(_FLOAT, 1.5 * 2**23, lanes)  # leaves the nearest integer in the low bits
+    x = _maximum(
+        builder, x, emit_constant(_FLOAT, -60.0, lanes)
+    )  # products stay clear of denormals
+    rounder = emit_constant(
+        _FLOAT, 1.5 * 2**23, lanes
+    )  # leaves the nearest integer in the low bits
     rounded = builder.fadd(x, rounder)
     fraction = builder.fsub(x, builder.fsub(rounded, rounder))
-    power = _constant(_FLOAT, _EXP2[0], lanes)
+    power = emit_constant(_FLOAT, _EXP2[0], lanes)
     for coefficient in _EXP2[1:]:
-        power = _fma(builder, power, fraction, _constant(_FLOAT, coefficient, lanes))
+        power = _fma(builder, power, fraction, emit_constant(_FLOAT, coefficient, lanes))
     bits = ir.VectorType(_INT, lanes)
-    exponent = builder.shl(builder.bitcast(rounded, bits), _constant(_INT, 23, lanes))
+    exponent = builder.shl(builder.bitcast(rounded, bits), emit_constant(_INT, 23, lanes))
     return builder.bitcast(builder.add(builder.bitcast(power, bits), exponent), x.type)
 
 
@@ -137,10 +141,10 @@ _lanewise(operator.add, 2, ir.IRBuilder.fadd)
 _lanewise(operator.sub, 2, ir.IRBuilder.fsub)
 _lanewise(operator.mul, 2, ir.IRBuilder.fmul)
 _lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
-fma = _kernels_only("fma", 3, _fma)  # a * b + c
-maximum = _kernels_only("maximum", 2, _maximum)
-minimum = _kernels_only("minimum", 2, _minimum)
-exp2 = _kernels_only("exp2", 1, _exp2)  # for x < 128; never less than 2**-60
+fma = kernels_only("fma", 3, _fma)  # a * b + c
+maximum = kernels_only("maximum", 2, _maximum)
+minimum = kernels_only("minimum", 2, _minimum)
+exp2 = kernels_only("exp2", 1, _exp2)  # for x < 128; never less than 2**-60
 
 
 @intrinsic(prefer_literal=True)
@@ -148,7 +152,7 @@ def splat(typing: Any, value: Any, lanes: Any) -> Any:
     """`value` in each of `lanes` lanes (LANES or WIDE)."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat(builder, values[0], lanes.literal_value)
+        return emit_repeat(builder, values[0], lanes.literal_value)
 
     return Vector(lanes.literal_value)(types.float32, lanes), build
 
@@ -158,7 +162,7 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """`lanes` elements of a float32 array (LANES or WIDE), from `index` on."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], lanes.literal_value)
+        address = emit_address(context, builder, array, values[0], values[1], lanes.literal_value)
         return builder.load(address, align=4)
 
     return Vector(lanes.literal_value)(array, types.intp, lanes), build
@@ -167,7 +171,7 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        address = emit_address(context, builder, array, values[0], values[1], vector.lanes)
         builder.store(values[2], address, align=4)
 
     return types.none(array, types.intp, vector), build
@@ -178,7 +182,7 @@ def accumulate(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Add `vector` to the elements of a float64 array from `index` on."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], vector.lanes)
+        address = emit_address(context, builder, array, values[0], values[1], vector.lanes)
         widened = builder.fpext(values[2], ir.VectorType(ir.DoubleType(), vector.lanes))
         builder.store(builder.fadd(builder.load(address, align=8), widened), address, align=8)
 
@@ -190,7 +194,7 @@ def _reduction(name: str, *start: Any) -> Any:
     def reduce(typing: Any, vector: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             flags = ("nnan", "nsz", "reassoc")
-            return _call(builder, f"vector.reduce.{name}", _FLOAT, [*start, values[0]], flags)
+            return emit_call(builder, f"vector.reduce.{name}", _FLOAT, [*start, values[0]], flags)
 
         return types.float32(vector), build
 
@@ -213,8 +217,10 @@ def tagged(typing: Any, vector: Any, index: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = ir.VectorType(_INT, vector.lanes)
-        kept = builder.and_(builder.bitcast(values[0], bits), _constant(_INT, -TAGS, vector.lanes))
-        first = _repeat(builder, builder.trunc(values[1], _INT), vector.lanes)
+        kept = builder.and_(
+            builder.bitcast(values[0], bits), emit_constant(_INT, -TAGS, vector.lanes)
+        )
+        first = emit_repeat(builder, builder.trunc(values[1], _INT), vector.lanes)
         indices = builder.add(first, ir.Constant(bits, list(range(vector.lanes))))
         return builder.bitcast(builder.or_(kept, indices), values[0].type)
 

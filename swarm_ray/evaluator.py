@@ -1,0 +1,115 @@
+"""The evaluation service: cross-validated scores of feature subsets, for any optimiser."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.loading import validate
+from swarm_ray.engine import Engine
+from swarm_ray.errors import InputError
+from swarm_ray.fitness import build_objective
+from swarm_ray.fitness.inputs import as_labels, as_matrix, as_splits
+
+
+class Evaluator:
+    """Gives `cross_val_score(estimator, X[:, mask], y, ...).mean()` for each mask, much faster.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (rows, features)
+    y : class labels
+    estimator : a scikit-learn classifier or pipeline, or a `--classifier` name
+    cv : a number of folds (stratified, not shuffled), a splitter, or splits
+    scoring : a scikit-learn scorer's name, or a callable `(estimator, X, y)`
+    groups : a group for each row, which stays on one side of every split
+    n_jobs : workers. 1 is this process, on one thread; -1 is one for each CPU; None starts them
+        only once the work is long enough to pay for it.
+    address : an existing Ray cluster to score on
+    random_state : seeds the order that breaks ties between neighbours
+    worker_memory : GiB that a worker may use beside the shared data
+
+    Attributes
+    ----------
+    path : "tuned" and the classifier's name, or "scikit-learn:" and the reason
+    n_features : the length of a mask
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> with Evaluator(*load_wine(return_X_y=True), estimator="knn") as evaluator:
+    ...     scores = evaluator.evaluate(np.eye(13, dtype=bool))  # each feature alone
+    >>> evaluator.path, scores.shape
+    ('tuned knn', (13,))
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        estimator: Any = "knn",
+        cv: Any = 10,
+        scoring: Any = "accuracy",
+        groups: Any = None,
+        n_jobs: int | None = 1,
+        address: str | None = None,
+        random_state: int | None = 0,
+        worker_memory: float = 1.0,
+    ) -> None:
+        matrix = as_matrix(X)
+        y = as_labels(y, matrix.n_rows)
+        splits = as_splits(cv, matrix.values, y, groups)
+        self._engine = Engine(_engine_options(n_jobs, address, worker_memory))
+        self._objective = build_objective(
+            matrix,
+            y,
+            splits,
+            estimator,
+            scoring,
+            seed=random_state or 0,
+            memory_budget=self._engine.memory_budget,
+        )
+        self.n_features = matrix.n_features
+        self.path = self._objective.path
+
+    def evaluate(self, masks: Any) -> np.ndarray:
+        """The mean score of each row of `masks` (masks, features). An empty mask scores NaN."""
+        return self.evaluate_folds(masks).mean(axis=1)
+
+    def evaluate_folds(self, masks: Any) -> np.ndarray:
+        """Each mask's score on each fold: (masks, folds)."""
+        return self._engine.evaluate(self._objective, self._checked(masks)).folds
+
+    def _checked(self, masks: Any) -> np.ndarray:
+        masks = np.atleast_2d(masks) if len(masks) else np.empty((0, self.n_features), bool)
+        if masks.ndim != 2 or masks.shape[1] != self.n_features:
+            raise InputError(
+                f"masks must have the shape (any, {self.n_features}), not {masks.shape}"
+            )
+        if masks.dtype != bool and not np.isin(masks, (0, 1)).all():
+            raise InputError("masks must hold True and False, or 1 and 0, and nothing else")
+        return masks.astype(bool, copy=False)
+
+    def close(self) -> None:
+        """Release the workers. A `with` block does this when it ends."""
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Evaluator of {self.n_features} features; {self.path}>"
+
+
+def _engine_options(n_jobs: int | None, address: str | None, worker_memory: float) -> EngineOptions:
+    alone = n_jobs == 1 and address is None
+    settings = {
+        "backend": "inline" if alone else "auto" if n_jobs is None and not address else "ray",
+        "workers": None if n_jobs in (None, -1) or (address and n_jobs == 1) else n_jobs,
+        "address": address,
+        "worker_memory": worker_memory,
+    }
+    return validate(EngineOptions, settings)

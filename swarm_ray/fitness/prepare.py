@@ -1,0 +1,57 @@
+"""Values in the form that tuned classifiers take, and the scaling that a classifier name implies."""
+
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.fitness.family import Untuned
+
+
+def numeric_values(values: Any) -> Any:
+    """The values as `Training.values` describes them, copied only if need be. Raises Untuned."""
+    if hasattr(values, "tocsr"):
+        values = values.tocsr()
+        if not (values.dtype == np.float64 and values.has_canonical_format and values.data.all()):
+            values = values.astype(np.float64)
+            values.sum_duplicates()
+            values.eliminate_zeros()
+        stored = values.data
+    else:
+        try:
+            values = stored = np.ascontiguousarray(values, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise Untuned("some values are not numbers") from error
+    if not np.isfinite(stored).all():
+        raise Untuned("some values are missing or infinite")
+    return values
+
+
+def standard_scaling(
+    values: np.ndarray, feature_of_column: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and scale that give each feature, over all its columns, a variance of 1."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    center = np.where(low == high, low, values.mean(axis=0))
+    # In units of the range, so that squares neither overflow nor vanish.
+    span = np.where(low == high, 1.0, high - low)
+    deviations = values - center
+    deviations /= span
+    spread = span * np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(values))
+    if feature_of_column is not None:
+        starts = np.flatnonzero(np.diff(feature_of_column, prepend=-1))
+        spread = np.hypot.reduceat(spread, starts)[feature_of_column]
+    return center, 1 / np.where(spread > 0, spread, 1.0)
+
+
+def rescale(values: np.ndarray, center: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    scaled = values - center
+    scaled *= scale
+    return scaled
+
+
+def unit_rows(values: Any) -> Any:
+    """A CSR matrix with each row that is not empty scaled to length 1."""
+    row_of_entry = np.repeat(np.arange(values.shape[0]), np.diff(values.indptr))
+    lengths = np.sqrt(np.bincount(row_of_entry, values.data**2))
+    scaled = values.data / lengths[row_of_entry]
+    return type(values)((scaled, values.indices, values.indptr), shape=values.shape)

@@ -1,0 +1,73 @@
+"""Which scikit-learn objects a tuned path can stand in for."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+
+from swarm_ray.fitness.family import Classifier, FoldScaling, Training, Untuned, require_defaults
+from swarm_ray.fitness.folds import Folds
+from swarm_ray.fitness.registry import FAMILY_OF_ESTIMATOR, family
+
+# These treat each column alone, so one fit per fold serves every mask.
+SCALER_OPTIONS = {
+    StandardScaler: ("with_mean", "with_std"),
+    MinMaxScaler: ("feature_range",),
+    MaxAbsScaler: (),
+    RobustScaler: ("with_centering", "with_scaling", "quantile_range", "unit_variance"),
+}
+
+
+def recognise(estimator: Any, classes: np.ndarray) -> tuple[Classifier, Any]:
+    """The tuned classifier, and the scaler before it or None. Raises Untuned."""
+    scaler = None
+    if type(estimator) is Pipeline:
+        require_defaults(estimator, ("steps",), Pipeline([]))
+        *steps, estimator = [step for _, step in estimator.steps]
+        for step in steps:
+            if step is None or step == "passthrough":
+                continue
+            if scaler is not None or type(step) not in SCALER_OPTIONS:
+                raise Untuned(f"the step {type(step).__name__} has no tuned path")
+            require_defaults(step, SCALER_OPTIONS[type(step)])
+            scaler = step
+    kind = type(estimator)
+    if not kind.__module__.startswith("sklearn.") or kind.__name__ not in FAMILY_OF_ESTIMATOR:
+        raise Untuned(f"{kind.__name__} has no tuned path")
+    estimator = _with_weights_by_code(estimator, classes)
+    return family(FAMILY_OF_ESTIMATOR[kind.__name__]).from_estimator(estimator), scaler
+
+
+def _with_weights_by_code(estimator: Any, classes: np.ndarray) -> Any:
+    weights = getattr(estimator, "class_weight", None)
+    if not isinstance(weights, dict):
+        return estimator
+    codes = {label: code for code, label in enumerate(classes.tolist())}
+    if not weights.keys() <= codes.keys():
+        raise Untuned("class_weight names a class that the labels lack")
+    by_code = {codes[label]: weight for label, weight in weights.items()}
+    return clone(estimator).set_params(class_weight=by_code)
+
+
+def fit_per_fold(scaler: Any, training: Training, folds: Folds) -> FoldScaling:
+    shape = (folds.n_folds, training.values.shape[1])
+    if 16 * shape[0] * shape[1] > training.memory_budget:
+        raise Untuned("a scaler for each fold would not fit in memory")
+    center, scale = np.zeros(shape), np.ones(shape)
+    for fold in range(folds.n_folds):
+        try:
+            fitted = clone(scaler).fit(training.values[folds.split(fold)[0]])
+        except (TypeError, ValueError) as error:  # such as centring sparse values
+            raise Untuned(f"{type(scaler).__name__} refuses this input") from error
+        if isinstance(fitted, MinMaxScaler):
+            center[fold], scale[fold] = -fitted.min_ / fitted.scale_, fitted.scale_
+            continue
+        if fitted.scale_ is not None:
+            scale[fold] = 1 / fitted.scale_
+        if getattr(fitted, "with_mean", False):
+            center[fold] = fitted.mean_
+        if getattr(fitted, "with_centering", False):
+            center[fold] = fitted.center_
+    return FoldScaling(center, scale)
