@@ -1,0 +1,8 @@
+"""Files to a labelled data set."""
+
+from swarm_ray.data.dataset import Dataset
+from swarm_ray.data.new import read_new
+from swarm_ray.data.schema import Column, Schema
+from swarm_ray.data.training import read_training
+
+__all__ = ["Column", "Dataset", "Schema", "read_new", "read_training"]

@@ -1,0 +1,63 @@
+"""A column of strings, stored so that each distinct value is examined once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+
+def new_coder() -> defaultdict:
+    """A dictionary that numbers its keys as they are first asked for."""
+    return defaultdict(count().__next__)
+
+
+def spell_number(value: float) -> str:
+    """The shortest spelling: 3 for 3.0, and nothing for NaN."""
+    return "" if value != value else repr(value).removesuffix(".0")
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    values: list[str]  # distinct; after `take`, some may be unused
+    codes: np.ndarray  # for each row, its place in `values`
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Cells":
+        coder = new_coder()
+        codes = np.fromiter(map(coder.__getitem__, strings), np.int32)
+        return cls(list(coder), codes)
+
+    @classmethod
+    def of_numbers(cls, numbers: np.ndarray) -> "Cells":
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        return cls([spell_number(value) for value in distinct.tolist()], codes.astype(np.int32))
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        return Cells(self.values, self.codes[rows])
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    def compact(self) -> "Cells":
+        """Without the values that no row uses."""
+        used = self.counts() > 0
+        if used.all():
+            return self
+        values = [self.values[code] for code in np.flatnonzero(used).tolist()]
+        return Cells(values, (np.cumsum(used, dtype=np.int32) - 1)[self.codes])
+
+    def map(self, respell: Callable[[str], str]) -> "Cells":
+        merged = Cells.of(map(respell, self.values))
+        return Cells(merged.values, merged.codes[self.codes])
+
+    def where(self, holds: Callable[[str], bool]) -> np.ndarray:
+        """A mask of the rows whose value passes the test."""
+        return np.fromiter(map(holds, self.values), bool, len(self.values))[self.codes]
+
+    def first_row(self, value: str) -> int:
+        return int(np.argmax(self.codes == self.values.index(value)))
+
+    def strings(self, dtype: type = object) -> np.ndarray:
+        return np.array(self.values, dtype=dtype)[self.codes]

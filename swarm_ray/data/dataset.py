@@ -1,0 +1,136 @@
+"""Rows whose columns have been understood."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.schema import Schema
+from swarm_ray.data.spelling import fold
+
+_BLOCK = 1 << 20  # cells hashed at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    schema: Schema
+    numbers: Any  # float64 array or CSR matrix, with NaN for a missing value
+    positions: dict[str, int]  # where in `numbers` each column of numbers or dates is
+    cells: dict[str, Cells]  # categories, texts, paths of pictures, and dates as written
+    labels: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    identifiers: Cells | np.ndarray | None = None  # numbers are only spelled when asked for
+    notes: list[str] = field(default_factory=list)
+    # By column, what `features.extract` made of it. Each value has a `take(rows)`.
+    extracted: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.numbers.shape[0])
+
+    @property
+    def ids(self) -> np.ndarray | None:
+        if isinstance(self.identifiers, np.ndarray):
+            return Cells.of_numbers(self.identifiers).strings()
+        return None if self.identifiers is None else self.identifiers.strings()
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        rows = np.arange(self.n_rows)[rows]
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            cells={name: cells.take(rows) for name, cells in self.cells.items()},
+            labels=None if self.labels is None else self.labels[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            identifiers=None if self.identifiers is None else self.identifiers.take(rows),
+            extracted={name: made.take(rows) for name, made in self.extracted.items()},
+        )
+
+    def number_columns(self, names: Sequence[str], rows: slice = slice(None)) -> Any:
+        """A copy of these columns: CSR if the training data was sparse, else an array."""
+        positions = np.fromiter(map(self.positions.__getitem__, names), np.intp, len(names))
+        if isinstance(self.numbers, np.ndarray):
+            return self.numbers[rows].take(positions, axis=1)
+        return self.numbers[rows][:, positions]
+
+    def raw_columns(self, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """Source values by column: floats with NaN for numbers, strings for the rest."""
+        names = list(names)
+        numeric = [name for name in names if name not in self.cells]
+        block = self.number_columns(numeric)
+        block = block if isinstance(block, np.ndarray) else block.toarray()
+        columns = dict(zip(numeric, block.T, strict=True))
+        return {
+            name: self.cells[name].strings() if name in self.cells else columns[name]
+            for name in names
+        }
+
+    def row_keys(self) -> np.ndarray:
+        """A hash of each row's features, comparable between files that share a schema."""
+        keys = np.zeros(self.n_rows, np.uint64)
+        features = self.schema.features
+        salts = _mix(np.arange(1, len(features) + 1, dtype=np.uint64))
+        is_number = np.array([name in self.positions for name in features], dtype=bool)
+        numeric = [name for name in features if name in self.positions]
+        if not isinstance(self.numbers, np.ndarray):
+            block = self.number_columns(numeric)
+            hashes = _hash_numbers(block.data, salts[is_number][block.indices])
+            running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
+            keys += np.diff(running[block.indptr])
+        elif numeric:
+            step = max(16, _BLOCK // len(numeric))
+            for rows in (slice(start, start + step) for start in range(0, self.n_rows, step)):
+                block = self.number_columns(numeric, rows)
+                keys[rows] = _hash_numbers(block, salts[is_number]).sum(axis=1)
+        for name, salt in zip(features, salts, strict=True):
+            if name in self.cells and name not in self.positions:
+                cells = self.cells[name].compact()
+                content = _CONTENT[features[name]]
+                digests = (hashlib.sha256(content(value)).digest()[:8] for value in cells.values)
+                keys += _mix(np.frombuffer(b"".join(digests), "<u8") ^ salt)[cells.codes]
+        return keys
+
+    def fingerprint(self) -> str:
+        """Changes when a feature, label or group does; not when the file is only saved anew."""
+        digest = hashlib.sha256(repr(self.schema.features).encode())
+        digest.update(self.row_keys().tobytes())
+        for column in (self.labels, self.groups):
+            if column is not None:
+                digest.update(column.tobytes())
+        return digest.hexdigest()
+
+    def summary(self) -> dict[str, Any]:
+        """`features` counts columns: one for a category, and one for a text or a picture."""
+        classes, counts = np.unique([] if self.labels is None else self.labels, return_counts=True)
+        return {
+            "rows": self.n_rows,
+            "features": len(self.schema.features),
+            "classes": len(classes),
+            "target": self.schema.target,
+            "class_counts": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
+            "columns": [column._asdict() for column in self.schema.columns],
+        }
+
+
+_CONTENT = {
+    "category": lambda value: fold(value).encode(errors="replace"),
+    "text": lambda value: " ".join(value.lower().split()).encode(errors="replace"),
+    "image": lambda path: Path(path).read_bytes(),
+}
+
+
+def _mix(bits: np.ndarray) -> np.ndarray:
+    """The SplitMix64 finaliser. Zero stays zero."""
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
+
+
+def _hash_numbers(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
+    """Zero hashes to zero, so that sparse and dense rows agree."""
+    one_spelling = np.where(np.isnan(values), np.inf, values + 0.0)  # -0.0 becomes 0.0
+    return _mix(_mix(one_spelling.view(np.uint64)) * (salts | 1))

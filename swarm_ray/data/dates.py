@@ -1,0 +1,72 @@
+"""Dates and times of day, as days since 1970."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Literal
+
+DateOrder = Literal["day-first", "month-first"]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:\d\d){1,2}"
+_YEAR_LAST = re.compile(rf"(\d\d?)([./-]) ?(\d\d?)\2 ?({_YEAR})(?!\d)")
+_DATE = re.compile(
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?:{_YEAR_LAST.pattern}|\d{{4}}[./-]\d\d?[./-]\d\d?|(?:19|20)\d\d-[01]\d"
+    rf"|{_DAY}[ -]{_MONTH},?[ -]{_YEAR}|{_MONTH} {_DAY},? {_YEAR}|{_MONTH}[ -]\d{{4}})"
+    rf"(?:(?:t|,? ){_CLOCK})?|{_CLOCK}",
+    re.IGNORECASE,
+)
+
+
+def parse_date(text: str, order: DateOrder) -> float | None:
+    """None for text that is no date in this order."""
+    if not _DATE.fullmatch(text):
+        return None
+    try:
+        moment = datetime.fromisoformat(text) if text[4:5] == "-" and len(text) > 9 else None
+    except ValueError:
+        moment = None
+    try:
+        moment = moment or _parse_spelled(text, order)
+        return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds() / 86400
+    except (ValueError, OverflowError):
+        return None
+
+
+def _parse_spelled(text: str, order: DateOrder) -> datetime:
+    from dateutil.parser import parse
+
+    if found := _YEAR_LAST.match(text):
+        # dateutil would swap day and month in the cells where the given order fails.
+        first, _, second, year = found.groups()
+        day, month = (first, second) if order == "day-first" else (second, first)
+        century = "" if len(year) == 4 else "19" if int(year) > 68 else "20"
+        date = datetime(int(century + year), int(month), int(day))
+        clock = text[found.end() :]
+        return parse(clock, default=date) if clock else date
+    with warnings.catch_warnings(action="ignore"):
+        return parse(text, default=datetime(1970, 1, 1))
+
+
+def is_date(text: str) -> bool:
+    return parse_date(text, "day-first") is not None or parse_date(text, "month-first") is not None
+
+
+def shown_order(texts: Iterable[str]) -> DateOrder | None:
+    """The order that some date proves, by a day above 12. Dates with dots put the day first."""
+    for found in filter(None, map(_YEAR_LAST.match, texts)):
+        if int(found[1]) > 12 or found[2] == ".":
+            return "day-first"
+        if int(found[3]) > 12:
+            return "month-first"
+    return None
+
+
+def is_ambiguous(text: str) -> bool:
+    found = _YEAR_LAST.match(text)
+    return found is not None and int(found[1]) != int(found[3])

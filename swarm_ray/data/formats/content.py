@@ -1,0 +1,71 @@
+"""A file's bytes: unpacked, and as UTF-8 with one kind of line end."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+
+from swarm_ray.config.data import DataOptions
+from swarm_ray.data.languages import find_language
+from swarm_ray.errors import InputError
+
+MAX_BYTES = 8 * 2**30
+_OPENERS = {b"\x1f\x8b": gzip.open, b"BZh91AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+def read_bytes(path: Path) -> bytes:
+    """Unpacks gzip, bzip2, xz and a zip archive of one file, whatever the file is called."""
+    too_large = InputError(f"{path} holds over {MAX_BYTES >> 30} GiB, the limit; use fewer rows")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise too_large
+        data = path.read_bytes()
+        stream = _packed_stream(path, data)
+        if stream is None:
+            return data
+        unpacked = io.BytesIO()
+        while piece := stream.read(2**24):
+            if unpacked.tell() + unpacked.write(piece) > MAX_BYTES:
+                raise too_large
+        return unpacked.getvalue()
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as why:
+        raise InputError(f"cannot read {path}: {getattr(why, 'strerror', None) or why}") from None
+
+
+def _packed_stream(path: Path, data: bytes) -> io.BufferedIOBase | None:
+    for signature, opener in _OPENERS.items():
+        if data.startswith(signature):
+            return opener(io.BytesIO(data))  # type: ignore[operator]
+    if path.suffix.lower() != ".zip":
+        return None
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = [name for name in archive.namelist() if not name.startswith(("__MACOSX", "."))]
+    if len(members) != 1:
+        raise InputError(f"{path} holds {len(members)} files; unpack it, and name one or a folder")
+    return archive.open(members[0])  # type: ignore[return-value]
+
+
+def decode(data: bytes, source: str, options: DataOptions) -> str:
+    """Unicode of any kind, or the Windows code page of the data's language."""
+    from charset_normalizer import from_bytes
+
+    usual = ["utf_8", "utf_16", "utf_32", find_language(options.language).code_page]
+    encodings = [options.file.encoding] if options.file.encoding else usual
+    match = from_bytes(data, cp_isolation=encodings, threshold=10, enable_fallback=False).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{source} is not text in {', '.join(encodings)}, nor another format that swarm-ray "
+            "reads; save it as UTF-8, or name its encoding with --set file.encoding"
+        )
+    return str(match)
+
+
+def as_utf8(data: bytes, source: str, options: DataOptions) -> bytes:
+    if not data.isascii() or b"\0" in data[:4096]:
+        data = decode(data, source, options).encode()
+    if b"\r" in data and b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
+    return data.removesuffix(b"\x1a")  # the end-of-file mark of DOS

@@ -1,0 +1,100 @@
+"""A document on each line: `label<TAB>text`, or text alone. Quotes are ordinary text here."""
+
+from swarm_ray.data import names
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.formats.dialect import Dialect, head_of, sniff
+from swarm_ray.data.formats.request import Request
+from swarm_ray.data.roles import is_prose
+from swarm_ray.data.spelling import fold
+from swarm_ray.data.table import Table
+from swarm_ray.errors import InputError
+
+
+def _lines(data: bytes) -> list[str]:
+    """Only a line feed ends a line: `splitlines` would also cut at characters that text holds."""
+    return [line.removesuffix("\r") for line in data.decode().split("\n")]
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    inner = cell[1:-1]
+    quoted = len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in inner.replace('""', "")
+    return inner.replace('""', '"') if quoted else cell
+
+
+def is_corpus(data: bytes, request: Request) -> bool:
+    """Whether most lines are a short label, a tab and sentences, under no header."""
+    lines = [line for line in _lines(head_of(data))[:1000] if line.strip()]
+    pairs = [line.split("\t") for line in lines if line.count("\t") == 1]
+    if 2 * len(pairs) <= len(lines) or "\t" not in lines[0] or request.options.file.header:
+        return False
+    labels, texts = ([_unquoted(cell) for cell in column] for column in zip(*pairs, strict=True))
+    if not is_prose(texts[:100]) or is_prose(list(set(labels))[:100]) and len(set(labels)) > 20:
+        return False
+    label, text = map(_unquoted, lines[0].split("\t", 1))
+    named = names.names_target(label) or names.names_id(label) or names.names_text(text)
+    named = named or not request.verbatim.isdisjoint(
+        {label.casefold(), text.casefold()} - {"1", "2"}
+    )
+    if labels.count(label) <= 1 and len(text.split()) <= 3 and (named or len(lines) > 20):
+        return False
+    # A spreadsheet quotes a text that has line breaks; the table reader follows those.
+    broken = len(pairs) < len(lines) and any("\t" not in line for line in lines)
+    return not (broken and b'\t"' in data and Dialect("\t").unclosed_quote(data) is None)
+
+
+def read_corpus(data: bytes, source: str, request: Request) -> Table:
+    numbers, labels, texts = [], [], []
+    for number, line in enumerate(_lines(data), 1):
+        label, tab, text = line.partition("\t")
+        if not tab and (not line.strip() or line.startswith("#")):
+            continue
+        if not tab and (len(line.split()) > 1 or line.strip() not in labels):
+            raise InputError(
+                f"{source}, line {number}: no tab between label and text; "
+                "put each document on one line"
+            )
+        numbers.append(number)
+        labels.append(label)
+        texts.append(text)
+    columns = {"1": Cells.of(labels).map(_unquoted), "2": Cells.of(texts).map(_unquoted)}
+    return Table.of_cells(
+        source,
+        columns,
+        has_header=False,
+        declared={0: "target", 1: "text"},
+        place=lambda row: f"line {numbers[row]}",
+    )
+
+
+def is_plain_text(data: bytes, request: Request) -> bool:
+    """For a model that needs one text: true unless the file is laid out as a table."""
+    if not request.wants_documents or request.schema is None:
+        return False
+    head = head_of(data)
+    lines = [line for line in _lines(head) if line.strip()]
+    if all("\t" in line for line in lines):
+        return False
+    dialect = sniff(head)
+    rows = [row for _, row in dialect.records(head)]
+    if request.schema.has_header or len(rows[0]) == 1:
+        if any(fold(request.needed[0]) in map(fold, row) for row in rows[:5]):
+            return False
+    target = request.schema.roles.index("target")
+    classes = set(map(fold, request.schema.classes))
+    labelled = sum(len(row) > max(1, target) and fold(row[target]) in classes for row in rows)
+    named = (
+        len(rows) > 1
+        and len(rows[0]) == len(rows[1])
+        and any(len(cell.split()) == 1 and names.names_text(cell) for cell in rows[0])
+    )
+    return dialect.separator == " " or not (named or 2 * labelled > len(rows))
+
+
+def read_plain_text(data: bytes, source: str, request: Request) -> Table:
+    """An empty line is an empty document, so that row numbers stay line numbers."""
+    return documents_table(source, _lines(data.rstrip(b"\r\n")))
+
+
+def documents_table(source: str, texts: list[str]) -> Table:
+    return Table.of_cells(source, {"1": Cells.of(texts)}, has_header=False, declared={0: "text"})

@@ -1,0 +1,123 @@
+"""CSV and its relatives.
+
+A regular file goes to a compiled reader. Whatever that refuses goes through the `csv` module,
+which skips what is no data and names the line of what is wrong.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from swarm_ray.data.formats.compiled import read_regular
+from swarm_ray.data.formats.dialect import Dialect, head_of, sniff
+from swarm_ray.data.formats.grid import plan_grid, read_grid
+from swarm_ray.data.formats.header import Row, Top, filled, find_top
+from swarm_ray.data.formats.request import Request
+from swarm_ray.data.numerals import DecimalMark, is_ambiguous, is_number, shown_mark
+from swarm_ray.data.table import Table, check_size, counted
+from swarm_ray.errors import InputError
+
+
+def read_delimited(data: bytes, source: str, request: Request) -> Table:
+    head = head_of(data)
+    dialect = sniff(head)
+    if dialect.separator in "\t|" and dialect.quote and b'"' in data:
+        if _has_stray_quotes(dialect, data):
+            dialect = replace(dialect, quote=None)
+    lines, sample = zip(*islice(dialect.records(head), 1000), strict=True)
+    top = find_top(sample, request)
+    check_size(source, len(data) * head.count(b"\n") // len(head), top.width)
+    decimal = request.options.file.decimal or _decimal_mark(sample[top.skipped :], dialect)
+    grid = plan_grid(source, top, sample, decimal, request)
+
+    def records() -> Iterator[tuple[int, Row]]:
+        return _data_records(dialect, data, source, top)
+
+    def place(row: int) -> str:
+        return f"line {next(islice(records(), row, None))[0]}"
+
+    table = None
+    if top.skipped < len(lines):
+        table = read_regular(data, lines[top.skipped] - 1, dialect, grid)
+    if table is None or _repeats_header(table, top):
+        table = read_grid(grid, (row for _, row in records()))
+    if any("\n" in value for cells in table.strings.values() for value in cells.values):
+        _refuse_unclosed_quote(dialect, data, source)
+    table.place = place
+    return table
+
+
+def _has_stray_quotes(dialect: Dialect, data: bytes) -> bool:
+    """Tab-separated files are often written without quoting, and then a quote is just text."""
+    separator = dialect.separator.encode()
+    opens = data.startswith(b'"') or separator + b'"' in data or b'\n"' in data
+    return opens and dialect.unclosed_quote(data) is not None
+
+
+def _decimal_mark(body: tuple[Row, ...], dialect: Dialect) -> DecimalMark | None:
+    cells = {cell for row in body[:200] for cell in row[:500]}
+    cells = set(
+        sorted(cell for cell in cells if "," in cell or "." in cell)[:: len(cells) // 500 + 1]
+    )
+    mark = shown_mark(cells)
+    if mark is None and dialect.separator == ";" and any(map(is_ambiguous, cells)):
+        return "comma"  # the reason why spreadsheets separate with semicolons
+    return mark
+
+
+def _repeats_header(table: Table, top: Top) -> bool:
+    return (
+        top.header is not None
+        and len(table.strings) == top.width
+        and all(top.header[position] in cells.values for position, cells in table.strings.items())
+    )
+
+
+def _data_records(
+    dialect: Dialect, data: bytes, source: str, top: Top
+) -> Iterator[tuple[int, Row]]:
+    """Without blank lines, comments, the header when files were joined, and notes at the end."""
+    after_gap = False
+    note: tuple[int, Row] | None = None  # a short row: a footnote, unless data follows it
+    for line, row in islice(dialect.records(data), top.skipped, None):
+        if len(row) > top.width and not any(map(str.strip, row[top.width :])):
+            row = row[: top.width]
+        elif len(row) == top.width - 1 and top.header and not top.header[-1] and filled(row) > 1:
+            row.append("")
+        if len(row) == top.width:
+            if note:
+                raise _ragged(dialect, data, source, top, *note)
+            after_gap = False
+            if row != top.header:
+                yield line, row
+        elif not any(map(str.strip, row)):
+            after_gap = True
+        elif row[0].startswith(("#", "!")):
+            continue
+        elif len(row) < top.width and _may_be_note(row, after_gap, top.width):
+            note = note or (line, row)
+        else:
+            raise _ragged(dialect, data, source, top, line, row)
+
+
+def _may_be_note(row: Row, after_gap: bool, width: int) -> bool:
+    if after_gap:
+        return len(row) <= max(2, width // 2) and not is_number(row[0])
+    return len(row) == 1 and len(row[0].split()) > 1 and width > 2 and "\n" not in row[0]
+
+
+def _ragged(
+    dialect: Dialect, data: bytes, source: str, top: Top, line: int, row: Row
+) -> InputError:
+    if any("\n" in cell for cell in row):
+        _refuse_unclosed_quote(dialect, data, source)
+    others = "the header has" if top.header else "the other rows have"
+    advice = "quote values that hold a separator" if len(row) > top.width else "complete the row"
+    return InputError(
+        f"{source}, line {line}: {counted(len(row), 'field')}, but {others} {top.width:,}; {advice}"
+    )
+
+
+def _refuse_unclosed_quote(dialect: Dialect, data: bytes, source: str) -> None:
+    if line := dialect.unclosed_quote(data):
+        raise InputError(f"{source}, line {line}: a quote is not closed; close or remove it")

@@ -1,0 +1,111 @@
+"""The separator and quoting of a delimited file, and its records with their line numbers."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from swarm_ray.data.formats.header import usual_width
+from swarm_ray.data.numerals import is_number
+
+_SEPARATORS = "\t;|, "  # of two that fit equally, the earlier is less likely to be in a value
+_EXCEL_HINT = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
+_LONGEST_FIELD = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str | None = '"'
+    escape: str | None = None
+    padded: bool = False  # spaces follow the separator, or line the columns up
+
+    def reader(self, data: bytes, strict: bool = False) -> Any:
+        csv.field_size_limit(_LONGEST_FIELD)
+        lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline="")
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        return csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            skipinitialspace=self.padded,
+            strict=strict,
+        )
+
+    def records(self, data: bytes) -> Iterator[tuple[int, list[str]]]:
+        """Each record with the line that it starts on."""
+        reader, line = self.reader(data), 1
+        for record in reader:
+            yield line, record
+            line = reader.line_num + 1
+
+    def unclosed_quote(self, data: bytes) -> int | None:
+        """The line of a quote that swallows the lines after it."""
+        reader, line = self.reader(data, strict=True), 1
+        while True:
+            try:
+                next(reader)
+            except StopIteration:
+                return None
+            except csv.Error as error:
+                if reader.line_num > line or "end of data" in str(error):
+                    return line
+            line = reader.line_num + 1
+
+
+def head_of(data: bytes, size: int = 1 << 17, lines: int = 12) -> bytes:
+    """Whole lines from the start: about `size` bytes, but at least `lines` of them."""
+    end = 0
+    for _ in range(lines):
+        end = data.find(b"\n", end) + 1 or len(data)
+    return data[: data.find(b"\n", max(size, end - 1)) + 1 or len(data)]
+
+
+def sniff(head: bytes) -> Dialect:
+    """The dialect under which the most records have the same number of fields."""
+    if hint := _EXCEL_HINT.match(head):
+        return Dialect(hint[1].decode(errors="replace"))
+    text = head[:20_000].decode(errors="replace")
+    candidates = []
+    for separator in _SEPARATORS:
+        if separator.encode() not in head:
+            continue
+        padded = separator == " " or f'{separator} "' in text
+        candidates.append(Dialect(separator, padded=padded))
+        if '\\"' in text:
+            candidates.append(Dialect(separator, escape="\\", padded=padded))
+        if re.search(
+            rf"(?m)(^|{re.escape(separator)})'[^'\n]*'({re.escape(separator)}|\r?$)", text
+        ):
+            candidates.insert(-1, Dialect(separator, quote="'", padded=padded))
+        if separator in "\t|" and '"' in text:
+            candidates.append(Dialect(separator, quote=None))
+    head = head_of(head, 30_000, 6)
+    fits = {dialect: _fit(dialect, head) for dialect in candidates}
+    best = max(fits, key=fits.__getitem__, default=None)
+    return best if best and fits[best] > 0 else Dialect(",")
+
+
+def _fit(dialect: Dialect, head: bytes) -> float:
+    rows = [row for row in islice(dialect.reader(head), 200) if row and row[0][:1] != "#"]
+    width = usual_width(rows)
+    if width < 2:
+        return 0
+    regular = [row for row in rows if len(row) == width]
+    cells = [cell for row in regular[:30] for cell in row[:30]]
+    # With the wrong separator or quoting, the right one is left inside the cells.
+    torn = sum(
+        cell.count('"') % 2 or "\t" in cell or cell.count(";") > 1 or cell.count("\n") > 5
+        for cell in cells
+    )
+    fit = len(regular) / len(rows) - 0.3 * torn / len(cells)
+    if dialect.separator == " ":
+        numeric = sum(map(is_number, cells)) / len(cells)
+        return fit - (0.2 if numeric > 0.3 else 0.45) if width > 2 or numeric > 0.3 else fit - 0.9
+    return fit + 0.02 * (dialect.separator != ",") + 0.05 * (width > 2)

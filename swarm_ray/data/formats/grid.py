@@ -1,0 +1,132 @@
+"""Turns rows of strings into a table. Every text format and the workbook reader end here."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.data import names
+from swarm_ray.data.cells import Cells, new_coder, spell_number
+from swarm_ray.data.formats.header import Row, Top
+from swarm_ray.data.formats.request import Request
+from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
+from swarm_ray.data.table import Table, column_names
+from swarm_ray.errors import InputError
+
+MISSING_SPELLINGS = sorted(
+    {case(mark) for mark in NOT_A_NUMBER for case in (str.lower, str.upper, str.title)} | {"NaN"}
+)
+_AS_NAN = dict.fromkeys((mark for mark in MISSING_SPELLINGS if "inf" not in mark.lower()), "nan")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_CHUNK = 200_000  # cells
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The plan for reading a table's rows, made from its first ones."""
+
+    source: str
+    top: Top
+    decimal: DecimalMark | None
+    verbatim: list[int]  # the columns to keep as strings; the others look like plain numbers
+
+    def table(self, numbers: np.ndarray, strings: dict[int, Cells], **facts: Any) -> Table:
+        if len(numbers) == 0:
+            raise InputError(f"{self.source} has a header but no rows")
+        header = self.top.header
+        return Table(
+            self.source,
+            column_names(header or [""] * self.top.width),
+            numbers,
+            strings,
+            has_header=header is not None,
+            decimal=self.decimal,
+            **facts,
+        )
+
+
+def plan_grid(
+    source: str, top: Top, sample: Sequence[Row], decimal: DecimalMark | None, request: Request
+) -> Grid:
+    body = [row for row in sample[top.skipped :] if len(row) == top.width]
+    block = np.array(body, dtype=object).reshape(len(body), top.width)
+    _, verbatim = _to_numbers(block, decimal)
+    header = top.header or [""] * top.width
+    edges = {0, 1, top.width - 1}
+    for position, name in enumerate(map(str.casefold, header)):
+        if name.strip() in request.verbatim or str(position + 1) in request.verbatim:
+            verbatim.add(position)
+        elif position in edges or names.MAY_TELL.search(name):
+            cells = set(block[:, position])
+            may_be_labels = len(cells) <= max(20, len(body) // 4)
+            if may_be_labels or any(map(_loses_digits, cells)):
+                verbatim.add(position)
+    return Grid(source, top, decimal, sorted(verbatim))
+
+
+def _loses_digits(cell: str) -> bool:
+    return cell.isdecimal() and (len(cell) > 15 or (cell[0] == "0" and len(cell) > 1))
+
+
+def read_grid(grid: Grid, rows: Iterable[Row], **facts: Any) -> Table:
+    """`rows` are the data rows, each of the table's width."""
+    coders = {position: new_coder() for position in grid.verbatim}
+    blocks: list[np.ndarray] = []
+    for chunk in _chunks(iter(rows), grid.top.width):
+        spelled = {position: chunk[:, position].tolist() for position in coders}
+        chunk[:, list(coders)] = "0"
+        block, failed = _to_numbers(chunk, grid.decimal)
+        for position in failed:
+            coders[position], spelled[position] = new_coder(), chunk[:, position].tolist()
+            for earlier in blocks:
+                before = map(spell_number, earlier[:, position].tolist())
+                if grid.decimal == "comma":
+                    before = (number.replace(".", ",") for number in before)  # type: ignore[assignment]
+                earlier[:, position] = list(map(coders[position].__getitem__, before))
+        for position, cells in spelled.items():
+            block[:, position] = list(map(coders[position].__getitem__, cells))
+        blocks.append(block)
+    numbers = np.concatenate(blocks) if blocks else np.empty((0, grid.top.width))
+    return grid.table(numbers, take_strings(numbers, coders), **facts)
+
+
+def take_strings(numbers: np.ndarray, coders: dict[int, Any]) -> dict[int, Cells]:
+    """The string columns, whose codes were read into their places in `numbers`."""
+    strings = {
+        position: Cells(list(coder), numbers[:, position].astype(np.int32))
+        for position, coder in coders.items()
+    }
+    numbers[:, list(coders)] = 0
+    return strings
+
+
+def _chunks(rows: Iterator[Row], width: int) -> Iterator[np.ndarray]:
+    while len(flat := np.fromiter(chain.from_iterable(islice(rows, _CHUNK // width + 1)), object)):
+        yield flat.reshape(-1, width)
+
+
+def _to_numbers(block: np.ndarray, decimal: DecimalMark | None) -> tuple[np.ndarray, set[int]]:
+    """The block as floats, and the columns that hold something other than plain numbers."""
+    cells = block.ravel().tolist()
+    cells = list(map(_AS_NAN.get, cells, cells))
+    # Python reads 1_000 as a number; to a user it is a code.
+    joined = "\0".join(cells).replace("_", "x")
+    cells = (joined.translate(_SWAP_MARKS) if decimal == "comma" else joined).split("\0")
+    if len(cells) != block.size:
+        return np.zeros(block.shape), set(range(block.shape[1]) if block.size else ())
+    plain = np.array(cells, dtype=object).reshape(block.shape)
+    numbers, failed = np.zeros(block.shape), set()
+    spans = [(0, block.shape[1])]
+    while spans:
+        start, stop = spans.pop()
+        try:
+            numbers[:, start:stop] = plain[:, start:stop]
+        except ValueError:
+            numbers[:, start:stop] = 0
+            if stop - start == 1:
+                failed.add(start)
+            else:
+                spans += [(start, (start + stop) // 2), ((start + stop) // 2, stop)]
+    return numbers, failed

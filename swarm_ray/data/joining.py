@@ -1,0 +1,106 @@
+"""Joins labels from a second file to the rows, by sample id."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from swarm_ray.config.data import DataOptions
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.formats import Request, read_table
+from swarm_ray.data.spelling import find_spellings, fold, tidy
+from swarm_ray.data.table import Table, counted, listed
+from swarm_ray.data.target import guess_target, read_labels
+from swarm_ray.errors import InputError
+
+_KEYS = 20  # leading columns in which ids are looked for
+
+
+def join_labels(table: Table, source: str, options: DataOptions) -> Table:
+    """The table with the target (and `--group`, if only the labels file has it) added."""
+    own = DataOptions(
+        target=options.target,
+        group=options.group,
+        language=options.language,
+        file=options.file.model_copy(update={"header": None, "sheet": None}),
+    )
+    ids = {position: _ids(table, position) for position in _key_columns(table)}
+    sheet = read_table(source, Request(own, sample_ids=_folded(*ids.values())))
+    sheet_ids = {position: _ids(sheet, position) for position in _key_columns(sheet)}
+    key, sheet_key = _best_keys(table, ids, sheet, sheet_ids)
+    if options.target:
+        target = sheet.find(options.target, "--target")
+    elif len(sheet.names) == 2:
+        target = 1 - sheet_key
+    else:
+        target, why = guess_target(sheet, {sheet_key}, {sheet_key})
+        table.notes.append(f"Took {sheet.names[target]!r} of {sheet.source} as the target: {why}.")
+
+    ours, theirs = ids[key], sheet_ids[sheet_key]
+    labels = read_labels(sheet, target)
+    _refuse_conflicts(sheet, sheet_key, theirs, labels)
+    rows = find_spellings(ours, theirs)
+    rows[[not sample for sample in ours]] = -1
+    unlabelled = [sample for sample, row in zip(ours, rows, strict=True) if sample and row < 0]
+    found = set(map(fold, ours))
+    unused = [sample for sample in theirs if sample and fold(sample) not in found]
+    for samples, here, there in ((unlabelled, table, sheet), (unused, sheet, table)):
+        if samples:
+            table.notes.append(
+                f"{counted(len(samples), 'id')} of {here.source} not in {there.source}: "
+                f"{listed(samples, 10)}."
+            )
+
+    table = replace(table, declared={**table.declared, key: "id"}, usual_target=None)
+    table.declared = {place: role for place, role in table.declared.items() if role != "target"}
+    if options.group and options.group not in table.names and options.group in sheet.names:
+        groups = sheet.cells(sheet.names.index(options.group))
+        table = table.with_column(options.group, _looked_up(groups, rows), "group")
+    name = sheet.names[target] if sheet.has_header else "label"
+    if name in table.names:  # the labels again: as a feature they would give the answer away
+        table.declared[table.names.index(name)] = "ignored"
+    return table.with_column(name, _looked_up(labels, rows), "target")
+
+
+def _key_columns(table: Table) -> list[int]:
+    return sorted({*range(min(_KEYS, len(table.names), 3)), *sorted(table.strings)[:_KEYS]})
+
+
+def _ids(table: Table, position: int) -> list[str]:
+    return table.cells(position).map(tidy).strings().tolist()
+
+
+def _folded(*columns: list[str]) -> frozenset[str]:
+    return frozenset(fold(value) for column in columns for value in set(column) if value)
+
+
+def _best_keys(
+    table: Table, ids: dict[int, list[str]], sheet: Table, sheet_ids: dict[int, list[str]]
+) -> tuple[int, int]:
+    """The two columns that share the most values, among those that tell the labels' rows apart."""
+    ours = {position: _folded(column) for position, column in ids.items()}
+    theirs = {position: _folded(column) for position, column in sheet_ids.items()}
+    shared = {
+        (key, sheet_key): len(ours[key] & theirs[sheet_key])
+        for key in ours
+        for sheet_key in theirs
+        if 2 * len(theirs[sheet_key]) > sheet.n_rows
+    }
+    if len(sheet.names) < 2 or max(shared.values(), default=0) < min(2, table.n_rows):
+        raise InputError(
+            f"no id in {sheet.source} ({listed(sheet_ids[0], 3)}) matches one in {table.source} "
+            f"({listed(ids[0], 3)}); --labels needs a column of sample ids and one of labels, "
+            "and --transpose if the samples are in columns"
+        )
+    return max(shared, key=shared.__getitem__)
+
+
+def _refuse_conflicts(sheet: Table, key: int, ids: list[str], labels: Cells) -> None:
+    seen: dict[str, int] = {}
+    for row, (sample, code) in enumerate(zip(ids, labels.codes.tolist(), strict=True)):
+        if sample and seen.setdefault(sample, code) != code:
+            raise sheet.error_at(key, row, f"{sample!r} has two different labels; keep one")
+
+
+def _looked_up(cells: Cells, rows: np.ndarray) -> Cells:
+    """Empty where the row is -1."""
+    return Cells.of(np.append(cells.strings(), "")[rows])

@@ -1,0 +1,68 @@
+"""What a column's name says about its role."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+
+_TARGETS = frozenset({"class", "classes", "label", "labels", "target", "class label"})
+_OUTCOMES = frozenset(
+    {"y", "outcome", "diagnosis", "survived", "churn", "species", "sentiment", "response"}
+    | {"klasse", "classe", "clase", "برچسب"}
+)
+_THINGS = frozenset(
+    {"sample", "patient", "subject", "participant", "customer", "client", "user", "person"}
+    | {"account", "order", "serial", "case", "record", "row", "ticket", "invoice", "employee"}
+    | {"student", "member", "passenger", "respondent", "specimen", "item", "s", "sl", "sr"}
+)
+_NUMBERINGS = frozenset({"no", "nr", "num", "number", "code", "key", "index", "idx", "ref"})
+_IDS = frozenset({"id", "uuid", "guid", "identifier"})
+_NAMES = frozenset({"name", "surname", "firstname", "lastname", "fullname", "filename", "username"})
+_TEXTS = frozenset(
+    {"text", "message", "review", "comment", "comments", "description", "title", "body", "tweet"}
+    | {"sentence", "content", "document", "abstract", "headline", "query", "question", "notes"}
+)
+
+# Quick to run on a million names; only those that pass are split into words.
+MAY_TELL = re.compile(
+    "|".join(sorted(_TARGETS | _OUTCOMES - {"y"} | _THINGS - {"s"} | _NUMBERINGS | _IDS | _NAMES))
+    + "|^y$|^#$"
+)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def names_target(name: str) -> bool:
+    return " ".join(_words(name)) in _TARGETS
+
+
+def names_outcome(name: str) -> bool:
+    """Often a target, but also a usual name for a feature."""
+    return " ".join(_words(name)) in _OUTCOMES
+
+
+def names_id(name: str) -> bool:
+    """`id`, `PassengerId`, `id_ref`, `userid`; not `acid`, nor the gene `ID1`."""
+    words = _words(name)
+    if not words or words[0] in ("has", "is"):
+        return False
+    leads = words[0] in _IDS and len(words) > 1 and not words[1].isdigit()
+    glued = words[-1].endswith("id") and len(words[-1]) > 4 and words[-1][:-2] in _THINGS
+    return words[-1] in _IDS or leads or glued
+
+
+def names_numbering(name: str) -> bool:
+    """`No`, `Sample code number`, `Unnamed: 0`; not `copy number`. Values must bear it out."""
+    words = _words(name)
+    if name == "#" or words[:1] == ["unnamed"]:
+        return True
+    return bool(words) and set(words) <= _THINGS | _NUMBERINGS and words != ["s"]
+
+
+def names_name(name: str) -> bool:
+    return not _NAMES.isdisjoint(_words(name)[-1:])
+
+
+def names_text(name: str) -> bool:
+    return not _TEXTS.isdisjoint(_words(name)[-1:])

@@ -1,0 +1,173 @@
+"""Reads test and prediction rows with the column types of the training data."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.dataset import Dataset
+from swarm_ray.data.formats import Request, read_table
+from swarm_ray.data.joining import join_labels
+from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
+from swarm_ray.data.schema import Schema
+from swarm_ray.data.spelling import blank_missing, find_spellings, tidy
+from swarm_ray.data.table import Table, counted, listed
+from swarm_ray.data.target import read_labels
+from swarm_ray.data.values import read_dates, read_numbers
+from swarm_ray.errors import InputError, did_you_mean
+
+
+def read_new(
+    source: Any,
+    schema: Schema,
+    *,
+    needed: Collection[str] | None = None,
+    labelled: bool,
+    labels: str | None = None,
+) -> Dataset:
+    """Rows from a path, a data frame, a 2-D array or a list of texts.
+
+    Only the `needed` columns must exist; by default, every feature. With `labelled`, rows without
+    a label are left out. Without it every row is kept, and `labels` is None unless there is a
+    target column, in which a row without a label is the empty string.
+    """
+    features = schema.features
+    if needed is not None:
+        features = {name: features[name] for name in needed}
+    table = read_table(source, Request(schema.options, schema, list(features), labelled))
+    found = _match(table, schema, list(features))
+    labels = labels or (schema.options.labels if labelled and schema.target not in found else None)
+    if labels:
+        table = join_labels(table, labels, schema.options)
+        found[schema.target] = len(table.names) - 1
+    _require(table, [*features, *([schema.target] if labelled else [])], found, schema)
+
+    classes = None
+    if schema.target in found:
+        classes = read_labels(table, found[schema.target], schema.classes)
+        if labelled:
+            table, classes = labelled_rows(table, classes)
+            _check_labels(table, classes, schema)
+    mark_missing_numbers(table, schema.options.file)
+    numeric = [name for name, role in features.items() if role in ("number", "date")]
+    cells = {
+        name: _read_cells(table, found[name], role, schema)
+        for name, role in features.items()
+        if role != "number"
+    }
+    id_position = found.get(schema.id_column or "")
+    return Dataset(
+        schema,
+        _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema),
+        positions={name: position for position, name in enumerate(numeric)},
+        cells=cells,
+        labels=None if classes is None else classes.strings(str),
+        identifiers=None if id_position is None else table.identifiers(id_position),
+        notes=table.notes,
+    )
+
+
+def _match(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
+    """Where each training column is in the new table: by name, else by the number of columns."""
+    found: dict[str, int] = {}
+    if table.has_header or table.omits_zeros:
+        places = find_spellings(schema.names, table.names).tolist()
+        exact = {place for name, place in zip(schema.names, places) if table.names[place] == name}  # noqa: B905
+        found = {
+            name: place
+            for name, place in zip(schema.names, places, strict=True)
+            if place >= 0 and (place not in exact or table.names[place] == name)
+        }
+    nameless = not table.has_header or (not schema.has_header and found.keys().isdisjoint(needed))
+    if nameless and not table.omits_zeros and "text" not in table.declared.values():
+        wanted = set(needed)
+        layouts = [
+            schema.names,
+            [name for name in schema.names if name != schema.target],
+            list(schema.features),
+            [name for name in schema.names if name in wanted],
+        ]
+        layout = next((names for names in layouts if len(names) == len(table.names)), None)
+        if layout is None:
+            raise InputError(
+                f"{table.source} has {counted(len(table.names), 'column')} without the training "
+                f"data's names, so it must have the same {len(schema.names):,} in the same order, "
+                "or all but the target"
+            )
+        found = {name: position for position, name in enumerate(layout)}
+    # Lines of text, folders and arrays have names that we gave them; their roles match instead.
+    for position, role in table.declared.items():
+        if role in ("target", "text", "image", "id") and role in schema.roles:
+            found.setdefault(schema.names[schema.roles.index(role)], position)
+    return found
+
+
+def _require(table: Table, names: list[str], found: dict[str, int], schema: Schema) -> None:
+    absent = [name for name in names if name not in found]
+    if table.omits_zeros and absent:
+        features = schema.features
+        if len(table.names) > 1 and found.keys().isdisjoint(features):
+            raise InputError(f"{table.source} shares no feature with the training data")
+        absent = [name for name in absent if features.get(name) != "number"]
+    if absent == [schema.target]:
+        raise InputError(
+            f"{table.source} has no target column {schema.target!r}; rows to score on need labels"
+        )
+    if absent:
+        spare = [name for name in table.names[:20_000] if name not in found]
+        raise InputError(
+            f"{table.source} lacks {counted(len(absent), 'column')} that the model needs: "
+            f"{listed(absent)}{did_you_mean(absent[0], spare)}"
+        )
+
+
+def _check_labels(table: Table, labels: Cells, schema: Schema) -> None:
+    known = set(schema.classes)
+    unseen = sorted(label for label in labels.values if label not in known)
+    if len(unseen) == len(labels.values):
+        raise InputError(
+            f"{table.source} has none of the training labels ({listed(schema.classes)}); "
+            f"it has {listed(unseen) or 'no labels'}"
+        )
+    if unseen:
+        rows = np.count_nonzero(~labels.where(known.__contains__))
+        table.notes.append(
+            f"{table.source} has {counted(int(rows), 'row')} with a label that the training data "
+            f"lacks ({listed(unseen)}); no model can get those right."
+        )
+
+
+def _read_cells(table: Table, position: int, role: str, schema: Schema) -> Cells:
+    cells = table.cells(position)
+    if role in ("text", "image"):
+        return cells
+    return blank_missing(cells.compact(), schema.options.file.missing).map(tidy)
+
+
+def _read_block(table: Table, positions: list[int], names: list[str], schema: Schema) -> Any:
+    """These columns as numbers, stored as the training data's were. Position -1 is all zeros."""
+    options = schema.options.file
+    dates = {name for name, role in schema.features.items() if role == "date"}
+    parsed = {}
+    for index, (name, position) in enumerate(zip(names, positions, strict=True)):
+        if name in dates:
+            parsed[index], _ = read_dates(table, position, options, schema.date_orders.get(name))
+        elif position in table.strings:
+            parsed[index] = read_numbers(table, position, options, schema.decimal)
+    if table.is_sparse:
+        padded = table.numbers.copy()
+        padded.resize(table.n_rows, len(table.names) + 1)
+        block = padded[:, positions]
+        if schema.sparse and not parsed:
+            return block
+        block = block.toarray()
+    else:
+        block = table.numbers.take(np.array(positions, dtype=np.intp), axis=1)
+    for index, column in parsed.items():
+        block[:, index] = column
+    if not schema.sparse:
+        return block
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix(block)

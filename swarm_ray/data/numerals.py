@@ -1,0 +1,71 @@
+"""Numbers as people write them: 1.234,5   $1,200   12 %   (3.5)"""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from swarm_ray.data.spelling import MISSING
+
+DecimalMark = Literal["point", "comma"]
+
+NOT_A_NUMBER = MISSING | {
+    *("-", "--", "---", "–", "—", ".", "..", "...", "*", "none", "nil", "missing", "unknown"),
+    *("n.a.", "n.a", "n.d.", "nd", "n/d", "k.a.", "#div/0!", "#value!", "#num!", "#null!", "#ref!"),
+    *("#name?", "#nv", "inf", "+inf", "-inf", "infinity", "-infinity", "-nan"),
+}
+
+_SAME_MARK = str.maketrans("−–٫٬’\u00a0\u202f\u2009", "--.''   ", "\u200b\u200e\u200f")
+_MONEY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺]|USD|EUR|GBP|CHF)"
+_DECORATED = re.compile(
+    rf"'?(?P<open>\()?(?P<sign>[+-])? ?{_MONEY}? ?(?P<inner>[+-])?"
+    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][+-]?\d+)?"
+    rf" ?(?:{_MONEY}|(?P<percent>%))?(?(open)\)|(?P<after>-)?)"
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:\d*|(?!0)\d{{1,3}}(?:[{group}' ]\d\d)*(?:[{group}' ]\d{{3}})+)(?:[{point}]\d*)?"
+    )
+    for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
+}
+_TO_PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
+
+
+def parse_number(text: str, mark: DecimalMark) -> float | None:
+    """NaN for a missing value, and None for text that is no number with this decimal mark."""
+    text = text.strip()
+    if text.lower() in NOT_A_NUMBER:
+        return math.nan
+    found = _DECORATED.fullmatch(text.translate(_SAME_MARK)) if len(text) < 400 else None
+    if not found or not _DIGITS[mark].fullmatch(found["digits"]):
+        return None
+    digits = found["digits"].translate(_TO_PLAIN[mark])
+    if digits == ".":
+        return None
+    value = float(digits + (found["exponent"] or ""))
+    negative = found["open"] or "-" in (found["sign"], found["inner"], found["after"])
+    return (-value if negative else value) / (100 if found["percent"] else 1)
+
+
+def is_number(text: str) -> bool:
+    value = parse_number(text, "point")
+    if value is None:
+        value = parse_number(text, "comma")
+    return value is not None and not math.isnan(value)
+
+
+def is_ambiguous(text: str) -> bool:
+    """Whether this is like 1,234: a number with either mark, but not the same one."""
+    if "," not in text:
+        return False
+    point, comma = parse_number(text, "point"), parse_number(text, "comma")
+    return point is not None and comma is not None and point != comma
+
+
+def shown_mark(texts: Iterable[str]) -> DecimalMark | None:
+    """The mark of most of the numbers that can be read in one way only."""
+    votes = 0
+    for text in texts:
+        if "," in text or "." in text:
+            votes += (parse_number(text, "comma") is None) - (parse_number(text, "point") is None)
+    return None if votes == 0 else "point" if votes > 0 else "comma"

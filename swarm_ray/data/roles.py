@@ -1,0 +1,176 @@
+"""Works out what each column is: a number, a date, a category, a text, or nothing to learn from."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from swarm_ray.config.data import FileOptions
+from swarm_ray.data import dates, names, numerals
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.schema import Role
+from swarm_ray.data.spelling import blank_missing, unify
+from swarm_ray.data.table import Table
+from swarm_ray.data.values import read_dates, read_numbers
+
+FEW = 20  # up to this many distinct values make a set of categories in a table of any length
+_SAMPLE = 300
+
+
+class Roles:
+    """Settles the role of every column not in `given`, and parses numbers and dates in place."""
+
+    def __init__(self, table: Table, given: dict[int, Role], options: FileOptions) -> None:
+        self.table, self.options = table, options
+        self.roles: list[Role] = ["number"] * len(table.names)
+        self.reasons: dict[int, str] = {}
+        self.cells: dict[int, Cells] = {}
+        self.date_orders: dict[int, dates.DateOrder] = {}
+        self._alone = len(table.names) - len(given) == 1
+        for position, role in given.items():
+            self.roles[position] = role
+        for position in sorted({*table.strings, *given}):
+            if given.get(position) in (None, "category", "text", "image"):
+                self._settle_strings(position, given.get(position))
+        self._leave_out_constant_numbers()
+        self._leave_out_numeric_ids()
+
+    def _settle_strings(self, position: int, role: Role | None) -> None:
+        table = self.table
+        cells = table.cells(position).compact()
+        if role not in ("text", "image"):
+            cells = blank_missing(cells, self.options.missing)
+        if len(cells.values) == 1 and role != "image":
+            role = "constant" if cells.values[0] else "empty"
+        role = role or self._infer(position, cells)
+        if role == "number":
+            table.numbers[:, position] = read_numbers(table, position, self.options)
+        elif role == "date":
+            table.numbers[:, position], order = read_dates(table, position, self.options)
+            if order:
+                self.date_orders[position] = order
+        elif role == "category":
+            cells = unify(cells)
+            role = "constant" if len(cells.values) == 1 else role
+        if role in ("date", "category", "text", "image"):
+            self.cells[position] = cells
+        self.roles[position] = role
+
+    def _infer(self, position: int, cells: Cells) -> Role:
+        name, n_rows = self.table.names[position], self.table.n_rows
+        present = [value for value in cells.values if value]
+        spread = present[:: max(1, len(present) // _SAMPLE)]
+        sample = [value for value in spread if value.lower() not in numerals.NOT_A_NUMBER]
+        counts = cells.counts()
+        if self.table.declared.get(position) != "category" and sample:
+            if not self.table.is_sparse and _nearly_all(numerals.is_number, sample, cells):
+                return "number"
+            if not self.table.is_sparse and _nearly_all(dates.is_date, sample, cells):
+                return "date"
+        if names.names_id(name) and len(present) > 2:
+            return self._identifier(position, "its name says so")
+        varied = 2 * len(present) > n_rows or len(present) > FEW
+        if self.table.declared.get(position) == "category" and 2 * len(present) <= n_rows:
+            return "category"
+        if names.names_name(name) and varied:
+            return self._identifier(position, "it holds names")
+        if varied and (is_prose(spread) or names.names_text(name)):
+            return "text"
+        if 2 * np.count_nonzero(counts == 1) > n_rows and len(present) > 3:
+            if self._alone and any(" " in value for value in spread):
+                return "text"
+            return self._identifier(position, "most rows have a value of their own")
+        return "category"
+
+    def _identifier(self, position: int, reason: str) -> Role:
+        self.reasons[position] = reason
+        return "id"
+
+    def _leave_out_constant_numbers(self) -> None:
+        numeric = np.array([role in ("number", "date") for role in self.roles])
+        for position, role in _unvarying(self.table, np.flatnonzero(numeric)):
+            self.roles[position] = role
+            self.cells.pop(position, None)
+
+    def _leave_out_numeric_ids(self) -> None:
+        table = self.table
+        if table.omits_zeros:
+            return
+        for position, name in enumerate(table.names):
+            if self.roles[position] != "number":
+                continue
+            if position <= 1 or names.MAY_TELL.search(name.lower()):
+                if reason := _why_id(table, position):
+                    self.roles[position] = self._identifier(position, reason)
+
+
+def is_prose(values: list[str]) -> bool:
+    """Sentences, unlike codes and people's names."""
+    words = [word for value in values for word in value[:400].split()]
+    if not words:
+        return False
+    per_value = len(words) / len(values)
+    capitalised = sum(word.lstrip("(\"'")[:1].isupper() for word in words) / len(words)
+    lettered = sum(any(map(str.isalpha, word)) for word in words) / len(words)
+    # Chinese, Japanese and Thai put no spaces between words.
+    unspaced = sum(letter >= "\u0e00" for word in words for letter in word) / len(values)
+    return unspaced >= 8 or (lettered > 0.4 and per_value >= (7 if capitalised > 0.7 else 3))
+
+
+def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -> bool:
+    """A few strays among many values are mistakes to point out; `3+` after 0, 1, 2 is a level."""
+    strays = [value for value in sample if not holds(value)]
+    if not strays:
+        return True
+    if len(sample) - len(strays) < 8 or len(strays) > 0.2 * len(sample):
+        return False
+    if len(cells.values) > 2 * _SAMPLE:
+        return len(strays) <= 0.05 * len(sample)
+    return bool(cells.where(set(strays).__contains__).mean() <= 0.05)
+
+
+def _unvarying(table: Table, positions: np.ndarray) -> list[tuple[int, Role]]:
+    """Columns with fewer than two values. Most show a second in the first rows, and drop out."""
+    if table.is_sparse:
+        filled = table.numbers.tocsc()
+        low, high = (ends.toarray().ravel() for ends in (filled.nanmin(0), filled.nanmax(0)))
+        low, high = low[positions], high[positions]
+    else:
+        low = high = np.full(len(positions), np.nan)
+        start, step = 0, 16
+        while start < table.n_rows and len(positions):
+            block = table.numbers[start : start + step].take(positions, axis=1)
+            low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
+            alike = ~(low < high)
+            positions, low, high = positions[alike], low[alike], high[alike]
+            start, step = start + step, max(16, min(4 * step, 2**22 // (len(positions) + 1)))
+    alike = ~(low < high)
+    return [
+        (position, "empty" if empty else "constant")
+        for position, empty in zip(positions[alike].tolist(), np.isnan(low[alike]), strict=True)
+    ]
+
+
+def _why_id(table: Table, position: int) -> str | None:
+    """Only a name or a first place can make whole numbers an identifier."""
+    name = table.names[position]
+    values = table.column(position)[:20_000]
+    values = values[np.isfinite(values)]
+    if len(values) == 0 or (values != np.floor(values)).any():
+        return None
+    distinct = len(np.unique(values))
+    if names.names_id(name) and distinct > 2:
+        return "its name says so"
+    if distinct < 0.9 * len(values):
+        return None
+    if names.names_numbering(name) or names.names_name(name):
+        return "it numbers the rows"
+    if position > 0:
+        return None
+    if len(values) >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return "it counts the rows"
+    if name == "1" and table.has_header:
+        return "it has no name and numbers the rows"
+    others = np.abs(table.numbers[:100, 1:100])
+    if not table.has_header and not table.is_sparse and np.median(values) >= 1e5:
+        return "it numbers the rows" if not (others >= 1e4).any() else None
+    return None

@@ -1,0 +1,54 @@
+"""Cleaning that training rows and new rows share."""
+
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.config.data import FileOptions
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.numerals import is_number, parse_number
+from swarm_ray.data.table import Table, counted
+
+# Squares of anything larger overflow when a column is standardised.
+LARGEST_NUMBER = 1e150
+_BLOCK = 1 << 17  # cells; small enough to stay in the cache
+
+
+def labelled_rows(table: Table, labels: Cells) -> tuple[Table, Cells]:
+    """Without the rows that have no label. Those that hold anything are reported."""
+    has_label = labels.where(bool)
+    if has_label.all():
+        return table, labels
+    rest = table.take(np.flatnonzero(~has_label))
+    filled = np.full(rest.n_rows, rest.is_sparse)
+    if not rest.is_sparse:
+        filled = np.isfinite(np.delete(rest.numbers, list(rest.strings), axis=1)).any(axis=1)
+    for cells in rest.strings.values():
+        filled |= cells.compact().where(lambda value: bool(value.strip()))
+    if filled.any():
+        table.notes.append(
+            f"Left out {counted(int(filled.sum()), 'row')} of {table.source} without a label, "
+            f"the first at {rest.place(int(filled.argmax()))}."
+        )
+    rows = np.flatnonzero(has_label)
+    return table.take(rows), labels.take(rows).compact()
+
+
+def mark_missing_numbers(table: Table, options: FileOptions) -> None:
+    """Infinities, and numbers that stand for a missing value (-999), become NaN in place."""
+    marks = [parse_number(mark, "point") for mark in options.missing if is_number(mark)]
+    values: Any = table.numbers.data if table.is_sparse else table.numbers
+    step = max(1, _BLOCK * len(values) // max(1, values.size))
+    infinite = 0
+    for start in range(0, len(values), step):
+        block = values[start : start + step]
+        if not -LARGEST_NUMBER < block.min() <= block.max() < LARGEST_NUMBER:
+            huge = np.abs(block) >= LARGEST_NUMBER
+            infinite += np.count_nonzero(huge)
+            block[huge] = np.nan
+        if marks:
+            block[np.isin(block, np.array(marks, dtype=float))] = np.nan
+    if infinite:
+        table.notes.append(
+            f"Read {counted(infinite, 'infinite value')} in {table.source} as missing."
+        )

@@ -1,0 +1,69 @@
+"""What each column of the training data means. A run keeps this, to read new rows alike."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from swarm_ray.config.data import DataOptions
+from swarm_ray.data.dates import DateOrder
+from swarm_ray.data.numerals import DecimalMark
+
+Role = Literal[
+    "number", "date", "category", "text", "image",
+    "target", "id", "group", "ignored", "constant", "empty",
+]  # fmt: skip
+FEATURE_ROLES = frozenset({"number", "date", "category", "text", "image"})
+
+_USUAL_REASONS = {
+    "group": "its rows stay together in every split",
+    "ignored": "named by --ignore",
+    "constant": "the same in every row",
+    "empty": "no row has a value",
+}
+
+
+class Column(NamedTuple):
+    name: str
+    role: Role
+    reason: str  # why it has this role; empty when that is plain
+
+
+class Schema(BaseModel):
+    """Parallel lists, not an object for each column: there may be millions."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    names: list[str]
+    roles: list[Role]
+    reasons: dict[str, str] = {}
+    classes: list[str]
+    has_header: bool
+    sparse: bool
+    decimal: DecimalMark | None = None
+    date_orders: dict[str, DateOrder] = {}
+    options: DataOptions
+
+    @property
+    def columns(self) -> list[Column]:
+        return [
+            Column(name, role, self.reasons.get(name) or _USUAL_REASONS.get(role, ""))
+            for name, role in zip(self.names, self.roles, strict=True)
+        ]
+
+    @property
+    def features(self) -> dict[str, Role]:
+        """The columns that features are made from, in the file's order."""
+        pairs = zip(self.names, self.roles, strict=True)
+        return {name: role for name, role in pairs if role in FEATURE_ROLES}
+
+    @property
+    def target(self) -> str:
+        return self.names[self.roles.index("target")]
+
+    @property
+    def id_column(self) -> str | None:
+        return self.names[self.roles.index("id")] if "id" in self.roles else None
+
+    @property
+    def kind(self) -> Literal["table", "text", "images"]:
+        return "images" if "image" in self.roles else "text" if "text" in self.roles else "table"

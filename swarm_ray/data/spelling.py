@@ -1,0 +1,82 @@
+"""When two spellings of a name, label or category are the same thing."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from swarm_ray.data.cells import Cells
+
+# In a column of any kind. "None" and "-" can be categories, so only numbers and dates lose them.
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"})
+
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)")
+_SAME_IN_PRINT = str.maketrans("’‘“”–−يك", "''\"\"--یک", "\ufeff\u200b\u200e\u200f")
+_INITIALS = frozenset({"m", "f", "w", "y", "n", "t", "no", "ok", "ja", "si"})
+
+
+def tidy(value: str) -> str:
+    """Without the differences that nobody can see."""
+    if not value.isascii():
+        value = unicodedata.normalize("NFC", value).strip("\ufeff\u200b\u200e\u200f")
+    return " ".join(value.split())
+
+
+def fold(value: str) -> str:
+    """The key that spellings of one thing share: ` Yes` and `yes`, `1` and `1.0`."""
+    # A leading apostrophe is how a spreadsheet is told that a cell is text.
+    value = tidy(value).removeprefix("'").translate(_SAME_IN_PRINT).casefold()
+    if _NUMBER.fullmatch(value):
+        whole, _, fraction = f"{Decimal(value.replace(',', '.')):f}".partition(".")
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    return value
+
+
+def find_spellings(wanted: Sequence[str], known: Sequence[str]) -> np.ndarray:
+    """The place of each wanted value among the known ones, or -1. An exact match comes first."""
+    exact = {value: place for place, value in enumerate(known)}
+    places = np.array([exact.get(value, -1) for value in wanted], dtype=np.intp)
+    unmatched = np.flatnonzero(places < 0)
+    if unmatched.size:
+        folded = {fold(value): place for value, place in exact.items()}
+        places[unmatched] = [folded.get(fold(wanted[index]), -1) for index in unmatched]
+    return places
+
+
+def unify(cells: Cells, known: Sequence[str] = ()) -> Cells:
+    """Spell each value one way: as `known` has it, else as most rows do."""
+    cells = cells.compact().map(tidy)
+    counts = dict(zip(cells.values, cells.counts().tolist(), strict=True))
+    spellings: dict[str, list[str]] = {}
+    for value in sorted(counts, key=lambda value: (-counts[value], value)):
+        spellings.setdefault(fold(value), []).append(value)
+    keep_case = _case_is_meant(spellings, counts)
+    chosen = {
+        value: value if keep_case else group[0] for group in spellings.values() for value in group
+    }
+    for value, place in zip(cells.values, find_spellings(cells.values, known), strict=True):
+        if place >= 0:
+            chosen[value] = known[place]
+    return cells.map(chosen.__getitem__)
+
+
+def _case_is_meant(spellings: dict[str, list[str]], counts: dict[str, int]) -> bool:
+    """Letters (a, A) and genotypes (aa, Aa) are told apart by case; a slip of case is rare."""
+    codes = [key for key in spellings if key]
+    if not all(len(key) <= 2 for key in codes):
+        return False
+    return any(
+        key.isalpha()
+        and key not in _INITIALS
+        and len(spellings[key]) > 1
+        and 4 * counts[spellings[key][1]] >= counts[spellings[key][0]]
+        for key in codes
+    )
+
+
+def blank_missing(cells: Cells, missing: Sequence[str] = ()) -> Cells:
+    """With every spelling of a missing value made empty, and spaces around values removed."""
+    marks = MISSING | {mark.strip().lower() for mark in missing}
+    return cells.map(lambda value: "" if value.strip().lower() in marks else value.strip())

@@ -1,0 +1,137 @@
+"""A file's cells, before anything is known of what its columns mean."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.numerals import DecimalMark
+from swarm_ray.data.schema import Role
+from swarm_ray.data.spelling import find_spellings, tidy
+from swarm_ray.errors import InputError, did_you_mean
+
+MAX_COLUMNS = 5_000_000
+MAX_CELLS = 2_000_000_000  # of a dense table: 16 GB
+
+
+def check_size(source: str, n_rows: int, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
+        raise InputError(
+            f"{source}: about {n_rows:,} rows by {n_columns:,} columns is over the limit of "
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells; use fewer rows, or a sparse format"
+        )
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Distinct names: a column without one is called by its position, a repeat gets a suffix."""
+    names = [tidy(name) or str(position) for position, name in enumerate(header, 1)]
+    taken = set(names)
+    if len(taken) < len(names):
+        copies: dict[str, int] = {}
+        for position, name in enumerate(names):
+            copies[name] = copies.get(name, 0) + 1
+            while copies[name] > 1 and names[position] == name:
+                if (renamed := f"{name} ({copies[name]})") in taken:
+                    copies[name] += 1
+                else:
+                    names[position] = renamed
+                    taken.add(renamed)
+    return names
+
+
+def _row_number(row: int) -> str:
+    return f"row {row + 1}"
+
+
+@dataclass
+class Table:
+    source: str  # for messages
+    names: list[str]
+    # Float64 array or CSR matrix with a place for every column; NaN is a missing value.
+    numbers: Any
+    # By position, the columns held as they were written. Their place in `numbers` is spare.
+    strings: dict[int, Cells]
+    has_header: bool = True
+    declared: dict[int, Role] = field(default_factory=dict)  # roles that the format states
+    usual_target: int | None = None  # where the format has its label by custom
+    decimal: DecimalMark | None = None  # the mark that the file as a whole shows
+    omits_zeros: bool = False  # a column that is absent is zero in every row
+    place: Callable[[int], str] = _row_number  # where in the file a row is
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_cells(cls, source: str, columns: dict[str, Cells], **facts: Any) -> "Table":
+        strings = dict(enumerate(columns.values()))
+        spare = np.zeros((len(strings[0].codes), len(strings)))
+        return cls(source, list(columns), spare, strings, **facts)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.numbers.shape[0])
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.numbers, np.ndarray)
+
+    def column(self, position: int) -> np.ndarray:
+        if self.is_sparse:
+            return self.numbers[:, [position]].toarray().ravel()
+        return self.numbers[:, position]
+
+    def cells(self, position: int) -> Cells:
+        return self.strings.get(position) or Cells.of_numbers(self.column(position))
+
+    def identifiers(self, position: int) -> Cells | np.ndarray:
+        return self.strings.get(position) or self.column(position)
+
+    def find(self, column: str, option: str) -> int:
+        """The column with this name, else at this position from 1."""
+        if column in self.names:
+            return self.names.index(column)
+        if column.isdecimal() and 1 <= int(column) <= len(self.names):
+            return int(column) - 1
+        if (position := int(find_spellings([column], self.names)[0])) >= 0:
+            return position
+        hint = did_you_mean(column, self.names[:20_000]) or f"; it has {listed(self.names)}"
+        raise InputError(f"{self.source} has no column {column!r} for {option}{hint}")
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            strings={position: cells.take(rows) for position, cells in self.strings.items()},
+            place=lambda row: self.place(int(rows[row])),
+        )
+
+    def with_column(self, name: str, cells: Cells, role: Role) -> "Table":
+        spare = np.zeros((self.n_rows, 1))
+        if self.is_sparse:
+            from scipy.sparse import hstack
+
+            numbers = hstack([self.numbers, type(self.numbers)(spare)], format="csr")
+        else:
+            numbers = np.hstack([self.numbers, spare])
+        return replace(
+            self,
+            names=column_names([*self.names, name]),
+            numbers=numbers,
+            strings={**self.strings, len(self.names): cells},
+            declared={**self.declared, len(self.names): role},
+        )
+
+    def error_at(self, position: int, row: int, problem: str) -> InputError:
+        return InputError(
+            f"{self.source}, {self.place(row)}, column {self.names[position]!r}: {problem}"
+        )
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """The first few names, for a message."""
+    shown = ", ".join(repr(str(name)[:40]) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,69 @@
+"""A column of strings as numbers or dates, or an error that names the cell in the way."""
+
+import numpy as np
+
+from swarm_ray.config.data import FileOptions
+from swarm_ray.data import dates, numerals
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.spelling import blank_missing
+from swarm_ray.data.table import Table
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def read_numbers(
+    table: Table, position: int, options: FileOptions, usual: numerals.DecimalMark | None = None
+) -> np.ndarray:
+    """`usual` settles a value such as 1,234 when nothing in this file does."""
+    cells = blank_missing(table.cells(position).compact(), options.missing)
+    mark = options.decimal or numerals.shown_mark(cells.values[:2000]) or table.decimal or usual
+    if mark is None:
+        mark = numerals.shown_mark(cells.values)
+    if mark is None and (unclear := next(filter(numerals.is_ambiguous, cells.values), None)):
+        raise table.error_at(
+            position,
+            cells.first_row(unclear),
+            f"the comma in {unclear!r} may mark decimals or thousands; "
+            "add --set file.decimal=comma or --set file.decimal=point",
+        )
+    parsed = [
+        _TRUTH.get(value.lower(), numerals.parse_number(value, mark or "point"))
+        for value in cells.values
+    ]
+    return _by_row(table, position, cells, parsed, "number")
+
+
+def read_dates(
+    table: Table, position: int, options: FileOptions, usual: dates.DateOrder | None = None
+) -> tuple[np.ndarray, dates.DateOrder | None]:
+    """Days since 1970, and the order of day and month if the column has one."""
+    cells = blank_missing(table.cells(position).compact(), options.missing)
+    order = dates.shown_order(cells.values) or options.dates or usual
+    if order is None and (unclear := next(filter(dates.is_ambiguous, cells.values), None)):
+        raise table.error_at(
+            position,
+            cells.first_row(unclear),
+            f"{unclear!r} may have its day or its month first; "
+            "add --set file.dates=day-first or --set file.dates=month-first",
+        )
+    parsed = [
+        np.nan
+        if value.lower() in numerals.NOT_A_NUMBER
+        else dates.parse_date(value, order or "day-first")
+        for value in cells.values
+    ]
+    return _by_row(table, position, cells, parsed, "date"), order
+
+
+def _by_row(
+    table: Table, position: int, cells: Cells, parsed: list[float | None], kind: str
+) -> np.ndarray:
+    if None in parsed:
+        value = cells.values[parsed.index(None)]
+        raise table.error_at(
+            position,
+            cells.first_row(value),
+            f"{value[:40]!r} is not a {kind} like the rest; correct it, empty the cell, "
+            "or list it in --set file.missing",
+        )
+    return np.array(parsed, dtype=float)[cells.codes]

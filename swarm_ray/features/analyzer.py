@@ -1,0 +1,95 @@
+"""Words to stems: normalise, lower-case, tokenise, drop stop words, stem."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+
+from pydantic import BaseModel, ConfigDict
+
+from swarm_ray.config.data import DataOptions
+from swarm_ray.data.languages import find_language
+
+_ASCII_TOKEN = re.compile(r"\w\w+")
+# Arabic letter forms become Persian ones, both kinds of digit become ASCII, and vowel signs and
+# the stretching stroke go. A zero-width non-joiner becomes the space that is often typed for it.
+_PERSIAN = str.maketrans(
+    "يىكةۀأإٱؤ٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹\u200c",
+    "ییکههاااو01234567890123456789 ",
+    "ـ\u200d\u0670" + "".join(map(chr, range(0x064B, 0x0656))),
+)
+_PERSIAN_AFFIXES = frozenset({"می", "نمی", "ها", "های", "هایی", "ای", "تر", "ترین", "اند", "ام"})
+_INVISIBLE = str.maketrans("", "", "\u00ad\u200c\u200d\u200e\u200f\ufeff")
+# Snowball's Porter stemmer undoubles only some consonants before -ed and -ing; Porter's paper,
+# which nltk follows, undoubles all but l, s and z.
+_RARE_DOUBLE = re.compile(r"(.*(?:[aeiou]|[^aeiou]y).*?)([^aeiouybdfgmnprtlsz])\2(?:ed|ing)s?")
+
+
+@cache
+def _any_script_tokens() -> Callable[[str], list[str]]:
+    """Vowel signs belong to their word. Scripts without spaces give a token for each letter."""
+    import regex
+
+    unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+    return regex.compile(
+        rf"(?V1){unspaced}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}_]--{unspaced}]{{2,}}"
+    ).findall
+
+
+class Analyzer(BaseModel):
+    """Carries its stop words, so that a saved model outlasts changes to the lists."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    language: str
+    stop_words: tuple[str, ...]
+    stem: bool
+    ngrams: int
+
+    @classmethod
+    def from_options(cls, options: DataOptions) -> "Analyzer":
+        language, terms = find_language(options.language).name, options.terms
+        stop_words = _stop_words(language) if terms.stop_words else ()
+        return cls(language=language, stop_words=stop_words, stem=terms.stem, ngrams=terms.ngrams)
+
+    def tokens(self, text: str) -> list[str]:
+        """Runs of two or more letters or digits, in lower case."""
+        if text.isascii() and self.language != "turkish":
+            return _ASCII_TOKEN.findall(text.lower())
+        return _any_script_tokens()(_normalise(text, self.language))
+
+    def stems(self, words: list[str]) -> list[str]:
+        if not self.stem or self.language == "none":
+            return words
+        import Stemmer
+
+        english = self.language == "english"
+        stems = Stemmer.Stemmer("porter" if english else self.language, 0).stemWords(words)
+        for index, (word, stem) in enumerate(zip(words, stems, strict=True)):
+            if english and stem[-2:-1] == stem[-1:] and (found := _RARE_DOUBLE.fullmatch(word)):
+                stems[index] = Stemmer.Stemmer("porter", 0).stemWord(found[1] + found[2])
+            elif not stem:
+                stems[index] = word
+        return stems
+
+
+def _normalise(text: str, language: str) -> str:
+    text = unicodedata.normalize("NFKC", text)
+    if language == "persian":
+        text = text.translate(_PERSIAN)
+    elif language == "turkish":
+        text = text.replace("İ", "i").replace("I", "ı")
+    return text.translate(_INVISIBLE).lower()
+
+
+@cache
+def _stop_words(language: str) -> tuple[str, ...]:
+    if language == "english":
+        # A copy, because importing scikit-learn takes longer than reading most corpora.
+        listing = files(__package__).joinpath("english_stop_words.txt").read_text("utf-8")
+        return tuple(listing.partition("\n")[2].split())
+    from stopwordsiso import stopwords
+
+    words = {_normalise(word, language) for word in stopwords(find_language(language).code)}
+    return tuple(sorted(words | _PERSIAN_AFFIXES if language == "persian" else words))

@@ -1,0 +1,136 @@
+"""Numbers, dates and categories."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from swarm_ray.data import Dataset
+from swarm_ray.data.spelling import find_spellings, fold
+from swarm_ray.features.part import Part, pick
+
+MAX_LEVELS = 32  # rarer values of a category share one column
+# Beside terms, a number or category weighs as much as one occurrence of a term in 5% of documents.
+WEIGHT_BESIDE_TEXT = 4.0
+_QUANTILES = np.linspace(0, 1, 33)
+
+
+def _medians(block: np.ndarray) -> np.ndarray:
+    """Of each column's known values, from at most about 20,000 rows; 0 where there are none."""
+    ordered = np.sort(block[:: len(block) // 20_000 + 1].T.copy(), axis=1)  # NaN sorts last
+    known = np.count_nonzero(~np.isnan(ordered), axis=1)
+    rows = np.arange(len(ordered))
+    return np.nan_to_num((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
+
+
+class Numbers(Part):
+    """As they are. A missing one is the training rows' median, or zero in sparse data."""
+
+    kind: Literal["numbers"] = "numbers"
+    columns: list[str]
+    fill: list[float]
+
+    @classmethod
+    def fit(cls, dataset: Dataset, columns: list[str]) -> tuple[Self, Any]:
+        block = dataset.number_columns(columns)
+        fill = _medians(block) if isinstance(block, np.ndarray) else np.zeros(len(columns))
+        part = cls.model_construct(columns=columns, fill=fill.tolist())
+        return part, part._filled(block)
+
+    @property
+    def names(self) -> list[str]:
+        return self.columns
+
+    def transform(self, dataset: Dataset) -> Any:
+        return self._filled(dataset.number_columns(self.columns))
+
+    def _filled(self, block: Any) -> Any:
+        if isinstance(block, np.ndarray):
+            np.copyto(block, self.fill, where=np.isnan(block))
+        else:
+            block.data[np.isnan(block.data)] = 0
+            block.eliminate_zeros()
+        return block
+
+    def select(self, kept: np.ndarray) -> Self:
+        return self.model_construct(columns=pick(self.columns, kept), fill=pick(self.fill, kept))
+
+
+class Ranks(Part):
+    """Numbers beside text: the rank r among training rows, as the two columns r and 1 - r.
+
+    Rows with text are scaled to unit length, which would wipe out a number held in one column.
+    """
+
+    kind: Literal["ranks"] = "ranks"
+    columns: list[str]
+    quantiles: list[list[float]]
+
+    @classmethod
+    def fit(cls, dataset: Dataset, columns: list[str]) -> tuple[Self, Any]:
+        known = (values[~np.isnan(values)] for values in dataset.number_columns(columns).T)
+        quantiles = [np.quantile(values if len(values) else 0.0, _QUANTILES) for values in known]
+        part = cls.model_construct(columns=columns, quantiles=np.array(quantiles).tolist())
+        return part, part.transform(dataset)
+
+    @property
+    def names(self) -> list[str]:
+        return self.columns
+
+    @property
+    def width(self) -> int:
+        return 2
+
+    def transform(self, dataset: Dataset) -> np.ndarray:
+        ranks = dataset.number_columns(self.columns)
+        for values, quantiles in zip(ranks.T, self.quantiles, strict=True):
+            knots, tied = np.unique(quantiles, return_inverse=True)
+            levels = np.bincount(tied, _QUANTILES) / np.bincount(tied)
+            values[:] = np.where(np.isnan(values), 0.5, np.interp(values, knots, levels))
+        return WEIGHT_BESIDE_TEXT * np.stack([ranks, 1 - ranks], axis=2).reshape(len(ranks), -1)
+
+    def select(self, kept: np.ndarray) -> Self:
+        quantiles = pick(self.quantiles, kept)
+        return self.model_construct(columns=pick(self.columns, kept), quantiles=quantiles)
+
+
+class Category(Part):
+    """One feature with a 0/1 column for each level. A missing value is a level of its own."""
+
+    kind: Literal["category"] = "category"
+    column: str
+    levels: list[str]
+    has_rest: bool  # whether rare and unseen values have a last column; else they have none
+    weight: float
+
+    @classmethod
+    def fit(cls, dataset: Dataset, column: str, sparse: bool) -> tuple[Self, Any]:
+        cells = dataset.cells[column].compact()
+        counts = dict(zip(cells.values, cells.counts().tolist(), strict=True))
+        levels = sorted(counts, key=lambda level: (-counts[level], level))
+        has_rest = len(levels) > MAX_LEVELS
+        if has_rest:
+            levels = levels[: MAX_LEVELS - 1]
+        elif len(levels) == 2 and not sparse and fold(levels[0]) != fold(levels[1]):
+            levels = levels[1:]  # one column says it all, and an unseen value is the commoner
+        weight = WEIGHT_BESIDE_TEXT if dataset.schema.kind == "text" else 1.0
+        part = cls.model_construct(
+            column=column, levels=sorted(levels), has_rest=has_rest, weight=weight
+        )
+        return part, part.transform(dataset)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.column]
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + self.has_rest
+
+    def transform(self, dataset: Dataset) -> np.ndarray:
+        cells = dataset.cells[self.column].compact()
+        places = find_spellings(cells.values, self.levels)
+        # The last row, which -1 picks, is the column of the rest or nothing at all.
+        return (self.weight * np.eye(len(self.levels) + 1, self.width))[places[cells.codes]]
+
+    def select(self, kept: np.ndarray) -> Self:
+        return self
