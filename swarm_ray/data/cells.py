@@ -18,6 +18,20 @@ def spell_number(value: float) -> str:
     return "" if value != value else repr(value).removesuffix(".0")
 
 
+def spell_value(value: object) -> str:
+    """Any cell as a text file would hold it. Every library's missing value is empty."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, float | np.floating):
+        return spell_number(float(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    spelled = str(value)
+    return "" if spelled in ("None", "<NA>", "NaT") else spelled
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     values: list[str]  # distinct; after `take`, some may be unused

@@ -24,6 +24,7 @@ class Dataset:
     labels: np.ndarray | None = None
     groups: np.ndarray | None = None
     identifiers: Cells | np.ndarray | None = None  # numbers are only spelled when asked for
+    id_name: str | None = None  # new rows may have ids that the training data lacked
     notes: list[str] = field(default_factory=list)
     # By column, what `features.extract` made of it. Each value has a `take(rows)`.
     extracted: dict[str, Any] = field(default_factory=dict)

@@ -7,7 +7,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _TARGETS = frozenset({"class", "classes", "label", "labels", "target", "class label"})
 _OUTCOMES = frozenset(
     {"y", "outcome", "diagnosis", "survived", "churn", "species", "sentiment", "response"}
-    | {"klasse", "classe", "clase", "برچسب"}
+    | {"result", "klasse", "classe", "clase", "برچسب"}
 )
 _THINGS = frozenset(
     {"sample", "patient", "subject", "participant", "customer", "client", "user", "person"}
@@ -39,7 +39,8 @@ def names_target(name: str) -> bool:
 
 def names_outcome(name: str) -> bool:
     """Often a target, but also a usual name for a feature."""
-    return " ".join(_words(name)) in _OUTCOMES
+    words = _words(name)
+    return " ".join(words) in _OUTCOMES or words[:2] in (["result", "of"], ["outcome", "of"])
 
 
 def names_id(name: str) -> bool:

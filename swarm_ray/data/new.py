@@ -9,6 +9,7 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import Request, read_table
 from swarm_ray.data.joining import join_labels
+from swarm_ray.data.names import names_id
 from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
 from swarm_ray.data.schema import Schema
 from swarm_ray.data.spelling import blank_missing, find_spellings, tidy
@@ -56,7 +57,7 @@ def read_new(
         for name, role in features.items()
         if role != "number"
     }
-    id_position = found.get(schema.id_column or "")
+    id_position = found.get(schema.id_column or "", _own_ids(table, found))
     return Dataset(
         schema,
         _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema),
@@ -64,43 +65,74 @@ def read_new(
         cells=cells,
         labels=None if classes is None else classes.strings(str),
         identifiers=None if id_position is None else table.identifiers(id_position),
+        id_name=None if id_position is None else table.names[id_position],
         notes=table.notes,
     )
 
 
 def _match(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
-    """Where each training column is in the new table: by name, else by the number of columns."""
-    found: dict[str, int] = {}
-    if table.has_header or table.omits_zeros:
-        places = find_spellings(schema.names, table.names).tolist()
-        exact = {place for name, place in zip(schema.names, places) if table.names[place] == name}  # noqa: B905
-        found = {
-            name: place
-            for name, place in zip(schema.names, places, strict=True)
-            if place >= 0 and (place not in exact or table.names[place] == name)
-        }
-    nameless = not table.has_header or (not schema.has_header and found.keys().isdisjoint(needed))
-    if nameless and not table.omits_zeros and "text" not in table.declared.values():
-        wanted = set(needed)
-        layouts = [
-            schema.names,
-            [name for name in schema.names if name != schema.target],
-            list(schema.features),
-            [name for name in schema.names if name in wanted],
-        ]
-        layout = next((names for names in layouts if len(names) == len(table.names)), None)
-        if layout is None:
-            raise InputError(
-                f"{table.source} has {counted(len(table.names), 'column')} without the training "
-                f"data's names, so it must have the same {len(schema.names):,} in the same order, "
-                "or all but the target"
-            )
-        found = {name: position for position, name in enumerate(layout)}
-    # Lines of text, folders and arrays have names that we gave them; their roles match instead.
-    for position, role in table.declared.items():
-        if role in ("target", "text", "image", "id") and role in schema.roles:
-            found.setdefault(schema.names[schema.roles.index(role)], position)
-    return found
+    """Where each training column is in the new table."""
+    if table.our_names:
+        return _match_roles(table, schema, needed)
+    found = _match_names(table, schema) if table.has_header else {}
+    target = [place for place, role in table.declared.items() if role == "target"]
+    if not table.has_header or (not schema.has_header and found.keys().isdisjoint(needed)):
+        found = _match_order(table, schema, needed, target)
+    return found | {schema.target: place for place in target}
+
+
+def _match_names(table: Table, schema: Schema) -> dict[str, int]:
+    if table.names == schema.names:
+        return {name: place for place, name in enumerate(table.names)}
+    if table.omits_zeros:
+        return {name: place for place, name in enumerate(table.names[:-1])}
+    places = zip(schema.names, find_spellings(schema.names, table.names).tolist(), strict=True)
+    # `age` does not stand in for an absent `Age` when the training data had both.
+    known = set(schema.names)
+    return {
+        name: place
+        for name, place in places
+        if place >= 0 and (table.names[place] == name or table.names[place] not in known)
+    }
+
+
+def _match_order(
+    table: Table, schema: Schema, needed: list[str], target: list[int]
+) -> dict[str, int]:
+    """Without names, the number of columns shows which of them are there."""
+    places = [place for place in range(len(table.names)) if place not in target]
+    wanted, features, label = set(needed), schema.features, schema.target
+    layouts = [
+        [] if target else schema.names,
+        [name for name in schema.names if name != label],
+        list(features),
+        [name for name in schema.names if name in wanted],
+    ]
+    for layout in layouts:
+        if len(layout) == len(places):
+            return dict(zip(layout, places, strict=True))
+    raise InputError(
+        f"{table.source} has {counted(len(table.names), 'column')} and none of the training "
+        f"data's names; it needs those names, or the same {len(schema.names):,} columns in the "
+        "same order, with or without the target"
+    )
+
+
+def _match_roles(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
+    """Lines of text and folders name no columns."""
+    features = schema.features
+    by_role = {features[name]: name for name in reversed(needed)}
+    by_role["target"] = schema.target
+    return {by_role[role]: place for place, role in table.declared.items() if role in by_role}
+
+
+def _own_ids(table: Table, found: dict[str, int]) -> int | None:
+    """An id column that the training data did not have."""
+    used = set(found.values())
+    spare = (place for place in range(min(len(table.names), 100)) if place not in used)
+    named = (place for place in spare if names_id(table.names[place]))
+    declared = (place for place, role in table.declared.items() if role == "id")
+    return next(declared, next(named, None))
 
 
 def _require(table: Table, names: list[str], found: dict[str, int], schema: Schema) -> None:

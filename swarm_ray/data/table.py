@@ -57,6 +57,7 @@ class Table:
     declared: dict[int, Role] = field(default_factory=dict)  # roles that the format states
     usual_target: int | None = None  # where the format has its label by custom
     decimal: DecimalMark | None = None  # the mark that the file as a whole shows
+    our_names: bool = False  # the file names no columns; new rows match by `declared` roles
     omits_zeros: bool = False  # a column that is absent is zero in every row
     place: Callable[[int], str] = _row_number  # where in the file a row is
     notes: list[str] = field(default_factory=list)

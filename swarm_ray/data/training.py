@@ -66,6 +66,7 @@ def read_training(source: str, options: DataOptions) -> Dataset:
         labels=labels.strings(str),
         groups=_groups(table, found.roles.index("group")) if options.group else None,
         identifiers=None if id_position is None else table.identifiers(id_position),
+        id_name=schema.id_column,
         notes=table.notes + left_out + _repeated_ids(table, found.roles),
     )
 

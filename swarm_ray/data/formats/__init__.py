@@ -1,18 +1,31 @@
 """One reader for each format. The content decides which, since file names often mislead."""
 
+import os
 from pathlib import Path
 from typing import Any
 
-from swarm_ray.data.formats import corpus, svmlight
+from swarm_ray.data.formats import arff, arrays, corpus, json_records, parquet, svmlight, workbook
 from swarm_ray.data.formats.content import as_utf8, read_bytes
 from swarm_ray.data.formats.delimited import read_delimited
+from swarm_ray.data.formats.examples import read_example
+from swarm_ray.data.formats.folder import is_picture, read_files, read_folder
+from swarm_ray.data.formats.objects import read_memory
 from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.transposed import transpose
 from swarm_ray.data.table import Table
 from swarm_ray.errors import InputError, did_you_mean
 
 __all__ = ["Request", "read_table"]
 
+# (recognises, reads), tried in order. Text that nothing recognises is read as delimited.
+_ARRAY_FORMATS = [(arrays.is_mat, arrays.read_mat), (arrays.is_numpy, arrays.read_numpy)]
+_BINARY_FORMATS = [
+    (parquet.is_parquet, parquet.read_parquet),
+    (workbook.is_workbook, workbook.read_workbook),
+]
 _TEXT_FORMATS = [
+    (arff.is_arff, arff.read_arff),
+    (json_records.is_json, json_records.read_json),
     (svmlight.is_svmlight, svmlight.read_svmlight),
     (corpus.is_corpus, corpus.read_corpus),
     (corpus.is_plain_text, corpus.read_plain_text),
@@ -20,11 +33,56 @@ _TEXT_FORMATS = [
 
 
 def read_table(source: Any, request: Request) -> Table:
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"{source}: no such file or folder{did_you_mean(path.name, [])}")
-    data = as_utf8(read_bytes(path), source, request.options)
-    for recognises, read in _TEXT_FORMATS:
-        if recognises(data, request):
+    """From a path, `example:NAME`, or rows in memory."""
+    if not isinstance(source, str | os.PathLike):
+        return read_memory(source, request)
+    source = os.fspath(source)
+    if source.startswith("example:"):
+        return read_example(source)
+    path = _existing_path(source)
+    if path.is_dir():
+        return read_folder(path, request)
+    if is_picture(path):
+        if request.labelled:
+            raise InputError(f"{source} is one picture; name a folder with a sub-folder per class")
+        return read_files(path.parent, [path], True, request)
+    data = read_bytes(path)
+    for recognises, read in _ARRAY_FORMATS:
+        if recognises(data):
+            return read(data, source, request)  # these turn their own matrix, but not its labels
+    table = _read_rows(data, source, request)
+    return transpose(table, request) if _is_transposed(table, request) else table
+
+
+def _existing_path(source: str) -> Path:
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
+    if source and os.path.exists(path):  # noqa: PTH110 (never raises)
+        return path
+    try:
+        neighbours = [other.name for other in path.parent.iterdir()]
+    except (OSError, ValueError):
+        neighbours = []
+    raise InputError(f"{source[:300]}: no such file or folder{did_you_mean(path.name, neighbours)}")
+
+
+def _read_rows(data: bytes, source: str, request: Request) -> Table:
+    for recognises, read in _BINARY_FORMATS:
+        if recognises(data):
+            return read(data, source, request)
+    data = as_utf8(data, source, request.options)
+    if not data or data.isspace():
+        raise InputError(f"{source} is empty")
+    for recognises_text, read in _TEXT_FORMATS:
+        if recognises_text(data, request):
             return read(data, source, request)
     return read_delimited(data, source, request)
+
+
+def _is_transposed(table: Table, request: Request) -> bool:
+    """New rows may come either way round: the features' names show which."""
+    if request.schema is None or not request.schema.has_header:
+        return request.options.transpose
+    wanted = set(request.needed)
+    if table.has_header and not wanted.isdisjoint(table.names):
+        return False
+    return request.options.transpose and not wanted.isdisjoint(table.cells(0).values)

@@ -63,6 +63,7 @@ def read_corpus(data: bytes, source: str, request: Request) -> Table:
         columns,
         has_header=False,
         declared={0: "target", 1: "text"},
+        our_names=True,
         place=lambda row: f"line {numbers[row]}",
     )
 
@@ -97,4 +98,6 @@ def read_plain_text(data: bytes, source: str, request: Request) -> Table:
 
 
 def documents_table(source: str, texts: list[str]) -> Table:
-    return Table.of_cells(source, {"1": Cells.of(texts)}, has_header=False, declared={0: "text"})
+    return Table.of_cells(
+        source, {"1": Cells.of(texts)}, has_header=False, declared={0: "text"}, our_names=True
+    )

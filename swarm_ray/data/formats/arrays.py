@@ -1,0 +1,123 @@
+"""MATLAB's .mat and NumPy's .npz and .npy: a matrix of features, and a vector of labels."""
+
+import io
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.data.cells import Cells, spell_value
+from swarm_ray.data.formats.content import MAX_BYTES
+from swarm_ray.data.formats.objects import table_of_matrix
+from swarm_ray.data.formats.request import Request
+from swarm_ray.data.table import Table, listed
+from swarm_ray.errors import InputError
+
+_FEATURES = ("x", "data", "features", "fea")
+_LABELS = ("y", "labels", "label", "target", "targets", "class", "classes", "gnd")
+_NAMES = ("feature_names", "features", "names", "columns", "genes")
+_DAMAGE = (ValueError, OSError, EOFError, TypeError, IndexError, zlib.error, zipfile.BadZipFile)
+
+
+def is_mat(data: bytes) -> bool:
+    return data.startswith(b"MATLAB ") and b"MAT-file" in data[:30]
+
+
+def read_mat(data: bytes, source: str, request: Request) -> Table:
+    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
+
+    if data.startswith(b"MATLAB 7.3"):
+        raise InputError(f"{source} is in MATLAB's HDF5 format; save it with the -v7 option")
+    try:
+        stored = loadmat(io.BytesIO(data))
+    except (MatReadError, *_DAMAGE) as error:
+        raise InputError(f"{source} is not a readable MATLAB file ({error})") from None
+    arrays = {name: _without_cells(array) for name, array in stored.items() if name[:2] != "__"}
+    return _table(arrays, source, request)
+
+
+def _without_cells(array: Any) -> Any:
+    """MATLAB's cell arrays wrap each string in an array of its own."""
+    if array.dtype != object:
+        return array
+    cells = [np.ravel(cell)[0] if np.size(cell) == 1 else "" for cell in array.flat]
+    return np.array(list(map(spell_value, cells))).reshape(array.shape)
+
+
+def is_numpy(data: bytes) -> bool:
+    return data.startswith(b"\x93NUMPY") or (data.startswith(b"PK") and b".npy" in data[:300])
+
+
+def read_numpy(data: bytes, source: str, request: Request) -> Table:
+    try:
+        stored = np.load(io.BytesIO(data), allow_pickle=False)
+        if isinstance(stored, np.ndarray):
+            return table_of_matrix(source, stored)
+        if sum(member.file_size for member in stored.zip.infolist()) > MAX_BYTES:
+            raise ValueError(f"it holds over {MAX_BYTES >> 30} GiB, the limit")
+        arrays = dict(stored)
+        if {"data", "indices", "indptr", "shape"} <= arrays.keys():
+            arrays["X"] = _compressed_matrix(arrays)
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        why = "it holds pickled objects; save strings with .astype(str)" * ("pickle" in str(error))
+        raise InputError(f"cannot read {source}: {why or error}") from None
+    return _table(arrays, source, request)
+
+
+def _compressed_matrix(arrays: dict[str, Any]) -> Any:
+    """Takes out what `scipy.sparse.save_npz` writes."""
+    from scipy.sparse import csc_matrix, csr_matrix
+
+    kind = (
+        csc_matrix
+        if spell_value(np.asarray(arrays.pop("format", "")).item()) == "csc"
+        else csr_matrix
+    )
+    parts = tuple(arrays.pop(name) for name in ("data", "indices", "indptr"))
+    matrix = kind(parts, shape=tuple(arrays.pop("shape")))
+    matrix.check_format()
+    return matrix
+
+
+def _table(arrays: dict[str, Any], source: str, request: Request) -> Table:
+    matrices = {name: array for name, array in arrays.items() if min(array.shape, default=0) > 1}
+    vectors = {
+        name: np.ravel(array.toarray() if hasattr(array, "toarray") else array)
+        for name, array in arrays.items()
+        if name not in matrices and array.ndim
+    }
+    chosen = _pick({name: array for name, array in arrays.items() if array.ndim == 2}, _FEATURES)
+    chosen = chosen or (next(iter(matrices)) if len(matrices) == 1 else None)
+    if chosen is None:
+        raise InputError(
+            f"{source} holds {listed(list(arrays)) or 'nothing'}; "
+            "call the matrix of features X, and the labels y"
+        )
+    matrix = arrays[chosen]
+    vectors.pop(chosen, None)
+    wanted = request.schema.target if request.schema else request.options.target
+    label = _pick(vectors, (wanted.lower(), *_LABELS) if wanted else _LABELS)
+    if label is None and len(vectors) == 1 and not _pick(vectors, _NAMES):
+        (label,) = vectors
+    n_labels = len(vectors[label]) if label else None
+    if request.options.transpose or matrix.shape[0] != n_labels == matrix.shape[1]:
+        matrix = matrix.T
+    names = vectors.get(_pick(vectors, _NAMES) or "")
+    named = names is not None and len(names) == matrix.shape[1]
+    table = table_of_matrix(source, matrix, list(names) if named else None)  # type: ignore[arg-type]
+    if label is None:
+        return table
+    if n_labels != table.n_rows:
+        raise InputError(
+            f"{source}: {chosen} has {table.n_rows:,} rows, but {label} has {n_labels:,} labels"
+        )
+    return table.with_column(label, Cells.of(map(spell_value, vectors[label])), "target")
+
+
+def _pick(arrays: dict[str, Any], usual: tuple[str, ...]) -> str | None:
+    spellings = {name.lower(): name for name in arrays}
+    return next((spellings[name] for name in usual if name in spellings), None)

@@ -1,0 +1,49 @@
+"""JSON Lines, or a JSON array of objects. A nested object's fields become `outer.inner` columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from swarm_ray.data.formats.objects import table_of_records
+from swarm_ray.data.formats.request import Request
+from swarm_ray.data.table import Table
+from swarm_ray.errors import InputError
+
+_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_BETWEEN = re.compile(r"[\s,\[\]]*")
+
+
+def is_json(data: bytes, request: Request) -> bool:
+    return _START.match(data) is not None
+
+
+def read_json(data: bytes, source: str, request: Request) -> Table:
+    text, decoder = data.decode(), json.JSONDecoder(strict=False)
+    records, starts, end = [], [], 0
+
+    def place(row: int) -> str:
+        return f"line {text.count(chr(10), 0, starts[row]) + 1}"
+
+    while (start := _BETWEEN.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        starts.append(start)
+        try:
+            record, end = decoder.raw_decode(text, start)
+            records.append(dict(_flattened(record)))
+        except (ValueError, RecursionError, AttributeError) as error:
+            why = getattr(error, "msg", "not an object with a field for each column")
+            raise InputError(f"{source}, {place(-1)}: not a JSON record ({why})") from None
+    return table_of_records(source, records, place=place)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif not isinstance(value, list):
+            yield prefix + name, value
+        elif all(isinstance(item, str) for item in value):
+            yield prefix + name, " ".join(value)
+        else:
+            numbered = {str(place): item for place, item in enumerate(value, 1)}
+            yield from _flattened(numbered, f"{prefix}{name}.")

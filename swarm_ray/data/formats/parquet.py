@@ -1,0 +1,54 @@
+"""Parquet."""
+
+from typing import Any
+
+from swarm_ray.data.cells import Cells, spell_value
+from swarm_ray.data.formats.compiled import arrow_cells, arrow_numbers
+from swarm_ray.data.formats.request import Request
+from swarm_ray.data.table import Table, check_size, column_names
+from swarm_ray.errors import InputError
+
+
+def is_parquet(data: bytes) -> bool:
+    return data.startswith(b"PAR1") and b"\0" in data[:4096]
+
+
+def read_parquet(data: bytes, source: str, request: Request) -> Table:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pa.BufferReader(data))
+        check_size(source, file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{source} is not a readable Parquet file ({error})") from None
+    if not table.num_rows:
+        raise InputError(f"{source} has no rows")
+    strings = {
+        position: _cells(table.column(position))
+        for position, kind in enumerate(table.schema.types)
+        if not _is_number(table.column(position), kind)
+    }
+    names = column_names(table.column_names)
+    found = Table(source, names, arrow_numbers(table, set(strings)), strings)
+    for position, name in enumerate(names):
+        if name.startswith("__index_level_"):  # how pandas saves its row labels
+            found.declared[position] = "id"
+    return found
+
+
+def _is_number(column: Any, kind: Any) -> bool:
+    from pyarrow import compute, types
+
+    if types.is_integer(kind) and kind.bit_width == 64:  # a long id would lose digits as a float
+        return (compute.max(column).as_py() or 0) < 2**53
+    return types.is_integer(kind) or types.is_float32(kind) or types.is_float64(kind)
+
+
+def _cells(column: Any) -> Cells:
+    from pyarrow import types
+
+    if types.is_string(column.type) or types.is_large_string(column.type):
+        return arrow_cells(column.dictionary_encode(null_encoding="encode")).map(spell_value)
+    return Cells.of(map(spell_value, column.to_pylist()))
