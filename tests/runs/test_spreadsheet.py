@@ -1,0 +1,12 @@
+import csv
+
+from swarm_ray.runs.spreadsheet import write_csv
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+    cells = ["=1+1", "+cmd", "@x", " =A1", "-2+3", "-1", "+1", "-0.5e3", "a,b", -2.5, float("nan")]
+    write_csv(tmp_path / "a.csv", ["=name"], ([cell] for cell in cells))
+    with (tmp_path / "a.csv").open(newline="") as file:
+        found = [cell for [cell] in csv.reader(file)]
+    assert found[:6] == ["'=name", "'=1+1", "'+cmd", "'@x", "' =A1", "'-2+3"]
+    assert found[6:] == ["-1", "+1", "-0.5e3", "a,b", "-2.5", ""]
