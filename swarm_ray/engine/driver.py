@@ -9,7 +9,6 @@ from swarm_ray.engine.jobs import Outcome, SearchJob, Stop
 from swarm_ray.engine.scheduler import Lane, Pool, Scheduler
 from swarm_ray.engine.tasks import Failure
 from swarm_ray.engine.tracker import Tracker
-from swarm_ray.errors import RunError
 from swarm_ray.runs.checkpoint import Record
 
 
@@ -28,7 +27,7 @@ class Snapshot:
     """What has happened since the last snapshot, by the searches' numbers."""
 
     scores: dict[int, Record] = field(default_factory=dict)
-    ended: dict[int, Outcome | Exception | None] = field(default_factory=dict)
+    ended: dict[int, Outcome | Failure | None] = field(default_factory=dict)
     counts: dict[int, tuple[int, int]] = field(default_factory=dict)  # (evaluations, planned)
     best: tuple[float, int] | None = None  # search 0's (score, size)
 
@@ -76,7 +75,7 @@ class Driver:
         try:
             tracker = Tracker(assignment.job, assignment.restored)
         except Exception as error:
-            self._snapshot.ended[assignment.number] = Failure.of(error).error("the search")
+            self._snapshot.ended[assignment.number] = Failure.of(error).during("the search")
             return
         lane = Lane(assignment.scorer)
         self._searches[lane] = assignment.number, tracker
@@ -92,7 +91,7 @@ class Driver:
         try:
             candidates = tracker.step()
         except Exception as error:
-            self._end(lane, Failure.of(error).error("the search"))
+            self._end(lane, Failure.of(error).during("the search"))
             return
         if tracker.stop:
             self._end(lane, tracker.stop)
@@ -105,7 +104,7 @@ class Driver:
         if lane not in self._searches:
             return
         if isinstance(values, Failure):
-            self._end(lane, values.error("an evaluation"))
+            self._end(lane, values.during("an evaluation"))
             return
         tracker = self._searches[lane][1]
         tracker.receive(start, values)
@@ -114,14 +113,14 @@ class Driver:
         elif not tracker.unscored:
             self._ready.append(lane)
 
-    def _end(self, lane: Lane, reason: Stop | Exception, needs_result: bool = True) -> None:
+    def _end(self, lane: Lane, reason: Stop | Failure, needs_result: bool = True) -> None:
         number, tracker = self._searches[lane]
         try:
-            result = reason if isinstance(reason, Exception) else tracker.conclude(reason)
+            result = reason if isinstance(reason, Failure) else tracker.conclude(reason)
         except Exception as error:
-            result = Failure.of(error).error("the search")
+            result = Failure.of(error).during("the search")
         if result is None and needs_result:
-            result = RunError("no candidate got a score: the scorer gave NaN for each of them")
+            result = Failure("no candidate got a score: the scorer gave NaN for each of them")
         self._report(number, tracker)
         self._snapshot.ended[number] = result
         del self._searches[lane]

@@ -88,8 +88,8 @@ class Engine:
         for start, results in self._spread(mapper, list(todo.values())):
             if isinstance(results, Failure):
                 if not keep_going:
-                    raise results.error("a task")
-                yield indices[start], results.error("a task")
+                    raise results.during("a task").error()
+                yield indices[start], results.during("a task").error()
                 continue
             for index, result in zip(indices[start : start + len(results)], results, strict=True):
                 if checkpoint:
@@ -105,7 +105,7 @@ class Engine:
         with closing(self._spread(Scorer(objective), Packed.of(candidates), *limits)) as results:
             for start, values in results:
                 if isinstance(values, Failure):
-                    raise values.error("an evaluation")
+                    raise values.during("an evaluation").error()
                 parts[start] = values
         return Scores(np.concatenate([parts[start] for start in sorted(parts)]))
 

@@ -19,7 +19,7 @@ from swarm_ray.engine.lanes import Lanes
 from swarm_ray.engine.ledger import Ledger
 from swarm_ray.engine.machine import total_memory
 from swarm_ray.engine.tasks import Failure, Reply, run_part
-from swarm_ray.engine.threads import SingleThreaded
+from swarm_ray.engine.threads import ThreadLimit
 
 
 class _Abandoned(BaseException):
@@ -31,7 +31,7 @@ class _Worker(threading.Thread):
         super().__init__(name="swarm-ray worker", daemon=True)
         self.tasks: SimpleQueue[list[tuple[Any, Any]]] = SimpleQueue()
         self.replies: SimpleQueue[list[Reply] | BaseException] = SimpleQueue()
-        self.limits = SingleThreaded()
+        self._limit = ThreadLimit(per_thread=True)
         self.start()
 
     def run(self) -> None:
@@ -44,7 +44,7 @@ class _Worker(threading.Thread):
     def _run_task(self, parts: list[tuple[Any, Any]]) -> list[Reply]:
         if not parts:
             raise _Abandoned
-        self.limits.apply()
+        self._limit.apply()
         return [run_part(*part) for part in parts]
 
     def abandon(self) -> None:
@@ -73,10 +73,12 @@ class InlinePool:
         self.tasks = 0
         self.busy_seconds = 0.0
         self._timeout = timeout
+        self._limit = ThreadLimit(per_thread=False)
         self._worker: _Worker | None = None
         self._busy_since: float | None = None
 
     def submit(self, parts: list[tuple[Any, Any]]) -> int:
+        self._limit.apply()
         self._worker = self._worker or _take_worker()
         self._busy_since = time.monotonic()
         self._worker.tasks.put(parts)
@@ -104,8 +106,8 @@ class InlinePool:
     def cancel(self) -> None:
         worker, is_busy = self._worker, self._busy_since is not None
         self._worker = self._busy_since = None
+        self._limit.lift()
         if worker:
-            worker.limits.restore()
             if is_busy:
                 worker.abandon()
             else:

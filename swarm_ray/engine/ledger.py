@@ -7,7 +7,7 @@ from swarm_ray.engine.cache import merged
 from swarm_ray.engine.driver import Assignment, Snapshot
 from swarm_ray.engine.jobs import Outcome, Progress, SearchJob
 from swarm_ray.engine.lanes import Lanes
-from swarm_ray.engine.tasks import Scorer
+from swarm_ray.engine.tasks import Failure, Scorer
 from swarm_ray.runs.checkpoint import Checkpoint
 
 
@@ -56,8 +56,8 @@ class Ledger:
         self._counts.update(snapshot.counts)
         self._best = snapshot.best or self._best
         for number, result in snapshot.ended.items():
-            if isinstance(result, Exception):
-                raise result
+            if isinstance(result, Failure):
+                raise result.error()
             if result:
                 self.outcomes[number] = replace(result, seconds=time.monotonic() - self._started)
                 self._counts[number] = result.evaluations, result.evaluations

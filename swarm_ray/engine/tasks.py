@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ class Failure:
     """Why a part has no results. Text only, because a user's exception may not unpickle."""
 
     reason: str
-    attempts: int  # how often the same item may fail like this
+    attempts: int = 1  # how often the same item may fail like this
     kind: type[Exception] = RunError
     trace: str = ""
 
@@ -30,7 +30,7 @@ class Failure:
         message = " ".join(str(error).split())
         for kind in (InputError, RunError):
             if isinstance(error, kind):
-                return cls(message, attempts=1, kind=kind)
+                return cls(message, kind=kind)
         trace = "".join(traceback.format_exception(error))
         if isinstance(error, MemoryError):
             message = f"out of memory. {message}".strip()
@@ -41,12 +41,15 @@ class Failure:
         reason = f"it did not finish in {timeout:g} s; if it is only slow, raise evaluation_timeout"
         return cls(reason, attempts)
 
-    def error(self, activity: str) -> Exception:
+    def during(self, activity: str) -> "Failure":
         if self.kind is InputError:
-            return InputError(self.reason)
-        error = RunError(f"{activity} failed: {self.reason}")
+            return self
+        return replace(self, reason=f"{activity} failed: {self.reason}")
+
+    def error(self) -> Exception:
+        error = self.kind(self.reason)
         if self.trace:
-            error.__cause__ = RuntimeError(f"in the worker:\n{self.trace}")
+            error.__cause__ = RuntimeError(f"where it happened:\n{self.trace}")
         return error
 
 

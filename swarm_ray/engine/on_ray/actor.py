@@ -82,7 +82,7 @@ class RemoteDriver:
             self._restart(error)
             return Snapshot()
         except exceptions.RayError as error:
-            raise unloadable(error).error("the search") from None
+            raise unloadable(error).during("the search").error() from None
         self._calls.popleft()
         snapshot: Snapshot = pickle.loads(reply) if reply else Snapshot()
         if snapshot.scores or snapshot.ended:

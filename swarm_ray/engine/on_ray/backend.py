@@ -70,7 +70,7 @@ class RayBackend:
             for _, reply in pool.wait(0 if answered else seconds):
                 # A worker's death is left for the scheduler, which retries.
                 if isinstance(reply, Failure) and reply.kind is InputError:
-                    raise reply.error("starting a worker")
+                    raise reply.during("starting a worker").error()
                 answered = True
             try:
                 ray.get(loading, timeout=seconds)
@@ -79,7 +79,7 @@ class RayBackend:
             except exceptions.RayActorError:
                 pass  # the remote driver makes a new one
             except exceptions.RayError as error:
-                raise unloadable(error).error("starting the search") from None
+                raise unloadable(error).during("starting the search").error() from None
             return answered
 
         return is_ready

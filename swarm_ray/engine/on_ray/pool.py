@@ -110,5 +110,5 @@ def unloadable(error: Exception) -> Failure:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     if missing := [line for line in lines if line.startswith("ModuleNotFoundError")]:
         reason = f"a Ray worker lacks a module ({missing[-1]}); install it on every node"
-        return Failure(reason, attempts=1, kind=InputError)
+        return Failure(reason, kind=InputError)
     return Failure(lines[-1], attempts=2, trace=str(error))

@@ -10,10 +10,10 @@ from ray import cloudpickle
 
 import swarm_ray
 from swarm_ray.engine.tasks import Failure, Reply, Target, run_part
-from swarm_ray.engine.threads import SingleThreaded
+from swarm_ray.engine.threads import ThreadLimit
 from swarm_ray.errors import InputError
 
-_limits = SingleThreaded()
+_limits = ThreadLimit(per_thread=True), ThreadLimit(per_thread=False)
 _targets: dict[ray.ObjectRef, Target] = {}  # views of the object store, not copies
 _owner = ""
 
@@ -31,13 +31,14 @@ def work(references: list[ray.ObjectRef], request: bytes) -> bytes:
             f"a node of the cluster has swarm-ray {swarm_ray.__version__} and this machine has "
             f"{version}; install the same version, or use `swarm-ray submit`, which ships it"
         )
-        return pickle.dumps(Failure(reason, attempts=1, kind=InputError))
+        return pickle.dumps(Failure(reason, kind=InputError))
     if owner != _owner:
         _owner = owner
         _targets.clear()
     if new := [reference for reference in set(references) if reference not in _targets]:
         _targets.update(zip(new, ray.get(new), strict=True))
-    _limits.apply()
+    for limit in _limits:
+        limit.apply()
     return cloudpickle.dumps(_run(references, slices, timeout))
 
 
