@@ -10,12 +10,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from swarm_ray.cli.compare import print_study
 from swarm_ray.cli.summary import print_summary
 from swarm_ray.cli.terminal import printable
 from swarm_ray.errors import RunError
 from swarm_ray.jobs import following
 from swarm_ray.jobs.client import Job, JobsClient
-from swarm_ray.runs.folder import default_folder, read_result
+from swarm_ray.runs.folder import default_folder, read_json, read_result
 
 
 def describe(job: Job) -> dict[str, Any]:
@@ -83,7 +84,7 @@ class JobOutput:
             self._say(f"The job has {job.state}; what it saved is in {name}")
             self._say(f"To go on: {jobs_command(self.client, 'resume', job.id)}")
         elif job.ticket.command == "compare":
-            self._say(f"The study's results are in {name}")
+            print_study(read_json(folder / "study.json"), name, self.as_json, self.quiet)
         else:
             print_summary(read_result(folder), name, self.as_json, self.quiet)
         return True

@@ -42,7 +42,7 @@ def submit(
         str | None,
         typer.Option(
             metavar="DIR",
-            help="A new folder on this machine, or an s3:// or file:// one for the cluster to write.",
+            help="A new folder here, or an s3:// or file:// one that the cluster writes.",
         ),
     ] = None,
     wait: _Wait = False,

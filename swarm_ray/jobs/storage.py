@@ -5,13 +5,13 @@ Credentials come from each machine's own environment, never from an address or a
 
 import ntpath
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from swarm_ray.errors import InputError
 
@@ -25,10 +25,11 @@ def is_url(source: str) -> bool:
 
 def refuse_credentials(address: str) -> None:
     """Addresses are printed and recorded, so none may hold a secret."""
-    parts = urlsplit(address)
-    if "@" in parts.netloc or parts.query:
+    scheme, _, rest = address.partition("://")
+    # An S3 secret key often has a slash in it, which hides it from a URL parser.
+    if re.match(r"[^/]*(:.*)?@|.*\?.*=", rest):
         raise InputError(
-            f"the {parts.scheme}:// address holds a password or a query; "
+            f"the {scheme}:// address holds a password or a query; "
             "give credentials in environment variables instead"
         )
 
@@ -79,7 +80,9 @@ class Place:
         refuse_credentials(address)
         self.address = address
         try:
-            self.files: Any = fsspec.filesystem(urlsplit(address).scheme, use_listings_cache=False)
+            self.files: Any = fsspec.filesystem(
+                address.partition("://")[0], use_listings_cache=False
+            )
         except ImportError as error:
             raise InputError(f"{address}: {error}") from None
         except ValueError:

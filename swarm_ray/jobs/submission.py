@@ -10,6 +10,7 @@ from typing import Any
 
 import swarm_ray
 from swarm_ray.config import Settings
+from swarm_ray.config.algorithms import plugin_file
 from swarm_ray.config.loading import PATH_SETTINGS, locate
 from swarm_ray.config.writing import to_toml
 from swarm_ray.errors import InputError
@@ -67,7 +68,11 @@ def submit_run(client: JobsClient, data: str, settings: Settings, out: str | Non
     data = locate(data)
     paths = {key: locate(path) for key in PATH_SETTINGS if (path := getattr(settings, key))}
     settings = settings.model_copy(update={**paths, "address": None})
-    upload = Upload([data, *paths.values()])
+    if plugin := plugin_file(settings.algorithm):
+        paths["algorithm"] = locate(str(plugin))
+        name = settings.algorithm.rpartition(":")[2]
+        settings = settings.model_copy(update={"algorithm": f"{paths['algorithm']}:{name}"})
+    upload = Upload([*reversed(paths.values()), data])  # the small files first
     if not upload.shared:  # else the data is large or far away, and the head reads it first
         check(data, settings)
     upload.members[CONFIG_FILE] = to_toml(settings)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+import requests
 
 from tests.clusters import REPOSITORY, TEST_SETTINGS
 
@@ -26,6 +27,7 @@ def compose_config(variables):
 class ComposeCluster:
     def __init__(self, network, variables):
         self.network = network
+        self.unroutable_at_start = {}
         self.services = json.loads(compose_config(variables).stdout)["services"]
         self.url = f"http://{network.ips['head']}:{self.services['head']['ports'][0]['target']}"
 
@@ -52,4 +54,16 @@ class ComposeCluster:
         node = host.start([*limit, *self.services[service]["command"]], environment)
         check = ["sh", "-c", self.services[service]["healthcheck"]["test"][1]]
         node.wait_until(lambda: host.run(check, environment).returncode == 0, f"{name}'s health")
+        self.unroutable_at_start[name] = host.unroutable_attempts()
         return host
+
+    def ask(self, path, **query):
+        """Ray's own answer, from its HTTP API."""
+        token = self.services["head"]["environment"]["RAY_AUTH_TOKEN"]
+        headers = {"Authorization": f"Bearer {token}"}
+        response = requests.get(f"{self.url}/api/{path}", query, headers=headers, timeout=60)
+        response.raise_for_status()
+        return response.json()
+
+    def state(self, kind, **query):
+        return self.ask(f"v0/{kind}", **query)["data"]["result"]["result"]

@@ -16,7 +16,8 @@ NAMES = ("head", "worker1", "worker2", "worker3")
 
 _NAMESPACES = ["--net", "--uts", "--mount", "--pid"]
 _BOOT = """
-hostname "$1" && ip link set lo up && mount --bind "$2" /etc/hosts &&
+hostname "$1" && ip link set lo up &&
+mount --bind "$2" /etc/hosts && mount --bind /dev/null /etc/resolv.conf &&
 mount -t tmpfs disk "$3" && mount -t tmpfs shm /dev/shm && echo booted && { sleep infinity & wait; }
 """
 # As in docker-compose.yml.
@@ -88,8 +89,8 @@ class Host:
             self.command(*words), env=environment, capture_output=True, text=True, timeout=200
         )
 
-    def attempts_to_leave(self):
-        """How often a process here has tried an address beyond the bridge."""
+    def unroutable_attempts(self):
+        """How often a process here has asked for a route beyond the bridge."""
         names, values = self.run(["cat", "/proc/net/snmp"]).stdout.splitlines()[:2]
         return int(values.split()[names.split().index("OutNoRoutes")])
 

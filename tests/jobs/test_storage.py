@@ -52,7 +52,10 @@ def test_a_job_reads_the_upload_in_place_of_the_submitters_file(source, tmp_path
         assert shared == "/mnt/shared.csv"
 
 
-@pytest.mark.parametrize("address", ["s3://key:hunter2@bucket/a", "s3://bucket/a?token=hunter2"])
+@pytest.mark.parametrize(
+    "address",
+    ["s3://key:hunter2@bucket/a", "s3://key:a/hunter2@bucket/a", "s3://bucket/a?token=hunter2"],
+)
 def test_a_secret_in_an_address_is_refused_and_not_repeated(address):
     with pytest.raises(InputError, match="environment") as refusal, local_copy(address):
         pass
