@@ -152,7 +152,7 @@ def fetch(
 
 
 @jobs_app.command()
-@with_flags(*GROUPS, only=("workers", "evaluations", "time_limit"))
+@with_flags(*GROUPS, only=("workers", "evaluations", "time_limit", "algorithm"))
 def resume(
     job_or_folder: Annotated[
         str, typer.Argument(metavar="JOB|DIR", help="A job, or a run folder here or at an address.")
@@ -164,7 +164,10 @@ def resume(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
-    """Go on with a stopped job or a run folder, as a new job."""
+    """Go on with a stopped job or a run folder, as a new job.
+
+    A run folder's plug-in runs only if --algorithm names it again.
+    """
     with showing_progress(quiet):
         from swarm_ray.cli.job_output import JobOutput
         from swarm_ray.jobs import following, storage, submission

@@ -11,7 +11,7 @@ from typing import Any
 import swarm_ray
 from swarm_ray.config import Settings
 from swarm_ray.config.algorithms import plugin_file
-from swarm_ray.config.loading import PATH_SETTINGS, locate
+from swarm_ray.config.loading import input_files, locate, with_absolute_paths
 from swarm_ray.config.writing import to_toml
 from swarm_ray.errors import InputError
 from swarm_ray.jobs import storage
@@ -27,7 +27,7 @@ from swarm_ray.jobs.ticket import (
     Ticket,
 )
 from swarm_ray.jobs.versions import check_versions, own_requirements
-from swarm_ray.runs.folder import recorded_inputs
+from swarm_ray.runs.folder import read_record, resumed_settings
 
 _ENTRYPOINT = "python -m swarm_ray.jobs.entry"
 _STOP_SECONDS = 120  # for a stopped job to save and pack; Ray's default is 3
@@ -65,18 +65,13 @@ def submit_run(client: JobsClient, data: str, settings: Settings, out: str | Non
     """Each function here returns the new job's id. `out` is an address, or None for the head."""
     from swarm_ray.workflow.launch import check
 
-    data = locate(data)
-    paths = {key: locate(path) for key in PATH_SETTINGS if (path := getattr(settings, key))}
-    settings = settings.model_copy(update={**paths, "address": None})
-    if plugin := plugin_file(settings.algorithm):
-        paths["algorithm"] = locate(str(plugin))
-        name = settings.algorithm.rpartition(":")[2]
-        settings = settings.model_copy(update={"algorithm": f"{paths['algorithm']}:{name}"})
-    upload = Upload([*reversed(paths.values()), data])  # the small files first
+    data, settings = locate(data), with_absolute_paths(settings)
+    settings = settings.model_copy(update={"address": None})
+    upload = Upload([*input_files(settings), data])  # the small files first
     if not upload.shared:  # else the data is large or far away, and the head reads it first
         check(data, settings)
     upload.members[CONFIG_FILE] = to_toml(settings)
-    return _send(client, _first_ticket("run", data, out, {}, upload), upload)
+    return _send(client, _first_ticket("run", data, out, _plugin(settings), upload), upload)
 
 
 def submit_study(client: JobsClient, study: str, settings: Settings, out: str | None) -> str:
@@ -85,18 +80,31 @@ def submit_study(client: JobsClient, study: str, settings: Settings, out: str | 
     given = settings.model_dump(include=settings.model_fields_set - {"address"})
     if misplaced := sorted(given.keys() - {"workers", "backend"}):
         raise InputError(f"a study takes {misplaced[0]!r} from its file, not from the command line")
-    study = locate(study)
-    upload = Upload(files_needed(Path(study)))
-    return _send(client, _first_ticket("compare", study, out, given, upload), upload)
+    files = files_needed(Path(study))
+    upload = Upload(files)
+    return _send(client, _first_ticket("compare", files[0], out, given, upload), upload)
 
 
 def resume_folder(client: JobsClient, folder: str, overrides: Mapping[str, Any]) -> str:
     """A folder at an address goes on where it is; one on this machine goes on as a copy."""
+    from swarm_ray.workflow.inputs import reading
+
     with storage.local_copy(folder) as local:
-        inputs = recorded_inputs(Path(local))
+        record = read_record(Path(local))
+        settings = resumed_settings(Path(local), {}, overrides.get("algorithm"))
+    data, settings = record["data"], with_absolute_paths(settings)
+    if "test" not in record["fingerprints"]:
+        settings = settings.model_copy(update={"test": None})
     out = folder if storage.is_url(folder) else None
-    upload = Upload(inputs, None if out else files_under(Path(folder), RUN_FOLDER))
-    return _send(client, _first_ticket("resume", locate(folder), out, overrides, upload), upload)
+    members = None if out else files_under(Path(folder), RUN_FOLDER)
+    upload = Upload([*input_files(settings), data], members)
+    # The folder may be a stranger's: it must not get any file of ours uploaded by naming it.
+    if upload.members.keys() - (members or {}).keys():
+        with reading(data, settings) as inputs:
+            if inputs.fingerprints() != record["fingerprints"]:
+                raise InputError(f"the data is not what {folder} began with; start a new run")
+    options = {**overrides, **_plugin(settings)}
+    return _send(client, _first_ticket("resume", data, out, options, upload), upload)
 
 
 def resume_job(client: JobsClient, job: Job, overrides: Mapping[str, Any]) -> str:
@@ -104,8 +112,14 @@ def resume_job(client: JobsClient, job: Job, overrides: Mapping[str, Any]) -> st
     for other in client.jobs():
         if other.is_active and other.ticket.first_id == job.ticket.first_id:
             raise InputError(f"job {other.id} is still {other.state}")
-    ticket = replace(job.ticket, id=_new_id(job.ticket.source), options=_as_flags(overrides))
+    options = job.ticket.options + _as_flags(overrides)
+    ticket = replace(job.ticket, id=_new_id(job.ticket.source), options=options)
     return _send(client, ticket, Upload([]))
+
+
+def _plugin(settings: Settings) -> dict[str, str]:
+    """`resume` runs a plug-in only when it is named again."""
+    return {"algorithm": settings.algorithm} if plugin_file(settings.algorithm) else {}
 
 
 def _first_ticket(

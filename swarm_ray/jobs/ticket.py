@@ -24,7 +24,7 @@ class Ticket:
     id: str
     first_id: str  # of the job that this one resumes, whose folder it shares; else its own id
     command: Command
-    source: str  # the data, run folder or study, as the submitting machine calls it
+    source: str  # the data or study, as the submitting machine calls it
     out: str | None = None  # the run folder's address; None keeps it on the head
     options: list[str] = field(default_factory=list)
     # Inputs that were not uploaded, with their size where they were too large.

@@ -12,7 +12,7 @@ import psutil
 from tests.clusters import Service
 
 SUBNET = "10.213.77"
-NAMES = ("head", "worker1", "worker2", "worker3")
+NAMES = ("head", "worker1", "worker2")
 
 _NAMESPACES = ["--net", "--uts", "--mount", "--pid"]
 _BOOT = """
@@ -54,7 +54,7 @@ class Network:
         return self
 
     def __exit__(self, *_):
-        for host in self.hosts.values():
+        for host in list(self.hosts.values()):
             host.power_off()
         _ip("link", "delete", self.bridge)
 
@@ -89,6 +89,11 @@ class Host:
             self.command(*words), env=environment, capture_output=True, text=True, timeout=200
         )
 
+    def command_lines(self):
+        """Of every process here. Ray's workers show their current task in theirs."""
+        read = self.run(["sh", "-c", "for each in /proc/[0-9]*; do cat $each/cmdline; echo; done"])
+        return read.stdout.replace("\0", " ").splitlines()
+
     def unroutable_attempts(self):
         """How often a process here has asked for a route beyond the bridge."""
         names, values = self.run(["cat", "/proc/net/snmp"]).stdout.splitlines()[:2]
@@ -96,8 +101,7 @@ class Host:
 
     def power_off(self):
         """The cable goes first, so that peers hear nothing, not even a closed connection."""
-        if self._init.process.poll() is None:
-            _ip("link", "delete", self._link)
-            self._init.kill()
-            for service in self._services:
-                service.kill()
+        _ip("link", "delete", self._link)
+        for service in (self._init, *self._services):
+            service.kill()
+        del self.network.hosts[self.name]
