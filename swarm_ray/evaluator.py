@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
@@ -59,7 +59,8 @@ class Evaluator:
         matrix = as_matrix(X)
         y = as_labels(y, matrix.n_rows)
         splits = as_splits(cv, matrix.values, y, groups)
-        self._engine = Engine(_engine_options(n_jobs, address, worker_memory))
+        settings = for_n_jobs(n_jobs, address) | {"worker_memory": worker_memory}
+        self._engine = Engine(validate(EngineOptions, settings))
         self._objective = build_objective(
             matrix,
             y,
@@ -102,14 +103,3 @@ class Evaluator:
 
     def __repr__(self) -> str:
         return f"<Evaluator of {self.n_features} features; {self.path}>"
-
-
-def _engine_options(n_jobs: int | None, address: str | None, worker_memory: float) -> EngineOptions:
-    alone = n_jobs == 1 and address is None
-    settings = {
-        "backend": "inline" if alone else "auto" if n_jobs is None and not address else "ray",
-        "workers": None if n_jobs in (None, -1) or (address and n_jobs == 1) else n_jobs,
-        "address": address,
-        "worker_memory": worker_memory,
-    }
-    return validate(EngineOptions, settings)

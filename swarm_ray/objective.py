@@ -46,4 +46,4 @@ class Objective(Protocol):
         """The most working memory that `evaluate` needs, beyond the shared arrays."""
 
     def evaluate(self, candidates: np.ndarray) -> Scores:
-        """Score each row: a bool mask or a float position. Never depends on the rest of the batch."""
+        """Score each row, a bool mask or a position, whatever else is in the batch."""

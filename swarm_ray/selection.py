@@ -34,6 +34,7 @@ class Problem:
     estimator: Any = None
     scoring: Any = None
     protect_small_classes: bool = False
+    positive: Any = 1  # the label that F1, precision and recall are about
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def _objective(problem: Problem, splits: Splits, options: Settings, memory: int)
         scoring,
         seed=options.seed,
         class_weights=_class_weights(problem, scoring),
+        positive=problem.positive,
         memory_budget=memory,
     )
 

@@ -11,7 +11,7 @@ from swarm_ray.objective import Splits
 def stratified_folds(
     y: np.ndarray, n_folds: int, seed: int, groups: np.ndarray | None = None, repeats: int = 1
 ) -> Splits:
-    """Shuffled folds. A class may have fewer rows than folds; there are no more folds than groups."""
+    """Shuffled folds, no more of them than groups. A class may have fewer rows than folds."""
     group_of_row = np.arange(len(y)) if groups is None else _codes(groups)
     sizes = np.bincount(group_of_row)
     if len(sizes) < 2:

@@ -32,13 +32,6 @@ def shared_rows(train_keys: np.ndarray, test_keys: np.ndarray) -> list[str]:
     ]
 
 
-def unseen_labels(labels: list[str]) -> list[str]:
-    if not labels:
-        return []
-    named = ", ".join(map(repr, labels[:_MOST_NAMED]))
-    return [f"Test rows whose label the training data lacks ({named}) count as errors."]
-
-
 def giveaways(
     evaluate: Evaluate, ranking: np.ndarray, y: np.ndarray, names: list[str]
 ) -> list[str]:

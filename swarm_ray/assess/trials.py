@@ -77,8 +77,9 @@ def _predict(shared: tuple[list[Trial], Settings], contest: tuple[int, str]) -> 
             mask = train.mask(subset)
             train, test, size = train.select(mask), test.select(mask), len(subset)
         classifier = fit_classifier(train, trial.y, settings, settings.seed)
+    labels, scores = classifier.predict_with_scores(test.values)
     return {
-        "labels": classifier.predict(test.values),
-        "scores": classifier.scores(test.values) if name == "selected" else np.empty(0),
+        "labels": labels,
+        "scores": scores if name == "selected" else np.empty(0),
         "size": np.array(size),
     }

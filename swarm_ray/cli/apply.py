@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from swarm_ray.cli.options import Data, RunFolder
+from swarm_ray.cli.terminal import print_note
 from swarm_ray.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _Out = Annotated[
 ]
 _Size = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Use the best saved subset of at most N features."),
+    typer.Option(min=1, metavar="N", help="Use the largest saved subset of at most N features."),
 ]
 _Scores = Annotated[bool, typer.Option("--scores", help="Add a score for each class.")]
 
@@ -31,7 +32,8 @@ def predict(
     from swarm_ray.runs.saved import load_run
 
     _check_destination(out, folder, data)
-    _write(load_run(folder, size).prediction_table(data, scores), out)
+    run = load_run(folder, size)
+    _write(run.prediction_table(data, scores), run.notes, out)
 
 
 def transform(folder: RunFolder, data: Data, out: _Out = None, size: _Size = None) -> None:
@@ -39,7 +41,8 @@ def transform(folder: RunFolder, data: Data, out: _Out = None, size: _Size = Non
     from swarm_ray.runs.saved import load_run
 
     _check_destination(out, folder, data)
-    _write(load_run(folder, size).feature_table(data), out)
+    run = load_run(folder, size)
+    _write(run.feature_table(data), run.notes, out)
 
 
 def _check_destination(out: Path | None, folder: str, data: str) -> None:
@@ -55,9 +58,11 @@ def _check_destination(out: Path | None, folder: str, data: str) -> None:
         raise InputError(f"--out {out} would overwrite the data or a file of the run")
 
 
-def _write(table: "Table", out: Path | None) -> None:
+def _write(table: "Table", notes: list[str], out: Path | None) -> None:
     from swarm_ray.runs.spreadsheet import write_csv, write_rows
 
+    for note in notes:
+        print_note(note)
     if out is None:
         write_rows(sys.stdout, *table)
     else:

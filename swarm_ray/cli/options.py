@@ -58,7 +58,10 @@ def with_settings_of(*groups: type[Options]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         def call(
-            overrides: dict[str, Any], config: Path | None, assignments: list[str] | None, **rest: Any
+            overrides: dict[str, Any],
+            config: Path | None,
+            assignments: list[str] | None,
+            **rest: Any,
         ) -> None:
             assigned = dict(map(_parse_assignment, assignments or []))
             command(settings=load_settings(config, assigned | overrides), **rest)

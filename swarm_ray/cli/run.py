@@ -1,5 +1,6 @@
 """`run` and `resume`."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -33,6 +34,9 @@ _Out = Annotated[
 _MovedData = Annotated[
     str | None, typer.Option(metavar="DATA", help="Where the data is now, if it has moved.")
 ]
+_Plugin = Annotated[
+    str | None, typer.Option(metavar="FILE.py:NAME", help="The run's plug-in, to let it run again.")
+]
 
 
 @with_settings
@@ -55,6 +59,7 @@ def resume(
     folder: RunFolder,
     overrides: dict[str, Any],
     data: _MovedData = None,
+    algorithm: _Plugin = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
@@ -63,17 +68,19 @@ def resume(
         from swarm_ray.workflow import launch
 
         with _offering_resume(folder):
-            result = launch.resume(folder, overrides, listener, data)
+            result = launch.resume(folder, overrides, listener, data, algorithm)
     print_summary(result, folder, as_json, quiet)
 
 
 @contextmanager
 def _offering_resume(folder: str) -> Iterator[None]:
+    from swarm_ray.jobs.storage import UPLOADS_VARIABLE
     from swarm_ray.runs.folder import RECORD
 
     try:
         yield
     except KeyboardInterrupt:
-        if "://" in folder or (Path(folder) / RECORD).exists():
+        is_job = UPLOADS_VARIABLE in os.environ  # its folder is on the head; `jobs` gives the hint
+        if not is_job and ("://" in folder or (Path(folder) / RECORD).exists()):
             print(f"Stopped. To go on: swarm-ray resume {shlex.quote(folder)}", file=sys.stderr)
         raise

@@ -15,12 +15,16 @@ if TYPE_CHECKING:
 
 _FIRST_LINE = 0.7  # seconds; a quick refusal is then the only line
 _NEXT_LINE = 5.0
-_CONTROLS = {code: " " for code in (*range(0x20), *range(0x7F, 0xA0))}
+_CONTROLS = dict.fromkeys((*range(32), *range(127, 160)), " ")
 
 
 def printable(text: str) -> str:
     """One line, in which users' text cannot steer the terminal."""
     return text.translate(_CONTROLS)
+
+
+def print_note(text: str) -> None:
+    sys.stderr.write(f"note: {printable(text)}\n")
 
 
 @contextmanager
@@ -100,7 +104,7 @@ class _Lines(Listener):
         self._figures = f": {_figures(progress)}"
 
     def notice(self, text: str) -> None:
-        sys.stderr.write(f"note: {printable(text)}\n")
+        print_note(text)
 
     def _print_lines(self) -> None:
         start, due, shown = time.monotonic(), 0.0, None

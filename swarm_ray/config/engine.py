@@ -1,7 +1,7 @@
 """Where the work runs. Only the time limit can change a result."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -35,3 +35,13 @@ class EngineOptions(Options):
         if not duration:
             raise ValueError(f"{value!r} is not a duration; write it like 90s, 10m or 2h")
         return float(duration[1]) * SECONDS_IN[duration[2]]
+
+
+def for_n_jobs(n_jobs: int | None, address: str | None) -> dict[str, Any]:
+    """The settings that scikit-learn's `n_jobs` stands for."""
+    alone = n_jobs == 1 and address is None
+    return {
+        "backend": "inline" if alone else "auto" if n_jobs is None and not address else "ray",
+        "workers": None if n_jobs in (None, -1) or (address and n_jobs == 1) else n_jobs,
+        "address": address,
+    }

@@ -3,11 +3,12 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from swarm_ray.config import Settings
+from swarm_ray.config.algorithms import plugin_file
 from swarm_ray.errors import InputError, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -17,9 +18,8 @@ PATH_SETTINGS = ("test", "labels")
 def load_settings(config_file: Path | None, overrides: Mapping[str, Any]) -> Settings:
     """The file's settings under the overrides, whose keys may be dotted: `knn.neighbors`."""
     values = read_toml(config_file) if config_file else {}
-    for key in PATH_SETTINGS:
-        if config_file and isinstance(values.get(key), str):
-            values[key] = locate(values[key], config_file.parent)
+    if config_file:
+        values |= located_paths(values, config_file.parent)
     for dotted, value in overrides.items():
         *sections, key = dotted.split(".")
         table = values
@@ -27,8 +27,35 @@ def load_settings(config_file: Path | None, overrides: Mapping[str, Any]) -> Set
             table = table.setdefault(section, {})
             if not isinstance(table, dict):
                 raise InputError(f"setting {section!r} has no part named {key!r}")
-        table[key] = value
+        table[key] = _as_list(dotted, value)
     return validate(Settings, values)
+
+
+def _as_list(key: str, value: Any) -> Any:
+    """For a setting that takes a list, text is its items with commas between."""
+    field = dict(walk(Settings)).get(key) if isinstance(value, str) else None
+    kinds = (field.annotation, *get_args(field.annotation)) if field else ()
+    return value.split(",") if any(get_origin(kind) is list for kind in kinds) else value
+
+
+def located_paths(values: Mapping[str, Any], folder: Path = Path()) -> dict[str, str]:
+    """Those of the settings that name a file, with the file as `locate` gives it."""
+    texts = {key: value for key, value in values.items() if isinstance(value, str)}
+    paths = {key: locate(texts[key], folder) for key in PATH_SETTINGS if key in texts}
+    if plugin_file(texts.get("algorithm", "")):
+        file, _, name = texts["algorithm"].rpartition(":")
+        paths["algorithm"] = f"{locate(file, folder)}:{name}"
+    return paths
+
+
+def with_absolute_paths(settings: Settings) -> Settings:
+    return settings.model_copy(update=located_paths(dict(settings)))
+
+
+def input_files(settings: Settings) -> list[str]:
+    """The files, beside the data, that a run with these settings reads."""
+    files = [*(getattr(settings, key) for key in PATH_SETTINGS), plugin_file(settings.algorithm)]
+    return [str(file) for file in files if file]
 
 
 def locate(source: str, folder: Path = Path()) -> str:

@@ -22,6 +22,8 @@ def to_toml(settings: Settings) -> str:
         lines += ["", f"[{section}]" if section else f"# ---- {model.__doc__} ----"]
         for name, field in _plain_fields(model):
             lines += [f"# {_description(field)}", _assignment(name, table[name])]
+        if model.model_config.get("extra") == "allow":
+            lines += [f"# {model.__doc__}", tomli_w.dumps({section: table}).partition("\n")[2]]
     return "\n".join(lines[1:]) + "\n"
 
 
@@ -29,6 +31,8 @@ def reference_tables() -> str:
     """The Markdown tables of docs/settings.md."""
     lines = []
     for section, model in _sections():
+        if not model.model_fields:
+            continue
         title = f"`[{section}]`" if section else model.__doc__
         lines += ["", f"### {title}", "", "| Key | Default | Meaning |", "|---|---|---|"]
         for name, field in _plain_fields(model):

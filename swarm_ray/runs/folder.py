@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from swarm_ray.config import Settings
-from swarm_ray.config.loading import load_settings
+from swarm_ray.config.algorithms import plugin_file
+from swarm_ray.config.loading import input_files, load_settings
 from swarm_ray.config.writing import to_toml
 from swarm_ray.errors import InputError
 from swarm_ray.runs.atomic import write_atomically
@@ -52,8 +53,10 @@ def locked(folder: Path) -> Iterator[None]:
 def discard(folder: Path) -> None:
     """Take back a run that was refused before it searched, so that its name is free again."""
     shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
-    for name in (RECORD, CONFIG):
+    for name in (RECORD, CONFIG, _LOCK):
         (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def write_record(
@@ -74,14 +77,23 @@ def read_settings(folder: Path, overrides: Mapping[str, Any]) -> Settings:
     return load_settings(folder / CONFIG, overrides)
 
 
+def resumed_settings(folder: Path, overrides: Mapping[str, Any], plugin: str | None) -> Settings:
+    """A folder may be a stranger's, so it never decides which code runs or which host is called."""
+    recorded = read_settings(folder, {}).algorithm
+    if plugin_file(recorded) and not plugin_file(plugin or ""):
+        raise InputError(f"this run uses a plug-in; if you trust it, add --algorithm {recorded}")
+    if plugin and plugin != recorded and not plugin_file(recorded):
+        raise InputError(f"this run uses {recorded}; another algorithm needs a new run")
+    return read_settings(folder, {"address": None, **overrides, "algorithm": plugin or recorded})
+
+
 def read_result(folder: Path) -> dict[str, Any]:
     return read_json(folder / RESULT, "data", "selected", "search", "held_out")
 
 
 def recorded_inputs(folder: Path) -> list[str]:
-    """The data, test and label files that a run read."""
-    source, settings = read_record(folder)["data"], read_settings(folder, {})
-    return [each for each in (source, settings.test, settings.labels) if each]
+    """The files that a run read."""
+    return [read_record(folder)["data"], *input_files(read_settings(folder, {}))]
 
 
 def own_files(folder: Path) -> list[Path]:

@@ -1,12 +1,13 @@
 """The CSV files of a run folder."""
 
+import csv
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.objective import Splits
-from swarm_ray.runs.folder import FEATURES, FOLDS, HISTORY
+from swarm_ray.runs.folder import FEATURES, FOLDS, HISTORY, reading
 from swarm_ray.runs.spreadsheet import write_csv
 
 
@@ -17,6 +18,12 @@ def write_features(folder: Path, features: list[dict[str, Any]]) -> None:
 
 def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
     _write_records(folder / HISTORY, history)
+
+
+def read_history(folder: Path) -> list[dict[str, Any]]:
+    with reading(folder / HISTORY), (folder / HISTORY).open(newline="") as file:
+        rows = csv.DictReader(file)
+        return [{key: float(value or "nan") for key, value in row.items()} for row in rows]
 
 
 def write_folds(folder: Path, n_rows: int, search: Splits, outer: Splits) -> None:

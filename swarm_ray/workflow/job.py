@@ -38,8 +38,9 @@ class Job:
     def carry_out(self) -> dict[str, Any]:
         with self.stages("Making features"):
             self.parts = encode_parts(self.inputs, self.settings, self.engine)
+            self.stages.note([*self.parts[0].rows.dataset.notes, *self.inputs.notes])
         with self.stages("Ranking"):
-            problems = [part.problem() for part in self.parts]
+            problems = [part.problem(self.inputs.positive) for part in self.parts]
             self.plans = plan_searches(problems, self.settings, self.engine)
         outcomes: list[Any] = [None]
         try:

@@ -24,13 +24,14 @@ class Part:
     keep: list[int]
     held_out: Rows | None
 
-    def problem(self) -> Problem:
+    def problem(self, positive: int | None = None) -> Problem:
         return Problem(
             self.name,
             self.matrix,
             self.rows.y,
             self.rows.groups,
             keep=self.keep,
+            positive=1 if positive is None else positive,
             protect_small_classes=design.is_skewed(self.rows.y),
         )
 
@@ -43,7 +44,7 @@ def encode_parts(inputs: Inputs, settings: Settings, engine: Engine) -> list[Par
     """The final part first. Each has an encoder fitted on its own training rows alone."""
     extract = partial(features.extract, options=settings, map_tasks=engine.map)
     train = replace(inputs.train, dataset=extract(inputs.train.dataset))
-    test = inputs.test and replace(inputs.test, dataset=extract(inputs.test.dataset))
+    test = replace(inputs.test, dataset=extract(inputs.test.dataset)) if inputs.test else None
     encoder, matrix = features.fit_encoder(train.dataset, settings)
     keep = sorted({encoder.find(name) for name in settings.keep})
     parts = [Part("final", train, encoder, matrix, keep, test)]

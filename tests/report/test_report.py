@@ -1,0 +1,72 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from swarm_ray import load_run
+from swarm_ray.report import plots
+from swarm_ray.report.run import write_report
+from tests import samples
+from tests.command import run, write_table
+
+HOSTILE = '<script>document.title="ran"</script><img src=x>'
+PERSIAN = "ورزش و فوتبال"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    base = tmp_path_factory.mktemp("report")
+    columns = samples.table_columns()
+    labels = np.where(columns.pop("class") == "sick", PERSIAN, r"$\bad{$ <b>")
+    columns |= {HOSTILE: columns.pop("a"), "class": labels}
+    run(write_table(base / "data.csv", columns), base / "out")
+    return base / "out"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_fits_fetches_nothing_and_keeps_text_as_text(folder, browser, width):
+    page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((folder / "report.html").as_uri())
+    assert requests == [page.url]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    accuracy = load_run(folder).result["held_out"]["accuracy"]
+    assert f"of 8 features: {accuracy:.1%} accuracy" in page.inner_text("h1")
+    assert HOSTILE in page.inner_text("#features")
+    assert (page.locator("script, img, b").count(), page.locator("svg").count()) == (0, 2)
+    label = page.locator("#classes bdi", has_text=PERSIAN)
+    assert label.evaluate("element => getComputedStyle(element).direction") == "rtl"
+
+
+def test_a_huge_result_gives_a_small_page(folder, tmp_path):
+    saved = load_run(folder)
+    result, held_out = saved.result, saved.result["held_out"]
+    result["features"] = result["features"][:1] * 20_000
+    scores = held_out["per_class"][PERSIAN]
+    held_out["per_class"] = {f"class {number}": scores for number in range(100)}
+    held_out["confusion"] = np.eye(100, dtype=int).tolist()
+    shutil.copy(folder / "config.toml", tmp_path)
+    write_report(tmp_path, result, saved.history)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(page) < 500_000
+    assert "of 20,000 are shown" in page and "class 99" in page
+
+
+def test_plots_are_callable_on_a_saved_run(folder):
+    saved = load_run(folder)
+    drawn = plots.size_curve(saved.result).axes[0].lines[0].get_ydata()
+    assert list(drawn) == [point["score"] for point in saved.result["curve"]]
+    drawn = plots.convergence(saved.history).axes[0].lines[1].get_ydata()
+    assert list(drawn) == [row["best_score"] for row in saved.history]
+    assert r"$\bad{$ &lt;b&gt;" in plots.confusion(saved.result)._repr_svg_()

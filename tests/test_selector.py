@@ -1,0 +1,148 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from swarm_ray import SwarmSelector
+from swarm_ray.config.algorithms import ALGORITHMS
+from tests import samples
+
+TREE = DecisionTreeClassifier(max_depth=2, random_state=0)
+
+
+@pytest.fixture
+def frame():
+    return pd.DataFrame(samples.table_columns()).drop(columns=["id", "class"])
+
+
+@pytest.fixture
+def y():
+    return samples.table_columns()["class"]
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@parametrize_with_checks([SwarmSelector(), SwarmSelector(TREE, "ga", max_evaluations=3, cv=2)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_best_score_is_cross_val_scores_with_a_generator_of_splits(frame, y):
+    selector = SwarmSelector(SVC(C=3), cv=KFold(4).split(frame)).fit(frame, y)
+    expected = cross_val_score(SVC(C=3), selector.transform(frame), y, cv=KFold(4))
+    assert selector.best_score_ == pytest.approx(expected.mean())
+    assert selector.path_ == "tuned svm"
+    assert selector.history_[-1]["evaluations"] == selector.n_evaluations_
+    assert all(len(point["features"]) == point["size"] for point in selector.size_curve_)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_frames_keep_their_names(library, frame, y):
+    given = frame if library == "pandas" else pl.from_pandas(frame)
+    selector = SwarmSelector(max_features=3, keep=["noise1"]).set_output(transform=library)
+    reduced = selector.fit_transform(given, y)
+    assert type(reduced) is type(given)
+    assert list(reduced.columns) == list(selector.get_feature_names_out()) == ["a", "b", "noise1"]
+    assert pickle.loads(pickle.dumps(selector)).support_.tolist() == selector.support_.tolist()
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "lil", "dok", "bsr"])
+def test_every_sparse_format_gives_one_subset(layout, frame, y):
+    values = sparse.csr_matrix(frame.clip(lower=0).to_numpy())
+    selector = SwarmSelector().fit(sparse.coo_array(values).asformat(layout), y)
+    assert selector.support_.tolist() == SwarmSelector().fit(values, y).support_.tolist()
+    assert sparse.issparse(selector.transform(values))
+
+
+def test_in_a_grid_search_and_cross_validate(frame, y):
+    pipeline = make_pipeline(SwarmSelector(), KNeighborsClassifier())
+    grid = GridSearchCV(pipeline, {"swarmselector__max_features": [1, 2]}, cv=3).fit(frame, y)
+    assert grid.best_params_ == {"swarmselector__max_features": 2}
+    groups = {"swarmselector__groups": np.arange(len(y)) // 3}
+    assert cross_validate(pipeline, frame, y, cv=3, params=groups)["test_score"].mean() > 0.85
+
+
+def test_groups_stay_whole(frame, y):
+    groups, seen = np.arange(len(y)) // 6, []
+
+    def scorer(estimator, X, y):
+        seen.append(np.bincount(groups[X.index]))
+        return estimator.score(X, y)
+
+    SwarmSelector(TREE, scoring=scorer, max_evaluations=2, n_jobs=1).fit(frame, y, groups=groups)
+    assert set(np.concatenate(seen)) == {0, 6}
+
+
+def test_missing_values_reach_the_pipelines_imputer(frame, y):
+    values = frame.to_numpy(copy=True)
+    values[::7, :3] = np.nan
+    pipeline = make_pipeline(SimpleImputer(), KNeighborsClassifier())
+    selector = SwarmSelector(pipeline, max_features=2, max_evaluations=20, cv=3).fit(values, y)
+    np.testing.assert_array_equal(selector.transform(values), values[:, :2])
+
+
+def test_string_columns_reach_a_pipeline_that_picks_by_type(frame, y):
+    frame = frame.drop(columns=["a", "b"]).assign(ward=np.where(y == "sick", "east", "west"))
+    strings = (OneHotEncoder(), make_column_selector(dtype_exclude="number"))
+    pipeline = make_pipeline(make_column_transformer(strings, remainder="passthrough"), TREE)
+    selector = SwarmSelector(pipeline, max_evaluations=20, cv=3).fit(frame, y)
+    assert list(selector.get_feature_names_out()) == ["ward"]
+    assert selector.transform(frame).shape == (len(y), 1)
+
+
+def test_a_second_fit_keeps_nothing_of_the_first(frame, y):
+    other, labels = np.random.default_rng(0).normal(size=(40, 5)), np.arange(40) % 2
+    again = SwarmSelector().fit(frame, y).fit(other, labels)
+    fresh = clone(again).fit(other, labels)
+    assert (again.history_, again.support_.tolist()) == (fresh.history_, fresh.support_.tolist())
+    assert not hasattr(again, "feature_names_in_")
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_tight_limit_on_a_wide_table(algorithm):
+    X, y = np.random.default_rng(0).normal(size=(60, 3000)), np.arange(60) % 2
+    selector = SwarmSelector(algorithm=algorithm, max_features=10, max_evaluations=200).fit(X, y)
+    assert (
+        1 <= selector.support_.sum() <= max(point["size"] for point in selector.size_curve_) <= 10
+    )
+
+
+def test_a_callback_can_end_the_search(frame, y):
+    settings = {"population.iterations": 10**6}
+    selector = SwarmSelector(
+        algorithm="pso", settings=settings, callback=lambda p: p.evaluations > 0
+    )
+    assert 0 < selector.fit(frame, y).n_evaluations_ < 10**6
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"estimator": "svn"}, "did you mean 'svm'"),
+        ({"keep": ["noize1"]}, "did you mean 'noise1'"),
+        ({"settings": {"seed": 1}}, "cannot hold 'seed'"),
+        ({"max_features": 0}, "max_features"),
+    ],
+)
+def test_a_wrong_parameter_is_named(parameters, message, frame, y):
+    with pytest.raises(ValueError, match=message):
+        SwarmSelector(**parameters).fit(frame, y)
+
+
+@pytest.mark.ray
+def test_two_workers_give_the_same_search(frame, y):
+    one, two = (SwarmSelector(algorithm="iagm", max_evaluations=200, n_jobs=n) for n in (1, 2))
+    assert one.fit(frame, y).history_ == two.fit(frame, y).history_
+    assert one.support_.tolist() == two.support_.tolist()
