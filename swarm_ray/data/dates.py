@@ -9,6 +9,8 @@ from typing import Literal
 DateOrder = Literal["day-first", "month-first"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SERIAL = re.compile(r"[1-6][0-9]{4}(\.[0-9]+)?")  # a spreadsheet's count of days, 1927 to 2091
+_SERIAL_OF_EPOCH = 25569
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
@@ -25,6 +27,8 @@ _DATE = re.compile(
 
 def parse_date(text: str, order: DateOrder) -> float | None:
     """None for text that is no date in this order."""
+    if _SERIAL.fullmatch(text):
+        return float(text) - _SERIAL_OF_EPOCH
     if not _DATE.fullmatch(text):
         return None
     try:
@@ -54,7 +58,8 @@ def _parse_spelled(text: str, order: DateOrder) -> datetime:
 
 
 def is_date(text: str) -> bool:
-    return parse_date(text, "day-first") is not None or parse_date(text, "month-first") is not None
+    orders: tuple[DateOrder, ...] = ("day-first", "month-first")
+    return bool(_DATE.fullmatch(text)) and any(parse_date(text, way) is not None for way in orders)
 
 
 def shown_order(texts: Iterable[str]) -> DateOrder | None:

@@ -1,6 +1,7 @@
 """Reads test and prediction rows with the column types of the training data."""
 
 from collections.abc import Collection
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import Request, read_table
 from swarm_ray.data.joining import join_labels
-from swarm_ray.data.names import names_id
+from swarm_ray.data.names import names_id, names_target, names_text
 from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
 from swarm_ray.data.schema import Schema
-from swarm_ray.data.spelling import blank_missing, find_spellings, tidy
+from swarm_ray.data.spelling import blank_missing, find_spellings, fold_name, tidy
 from swarm_ray.data.table import Table, counted, listed
 from swarm_ray.data.target import read_labels
 from swarm_ray.data.values import read_dates, read_numbers
@@ -76,6 +77,11 @@ def _match(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
         return _match_roles(table, schema, needed)
     found = _match_names(table, schema) if table.has_header else {}
     target = [place for place, role in table.declared.items() if role == "target"]
+    texts = [place for place, name in enumerate(table.names[:100]) if names_text(name)]
+    if len(texts) == 1 and not schema.has_header and list(schema.features.values()) == ["text"]:
+        # A corpus names no columns, but a table of new texts may.
+        labels = [place for place, name in enumerate(table.names[:100]) if names_target(name)]
+        found = {needed[0]: texts[0]} | {schema.target: place for place in labels}
     if not table.has_header or (not schema.has_header and found.keys().isdisjoint(needed)):
         found = _match_order(table, schema, needed, target)
     return found | {schema.target: place for place in target}
@@ -86,7 +92,9 @@ def _match_names(table: Table, schema: Schema) -> dict[str, int]:
         return {name: place for place, name in enumerate(table.names)}
     if table.omits_zeros:
         return {name: place for place, name in enumerate(table.names[:-1])}
-    places = zip(schema.names, find_spellings(schema.names, table.names).tolist(), strict=True)
+    places = zip(
+        schema.names, find_spellings(schema.names, table.names, fold_name).tolist(), strict=True
+    )
     # `age` does not stand in for an absent `Age` when the training data had both.
     known = set(schema.names)
     return {
@@ -108,9 +116,10 @@ def _match_order(
         list(features),
         [name for name in schema.names if name in wanted],
     ]
-    for layout in layouts:
-        if len(layout) == len(places):
-            return dict(zip(layout, places, strict=True))
+    trailing = places[:-1] if places and not any(table.cells(places[-1]).values) else places
+    for filled, layout in product((places, trailing), layouts):
+        if len(layout) == len(filled):
+            return dict(zip(layout, filled, strict=True))
     raise InputError(
         f"{table.source} has {counted(len(table.names), 'column')} and none of the training "
         f"data's names; it needs those names, or the same {len(schema.names):,} columns in the "

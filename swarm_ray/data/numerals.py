@@ -9,13 +9,14 @@ from swarm_ray.data.spelling import MISSING
 
 DecimalMark = Literal["point", "comma"]
 
+LARGEST_NUMBER = 1e150  # the square of anything larger overflows when a column is standardised
 NOT_A_NUMBER = MISSING | {
     *("-", "--", "---", "–", "—", ".", "..", "...", "*", "none", "nil", "missing", "unknown"),
     *("n.a.", "n.a", "n.d.", "nd", "n/d", "k.a.", "#div/0!", "#value!", "#num!", "#null!", "#ref!"),
     *("#name?", "#nv", "inf", "+inf", "-inf", "infinity", "-infinity", "-nan"),
 }
 
-_SAME_MARK = str.maketrans("−–٫٬’\u00a0\u202f\u2009", "--.''   ", "\u200b\u200e\u200f")
+_SAME_MARK = str.maketrans("−–－．，٫٬’\u00a0\u202f\u2009", "---.,.''   ", "\u200b\u200e\u200f")
 _MONEY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺]|USD|EUR|GBP|CHF)"
 _DECORATED = re.compile(
     rf"'?(?P<open>\()?(?P<sign>[+-])? ?{_MONEY}? ?(?P<inner>[+-])?"
@@ -43,6 +44,8 @@ def parse_number(text: str, mark: DecimalMark) -> float | None:
     if digits == ".":
         return None
     value = float(digits + (found["exponent"] or ""))
+    if value >= LARGEST_NUMBER:
+        return math.nan
     negative = found["open"] or "-" in (found["sign"], found["inner"], found["after"])
     return (-value if negative else value) / (100 if found["percent"] else 1)
 

@@ -61,6 +61,8 @@ class Roles:
         spread = present[:: max(1, len(present) // _SAMPLE)]
         sample = [value for value in spread if value.lower() not in numerals.NOT_A_NUMBER]
         counts = cells.counts()
+        if len(present) > 2 and all(value.isdecimal() and len(value) > 15 for value in spread):
+            return self._identifier(position, "its numbers are too long to be amounts")
         if self.table.declared.get(position) != "category" and sample:
             if not self.table.is_sparse and _nearly_all(numerals.is_number, sample, cells):
                 return "number"

@@ -6,17 +6,18 @@ import numpy as np
 
 from swarm_ray.config.data import FileOptions
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.numerals import is_number, parse_number
+from swarm_ray.data.numerals import LARGEST_NUMBER, is_number, parse_number
 from swarm_ray.data.table import Table, counted
 
-# Squares of anything larger overflow when a column is standardised.
-LARGEST_NUMBER = 1e150
+_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 _BLOCK = 1 << 17  # cells; small enough to stay in the cache
 
 
 def labelled_rows(table: Table, labels: Cells) -> tuple[Table, Cells]:
     """Without the rows that have no label. Those that hold anything are reported."""
     has_label = labels.where(bool)
+    if _ends_with_totals(table):
+        has_label[-1] = False
     if has_label.all():
         return table, labels
     rest = table.take(np.flatnonzero(~has_label))
@@ -32,6 +33,14 @@ def labelled_rows(table: Table, labels: Cells) -> tuple[Table, Cells]:
         )
     rows = np.flatnonzero(has_label)
     return table.take(rows), labels.take(rows).compact()
+
+
+def _ends_with_totals(table: Table) -> bool:
+    """A spreadsheet's last row may sum up the others, and say so in its first cell."""
+    first = table.strings.get(0)
+    if first is None or first.values[first.codes[-1]].strip(" :").lower() not in _SUMMARIES:
+        return False
+    return np.count_nonzero(first.codes == first.codes[-1]) == 1
 
 
 def mark_missing_numbers(table: Table, options: FileOptions) -> None:

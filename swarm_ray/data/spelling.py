@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -13,35 +13,46 @@ from swarm_ray.data.cells import Cells
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"})
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)")
-_SAME_IN_PRINT = str.maketrans("’‘“”–−يك", "''\"\"--یک", "\ufeff\u200b\u200e\u200f")
+_UNSEEN = "\0\ufeff\u200b\u200e\u200f"
+_SAME_IN_PRINT = str.maketrans("’‘“”–−يك", "''\"\"--یک", _UNSEEN)
 _INITIALS = frozenset({"m", "f", "w", "y", "n", "t", "no", "ok", "ja", "si"})
 
 
 def tidy(value: str) -> str:
     """Without the differences that nobody can see."""
     if not value.isascii():
-        value = unicodedata.normalize("NFC", value).strip("\ufeff\u200b\u200e\u200f")
-    return " ".join(value.split())
+        value = unicodedata.normalize("NFC", value)
+    return " ".join(value.strip(_UNSEEN).split())
 
 
 def fold(value: str) -> str:
     """The key that spellings of one thing share: ` Yes` and `yes`, `1` and `1.0`."""
     # A leading apostrophe is how a spreadsheet is told that a cell is text.
-    value = tidy(value).removeprefix("'").translate(_SAME_IN_PRINT).casefold()
+    value = tidy(value).removeprefix("'")
+    if not value.isascii():
+        value = unicodedata.normalize("NFKC", value).translate(_SAME_IN_PRINT)
+    value = value.casefold().removesuffix(".") or value
     if _NUMBER.fullmatch(value):
         whole, _, fraction = f"{Decimal(value.replace(',', '.')):f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
     return value
 
 
-def find_spellings(wanted: Sequence[str], known: Sequence[str]) -> np.ndarray:
+def fold_name(name: str) -> str:
+    """As `fold`, and programs swap what is between a name's words: R writes `a.b` for `a b`."""
+    return re.sub(r"(?<=\w)[ _.-](?=\D)|(?<=\D)[ _.-](?=\w)", "_", fold(name))
+
+
+def find_spellings(
+    wanted: Sequence[str], known: Sequence[str], key: Callable[[str], str] = fold
+) -> np.ndarray:
     """The place of each wanted value among the known ones, or -1. An exact match comes first."""
     exact = {value: place for place, value in enumerate(known)}
     places = np.array([exact.get(value, -1) for value in wanted], dtype=np.intp)
     unmatched = np.flatnonzero(places < 0)
     if unmatched.size:
-        folded = {fold(value): place for value, place in exact.items()}
-        places[unmatched] = [folded.get(fold(wanted[index]), -1) for index in unmatched]
+        folded = {key(value): place for value, place in exact.items()}
+        places[unmatched] = [folded.get(key(wanted[index]), -1) for index in unmatched]
     return places
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.numerals import DecimalMark
 from swarm_ray.data.schema import Role
-from swarm_ray.data.spelling import find_spellings, tidy
+from swarm_ray.data.spelling import find_spellings, fold_name, tidy
 from swarm_ray.errors import InputError, did_you_mean
 
 MAX_COLUMNS = 5_000_000
@@ -93,7 +93,7 @@ class Table:
             return self.names.index(column)
         if column.isdecimal() and 1 <= int(column) <= len(self.names):
             return int(column) - 1
-        if (position := int(find_spellings([column], self.names)[0])) >= 0:
+        if (position := int(find_spellings([column], self.names, fold_name)[0])) >= 0:
             return position
         hint = did_you_mean(column, self.names[:20_000]) or f"; it has {listed(self.names)}"
         raise InputError(f"{self.source} has no column {column!r} for {option}{hint}")

@@ -1,14 +1,12 @@
 """MATLAB's .mat and NumPy's .npz and .npy: a matrix of features, and a vector of labels."""
 
 import io
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.data.cells import Cells, spell_value
-from swarm_ray.data.formats.content import MAX_BYTES
+from swarm_ray.data.formats.content import MAX_BYTES, reading
 from swarm_ray.data.formats.objects import table_of_matrix
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, listed
@@ -17,7 +15,6 @@ from swarm_ray.errors import InputError
 _FEATURES = ("x", "data", "features", "fea")
 _LABELS = ("y", "labels", "label", "target", "targets", "class", "classes", "gnd")
 _NAMES = ("feature_names", "features", "names", "columns", "genes")
-_DAMAGE = (ValueError, OSError, EOFError, TypeError, IndexError, zlib.error, zipfile.BadZipFile)
 
 
 def is_mat(data: bytes) -> bool:
@@ -26,14 +23,11 @@ def is_mat(data: bytes) -> bool:
 
 def read_mat(data: bytes, source: str, request: Request) -> Table:
     from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
 
     if data.startswith(b"MATLAB 7.3"):
         raise InputError(f"{source} is in MATLAB's HDF5 format; save it with the -v7 option")
-    try:
+    with reading(source, "MATLAB file"):
         stored = loadmat(io.BytesIO(data))
-    except (MatReadError, *_DAMAGE) as error:
-        raise InputError(f"{source} is not a readable MATLAB file ({error})") from None
     arrays = {name: _without_cells(array) for name, array in stored.items() if name[:2] != "__"}
     return _table(arrays, source, request)
 
@@ -51,7 +45,8 @@ def is_numpy(data: bytes) -> bool:
 
 
 def read_numpy(data: bytes, source: str, request: Request) -> Table:
-    try:
+    with reading(source, "NumPy file of numbers and strings"):
+        # Unpickling would run whatever the file's author wished.
         stored = np.load(io.BytesIO(data), allow_pickle=False)
         if isinstance(stored, np.ndarray):
             return table_of_matrix(source, stored)
@@ -60,11 +55,6 @@ def read_numpy(data: bytes, source: str, request: Request) -> Table:
         arrays = dict(stored)
         if {"data", "indices", "indptr", "shape"} <= arrays.keys():
             arrays["X"] = _compressed_matrix(arrays)
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        why = "it holds pickled objects; save strings with .astype(str)" * ("pickle" in str(error))
-        raise InputError(f"cannot read {source}: {why or error}") from None
     return _table(arrays, source, request)
 
 
@@ -84,7 +74,9 @@ def _compressed_matrix(arrays: dict[str, Any]) -> Any:
 
 
 def _table(arrays: dict[str, Any], source: str, request: Request) -> Table:
-    matrices = {name: array for name, array in arrays.items() if min(array.shape, default=0) > 1}
+    matrices = {
+        name: array for name, array in arrays.items() if array.ndim > 1 and min(array.shape) > 1
+    }
     vectors = {
         name: np.ravel(array.toarray() if hasattr(array, "toarray") else array)
         for name, array in arrays.items()

@@ -4,8 +4,11 @@ import bz2
 import gzip
 import io
 import lzma
+import warnings
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from swarm_ray.config.data import DataOptions
@@ -14,6 +17,19 @@ from swarm_ray.errors import InputError
 
 MAX_BYTES = 8 * 2**30
 _OPENERS = {b"\x1f\x8b": gzip.open, b"BZh91AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+@contextmanager
+def reading(source: str, kind: str) -> Iterator[None]:
+    """Around a library's parser, which may raise anything at all for a damaged file."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        why = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"{source} is not a readable {kind} ({why}); save it again") from None
 
 
 def read_bytes(path: Path) -> bytes:
@@ -55,7 +71,7 @@ def decode(data: bytes, source: str, options: DataOptions) -> str:
     usual = ["utf_8", "utf_16", "utf_32", find_language(options.language).code_page]
     encodings = [options.file.encoding] if options.file.encoding else usual
     match = from_bytes(data, cp_isolation=encodings, threshold=10, enable_fallback=False).best()
-    if match is None or "\0" in str(match):
+    if match is None or 100 * str(match).count("\0") > len(data) + 100:
         raise InputError(
             f"{source} is not text in {', '.join(encodings)}, nor another format that swarm-ray "
             "reads; save it as UTF-8, or name its encoding with --set file.encoding"

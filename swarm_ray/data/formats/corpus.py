@@ -4,8 +4,9 @@ from swarm_ray.data import names
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats.dialect import Dialect, head_of, sniff
 from swarm_ray.data.formats.request import Request
-from swarm_ray.data.roles import is_prose
-from swarm_ray.data.spelling import fold
+from swarm_ray.data.roles import FEW, is_prose
+from swarm_ray.data.spelling import fold, fold_name
+from swarm_ray.data.formats.top import usual_width
 from swarm_ray.data.table import Table
 from swarm_ray.errors import InputError
 
@@ -24,23 +25,22 @@ def _unquoted(cell: str) -> str:
 
 def is_corpus(data: bytes, request: Request) -> bool:
     """Whether most lines are a short label, a tab and sentences, under no header."""
-    lines = [line for line in _lines(head_of(data))[:1000] if line.strip()]
-    pairs = [line.split("\t") for line in lines if line.count("\t") == 1]
+    head = head_of(data)
+    lines = [line for line in _lines(head)[:1000] if line.strip()] if b"\t" in head else []
+    pairs = [list(map(_unquoted, line.split("\t"))) for line in lines if line.count("\t") == 1]
     if 2 * len(pairs) <= len(lines) or "\t" not in lines[0] or request.options.file.header:
         return False
-    labels, texts = ([_unquoted(cell) for cell in column] for column in zip(*pairs, strict=True))
-    if not is_prose(texts[:100]) or is_prose(list(set(labels))[:100]) and len(set(labels)) > 20:
+    labels, texts = map(list, zip(*pairs, strict=True))
+    if not is_prose(texts[:100]) or (len(set(labels)) > FEW and is_prose(labels[:100])):
         return False
     label, text = map(_unquoted, lines[0].split("\t", 1))
     named = names.names_target(label) or names.names_id(label) or names.names_text(text)
-    named = named or not request.verbatim.isdisjoint(
-        {label.casefold(), text.casefold()} - {"1", "2"}
-    )
-    if labels.count(label) <= 1 and len(text.split()) <= 3 and (named or len(lines) > 20):
+    named = named or (not text.isdecimal() and text.casefold() in request.verbatim)
+    if labels.count(label) <= 1 and len(text.split()) <= 3 and (named or len(lines) > FEW):
         return False
     # A spreadsheet quotes a text that has line breaks; the table reader follows those.
-    broken = len(pairs) < len(lines) and any("\t" not in line for line in lines)
-    return not (broken and b'\t"' in data and Dialect("\t").unclosed_quote(data) is None)
+    broken = b'\t"' in data and any(line.strip() and "\t" not in line for line in _lines(data))
+    return not (broken and Dialect("\t").unclosed_quote(data) is None)
 
 
 def read_corpus(data: bytes, source: str, request: Request) -> Table:
@@ -49,7 +49,7 @@ def read_corpus(data: bytes, source: str, request: Request) -> Table:
         label, tab, text = line.partition("\t")
         if not tab and (not line.strip() or line.startswith("#")):
             continue
-        if not tab and (len(line.split()) > 1 or line.strip() not in labels):
+        if not tab and line.strip() not in labels[:1000]:
             raise InputError(
                 f"{source}, line {number}: no tab between label and text; "
                 "put each document on one line"
@@ -70,26 +70,25 @@ def read_corpus(data: bytes, source: str, request: Request) -> Table:
 
 def is_plain_text(data: bytes, request: Request) -> bool:
     """For a model that needs one text: true unless the file is laid out as a table."""
-    if not request.wants_documents or request.schema is None:
+    schema = request.schema
+    if schema is None or not request.wants_documents or request.names_sole_column(data):
         return False
     head = head_of(data)
-    lines = [line for line in _lines(head) if line.strip()]
-    if all("\t" in line for line in lines):
+    if all("\t" in line for line in _lines(head) if line.strip()):
         return False
     dialect = sniff(head)
-    rows = [row for _, row in dialect.records(head)]
-    if request.schema.has_header or len(rows[0]) == 1:
-        if any(fold(request.needed[0]) in map(fold, row) for row in rows[:5]):
+    rows = [row for _, row in dialect.records(head) if row]
+    width = usual_width(rows)
+    if dialect.separator == " " or width == 1:
+        return True
+    rows = [row for row in rows if len(row) == width]
+    column = fold_name(request.needed[0]) if schema.has_header else None
+    for cell in rows[0]:
+        if fold_name(cell) == column or (cell.isidentifier() and names.names_text(cell)):
             return False
-    target = request.schema.roles.index("target")
-    classes = set(map(fold, request.schema.classes))
-    labelled = sum(len(row) > max(1, target) and fold(row[target]) in classes for row in rows)
-    named = (
-        len(rows) > 1
-        and len(rows[0]) == len(rows[1])
-        and any(len(cell.split()) == 1 and names.names_text(cell) for cell in rows[0])
-    )
-    return dialect.separator == " " or not (named or 2 * labelled > len(rows))
+    target, classes = schema.roles.index("target"), set(map(fold, schema.classes))
+    labelled = width == len(schema.names) and all(fold(row[target]) in classes for row in rows)
+    return not labelled
 
 
 def read_plain_text(data: bytes, source: str, request: Request) -> Table:

@@ -11,21 +11,24 @@ from itertools import islice
 from swarm_ray.data.formats.compiled import read_regular
 from swarm_ray.data.formats.dialect import Dialect, head_of, sniff
 from swarm_ray.data.formats.grid import plan_grid, read_grid
-from swarm_ray.data.formats.header import Row, Top, filled, find_top
+from swarm_ray.data.formats.header import Row
+from swarm_ray.data.formats.top import Top, filled, find_top
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.numerals import DecimalMark, is_ambiguous, is_number, shown_mark
 from swarm_ray.data.table import Table, check_size, counted
 from swarm_ray.errors import InputError
 
+_NO_SEPARATOR = "\x1f"
+
 
 def read_delimited(data: bytes, source: str, request: Request) -> Table:
     head = head_of(data)
-    dialect = sniff(head)
-    if dialect.separator in "\t|" and dialect.quote and b'"' in data:
-        if _has_stray_quotes(dialect, data):
-            dialect = replace(dialect, quote=None)
+    sole_column = request.names_sole_column(data)
+    dialect = Dialect(_NO_SEPARATOR) if sole_column else sniff(head)
+    if _has_stray_quotes(dialect, data):
+        dialect = replace(dialect, quote=None)
     lines, sample = zip(*islice(dialect.records(head), 1000), strict=True)
-    top = find_top(sample, request)
+    top = Top(1, sample[0], 1) if sole_column else find_top(sample, request)
     check_size(source, len(data) * head.count(b"\n") // len(head), top.width)
     decimal = request.options.file.decimal or _decimal_mark(sample[top.skipped :], dialect)
     grid = plan_grid(source, top, sample, decimal, request)
@@ -37,7 +40,9 @@ def read_delimited(data: bytes, source: str, request: Request) -> Table:
         return f"line {next(islice(records(), row, None))[0]}"
 
     table = None
-    if top.skipped < len(lines):
+    if top.width == 1:  # an empty line is a missing value, except at the end
+        data = data.rstrip()
+    elif top.skipped < len(lines):
         table = read_regular(data, lines[top.skipped] - 1, dialect, grid)
     if table is None or _repeats_header(table, top):
         table = read_grid(grid, (row for _, row in records()))
@@ -49,6 +54,8 @@ def read_delimited(data: bytes, source: str, request: Request) -> Table:
 
 def _has_stray_quotes(dialect: Dialect, data: bytes) -> bool:
     """Tab-separated files are often written without quoting, and then a quote is just text."""
+    if dialect.separator not in ("\t", "|", _NO_SEPARATOR) or b'"' not in data:
+        return False
     separator = dialect.separator.encode()
     opens = data.startswith(b'"') or separator + b'"' in data or b'\n"' in data
     return opens and dialect.unclosed_quote(data) is not None
@@ -84,11 +91,13 @@ def _data_records(
             row = row[: top.width]
         elif len(row) == top.width - 1 and top.header and not top.header[-1] and filled(row) > 1:
             row.append("")
+        elif not row and top.width == 1:
+            row = [""]
         if len(row) == top.width:
             if note:
                 raise _ragged(dialect, data, source, top, *note)
             after_gap = False
-            if row != top.header:
+            if row != top.header or top.width == 1:
                 yield line, row
         elif not any(map(str.strip, row)):
             after_gap = True

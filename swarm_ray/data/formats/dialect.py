@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from swarm_ray.data.formats.header import usual_width
+from swarm_ray.data.formats.top import usual_width
 from swarm_ray.data.numerals import is_number
 
 _SEPARATORS = "\t;|, "  # of two that fit equally, the earlier is less likely to be in a value
@@ -95,9 +95,9 @@ def sniff(head: bytes) -> Dialect:
 def _fit(dialect: Dialect, head: bytes) -> float:
     rows = [row for row in islice(dialect.reader(head), 200) if row and row[0][:1] != "#"]
     width = usual_width(rows)
+    regular = [row for row in rows if len(row) == width]
     if width < 2:
         return 0
-    regular = [row for row in rows if len(row) == width]
     cells = [cell for row in regular[:30] for cell in row[:30]]
     # With the wrong separator or quoting, the right one is left inside the cells.
     torn = sum(

@@ -9,8 +9,9 @@ import numpy as np
 
 from swarm_ray.data import names
 from swarm_ray.data.cells import Cells, new_coder, spell_number
-from swarm_ray.data.formats.header import Row, Top
+from swarm_ray.data.formats.header import Row
 from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.top import Top
 from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
 from swarm_ray.data.table import Table, column_names
 from swarm_ray.errors import InputError

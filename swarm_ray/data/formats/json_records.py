@@ -10,7 +10,8 @@ from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table
 from swarm_ray.errors import InputError
 
-_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+# Also below a comment or a code fence, so that the error is about that line.
+_START = re.compile(rb'(?:(?://|#|```).*\n)?\s*(\[\s*)?\{\s*"')
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from swarm_ray.data.cells import Cells, spell_value
 from swarm_ray.data.formats.compiled import arrow_cells, arrow_numbers
+from swarm_ray.data.formats.content import reading
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, check_size, column_names
 from swarm_ray.errors import InputError
@@ -17,12 +18,12 @@ def read_parquet(data: bytes, source: str, request: Request) -> Table:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
-    try:
+    with reading(source, "Parquet file"):
         file = ParquetFile(pa.BufferReader(data))
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
         table = file.read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{source} is not a readable Parquet file ({error})") from None
+        table.validate(full=True)
+        names = column_names(table.column_names)
     if not table.num_rows:
         raise InputError(f"{source} has no rows")
     strings = {
@@ -30,7 +31,6 @@ def read_parquet(data: bytes, source: str, request: Request) -> Table:
         for position, kind in enumerate(table.schema.types)
         if not _is_number(table.column(position), kind)
     }
-    names = column_names(table.column_names)
     found = Table(source, names, arrow_numbers(table, set(strings)), strings)
     for position, name in enumerate(names):
         if name.startswith("__index_level_"):  # how pandas saves its row labels

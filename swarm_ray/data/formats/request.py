@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from swarm_ray.config.data import DataOptions
+from swarm_ray.data.names import names_text
 from swarm_ray.data.schema import Schema
+from swarm_ray.data.spelling import fold_name
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,16 @@ class Request:
             columns += [self.schema.target, self.schema.id_column]
         return frozenset(column.strip().casefold() for column in columns if column)
 
-    @property
+    def names_sole_column(self, data: bytes) -> bool:
+        """Whether the first line is just the name of the one column that new rows need."""
+        if self.schema is None or len(self.needed) != 1:
+            return False
+        name = data[:1000].partition(b"\n")[0].decode(errors="replace").strip().strip('"')
+        if self.wants_documents and name.isalpha() and names_text(name):
+            return True
+        return self.schema.has_header and fold_name(name) == fold_name(self.needed[0])
+
+    @cached_property
     def wants_documents(self) -> bool:
         """Whether plain text is enough to predict from."""
         if self.schema is None or self.labelled:

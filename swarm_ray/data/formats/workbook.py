@@ -4,8 +4,9 @@ import io
 from typing import Any
 
 from swarm_ray.data.cells import spell_value
+from swarm_ray.data.formats.content import reading
 from swarm_ray.data.formats.grid import plan_grid, read_grid
-from swarm_ray.data.formats.header import find_top
+from swarm_ray.data.formats.top import find_top
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, check_size, listed
 from swarm_ray.errors import InputError
@@ -16,9 +17,10 @@ def is_workbook(data: bytes) -> bool:
 
 
 def read_workbook(data: bytes, source: str, request: Request) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    try:
+    has_merges = b"opendocument" not in data[:200]  # calamine does not report them for ods
+    with reading(source, "workbook"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         wanted = request.options.file.sheet
         if wanted in book.sheet_names:
@@ -28,19 +30,31 @@ def read_workbook(data: bytes, source: str, request: Request) -> Table:
         else:
             sheets = book.sheets_metadata
             names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        opened = [book.get_sheet_by_name(name) for name in names or book.sheet_names]
-    except CalamineError as error:
-        raise InputError(f"{source} is not a readable workbook ({error}); save it again") from None
-    sheet = max(opened, key=lambda sheet: sheet.height * sheet.width)
+        opened = [
+            book.get_sheet_by_name(name, load_merged_cells=has_merges)
+            for name in names or book.sheet_names
+        ]
+        sheet = max(opened, key=lambda sheet: sheet.height * sheet.width)
     if sheet.start is None:
         raise InputError(f"{source} is empty")
     check_size(source, sheet.height, sheet.width)
-    table = _read_sheet(sheet.to_python(), sheet.start[0] + 1, source, request)
+    cells: list[list[Any]] = sheet.to_python()
+    _fill_merged(cells, sheet.merged_cell_ranges if has_merges else [], sheet.start)
+    table = _read_sheet(cells, sheet.start[0] + 1, source, request)
     if sum(other.height > 1 for other in opened) > 1:
         table.notes.append(
             f"Read the largest sheet of {source}, {sheet.name!r}; --set file.sheet names another."
         )
     return table
+
+
+def _fill_merged(cells: list[list[Any]], merges: list[Any], origin: tuple[int, int]) -> None:
+    """A cell merged down a column holds its value in the first row only."""
+    for (first, column), (last, last_column) in merges:
+        rows = cells[max(0, first - origin[0]) : max(0, last - origin[0] + 1)]
+        if column == last_column and 0 <= column - origin[1] < len(cells[0]):
+            for row in rows:
+                row[column - origin[1]] = rows[0][column - origin[1]]
 
 
 def _read_sheet(cells: list[list[Any]], first_row: int, source: str, request: Request) -> Table:

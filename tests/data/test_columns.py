@@ -1,0 +1,203 @@
+import numpy as np
+import pytest
+
+from swarm_ray.errors import InputError
+from tests.data.samples import HEADER, as_csv, customers, documents, read, roles
+
+N = 60
+CHANCE = np.random.default_rng(0)
+NOISE = CHANCE.normal(size=N).round(3).tolist()
+DISTINCT = (CHANCE.permutation(N) * 1009 + 100_000).tolist()
+LABELS = ["yes", "no"] * (N // 2)
+
+
+def table(**columns):
+    return as_csv([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def cycle(*values):
+    return [values[row % len(values)] for row in range(N)]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("id", DISTINCT, "id"),
+        ("PassengerId", range(N), "id"),
+        ("userid", DISTINCT, "id"),
+        ("patient_id", [row // 5 for row in range(N)], "id"),
+        ("Sample code number", DISTINCT, "id"),
+        ("Unnamed: 0", range(N), "id"),
+        ("", DISTINCT, "id"),
+        ("n", range(1, N + 1), "id"),
+        ("ticket", [f"A/{number}" for number in DISTINCT], "id"),
+        ("owner", [f"Smith, Mr. John {chr(65 + row % 26)}{row}" for row in range(N)], "id"),
+        ("name", [f"animal{row // 2}" for row in range(N)], "id"),
+        ("income", DISTINCT, "number"),
+        ("year", range(1950, 1950 + N), "number"),
+        ("copy number", DISTINCT, "number"),
+        ("uric_acid", DISTINCT, "number"),
+        ("ID1", DISTINCT, "number"),
+        ("body mass index", DISTINCT, "number"),
+        ("has_id", cycle(0, 1, 1), "number"),
+        ("share", cycle("10%", "12.5 %", "-"), "number"),
+        ("children", cycle("0", "1", "2", "3+"), "category"),
+        ("age", cycle("10-19", "20-29", "30-39"), "category"),
+        ("code", cycle("1_000", "2_000", "3_000"), "category"),
+        ("colour name", cycle("red", "green", "blue"), "category"),
+        ("answer", cycle("I agree with this", "I do not agree with this", ""), "category"),
+        ("seen", cycle("yes", "", ""), "category"),
+        ("when", [f"2024-03-01 10:{row:02}:00" for row in range(N)], "date"),
+        ("remark", [text for _, text in documents(N)], "text"),
+        ("评论", [f"这部电影非常好看我很喜欢{row}" for row in range(N)], "text"),
+        ("unit", cycle("gram", "GRAM "), "constant"),
+        ("version", cycle(3, 3.0), "constant"),
+        ("blank", cycle("", "NA"), "empty"),
+    ],
+)
+def test_a_columns_role_follows_from_its_name_and_values(name, values, role, save):
+    dataset = read(save(table(**{name: values, "x": NOISE, "class": LABELS})))
+    assert dataset.schema.roles[0] == role
+    kept = role not in ("id", "constant", "empty")
+    assert dataset.summary()["features"] == 1 + kept
+    assert any(note.startswith("Left out") for note in dataset.notes) != kept
+
+
+def test_options_overrule_the_inferred_roles(save):
+    path = save(as_csv([HEADER, *customers()]))
+    dataset = read(path, categorical=["age"], ignore=["3"], text=["City"], group="customer_id")
+    assert list(roles(dataset).values()) == [
+        *("group", "category", "ignored", "number", "date", "text", "target")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "clas"}, "no column 'clas' for --target; did you mean 'class'"),
+        ({"ignore": ["99"]}, "no column '99' for --ignore"),
+        ({"target": "class", "ignore": ["class"]}, "--target and --ignore both name"),
+        ({"ignore": HEADER[1:-1]}, "no column to select from"),
+        ({"language": "persain"}, "did you mean 'persian'"),
+    ],
+)
+def test_wrong_options_are_named(options, message, save):
+    with pytest.raises(InputError, match=message):
+        read(save(as_csv([HEADER, *customers()])), **options)
+
+
+@pytest.mark.parametrize(
+    ("columns", "target"),
+    [
+        ({"Label": LABELS, "x": NOISE, "sex": cycle("m", "f", "f")}, "Label"),
+        ({"x": NOISE, "Survived": cycle(0, 1), "port": cycle(*"SCQ")}, "Survived"),
+        ({"x": NOISE, "rooms": cycle(1, 2, 3, 4), "sold": cycle(0, 1)}, "sold"),
+        ({"x": NOISE, "flag": cycle(0, 1), "kind": cycle(*"abc")}, "kind"),
+        ({"mood": LABELS, "what": [text for _, text in documents(N)]}, "mood"),
+        ({"x": NOISE, "sold": cycle(0, 1), "blank": cycle("")}, "sold"),
+    ],
+)
+def test_a_guessed_target_is_announced(columns, target, save):
+    dataset = read(save(table(**columns)))
+    assert dataset.schema.target == target
+    assert f"Took the column {target!r} as the target" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"edible": LABELS, "cap": cycle(*"abc"), "habitat": cycle(*"defg")},
+        {"sex": cycle("m", "f"), "x": NOISE, "price": DISTINCT},
+        {"x": NOISE, "label": LABELS, "target": cycle(1, 2, 3), "z": NOISE},
+        {"x": NOISE, "z": NOISE, "Class": cycle("eco", "business"), "satisfied": LABELS},
+    ],
+)
+def test_an_unclear_target_is_asked_for(columns, save):
+    with pytest.raises(InputError, match="name the column to predict with --target"):
+        read(save(table(**columns)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (NOISE, "is continuous"),
+        (DISTINCT, "is continuous"),
+        (CHANCE.poisson(200, N), "is continuous"),
+        (cycle("yes", "Yes "), "only one class"),
+        ([f"s{row}" for row in range(N)], "60 different values in 60 rows"),
+        (cycle(""), "is empty in every row"),
+    ],
+)
+def test_a_target_that_is_no_set_of_classes_is_refused(labels, message, save):
+    with pytest.raises(InputError, match=message):
+        read(save(table(x=NOISE, target=labels)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["NA", "None", "null"], ["NA", "None", "null"]),
+        (["1", "2", "NA"], ["1", "2", "NA"]),
+        (["+1", "-1"], ["+1", "-1"]),
+        (["01", "10"], ["01", "10"]),
+        (["0.5", "1.0"], ["0.5", "1.0"]),
+        (["1", "1", "1.0", "2"], ["1", "2"]),
+        (["Spam", "Spam", " spam", "ham.", "ham", "ham"], ["Spam", "ham"]),
+        (["a", "A", "b", "B"], ["A", "B", "a", "b"]),
+        (["M", "m", "F", "f"], ["F", "M"]),
+    ],
+)
+def test_labels_keep_their_spelling(labels, classes, save):
+    dataset = read(save(table(x=NOISE, target=cycle(*labels))))
+    assert (sorted(set(dataset.labels)), dataset.n_rows) == (classes, N)
+
+
+def test_a_thousand_numbered_classes_are_classes(save):
+    rows = [[row / 7, row % 1000] for row in range(5000)]
+    assert read(save(as_csv([["x", "class"], *rows]))).summary()["classes"] == 1000
+
+
+def test_rows_without_a_label_are_counted(save):
+    dataset = read(save(table(x=NOISE, target=cycle("a", "b", "", "a", "b", "?"))))
+    assert dataset.n_rows == 40
+    assert any("20 rows" in note and "first at line 4" in note for note in dataset.notes)
+
+
+def test_infinities_and_listed_numbers_are_missing(save):
+    path = save(table(x=cycle(1.5, "inf", -999, 2.5), target=cycle(*"abc")))
+    values = read(path, file={"missing": ["-999"]}).raw_columns(["x"])["x"]
+    np.testing.assert_array_equal(values[:4], [1.5, np.nan, np.nan, 2.5])
+
+
+def test_groups_are_coded_and_a_row_without_one_stands_alone(save):
+    dataset = read(save(table(who=cycle("p1", "P1 ", "p2", ""), x=NOISE, y=LABELS)), group="who")
+    assert dataset.groups[:8].tolist() == [0, 0, 1, 2, 0, 0, 1, 3]
+
+
+def test_repeated_ids_suggest_grouping(save):
+    dataset = read(save(table(patient_id=[row // 5 for row in range(N)], x=NOISE, y=LABELS)))
+    assert "--group 'patient_id'" in dataset.notes[-1]
+
+
+def test_long_and_zero_padded_ids_keep_their_digits(save):
+    for ids in ([f"{row:05}" for row in range(N)], [str(10**18 + row) for row in range(N)]):
+        assert read(save(table(id=ids, x=NOISE, y=LABELS))).ids.tolist() == ids
+
+
+def test_row_keys_are_equal_for_equal_features_only(save):
+    text = (
+        "id,x,z,c,class\n1,0,2,u,a\n2,-0.0,2.0,U,b\n3,2,0,u,a\n4,,2,u,b\n5,NaN,2,u,a\n6,0,2,v,b\n"
+    )
+    keys = read(save(text)).row_keys()
+    assert np.unique(keys, return_counts=True)[1].tolist().count(2) == 2
+    assert keys[0] == keys[1] and keys[3] == keys[4]
+
+
+def test_the_fingerprint_follows_the_content_not_the_saving(save):
+    rows = [HEADER, *customers()]
+    original = read(save(as_csv(rows))).fingerprint()
+    assert read(save(as_csv(rows, delimiter=";"))).fingerprint() == original
+    for column, value in ((2, "1.5"), (5, "Oslo"), (6, "leave")):
+        changed = [row.copy() for row in rows]
+        changed[1][column] = value
+        assert read(save(as_csv(changed))).fingerprint() != original

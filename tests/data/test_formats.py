@@ -1,0 +1,232 @@
+import io
+import json
+from datetime import date
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse
+from sklearn.datasets import dump_svmlight_file, load_iris
+
+from swarm_ray.data import read_new
+from swarm_ray.errors import InputError
+from swarm_ray.features import fit_encoder
+from tests.data.samples import (
+    HEADER,
+    as_csv,
+    assert_same_data,
+    customers,
+    documents,
+    encoded,
+    read,
+    roles,
+)
+
+CLEAN = as_csv([HEADER, *customers()])
+X = scipy.sparse.random(30, 12, density=0.3, format="csr", random_state=0)
+Y = np.arange(30) % 3
+
+
+def frame():
+    return pd.read_csv(io.StringIO(CLEAN), parse_dates=["joined"])
+
+
+def test_parquet_reads_as_its_csv(save, tmp_path):
+    shuffled_index = frame().astype({"class": "category"}).set_axis(np.arange(40)[::-1] ** 2)
+    shuffled_index.to_parquet(tmp_path / "data.parquet")
+    assert_same_data(read(tmp_path / "data.parquet"), read(save(CLEAN)))
+
+
+@pytest.mark.parametrize("lines", [True, False])
+def test_json_reads_as_its_csv(lines, save):
+    text = frame().to_json(orient="records", lines=lines, date_format="iso", indent=2 * (not lines))
+    assert_same_data(read(save(text, "data.json")), read(save(CLEAN)))
+
+
+def test_nested_json_is_flattened_and_a_bad_line_is_named(save):
+    lines = [json.dumps({"a": {"b": n / 3}, "v": [n % 5, n % 7], "label": n % 2}) for n in range(9)]
+    assert read(save("\n".join(lines))).schema.names == ["a.b", "v.1", "v.2", "label"]
+    lines[4] = lines[4][:-3]
+    with pytest.raises(InputError, match="line 5: not a JSON record"):
+        read(save("\n".join(lines)))
+
+
+def test_a_workbook_with_a_title_a_cover_sheet_and_merged_labels_reads_as_its_csv(save, tmp_path):
+    rows = sorted(customers(), key=lambda row: row[-1])
+    book = openpyxl.Workbook()
+    for line in ("About", "these", "data"):
+        book.active.append([line])
+    sheet = book.create_sheet("Data")
+    for row in [[], [None, "Our customers"], [], [None, *HEADER]]:
+        sheet.append(row)
+    for row in rows:
+        numbers = [float(cell) if cell else None for cell in row[:4]]
+        sheet.append([None, *numbers, date.fromisoformat(row[4]), *row[5:]])
+    sheet.merge_cells("H5:H24")
+    book.save(tmp_path / "data.xlsx")
+    dataset = read(tmp_path / "data.xlsx")
+    assert_same_data(dataset, read(save(as_csv([HEADER, *rows]))))
+    assert "largest sheet" in dataset.notes[0]
+    with pytest.raises(InputError, match="no sheet 'Other'; it has 'Sheet', 'Data'"):
+        read(tmp_path / "data.xlsx", file={"sheet": "Other"})
+
+
+def test_dense_arff_keeps_its_declared_types(save):
+    header = """% a comment
+@RELATION\tsome things
+@attribute 'the size' integer
+@attribute grade{1,2,3}
+@attribute day date "yyyy-MM-dd"
+@attribute kind {'a b',c}
+@data
+"""
+    dataset = read(save(header + "1.5,1,2024-01-02,'a b'\n?,2,2024-01-03,c\n3,3,?,c\n" * 4))
+    assert roles(dataset) == {
+        "the size": "number",
+        "grade": "category",
+        "day": "date",
+        "kind": "target",
+    }
+    np.testing.assert_array_equal(
+        dataset.raw_columns(["the size"])["the size"][:3], [1.5, np.nan, 3]
+    )
+    with pytest.raises(InputError, match="line 9: not valid ARFF"):
+        read(save(header + "1,1,?,c\n1,7,?,c\n"))
+
+
+def test_sparse_arff_stays_sparse_and_an_omitted_label_is_the_first(save):
+    attributes = "".join(f"@attribute w{column} numeric\n" for column in range(12))
+    rows = [
+        [f"{column} {value}" for column, value in zip(row.indices, row.data, strict=True)]
+        + [f"12 {'abc'[label]}"] * bool(label)
+        for row, label in zip(X, Y, strict=True)
+    ]
+    body = "".join("{" + ", ".join(row) + "}\n" for row in rows)
+    dataset = read(save(f"@relation r\n{attributes}@attribute class {{a,b,c}}\n@data\n{body}"))
+    assert dataset.schema.sparse
+    assert dataset.labels.tolist() == ["abc"[label] for label in Y]
+    np.testing.assert_array_equal(encoded(dataset), X.toarray())
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_svmlight_stays_sparse(zero_based, tmp_path):
+    path = str(tmp_path / "data")
+    dump_svmlight_file(X, Y, path, zero_based=zero_based, comment="made here", query_id=Y)
+    dataset = read(path)
+    assert fit_encoder(dataset, dataset.schema.options)[1].is_sparse
+    assert dataset.labels.tolist() == list(map(str, Y))
+    np.testing.assert_allclose(encoded(dataset), X.toarray())
+
+
+def test_svmlight_matches_new_rows_by_index_however_large(save):
+    training = read(save("+1 3:1 4000000000:2\n-1 7:5\n+1 9:1\n-1 11:1\n"))
+    encoder, _ = fit_encoder(training, training.schema.options)
+    new = read_new(save("1 5:9 4000000000:3\n7:2\n", "new"), training.schema, labelled=False)
+    assert encoder.names == ["3", "7", "9", "11", "4000000000"]
+    assert encoder.transform(new).values.toarray().tolist() == [[0, 0, 0, 0, 3], [0, 2, 0, 0, 0]]
+    assert new.labels.tolist() == ["+1", ""]
+
+
+@pytest.mark.parametrize(
+    "wrong", ["1 2:x", "1 2:1 3", "1 2:1 2:3", "1,2 1:1", "1 -2:1", "1 2:3:4 5"]
+)
+def test_a_bad_svmlight_line_is_named(wrong, save):
+    with pytest.raises(InputError, match="line 4"):
+        read(save(f"1 1:1\n2 2:1\n1 1:2\n{wrong}\n2 1:3\n"))
+
+
+@pytest.mark.parametrize("features", [X, X.toarray(), X.toarray().T])
+def test_mat_files(features, tmp_path):
+    labels = np.array(["low", "middle", "high"], dtype=object)[Y]
+    scipy.io.savemat(tmp_path / "data.mat", {"fea": features, "gnd": labels})
+    dataset = read(tmp_path / "data.mat")
+    assert dataset.schema.sparse == scipy.sparse.issparse(features)
+    assert dataset.labels.tolist() == labels.tolist()
+    np.testing.assert_array_equal(encoded(dataset), X.toarray())
+
+
+def test_npz_files_dense_and_sparse(tmp_path):
+    names = [f"gene{column}" for column in range(12)]
+    np.savez(tmp_path / "dense.npz", X=X.toarray(), y=Y, feature_names=names)
+    parts = {"data": X.data, "indices": X.indices, "indptr": X.indptr, "shape": X.shape}
+    np.savez(tmp_path / "sparse.npz", labels=Y, **parts)
+    dense, sparse = read(tmp_path / "dense.npz"), read(tmp_path / "sparse.npz")
+    assert list(dense.schema.features) == names and sparse.schema.sparse
+    assert_same_data(sparse, dense)
+    assert (sparse.row_keys() == dense.row_keys()).all()
+
+
+def test_npz_files_are_never_unpickled(tmp_path):
+    np.savez(tmp_path / "data.npz", X=X.toarray(), y=Y.astype(object))
+    with pytest.raises(InputError, match="Object arrays cannot be loaded"):
+        read(tmp_path / "data.npz")
+
+
+def test_quotes_and_tabs_are_text_in_a_corpus(save):
+    rows = documents()
+    rows[2][1], rows[6][1] = '"an open quote in this line', 'and here\tit would close"'
+    rows[8][1] = "a line separator \u2028 and a form feed \f are no line ends"
+    dataset = read(save("".join(f"{label}\t{text}\r\n" for label, text in rows)))
+    assert dataset.raw_columns(["2"])["2"].tolist() == [text for _, text in rows]
+    assert dataset.schema.kind == "text"
+
+
+def test_a_corpus_line_without_a_tab_is_named(save):
+    lines = ["\t".join(row) for row in documents()]
+    lines.insert(7, "the rest of a wrapped document")
+    with pytest.raises(InputError, match="line 8: no tab between label and text"):
+        read(save("\n".join(lines)))
+
+
+def test_a_corpus_reads_the_same_in_every_form(save, tmp_path):
+    rows = sorted(documents())
+    plain = read(save(as_csv(rows, delimiter="\t")))
+    for number, (label, text) in enumerate(rows):
+        save(text.encode("utf-16"), f"folder/{label}/{number:02}.txt")
+    save("litter", "folder/sport/.DS_Store")
+    save("about the data", "folder/README")
+    broken = [[label, text.replace(" and ", "\nand ")] for label, text in rows]
+    forms = [
+        as_csv([["label", "text"], *rows], delimiter="\t"),
+        as_csv([["topic", "story"], *rows], delimiter="\t"),
+        as_csv(broken, delimiter="\t"),
+        as_csv([["text", "label"], *[row[::-1] for row in broken]]),
+        as_csv(rows),
+        "\n".join(json.dumps({"text": text, "label": label}) for label, text in rows),
+    ]
+    for form in forms:
+        assert_same_data(read(save(form)), plain)
+    assert_same_data(read(tmp_path / "folder"), plain)
+
+
+def test_examples_are_scikit_learns_sets():
+    np.testing.assert_array_equal(encoded(read("example:iris")), load_iris().data)
+    with pytest.raises(InputError, match="choose from example:breast_cancer"):
+        read("example:diabetes")
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "features", "classes", "target"),
+    [
+        ("wine.data", 178, 13, 3, "1"),
+        ("breast-cancer-wisconsin.data", 699, 9, 2, "11"),
+        ("credit-g.arff", 1000, 20, 2, "class"),
+        ("vote.arff", 435, 16, 2, "Class"),
+        ("training.vector.ig0.arff", 201, 200, 2, "@@class@@"),
+        ("kdd_SyskillWebert-Sheep.arff", 65, 1, 2, "class"),
+        ("heart_scale", 270, 13, 2, "label"),
+        ("winequality-red.csv", 1599, 11, 6, "quality"),
+        ("titanic.csv", 891, 8, 2, "Survived"),
+        ("temperat.csv", 35, 16, 4, "Région"),
+        ("Cryotherapy.xlsx", 90, 6, 2, "Result_of_Treatment"),
+        ("lung_small.mat", 73, 325, 7, "Y"),
+        ("../text/sms_spam.tsv", 5574, 1, 2, "1"),
+        ("../tables/zoo.csv", 101, 16, 7, "class"),
+    ],
+)
+def test_real_files_read_as_they_are(name, rows, features, classes, target, shared_data):
+    summary = read(shared_data / "as-saved" / name).summary()
+    found = [summary[key] for key in ("rows", "features", "classes", "target")]
+    assert found == [rows, features, classes, target]
