@@ -89,7 +89,11 @@ def minimize(
         "address": address,
         "time_limit": time_limit,
     }
-    job = function_job(FunctionObjective(function, vectorized), bounds, options)
+    objective, search = (
+        FunctionObjective(function, vectorized),
+        search_factory(options, to_box(bounds)),
+    )
+    job = SearchJob("minimize", objective, search, options.evaluations, options.stall)
     with Engine(validate(EngineOptions, computing)) as engine:
         (outcome,) = engine.run([job])
     history = np.array([(row["evaluations"], -row["best_score"]) for row in outcome.history])
@@ -97,14 +101,7 @@ def minimize(
     return Minimum(best.candidate.copy(), -best.score, outcome.evaluations, history)
 
 
-def function_job(
-    objective: FunctionObjective, bounds: ArrayLike, options: SearchOptions
-) -> SearchJob:
-    make_search = search_factory(options, _box(bounds))
-    return SearchJob("minimize", objective, make_search, options.evaluations, options.stall)
-
-
-def _box(bounds: ArrayLike) -> Box:
+def to_box(bounds: ArrayLike) -> Box:
     try:
         low, high = np.array(bounds, float, ndmin=2).T
     except (TypeError, ValueError):

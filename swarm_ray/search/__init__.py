@@ -1,6 +1,7 @@
 """Search algorithms, one a file, behind `ask` and `tell`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -20,6 +21,7 @@ __all__ = [
     "Point",
     "RoundSearch",
     "Search",
+    "SearchFactory",
     "SubsetSpace",
     "find_algorithm",
     "make_search",
@@ -33,18 +35,27 @@ def make_search(options: SearchOptions, space: SubsetSpace | Box) -> Search:
     return search_factory(options, space)()
 
 
-def search_factory(options: SearchOptions, space: SubsetSpace | Box) -> Callable[[], Search]:
+@dataclass(frozen=True)
+class SearchFactory:
     """`make_search` for another process or machine: it carries a plug-in's code along."""
+
+    algorithm: Callable[[SearchOptions, Any], Search]
+    options: SearchOptions
+    space: SubsetSpace | Box
+
+    def __call__(self) -> Search:
+        return self.algorithm(self.options, self.space)
+
+
+def search_factory(options: SearchOptions, space: SubsetSpace | Box) -> SearchFactory:
     algorithm = find_algorithm(options.algorithm, continuous=isinstance(space, Box))
-    return partial(algorithm, options, space)
+    return SearchFactory(algorithm, options, space)
 
 
 def find_algorithm(name: str, continuous: bool = False) -> Callable[[SearchOptions, Any], Search]:
     """The algorithm that `SearchOptions.algorithm` names, or an `InputError` if it cannot run."""
-    if file := plugin_file(name):
-        source = PluginSource.read(file, name.rpartition(":")[2])
-        source.load()
-        return partial(PluginSearch, source)
+    if plugin_file(name):
+        return partial(PluginSearch, PluginSource.read(name))
     known = CONTINUOUS_ALGORITHMS if continuous else ALGORITHMS
     if name not in known:
         raise InputError(f"{name} searches only subsets; choose from {', '.join(known)}")

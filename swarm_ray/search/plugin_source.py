@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.jobs import storage
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,16 @@ class PluginSource:
     code: bytes
 
     @classmethod
-    def read(cls, file: Path, name: str) -> "PluginSource":
+    def read(cls, algorithm: str) -> "PluginSource":
+        """From `FILE.py:NAME`. The file is run at once, so that its faults show early."""
+        file, _, name = algorithm.rpartition(":")
         try:
-            return cls(file, name, file.read_bytes())
+            with storage.local_copy(file) as copy:
+                source = cls(Path(copy), name, Path(copy).read_bytes())
         except OSError as error:
             raise InputError(f"cannot read the algorithm's file {file}: {error.strerror}") from None
+        source.load()
+        return source
 
     def __str__(self) -> str:
         return f"{self.file.name}:{self.name}"
@@ -34,7 +40,7 @@ class PluginSource:
 
     def load(self) -> Callable[..., Any]:
         """Run the file, once in each process, and return the class or function."""
-        module_name = f"swarm_ray_plugin_{self.digest[:16]}"
+        module_name = f"swarm_ray_plugin_{abs(hash((self.file, self.code))):x}"
         if module_name not in sys.modules:
             module = sys.modules[module_name] = ModuleType(module_name)
             module.__file__ = str(self.file)

@@ -1,0 +1,175 @@
+"""Runs one cell from start to end, inside one worker. Its record is plain JSON data."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from swarm_ray.continuous import FunctionObjective, to_box
+from swarm_ray.engine import Engine, Outcome, SearchJob
+from swarm_ray.errors import InputError, RunError
+from swarm_ray.functions import BenchmarkFunction
+from swarm_ray.objective import Objective
+from swarm_ray.search import Box, Point, SearchFactory, SubsetSpace
+from swarm_ray.search.plugin import PluginSearch
+from swarm_ray.selection import plan_searches
+from swarm_ray.splits import stratified_folds
+from swarm_ray.study.design import Cell
+from swarm_ray.study.held_out import score_held_out
+from swarm_ray.study.watcher import Watcher
+from swarm_ray.workflow.inputs import Inputs
+from swarm_ray.workflow.parts import Part, encode_parts
+
+Record = dict[str, Any]
+CURVE_POINTS = 101
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What all cells share."""
+
+    inputs: Mapping[str, Inputs]  # by the data set's name
+    also_assess_with: list[str]
+    held_out_points: int
+
+
+@dataclass(frozen=True)
+class _Run:
+    outcome: Outcome
+    leaders: list[tuple[int, Point]]
+    exceptions: list[str]
+    seconds: float
+
+    def leader_at(self, spent: int) -> Point:
+        if spent >= self.outcome.evaluations or not self.leaders:
+            return self.outcome.chosen
+        earlier = [point for at, point in self.leaders if at <= spent]
+        return earlier[-1] if earlier else self.leaders[0][1]
+
+
+def run_cell(materials: Materials, cell: Cell) -> Record:
+    """A failure is a record too, so that it costs no other cell."""
+    try:
+        if isinstance(cell.subject.source, BenchmarkFunction):
+            return _function_record(cell, cell.subject.source)
+        return _subset_record(cell, materials)
+    except (InputError, RunError) as error:
+        return {"error": str(error)}
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
+def _function_record(cell: Cell, function: BenchmarkFunction) -> Record:
+    run = _search(cell, FunctionObjective(function, vectorized=True), to_box(function.bounds))
+    spent = _milestones(cell, CURVE_POINTS)
+    return _common_fields([run]) | {
+        "fitness": 0.0 - run.outcome.chosen.score,
+        "curve": {"spent": spent, "fitness": (0.0 - _along(run, "best_score", spent)).tolist()},
+    }
+
+
+def _subset_record(cell: Cell, materials: Materials) -> Record:
+    inputs = materials.inputs[cell.subject.name]
+    with _inline_engine(cell) as engine:
+        final, *outer = encode_parts(inputs, cell.settings, engine)
+    # Search score and held-out score then describe the very same subsets.
+    parts = outer or [final]
+    runs = [_select(cell, part) for part in parts]
+    chosen = [run.outcome.chosen for run in runs]
+    weight = cell.subject.settings.population.size_weight or 0
+
+    def mean_fitness(scores: list[Any], sizes: list[Any]) -> Any:
+        shares = [size / part.matrix.n_features for size, part in zip(sizes, parts, strict=True)]
+        return ((1 - weight) * (1 - np.mean(scores, 0)) + weight * np.mean(shares, 0)).tolist()
+
+    scores, sizes = [point.score for point in chosen], [point.size for point in chosen]
+    spent = _milestones(cell, CURVE_POINTS)
+    trails = ([_along(run, key, spent) for run in runs] for key in ("best_score", "best_size"))
+    record = _common_fields(runs) | {
+        "fitness": mean_fitness(scores, sizes),
+        "search_score": float(np.mean(scores)),
+        "size": float(np.mean(sizes)),
+        "features": float(np.mean([part.matrix.n_features for part in parts])),
+        "curve": {"spent": spent, "fitness": mean_fitness(*trails)},
+        "selected": [
+            part.names(np.flatnonzero(point.candidate))
+            for part, point in zip(parts, chosen, strict=True)
+        ],
+    }
+    if parts[0].held_out:
+        spent = _milestones(cell, materials.held_out_points)
+        earlier = {at: [run.leader_at(at) for run in runs] for at in spent}
+        classes = inputs.classes + inputs.unseen_classes
+        record["held_out"] = {
+            name: score_held_out(parts, chosen, earlier, classes, cell.settings, name)
+            for name in dict.fromkeys([cell.classifier, *materials.also_assess_with])
+        }
+    return record
+
+
+def _select(cell: Cell, part: Part) -> _Run:
+    settings, rows = cell.settings, part.rows
+    splits = stratified_folds(rows.y, settings.folds, cell.seed, rows.groups)
+    problem = replace(part.problem(), splits=splits, protect_small_classes=False)
+    with _inline_engine(cell) as engine:
+        started = time.perf_counter()
+        (plan,) = plan_searches([problem], settings, engine)
+        planning = time.perf_counter() - started
+        # Loading a compiled kernel must not count against whichever algorithm comes first.
+        engine.evaluate(plan.job.objective, np.arange(part.matrix.n_features)[None] == 0)
+    space = cast(SearchFactory, plan.job.make_search).space
+    run = _search(cell, plan.job.objective, space)
+    return replace(run, seconds=run.seconds + planning)
+
+
+def _search(cell: Cell, objective: Objective, space: SubsetSpace | Box) -> _Run:
+    settings, watchers = cell.settings, []
+
+    def make_search() -> Watcher:
+        watchers.append(Watcher(cell.contender.build(settings, space)))
+        return watchers[-1]
+
+    job = SearchJob("cell", objective, make_search, settings.evaluations, settings.stall)
+    with _inline_engine(cell) as engine:
+        (outcome,) = engine.run([job])
+    search = watchers[-1].search
+    exceptions = []
+    if outcome.stop == "time-limit":
+        exceptions.append("was stopped by the time limit")
+    if isinstance(search, PluginSearch):
+        if search.has_own_start:
+            exceptions.append("has its own start")
+        if outcome.stop == "finished" and outcome.evaluations < search.planned_evaluations:
+            exceptions.append("stopped before its budget was spent")
+    return _Run(outcome, watchers[-1].leaders, exceptions, outcome.seconds)
+
+
+def _inline_engine(cell: Cell) -> Engine:
+    here = {"backend": "inline", "workers": None, "address": None}
+    return Engine(cell.settings.model_copy(update=here))
+
+
+def _common_fields(runs: list[_Run]) -> Record:
+    return {
+        "evaluations": float(np.mean([run.outcome.evaluations for run in runs])),
+        "computed": sum(run.outcome.evaluations - run.outcome.cache_hits for run in runs)
+        / len(runs),
+        "seconds": float(np.mean([run.seconds for run in runs])),
+        "exceptions": list(dict.fromkeys(text for run in runs for text in run.exceptions)),
+    }
+
+
+def _milestones(cell: Cell, count: int) -> list[int]:
+    """Evaluations, evenly from the budget back to the first population."""
+    budget = cell.settings.evaluations or 0
+    first = min(cell.settings.population.size, budget)
+    return np.unique(np.linspace(budget, first, count).round().astype(int)).tolist()
+
+
+def _along(run: _Run, key: str, spent: list[int]) -> np.ndarray:
+    """A column of the history after so many evaluations; NaN before its first row."""
+    history = run.outcome.history
+    rows = np.searchsorted([row["evaluations"] for row in history], spent, side="right")
+    return np.array([np.nan, *(row[key] for row in history)])[rows]

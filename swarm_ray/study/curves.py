@@ -1,0 +1,63 @@
+"""Mean progress against evaluations, as rows for a CSV file and as plots."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from swarm_ray.report.plots import new_axes
+from swarm_ray.study.results import Results
+
+_F1 = {"micro_f1": "micro-F1", "macro_f1": "macro-F1"}
+
+
+@dataclass(frozen=True)
+class Chart:
+    subject: str
+    classifier: str
+    measure: str
+    lines: dict[str, tuple[list[int], np.ndarray]]  # by algorithm: evaluations, mean over seeds
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject} ({self.classifier})" if self.classifier else self.subject
+
+
+def charts(results: Results, subject: str, classifier: str) -> Iterator[Chart]:
+    groups = dict(results.groups(subject, classifier))
+
+    def chart(measure: str, key: str, judge: str | None) -> Chart:
+        lines = {}
+        for algorithm, records in groups.items():
+            curves = [(each["held_out"][judge] if judge else each)["curve"] for each in records]
+            lines[algorithm] = curves[0]["spent"], np.mean([curve[key] for curve in curves], axis=0)
+        return Chart(subject, classifier, measure, lines)
+
+    if groups:
+        yield chart("fitness", "fitness", None)
+    for judge in results.judges(subject, classifier) if results.study.file.held_out_points else ():
+        for key, name in _F1.items():
+            yield chart(f"held-out {name} with {judge}", key, judge)
+
+
+def plot(chart: Chart, results: Results) -> Figure:
+    figure, axes = new_axes("Evaluations", chart.measure[0].upper() + chart.measure[1:])
+    # By place in the study, so that an algorithm looks the same in every plot.
+    dashes = dict(zip(results.algorithms, cycle(["-", "--", "-.", ":"])))
+    lines = [
+        axes.plot(*line, dashes[name], color=f"C{results.algorithms.index(name)}")[0]
+        for name, line in chart.lines.items()
+    ]
+    values = np.concatenate([means for _, means in chart.lines.values()])
+    if results.study.file.functions and (values > 0).any():
+        axes.set_yscale("log")
+        axes.yaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    legend = axes.legend(lines, [results.label(name) for name in chart.lines], fontsize="small")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    axes.set_title(chart.title, fontsize="medium", parse_math=False)
+    return figure

@@ -1,0 +1,103 @@
+"""The files in a study's folder."""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from swarm_ray import __version__
+from swarm_ray.report.page import render
+from swarm_ray.report.plots import svg
+from swarm_ray.runs.atomic import write_atomically
+from swarm_ray.runs.folder import write_json
+from swarm_ray.runs.spreadsheet import write_csv
+from swarm_ray.study.curves import Chart, charts, plot
+from swarm_ray.study.results import HELD_OUT, Results, value
+from swarm_ray.study.standings import standings
+from swarm_ray.study.summaries import class_tables, cost_table, spread_table
+
+SUMMARY = "study.json"
+_CELL = ["problem", "algorithm", "classifier", "seed"]
+_FIGURES = ["fitness", "search_score", *HELD_OUT, "size", "features"]
+_FIGURES += ["evaluations", "computed", "seconds"]
+
+
+def write_outputs(results: Results, reused: int, folder: Path) -> dict[str, Any]:
+    """Write everything anew from the records, and return what study.json holds."""
+    write_csv(folder / "results.csv", [*_CELL, *_FIGURES, "exceptions", "error"], _rows(results))
+    if results.study.file.data:
+        write_csv(folder / "selected.csv", [*_CELL, "split", "feature"], _selected(results))
+
+    ranked = [each for name in results.classifiers if (each := standings(results, name))]
+    tables = [table for each in ranked for table in each.tables]
+    for classifier in results.classifiers:
+        tables += [spread_table(results, classifier), cost_table(results, classifier)]
+    groups = list(product(results.subjects, results.classifiers))
+    by_class = [table for group in groups for table in class_tables(results, *group)]
+    _write_text(folder / "tables.md", [table.markdown() for table in tables + by_class])
+    preamble = r"% Needs \usepackage{booktabs,longtable}"
+    _write_text(folder / "tables.tex", [preamble, *(table.latex() for table in tables + by_class)])
+
+    every_chart = [chart for group in groups for chart in charts(results, *group)]
+    header = [*_CELL[:3], "measure", "evaluations", "mean"]
+    write_csv(folder / "curves.csv", header, _curve_rows(every_chart))
+    summary = {
+        "title": results.study.title,
+        "version": __version__,
+        "cells": len(results.records),
+        "reused": reused,
+        "failures": results.failures,
+        "measure": results.measure,
+        "verdicts": [each.verdict for each in ranked],
+    }
+    page = render(
+        "study.html",
+        summary=summary,
+        results=results,
+        tables=tables,
+        by_class=by_class,
+        plots=_save_plots(every_chart, results, folder / "plots"),
+    )
+    _write_text(folder / "report.html", [page])
+    write_json(folder / SUMMARY, summary)
+    return summary
+
+
+def _cells(results: Results) -> Iterator[tuple[list[Any], Any, dict[str, Any]]]:
+    for cell, record in zip(results.study.cells, results.records, strict=True):
+        yield [cell.subject.name, cell.contender.name, cell.classifier, cell.seed], cell, record
+
+
+def _rows(results: Results) -> Iterator[list[Any]]:
+    for names, cell, record in _cells(results):
+        exceptions = "; ".join([*cell.exceptions(), *record.get("exceptions", ())])
+        yield [*names, *(value(record, key) for key in _FIGURES), exceptions, record.get("error")]
+
+
+def _selected(results: Results) -> Iterator[list[Any]]:
+    for names, _, record in _cells(results):
+        for split, features in enumerate(record.get("selected", ()), start=1):
+            yield from ([*names, split, feature] for feature in features)
+
+
+def _curve_rows(every_chart: list[Chart]) -> Iterator[list[Any]]:
+    for chart in every_chart:
+        for algorithm, (spent, means) in chart.lines.items():
+            for point in zip(spent, means.tolist(), strict=True):
+                yield [chart.subject, algorithm, chart.classifier, chart.measure, *point]
+
+
+def _save_plots(every_chart: list[Chart], results: Results, folder: Path) -> list[str]:
+    for earlier in folder.glob("[0-9][0-9][0-9]-*.svg"):
+        earlier.unlink()
+    drawings = []
+    for number, chart in enumerate(every_chart, start=1):
+        drawings.append(svg(plot(chart, results)))
+        name = re.sub(r"[^a-z0-9]+", "-", f"{chart.title} {chart.measure}".lower()).strip("-")
+        _write_text(folder / f"{number:03}-{name[:100]}.svg", [drawings[-1]])
+    return [*drawings]
+
+
+def _write_text(path: Path, blocks: list[str]) -> None:
+    write_atomically(path, ("\n\n".join(blocks) + "\n").encode())

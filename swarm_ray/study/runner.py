@@ -1,0 +1,135 @@
+"""Runs the cells of a study that its folder does not hold yet."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarm_ray import __version__, features
+from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.loading import PATH_SETTINGS, validate
+from swarm_ray.engine import Engine, Progress
+from swarm_ray.errors import InputError
+from swarm_ray.runs.checkpoint import Checkpoint
+from swarm_ray.runs.folder import locked
+from swarm_ray.study.cell import Materials, Record, run_cell
+from swarm_ray.study.design import Cell, Study, load_study
+from swarm_ray.study.output import write_outputs
+from swarm_ray.study.results import Results
+from swarm_ray.workflow.inputs import Inputs, reading
+from swarm_ray.workflow.listener import Listener
+
+CELLS = "cells"
+# These say where the data is or where the work runs, and cannot change a cell's result.
+_NOT_IN_KEY = {*PATH_SETTINGS, *EngineOptions.model_fields} - {"time_limit"}
+
+
+def run_study(
+    path: Path, folder: Path, overrides: Mapping[str, Any], listener: Listener
+) -> dict[str, Any]:
+    """Finish the study in `folder` and write its tables and report. Returns its summary."""
+    study = load_study(path)
+    # A time limit is for each search, not for the study.
+    computing = study.settings.model_dump(include=set(EngineOptions.model_fields) - {"time_limit"})
+    options = validate(EngineOptions, {**computing, **overrides})
+    _refuse_foreign(folder)
+    with ExitStack() as held:
+        listener.stage("Reading")
+        inputs = _read(study, held, listener)
+        held.enter_context(locked(folder))
+        (folder / CELLS).mkdir(exist_ok=True)
+        checkpoint = Checkpoint(folder / CELLS)
+        fingerprints = {name: each.fingerprints() for name, each in inputs.items()}
+        keys = [_key(cell, study, fingerprints.get(cell.subject.name)) for cell in study.cells]
+        records = {key: _decode(kept[-1]) for key in keys if (kept := checkpoint.restored(key))}
+        reused = sum(key in records for key in keys)
+        todo = {
+            key: cell for key, cell in zip(keys, study.cells, strict=True) if key not in records
+        }
+        if todo:
+            with Engine(options, checkpoint, listener.notice) as engine:
+                materials = _materials(study, inputs, list(todo.values()), engine)
+                records |= _run(todo, materials, engine, checkpoint, listener)
+        listener.stage("Writing the report")
+        return write_outputs(Results(study, [records[key] for key in keys]), reused, folder)
+
+
+def _refuse_foreign(folder: Path) -> None:
+    is_used = folder.is_dir() and any(path.name != ".lock" for path in folder.iterdir())
+    if folder.is_file() or (is_used and not (folder / CELLS).is_dir()):
+        raise InputError(f"{folder} exists and is not a study's folder: choose another --out")
+
+
+def _read(study: Study, held: ExitStack, listener: Listener) -> dict[str, Inputs]:
+    inputs = {}
+    for name, subject in {cell.subject.name: cell.subject for cell in study.cells}.items():
+        if isinstance(subject.source, str):
+            inputs[name] = held.enter_context(reading(subject.source, subject.settings))
+            for note in [*inputs[name].train.dataset.notes, *inputs[name].notes]:
+                listener.notice(f"{name}: {note}")
+    return inputs
+
+
+def _materials(
+    study: Study, inputs: dict[str, Inputs], cells: list[Cell], engine: Engine
+) -> Materials:
+    """Tokenise documents and describe pictures once, for all the cells that need them."""
+    extracted = {}
+    for name, settings in {cell.subject.name: cell.subject.settings for cell in cells}.items():
+        if read := inputs.get(name):
+            extract = partial(features.extract, options=settings, map_tasks=engine.map)
+            train = replace(read.train, dataset=extract(read.train.dataset))
+            test = read.test and replace(read.test, dataset=extract(read.test.dataset))
+            extracted[name] = replace(read, train=train, test=test)
+    return Materials(extracted, list(study.file.also_assess_with), study.file.held_out_points)
+
+
+def _run(
+    todo: dict[str, Cell],
+    materials: Materials,
+    engine: Engine,
+    checkpoint: Checkpoint,
+    listener: Listener,
+) -> dict[str, Record]:
+    keys, cells = list(todo), list(todo.values())
+    budgets = [cell.settings.evaluations or 0 for cell in cells]
+    records: dict[str, Record] = {}
+    spent, planned, started = 0, sum(budgets), time.monotonic()
+    listener.stage(f"Running {len(cells):,} cells")
+    for index, result in engine.imap(run_cell, cells, shared=materials, keep_going=True):
+        record = {"error": str(result)} if isinstance(result, Exception) else result
+        records[keys[index]] = record
+        if "error" in record:  # not kept, so that the next run tries it again
+            listener.notice(f"{cells[index]} failed: {record['error']}")
+        else:
+            checkpoint.add(keys[index], {"json": np.frombuffer(json.dumps(record).encode(), "u1")})
+        used = round(record.get("evaluations", 0))
+        spent, planned = spent + used, planned - budgets[index] + used
+        rate = spent / (time.monotonic() - started)
+        listener.progress(Progress(spent, planned, rate, len(records), len(cells), None, None))
+    return records
+
+
+def _decode(stored: Mapping[str, np.ndarray]) -> Record:
+    return json.loads(stored["json"].tobytes())
+
+
+def _key(cell: Cell, study: Study, fingerprints: dict[str, str] | None) -> str:
+    """Everything that a cell's record depends on, and no name or path."""
+    content = [
+        __version__,
+        fingerprints or cell.subject.name,
+        cell.contender.identity,
+        cell.settings.model_dump(mode="json", exclude=_NOT_IN_KEY),
+        cell.subject.settings.population.size_weight,
+        study.file.also_assess_with,
+        study.file.held_out_points,
+    ]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

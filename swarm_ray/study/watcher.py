@@ -1,0 +1,39 @@
+"""Looks over a search's shoulder."""
+
+import numpy as np
+
+from swarm_ray.objective import Scores
+from swarm_ray.search import Front, Point, Search
+
+
+class Watcher(Search):
+    """The same search, which also keeps each candidate that was its best for a time."""
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.planned_evaluations = search.planned_evaluations
+        self.leaders: list[tuple[int, Point]] = []  # with the evaluations spent by then
+        self._spent = 0
+
+    def ask(self) -> np.ndarray:
+        self._batch = self.search.ask()
+        self.generation = self.search.generation
+        return self._batch
+
+    def tell(self, scores: Scores) -> None:
+        self._spent += len(scores)
+        merits = np.fmax(self.merit(self._batch, scores), -np.inf)
+        row = merits.argmax()
+        if not self.leaders or merits[row] > self.leaders[-1][1].merit:
+            leader = Point.of(self._batch[row], merits[row], scores.values[row])
+            self.leaders.append((self._spent, leader))
+        self.search.tell(scores)
+
+    def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
+        return self.search.merit(candidates, scores)
+
+    def choose(self, front: Front) -> Point:
+        return self.search.choose(front)
+
+    def close(self) -> None:
+        self.search.close()
