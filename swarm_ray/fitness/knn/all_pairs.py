@@ -2,30 +2,19 @@
 
 import numpy as np
 
-from swarm_ray.fitness.jit import helper, jit
-from swarm_ray.fitness.knn.tiles import fill_tile, offer, transpose
+from swarm_ray.fitness.jit import jit
+from swarm_ray.fitness.knn.packing import pack
+from swarm_ray.fitness.knn.tiles import (
+    block_reach,
+    fill_tile,
+    lanes_within,
+    offer,
+    rows_within,
+    transpose,
+)
 from swarm_ray.fitness.simd import LANES, load, store
 
-
-@helper
-def pack(
-    columns: np.ndarray,
-    scale: np.ndarray,
-    chosen: np.ndarray,
-    n_hosts: int,
-    guests: np.ndarray,
-    blocks: np.ndarray,
-) -> None:
-    """Copy the chosen columns into blocks: `n_hosts` blocks of rows in place, then the guests."""
-    width = len(chosen)
-    for place in range(width):
-        column = chosen[place]
-        for block in range(n_hosts):
-            values = load(columns, column * columns.shape[1] + block * LANES, LANES)
-            store(blocks, (block * width + place) * LANES, values * scale[column])
-        for slot in range(len(guests)):
-            at = ((n_hosts + slot // LANES) * width + place) * LANES + slot % LANES
-            blocks[at] = columns[column, guests[slot]] * scale[column]
+CACHE_BYTES = 512 << 10  # of query blocks, which stay in the cache while the others stream past
 
 
 @jit
@@ -35,20 +24,31 @@ def search_all_pairs(
     manhattan: bool,
     rows: np.ndarray,
     roles: np.ndarray,
-    guests: np.ndarray,
+    gathered: np.ndarray,
+    n_hosts: int,
     chosen: np.ndarray,
     blocks: np.ndarray,
     tile: np.ndarray,
     keys: np.ndarray,
 ) -> None:
     n_blocks, width = len(rows) // LANES, len(chosen)
-    n_hosts = (len(rows) - len(guests)) // LANES
-    pack(columns, scale, chosen, n_hosts, guests, blocks)
+    pack(columns, scale, chosen, len(rows), gathered, blocks)
     mutual = n_hosts == n_blocks
-    for query in range(0 if mutual else n_hosts, n_blocks):
-        for other in range(query if mutual else 0, n_hosts):
-            fill_tile(tile, blocks, query, other, width, manhattan)
-            offer(tile, keys, roles, rows, query, other, other * LANES)
-            if other > query:
-                transpose(tile)
-                offer(tile, keys, roles, rows, other, query, query * LANES)
+    reach = np.empty(len(rows), np.float32)
+    for block in range(n_blocks):
+        store(reach, block * LANES, block_reach(keys, block, 0))
+    # Each block still meets the others in rising order, which lets its reach shut out later ties.
+    together = max(1, CACHE_BYTES // (4 * LANES * width) - 1)
+    for first in range(0 if mutual else n_hosts, n_blocks, together):
+        for other in range(first if mutual else 0, n_hosts):
+            for query in range(first, min(first + together, other + 1 if mutual else n_blocks)):
+                fill_tile(tile, blocks, query, other, width, manhattan)
+                hits = rows_within(tile, load(reach, query * LANES, LANES))
+                mirrored = lanes_within(tile, reach, other * LANES) if other > query else 0
+                if hits:
+                    offer(tile, hits, keys, roles, rows, query, other)
+                    store(reach, query * LANES, block_reach(keys, query, other * LANES))
+                if mirrored:
+                    transpose(tile)
+                    offer(tile, mirrored, keys, roles, rows, other, query)
+                    store(reach, other * LANES, block_reach(keys, other, query * LANES))

@@ -7,8 +7,7 @@ import numpy as np
 from swarm_ray.fitness.family import FoldScaling
 from swarm_ray.fitness.folds import UNUSED
 from swarm_ray.fitness.jit import readonly
-from swarm_ray.fitness.knn.keys import CLOSED, VACANT
-from swarm_ray.fitness.knn.slots import pad, padded
+from swarm_ray.fitness.knn.slots import blank_keys, is_one_fold, pad, padded
 from swarm_ray.fitness.knn.sparse_index import MANHATTAN, MaskIndex, build_index
 from swarm_ray.fitness.knn.sweep import CHUNK, sweep
 from swarm_ray.fitness.postings import Postings
@@ -53,9 +52,9 @@ class _Searcher:
         self.scale = np.ones(len(space.frequent)) if scaling is None else np.array(scaling.scale)
         self.roles = aligned_empty((n_slots,))
         self.roles[:] = pad(roles, n_slots, UNUSED, np.float32)
-        self.blank_keys = np.where(self.roles >= 0, VACANT, CLOSED)
+        self.blank_keys = blank_keys(self.roles)
         self.asking = np.flatnonzero(roles >= 0)
-        self.one_fold = roles[self.asking].min() == roles.max()
+        self.one_fold = is_one_fold(roles)
         self.offered, self.reach, self.strip = aligned_empty((3, n_slots))
         self.strip[:] = 0
         n_entries = len(space.postings.rows)

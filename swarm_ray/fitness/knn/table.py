@@ -1,0 +1,69 @@
+"""Searches float32 columns by the quickest kernel for each mask. All find the same keys."""
+
+import numpy as np
+
+from swarm_ray.fitness.folds import TRAIN_ONLY, UNUSED
+from swarm_ray.fitness.jit import readonly
+from swarm_ray.fitness.knn.all_pairs import search_all_pairs
+from swarm_ray.fitness.knn.leaves import sort_into_leaves
+from swarm_ray.fitness.knn.slots import Slots, blank_keys, padded
+from swarm_ray.fitness.knn.tree import search_tree
+from swarm_ray.fitness.simd import LANES, aligned_empty
+
+TREE_ROWS = 1500
+TREE_COLUMNS = 40
+TREE_SHARE = 0.35  # of the leaves: a tree that visits more is slower than all pairs
+
+
+def as_columns(values: np.ndarray) -> np.ndarray:
+    columns = np.zeros((values.shape[1], padded(len(values))), np.float32)
+    columns[:, : len(values)] = values.T
+    return columns
+
+
+class TableSearch:
+    """The working arrays of one call."""
+
+    def __init__(self, manhattan: bool, roles: np.ndarray, k: int, widest: int) -> None:
+        self.manhattan, self.roles, self.k = manhattan, roles, k
+        self.slots = Slots.in_place(roles)
+        self.blank_keys = blank_keys(self.slots.roles)
+        scratch = aligned_empty((LANES * LANES + widest * (len(self.slots.rows) + LANES),))
+        self.tile, self.blocks = scratch[: LANES * LANES], scratch[LANES * LANES :]
+        self.tree_columns = TREE_COLUMNS if len(roles) >= TREE_ROWS else 0
+
+    def allocate(self, n_masks: int) -> np.ndarray:
+        return aligned_empty((n_masks, self.k, padded(len(self.roles))), np.int64)
+
+    def search(
+        self, columns: np.ndarray, scale: np.ndarray, chosen: np.ndarray, out: np.ndarray
+    ) -> None:
+        table = (readonly(columns), scale, self.manhattan)
+        if len(chosen) <= self.tree_columns:
+            if self._by_tree(table, chosen, out):
+                return
+            self.tree_columns = len(chosen) * 3 // 4  # the rest of the batch will be much the same
+        keys = self._blank(self.blank_keys) if len(self.slots.gathered) else out
+        keys[:] = self.blank_keys
+        search_all_pairs(*table, *self.slots, chosen, self.blocks, self.tile, keys)
+        if keys is not out:
+            self.slots.by_row(keys, out)
+
+    def _blank(self, blank: np.ndarray) -> np.ndarray:
+        keys = aligned_empty((self.k, len(blank)), np.int64)
+        keys[:] = blank
+        return keys
+
+    def _by_tree(self, table: tuple, chosen: np.ndarray, out: np.ndarray) -> bool:
+        mutual = not len(self.slots.gathered)
+        hosts = np.flatnonzero(self.roles != UNUSED if mutual else self.roles == TRAIN_ONLY)
+        guests = hosts[:0] if mutual else np.flatnonzero(self.roles >= 0)
+        for members in hosts, guests:
+            sort_into_leaves(*table[:2], chosen, members)
+        slots = Slots.ordered(self.roles, hosts, guests)
+        keys = self._blank(blank_keys(slots.roles))
+        most_leaves = TREE_SHARE * slots.n_hosts * (1 if mutual else 2)
+        found = search_tree(*table, *slots, chosen, self.blocks, self.tile, keys, most_leaves)
+        if found:
+            slots.by_row(keys, out)
+        return found
