@@ -12,10 +12,11 @@ from swarm_ray.engine import Engine, SearchJob
 from swarm_ray.fitness import SubsetObjective, build_objective
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
+from swarm_ray.rankings.columns import as_numbers
 from swarm_ray.search import find_algorithm, search_factory
-from swarm_ray.search.guided import Trial, TrialSpace, effort
-from swarm_ray.search.guided.survey import LONGEST_PREFIX
-from swarm_ray.search.guided.trials import lay_out_trials
+from swarm_ray.search.guided import GuidedSpace, Trial
+from swarm_ray.search.guided.effort import LONGEST_PREFIX, MOST_ROWS_FOR_TRIALS
+from swarm_ray.search.guided.space import lay_out_trials
 from swarm_ray.splits import stratified_folds
 
 Rankings = dict[str, np.ndarray]
@@ -110,8 +111,10 @@ def _rank(
         for count, task in enumerate(_ranking_tasks(number, problem, splits[number], options)):
             tasks.append(task)
             keys.append(f"rankings/{problem.name}/{count}")
-    shared = [(problem.matrix, problem.y) for problem in problems]
-    results = engine.map(_rank_rows, tasks, shared, keys) if tasks else []
+    results = []
+    if tasks:
+        shared = [(as_numbers(problem.matrix), problem.y) for problem in problems]
+        results = engine.map(_rank_rows, tasks, shared, keys)
     ranked: list[tuple[Rankings, list[Trial]]] = [({}, []) for _ in problems]
     for task, result in zip(tasks, results, strict=True):
         whole, trials = ranked[task.problem]
@@ -133,7 +136,7 @@ def _ranking_tasks(
     else:
         return []
     tasks = [_RankingTask(number, names, options.seed)]
-    if guided and matrix.n_rows <= effort.MOST_ROWS_FOR_TRIALS:
+    if guided and matrix.n_rows <= MOST_ROWS_FOR_TRIALS:
         needed = max(LONGEST_PREFIX, options.max_features or 0) + len(problem.keep)
         length = None if options.prefilter else needed
         for folds, rows in lay_out_trials(splits, options.guided.trials):
@@ -156,7 +159,7 @@ def _job(
     trials: list[Trial],
     options: Settings,
 ) -> SearchJob:
-    space = TrialSpace(
+    space = GuidedSpace(
         problem.matrix.n_features,
         options.max_features,
         np.asarray(problem.keep, np.intp),
@@ -165,6 +168,15 @@ def _job(
         problem.matrix.is_sparse,
         options.prefilter,
         tuple(trials),
+        _cost(objective.path),
+        (problem.scoring or options.scoring) == "accuracy",
     )
     factory = search_factory(options, space)
     return SearchJob(problem.name, objective, factory, options.evaluations, options.stall)
+
+
+def _cost(path: str) -> float:
+    """Roughly what scoring a subset takes, as a multiple of the tuned KNN's."""
+    if path.startswith("scikit-learn"):
+        return 100
+    return 1 if path in ("tuned knn", "tuned nb") else 10

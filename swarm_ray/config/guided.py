@@ -21,10 +21,10 @@ class GuidedOptions(Options):
         description="Times that each ranking is refitted, to judge it on rows it never saw.",
     )
     smoothing: float = Field(
-        1.0, ge=0, description="How far the size curve is averaged, in steps between its sizes."
+        0.5, ge=0, description="How widely the curve of score against log size is averaged."
     )
     size_penalty: float = Field(
-        0.05, ge=0, description="Standard errors charged for the square root of a subset's size."
+        0.02, ge=0, description="Standard errors charged for the square root of a subset's size."
     )
     score_weight: float | None = Field(
         None,
@@ -40,7 +40,7 @@ class GuidedOptions(Options):
         "the data's shape.",
     )
     evidence: float = Field(
-        1.0, ge=0, description="Standard errors by which a step must beat the current subset."
+        0.5, ge=0, description="Standard errors by which a step must beat the current subset."
     )
     automaton_depth: int = Field(
         3, ge=0, le=16, description="States of a feature's automaton; 0 tries all features in turn."

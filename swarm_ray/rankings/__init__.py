@@ -41,8 +41,9 @@ def filter_name(matrix: FeatureMatrix) -> str:
 
 
 def suited_names(matrix: FeatureMatrix) -> list[str]:
-    """The rankings worth trying on this kind of data, the filter first."""
-    models = ["margin"] if matrix.is_sparse else ["mrmr", "ridge", "margin", "neighbors"]
+    """The rankings worth trying on this kind of data, from the filter to the strongest."""
+    is_text_like = matrix.is_sparse and 4 * matrix.values.nnz < np.prod(matrix.values.shape)
+    models = ["margin"] if is_text_like else ["mrmr", "margin", "ridge", "neighbors"]
     return [filter_name(matrix), *models]
 
 

@@ -7,16 +7,24 @@ import numpy as np
 from swarm_ray.matrix import FeatureMatrix
 
 
+def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
+    """A data frame, or an array of objects, as an array of floats with NaN for a missing value."""
+    if matrix.is_sparse:
+        return matrix
+    values = np.asarray(matrix.values)
+    if values.dtype.kind not in "biuf":
+        values = np.column_stack([_column_as_numbers(column) for column in values.T])
+    return FeatureMatrix(values, matrix.feature_of_column)
+
+
 def numeric_columns(matrix: FeatureMatrix) -> Any:
     """float32 columns without gaps: standardised when dense, with their own values when sparse."""
     if matrix.is_sparse:
         values = matrix.values.astype(np.float32)
-        np.nan_to_num(values.data, copy=False)
+        np.nan_to_num(values.data, copy=False, posinf=0, neginf=0)
+        values.eliminate_zeros()
         return values
-    values = np.asarray(matrix.values)
-    if values.dtype.kind not in "biuf":
-        values = np.column_stack([_as_numbers(column) for column in values.T])
-    return standardised(values, matrix.feature_of_column)
+    return standardised(as_numbers(matrix).values, matrix.feature_of_column)
 
 
 def standardised(values: np.ndarray, feature_of_column: np.ndarray | None = None) -> np.ndarray:
@@ -34,7 +42,7 @@ def standardised(values: np.ndarray, feature_of_column: np.ndarray | None = None
     return centred.astype(np.float32)
 
 
-def _as_numbers(column: np.ndarray) -> np.ndarray:
+def _column_as_numbers(column: np.ndarray) -> np.ndarray:
     """A column that only the user's pipeline can encode is ranked by its categories' codes."""
     try:
         return column.astype(np.float64)
@@ -61,11 +69,3 @@ def one_hot(y: np.ndarray) -> np.ndarray:
 
 def squares(values: Any) -> Any:
     return values.power(2) if is_sparse(values) else values * values
-
-
-def unit_rows(values: Any) -> Any:
-    """Sparse rows at length 1, as a classifier sees them once the other columns are gone."""
-    lengths = np.sqrt(squares(values) @ np.ones(values.shape[1], np.float32))
-    scaled = values.copy()
-    scaled.data /= np.repeat(np.maximum(lengths, 1e-20), np.diff(values.indptr))
-    return scaled

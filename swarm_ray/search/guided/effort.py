@@ -1,12 +1,61 @@
-"""How much searching the rows can justify, and how much of it a job can afford."""
+"""How much searching the rows can justify and the job can afford. Shapes decide, never clocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
 
 FEWEST_ROWS_FOR_STEPS = 400  # on fewer, steps fit the noise of the folds
 MOST_ROWS_FOR_TRIALS = 10_000  # on more, a ranking hardly flatters itself
+MOST_MOVES = 2000
+PAIRS_OF_ROWS = 3e11  # that all the steps of one search may compare, at KNN's speed
+LONGEST_PREFIX = 2000  # beyond it, only the largest subset allowed is tried
+FEWEST_SIZES = 8  # a small budget gives up rankings before it gives up these
 
 
-def default_moves(n_rows: int) -> int:
-    return 0 if n_rows < FEWEST_ROWS_FOR_STEPS else min(n_rows, 4000)
+@dataclass(frozen=True)
+class Effort:
+    n_rankings: int
+    sizes: np.ndarray  # at which each ranking is cut
+    n_trials: int
+    moves: int
+
+    @property
+    def surveyed(self) -> int:
+        return self.n_rankings * len(self.sizes) * (1 + self.n_trials)
+
+    def within(self, budget: int | None) -> "Effort":
+        """Cut down to `budget` evaluations, of which the steps get up to half."""
+        if budget is None or self.surveyed + self.moves <= budget:
+            return self
+        share = max(budget - min(self.moves, budget // 2), min(budget, FEWEST_SIZES))
+        n_sizes = min(len(self.sizes), FEWEST_SIZES)
+        n_trials = self.n_trials if share >= 2 * n_sizes * (1 + self.n_trials) else 0
+        cuts = share // (1 + n_trials)
+        n_rankings = min(max(cuts // n_sizes, 1), self.n_rankings)
+        survey = Effort(n_rankings, _thinned(self.sizes, cuts // n_rankings), n_trials, 0)
+        return Effort(n_rankings, survey.sizes, n_trials, min(self.moves, budget - survey.surveyed))
 
 
-def affords_trials(budget: int, per_trial: int, n_trials: int) -> bool:
-    return per_trial * (1 + n_trials) <= budget
+def default_moves(n_rows: int, cost: float) -> int:
+    """`cost` is that of scoring a subset, as a multiple of the tuned KNN's."""
+    if n_rows < FEWEST_ROWS_FOR_STEPS:
+        return 0
+    return int(min(n_rows, MOST_MOVES, 40_000 / cost, PAIRS_OF_ROWS / cost / n_rows**2))
+
+
+def ladder(smallest: int, largest: int, cost: float) -> np.ndarray:
+    """Rising sizes, evenly spaced in their logarithm; half as many for a slow classifier."""
+    top, ratio = min(largest, LONGEST_PREFIX), 1.3 if cost <= 10 else 1.7
+    rungs = np.round(ratio ** np.arange(30)).astype(int)
+    sizes = np.unique([smallest, *rungs[rungs * 1.1 < top], top, largest])
+    return sizes[sizes <= largest]
+
+
+def _thinned(sizes: np.ndarray, count: int) -> np.ndarray:
+    if len(sizes) <= count:
+        return sizes
+    # The middle of each stretch, so that a lone evaluation is spent neither on one feature nor all.
+    picks = ((np.arange(count) + 0.5) * len(sizes) / count).astype(int)
+    if count > 1 and sizes[-1] <= LONGEST_PREFIX:
+        picks[-1] = len(sizes) - 1
+    return sizes[picks]

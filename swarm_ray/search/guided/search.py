@@ -8,13 +8,14 @@ from swarm_ray.config.search import SearchOptions
 from swarm_ray.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
 from swarm_ray.search.front import Front, Point, sizes
-from swarm_ray.search.guided.effort import affords_trials, default_moves
+from swarm_ray.search.guided.effort import Effort, default_moves, ladder
 from swarm_ray.search.guided.merit import Merit
+from swarm_ray.search.guided.sizing import appraise
+from swarm_ray.search.guided.space import GuidedSpace, Trial
 from swarm_ray.search.guided.steps import Stepper, Subset
-from swarm_ray.search.guided.survey import appraise, ladder
-from swarm_ray.search.guided.trials import Trial, TrialSpace
 from swarm_ray.search.space import SubsetSpace
 
+OTHER_SCORE_WEIGHT = 0.75
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
 
@@ -25,23 +26,25 @@ class GuidedSearch(RoundSearch):
     def __init__(self, options: SearchOptions, space: SubsetSpace) -> None:
         self.options, self.space = options.guided, space
         self._rng = np.random.default_rng(options.seed)
-        n_rows = max(int(space.class_counts.sum()), 1)
-        self._merit = Merit(self.options.score_weight or 0, self.options.size_penalty, n_rows)
         self._answer: Point | None = None
+        known = space if isinstance(space, GuidedSpace) else GuidedSpace(space.n_features)
+        n_rows = max(int(space.class_counts.sum()), 1)
+        weight, moves = self.options.score_weight, self.options.moves
+        if weight is None:
+            weight = 0 if known.scores_accuracy else OTHER_SCORE_WEIGHT
+        self._merit = Merit(weight, self.options.size_penalty, n_rows)
 
-        budget = options.evaluations or np.iinfo(np.int32).max
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
-        # A tiny budget goes to the later rankings, which are the stronger.
-        self._rankings = dict(list(rankings.items())[-max(budget // 4, 1) :])
-        smallest = 0 if len(space.keep) else 1
-        self._sizes = ladder(smallest, space.room, budget // len(self._rankings))
-        trials = space.trials if isinstance(space, TrialSpace) else ()
-        per_trial = len(self._rankings) * len(self._sizes)
-        self._trials = trials if affords_trials(budget, per_trial, len(trials)) else ()
-        surveyed = per_trial * (1 + len(self._trials))
-        moves = default_moves(n_rows) if self.options.moves is None else self.options.moves
-        self._moves = min(moves, budget - surveyed)
-        self.planned_evaluations = surveyed + min(self._moves, 20 * space.dimensions)
+        effort = Effort(
+            len(rankings),
+            ladder(0 if len(space.keep) else 1, space.room, known.cost),
+            len(known.trials),
+            default_moves(n_rows, known.cost) if moves is None else moves,
+        ).within(options.evaluations)
+        self._rankings = dict(list(rankings.items())[-effort.n_rankings :])  # the strongest
+        self._trials = known.trials[: effort.n_trials]
+        self._sizes, self._moves = effort.sizes, effort.moves
+        self.planned_evaluations = effort.surveyed + min(effort.moves, 20 * space.dimensions)
 
     def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
         return self._merit.of(sizes(candidates), scores)

@@ -1,7 +1,8 @@
-"""Rankings refitted without some folds, so that those folds can judge them fairly.
+"""What `guided` knows of a problem beyond what other algorithms do.
 
 A ranking fitted on all rows has seen every fold, which flatters its prefixes in cross-validation,
-and most of all those of the ranking that overfits most.
+and most of all those of the ranking that overfits most. A trial refits the rankings without some
+folds, so that those folds can judge them fairly.
 """
 
 from dataclasses import dataclass
@@ -19,8 +20,10 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class TrialSpace(SubsetSpace):
+class GuidedSpace(SubsetSpace):
     trials: tuple[Trial, ...] = ()
+    cost: float = 1  # of scoring a subset, as a multiple of the tuned KNN's
+    scores_accuracy: bool = True  # the smooth criterion stands in for accuracy only
 
 
 def lay_out_trials(splits: Splits, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
