@@ -88,6 +88,7 @@ def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
         1: lambda a: result_type(a),
         2: lambda a, b: result_type(a, b),
         3: lambda a, b, c: result_type(a, b, c),
+        4: lambda a, b, c, d: result_type(a, b, c, d),
     }
     type_callable(function)(lambda context: typers[arity])
     for choice in range(2**arity - 1):
@@ -107,11 +108,11 @@ def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return emit_call(builder, "fmuladd", a.type, [a, b, c])
 
 
-def _maximum(builder: Any, a: Any, b: Any) -> Any:
+def emit_maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _minimum(builder: Any, a: Any, b: Any) -> Any:
+def emit_minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
@@ -121,7 +122,7 @@ _EXP2 = (1.535336e-4, 1.339887e-3, 9.618437e-3, 5.550332e-2, 2.402265e-1, 6.9314
 
 def _exp2(builder: Any, x: Any) -> Any:
     lanes = x.type.count
-    x = _maximum(
+    x = emit_maximum(
         builder, x, emit_constant(_FLOAT, -60.0, lanes)
     )  # products stay clear of denormals
     rounder = emit_constant(
@@ -142,8 +143,8 @@ _lanewise(operator.sub, 2, ir.IRBuilder.fsub)
 _lanewise(operator.mul, 2, ir.IRBuilder.fmul)
 _lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
 fma = kernels_only("fma", 3, _fma)  # a * b + c
-maximum = kernels_only("maximum", 2, _maximum)
-minimum = kernels_only("minimum", 2, _minimum)
+maximum = kernels_only("maximum", 2, emit_maximum)
+minimum = kernels_only("minimum", 2, emit_minimum)
 exp2 = kernels_only("exp2", 1, _exp2)  # for x < 128; never less than 2**-60
 
 

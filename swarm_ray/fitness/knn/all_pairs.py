@@ -3,15 +3,15 @@
 import numpy as np
 
 from swarm_ray.fitness.jit import jit
-from swarm_ray.fitness.knn.packing import pack
-from swarm_ray.fitness.knn.tiles import (
+from swarm_ray.fitness.knn.offers import (
     block_reach,
-    fill_tile,
     lanes_within,
     offer,
     rows_within,
     transpose,
 )
+from swarm_ray.fitness.knn.packing import pack
+from swarm_ray.fitness.knn.tiles import fill_tile
 from swarm_ray.fitness.simd import LANES, load, store
 
 CACHE_BYTES = 512 << 10  # of query blocks, which stay in the cache while the others stream past
@@ -42,13 +42,31 @@ def search_all_pairs(
     for first in range(0 if mutual else n_hosts, n_blocks, together):
         for other in range(first if mutual else 0, n_hosts):
             for query in range(first, min(first + together, other + 1 if mutual else n_blocks)):
-                fill_tile(tile, blocks, query, other, width, manhattan)
+                fill_tile(tile, manhattan, width, blocks, query, other)
                 hits = rows_within(tile, load(reach, query * LANES, LANES))
                 mirrored = lanes_within(tile, reach, other * LANES) if other > query else 0
                 if hits:
-                    offer(tile, hits, keys, roles, rows, query, other)
+                    offer(
+                        tile,
+                        hits,
+                        keys,
+                        query,
+                        load(roles, query * LANES, LANES),
+                        other,
+                        roles,
+                        rows,
+                    )
                     store(reach, query * LANES, block_reach(keys, query, other * LANES))
                 if mirrored:
                     transpose(tile)
-                    offer(tile, mirrored, keys, roles, rows, other, query)
+                    offer(
+                        tile,
+                        mirrored,
+                        keys,
+                        other,
+                        load(roles, other * LANES, LANES),
+                        query,
+                        roles,
+                        rows,
+                    )
                     store(reach, other * LANES, block_reach(keys, other, query * LANES))

@@ -9,6 +9,7 @@ import numpy as np
 from swarm_ray.fitness.family import FoldScaling, Predictions, State, Training, Untuned
 from swarm_ray.fitness.folds import TRAIN_ONLY, UNUSED, Folds
 from swarm_ray.fitness.jit import readonly
+from swarm_ray.fitness.knn.parents import Parents
 from swarm_ray.fitness.knn.spaces import make_space, require_float32_range
 from swarm_ray.fitness.knn.vote import vote
 
@@ -64,6 +65,7 @@ class KnnValidator:
         self.y, self.n_classes = training.y[order], training.n_classes
         self.folds = Folds(np.ascontiguousarray(folds.fold_of_row[:, order]), folds.first_fold)
         self.k, self.power, self.scaling = min(knn.neighbors, len(order)), knn.power, scaling
+        self.parents = Parents()
 
     @property
     def _key_bytes(self) -> int:
@@ -80,7 +82,10 @@ class KnnValidator:
             part = slice(start, start + step)
             results = (out.labels[part], out.credit[part], out.scores[part])
             for repeat, roles, scaling in self._searches():
-                keys = self.space.search(masks[part], roles, self.k, scaling)
+                if scaling is None:
+                    keys = self.parents.search(self.space, masks[part], repeat, roles, self.k)
+                else:
+                    keys = self.space.search(masks[part], roles, self.k, scaling)
                 vote(keys, *voters, readonly(roles), readonly(self.order), repeat, *results)
 
     def _searches(self) -> Iterator[tuple[int, np.ndarray, FoldScaling | None]]:

@@ -25,8 +25,8 @@ def distance_of(key: int) -> float:
 
 @helper
 def reach_of(worst: int, first_row: int) -> float:
-    """The greatest distance at which a row from `first_row` on beats `worst`; NaN if none does."""
-    return distance_of(worst - first_row - 1)
+    """The greatest distance at which a row from `first_row` on beats `worst`; -1 if none does."""
+    return distance_of(worst - first_row - 1) if worst > first_row else np.float32(-1)
 
 
 @helper(forceinline=True)

@@ -20,23 +20,16 @@ from swarm_ray.fitness.simd import (
 _INT, _LONG = ir.IntType(32), ir.IntType(64)
 
 
-def _infinite_where(builder: Any, condition: Any, vector: Any) -> Any:
-    infinite = emit_constant(ir.FloatType(), float("inf"), vector.type.count)
-    return builder.select(condition, infinite, vector)
+def _where(comparison: str) -> Any:
+    return lambda builder, a, b, yes, no: builder.select(
+        builder.fcmp_ordered(comparison, a, b), yes, no
+    )
 
 
 absolute = kernels_only("absolute", 1, lambda builder, x: emit_call(builder, "fabs", x.type, [x]))
-# Both put infinity in the other lanes.
-where_above = kernels_only(
-    "where_above",
-    2,
-    lambda builder, x, floor: _infinite_where(builder, builder.fcmp_ordered("<=", x, floor), x),
-)
-where_different = kernels_only(
-    "where_different",
-    3,
-    lambda builder, x, a, b: _infinite_where(builder, builder.fcmp_ordered("==", a, b), x),
-)
+# (a, b, yes, no): `yes` in the lanes where a == b, or a > b, and `no` in the rest.
+where_equal = kernels_only("where_equal", 4, _where("=="))
+where_above = kernels_only("where_above", 4, _where(">"))
 
 
 @intrinsic
@@ -59,13 +52,25 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, _INT(0), _INT(3), _INT(1)])  # to read, to keep, data
+
+    return types.none(array, types.int64), build
+
+
+@intrinsic
 def count_bits(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
 
 
 @intrinsic
 def reaches(typing: Any, keys: Any, index: Any, first_row: Any) -> Any:
-    """`keys.reach_of` for the LANES keys from `index` on."""
+    """`keys.reach_of` for the LANES keys from `index` on, with NaN in place of -1."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         worst = builder.load(emit_address(context, builder, keys, *values[:2], LANES), align=8)

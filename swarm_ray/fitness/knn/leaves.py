@@ -42,10 +42,7 @@ def _partition(items: np.ndarray, split: int) -> None:
 def sort_into_leaves(
     columns: np.ndarray, scale: np.ndarray, chosen: np.ndarray, members: np.ndarray
 ) -> None:
-    """Order the rows in `members` so that each node of the tree has a run of them.
-
-    The node over leaves low:high splits at (low + high) // 2.
-    """
+    """Order the rows in `members` so that each leaf, and each group of LANES leaves, is a box."""
     pending = np.empty((MAX_DEPTH, 2), np.int64)
     pending[0, 0], pending[0, 1], depth = 0, -(-len(members) // LANES), 1
     while depth:
@@ -53,7 +50,9 @@ def sort_into_leaves(
         low, high = pending[depth, 0], pending[depth, 1]
         if high - low < 2:
             continue
-        run, middle = members[low * LANES : high * LANES], (low + high) // 2
+        unit = LANES if high - low > LANES else 1
+        middle = low + (high - low + unit - 1) // (2 * unit) * unit
+        run = members[low * LANES : high * LANES]
         column = _widest(columns, scale, chosen, run)
         for at in range(len(run)):  # the value, as bits that sort as it does, and then the row
             row = np.uint32(run[at])

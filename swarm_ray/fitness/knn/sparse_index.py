@@ -8,17 +8,22 @@ from swarm_ray.fitness.jit import jit
 
 EUCLIDEAN, COSINE, MANHATTAN = range(3)
 
+POSTING = np.dtype([("row", np.uint32), ("weight", np.float32)])
+# A rare entry's column has the postings first:end, with its own at `middle`. A frequent entry's
+# column starts at `first` in the panel.
+ENTRY = np.dtype(
+    [("first", np.uint32), ("middle", np.uint32), ("end", np.uint32), ("weight", np.float32)]
+)
+
 
 class MaskIndex(NamedTuple):
     """Row i and row j are `own[i] + own[j] - overlap(i, j)` apart."""
 
     own: np.ndarray  # float32 per row
-    weights: np.ndarray  # float32 per posting
-    panel: np.ndarray  # float32 (the mask's frequent columns, padded rows), flat
-    # Row i has its rare entries from bounds[2i], its frequent ones from bounds[2i + 1].
-    bounds: np.ndarray  # int64
-    places: np.ndarray  # uint32 per entry: its column if rare, else its line of the panel
-    postings: np.ndarray  # uint32 per entry
+    postings: np.ndarray  # of the rare columns
+    panel: np.ndarray  # float32 (frequent columns, padded rows), flat
+    entries: np.ndarray
+    bounds: np.ndarray  # row i has rare entries from bounds[2i], frequent ones from bounds[2i + 1]
 
 
 @jit
@@ -33,43 +38,50 @@ def build_index(
     chosen: np.ndarray,
     index: MaskIndex,
 ) -> None:
-    own, weights, panel, bounds, places, postings = index
+    own, postings, panel, entries, bounds = index
     n_rows = len(own)
-    squares, sizes = np.zeros(n_rows), np.zeros(n_rows)
+    factors, sizes = np.zeros(n_rows), np.zeros(n_rows)
     for at in range(len(bounds)):
         bounds[at] = 0
     for column in chosen:
         kind, factor = frequent[column] + 2, scale[column]
         for posting in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
             row, value = rows[posting], values[posting] * factor
-            squares[row] += value * value
+            factors[row] += value * value
             sizes[row] += abs(value)
             bounds[np.uint64(2 * row + kind)] += 1
     for at in range(2, len(bounds)):
         bounds[at] += bounds[at - 1]
-    inverse = np.empty(n_rows)
-    for row in range(n_rows):
-        scaled = (unit_rows or metric == COSINE) and squares[row] > 0
-        inverse[row] = 1 / np.sqrt(squares[row]) if scaled else 1.0
+    for row, square in enumerate(factors):
+        scaled = (unit_rows or metric == COSINE) and square > 0
+        factors[row] = 1 / np.sqrt(square) if scaled else 1.0
         if metric == MANHATTAN:
-            own[row] = sizes[row] * inverse[row]
+            own[row] = sizes[row] * factors[row]
         else:
-            own[row] = 0.5 if scaled or metric == COSINE else squares[row] / 2
+            own[row] = 0.5 if scaled or metric == COSINE else square / 2
 
-    line = 0
+    n_postings = n_panel = 0
     for column in chosen:
-        kind, factor = frequent[column] + 1, scale[column]
-        is_frequent, line_start = frequent[column], np.uint64(line * n_rows)
-        for row in range(np.uint64(n_rows * is_frequent)):
-            panel[line_start + row] = 0
-        for posting in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-            row = rows[posting]
-            weights[posting] = values[posting] * factor * inverse[row]
+        is_frequent, factor = frequent[column], scale[column]
+        start, count = starts[column], starts[column + 1] - starts[column]
+        first = n_panel if is_frequent else n_postings
+        if is_frequent:
+            n_panel += n_rows
+            for at in range(np.uint64(first), np.uint64(n_panel)):
+                panel[at] = 0
+        else:
+            n_postings += count
+        for at in range(count):
+            row = rows[np.uint64(start + at)]
+            weight = np.float32(values[np.uint64(start + at)] * factor * factors[row])
             if is_frequent:
-                panel[line_start + row] = weights[posting]
-            # Each cursor ends on the start of the next list, one place before its own.
-            cursor = np.uint64(2 * row + kind)
-            entry = np.uint64(bounds[cursor])
+                panel[np.uint64(first + row)] = weight
+            else:
+                posting = postings[np.uint64(first + at)]
+                posting.row, posting.weight = row, weight
+            # Each list's cursor sits one place on, and so ends as the start of the next list.
+            cursor = np.uint64(2 * row + is_frequent + 1)
+            entry = entries[np.uint64(bounds[cursor])]
             bounds[cursor] += 1
-            places[entry], postings[entry] = line if is_frequent else column, posting
-        line += is_frequent
+            entry.first, entry.middle, entry.end = first, first + at, first + count
+            entry.weight = weight

@@ -6,6 +6,8 @@ from swarm_ray.fitness.folds import TRAIN_ONLY, UNUSED
 from swarm_ray.fitness.jit import readonly
 from swarm_ray.fitness.knn.all_pairs import search_all_pairs
 from swarm_ray.fitness.knn.leaves import sort_into_leaves
+from swarm_ray.fitness.knn.near_dense import search_near
+from swarm_ray.fitness.knn.parents import Parent
 from swarm_ray.fitness.knn.slots import Slots, blank_keys, padded
 from swarm_ray.fitness.knn.tree import search_tree
 from swarm_ray.fitness.simd import LANES, aligned_empty
@@ -67,3 +69,44 @@ class TableSearch:
         if found:
             slots.by_row(keys, out)
         return found
+
+
+def search_children(
+    columns: np.ndarray,
+    manhattan: bool,
+    masks: np.ndarray,
+    roles: np.ndarray,
+    k: int,
+    parent: Parent,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Keys for masks near a parent, and for which masks they were found."""
+    used = masks.any(axis=0) | parent.mask
+    columns, masks, inherited = columns[used], masks[:, used], parent.mask[used]
+    slots = Slots.in_place(roles)
+    changes, signs = [], []
+    for mask in masks:
+        changed = np.flatnonzero(mask != inherited)
+        filler = max(0, 2 - len(changed))  # the kernel takes two at a time
+        changes.append(np.append(changed, np.zeros(filler, np.intp)))
+        signs.append(np.append(np.where(mask[changed], 1.0, -1.0), np.zeros(filler)))
+    keys = aligned_empty((len(masks), k, len(slots.rows)), np.int64)
+    keys[:] = blank_keys(slots.roles)
+    passed = np.zeros(len(masks), np.int64)
+    search_near(
+        readonly(columns),
+        np.ascontiguousarray(columns.T),
+        manhattan,
+        slots.rows,
+        slots.roles,
+        np.flatnonzero(inherited),
+        parent.keys,
+        np.append(0, masks.sum(axis=1).cumsum()),
+        np.flatnonzero(masks) % len(inherited),
+        np.cumsum([0, *map(len, changes)]),
+        np.concatenate(changes),
+        np.concatenate(signs).astype(np.float32),
+        aligned_empty(((2 * len(slots.rows) + LANES) * LANES,)),
+        keys,
+        passed,
+    )
+    return keys, passed >= 0
