@@ -27,6 +27,12 @@ def to_toml(settings: Settings) -> str:
     return "\n".join(lines[1:]) + "\n"
 
 
+def changed_settings(settings: Settings) -> str:
+    """As TOML, only what differs from the defaults."""
+    values = settings.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    return tomli_w.dumps({key: value for key, value in values.items() if value != {}})
+
+
 def reference_tables() -> str:
     """The Markdown tables of docs/settings.md."""
     lines = []

@@ -67,7 +67,7 @@ def convergence(history: list[dict[str, Any]]) -> Figure:
     marker = "o" if len(history) < 30 else ""
     for key, name, colour in (
         ("mean_score", "generation mean", GREY),
-        ("best_score", "best", BLUE),
+        ("best_score", "leading subset", BLUE),
     ):
         scores = [row[key] for row in history]
         axes.plot(spent, scores, color=colour, marker=marker, ms=3, label=name)

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from swarm_ray.assess.verdict import BASELINE_NAMES, headline, verdict
+from swarm_ray.config.writing import changed_settings
 from swarm_ray.report import plots
 from swarm_ray.report.page import render
 from swarm_ray.runs.atomic import write_atomically
-from swarm_ray.runs.folder import CONFIG
+from swarm_ray.runs.folder import CONFIG, read_settings
 
 _MOST_FEATURES = 300  # features.csv has them all
 _MOST_CLASSES = 200
@@ -33,6 +34,7 @@ def write_report(folder: Path, result: dict[str, Any], history: list[dict[str, A
         convergence=plots.svg(plots.convergence(history)),
         confusion=plots.svg(plots.confusion(result)) if is_large else None,
         command=shlex.join(["swarm-ray", "run", result["data"]["source"], "--config", CONFIG]),
+        changed=changed_settings(read_settings(folder, {})),
         config="\n".join(line for line in config if line and not line.startswith("#")),
     )
     write_atomically(folder / "report.html", page.encode())
