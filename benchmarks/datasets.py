@@ -42,10 +42,17 @@ def load_table(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def load_corpus(name: str):
-    """A corpus's training file as tf-idf rows (CSR) of unigrams and bigrams, and class codes."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    """A corpus's training file through the paper's pipeline: unit tf-idf rows (CSR), class codes."""
+    from swarm_ray.config.data import DataOptions
+    from swarm_ray.data import read_training
+    from swarm_ray.features import extract, fit_encoder
+    from swarm_ray.fitness.prepare import unit_rows
 
-    lines = corpus_path(name).read_text(encoding="utf-8").rstrip("\n").split("\n")
-    labels, texts = zip(*(line.split("\t", 1) for line in lines), strict=True)
-    terms = TfidfVectorizer(stop_words="english", ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-    return terms.fit_transform(texts).sorted_indices(), np.unique(labels, return_inverse=True)[1]
+    options = DataOptions(language=language_of(name), terms={"stop_words": True})
+    dataset = extract(read_training(str(corpus_path(name)), options), options)
+    values = unit_rows(fit_encoder(dataset, options)[1].values)
+    return values, np.unique(dataset.labels, return_inverse=True)[1]
+
+
+def language_of(corpus: str) -> str:
+    return "persian" if corpus == "persian" else "english"

@@ -13,7 +13,7 @@ from swarm_ray.fitness import SubsetObjective, build_objective
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
 from swarm_ray.rankings.columns import as_numbers
-from swarm_ray.search import find_algorithm, search_factory
+from swarm_ray.search import search_factory
 from swarm_ray.search.guided import GuidedSpace, Trial
 from swarm_ray.search.guided.effort import LONGEST_PREFIX, MOST_ROWS_FOR_TRIALS
 from swarm_ray.search.guided.space import lay_out_trials
@@ -58,7 +58,6 @@ class _RankingTask:
 
 def plan_searches(problems: list[Problem], options: Settings, engine: Engine) -> list[Plan]:
     """One search for each problem. The rankings of all of them are computed side by side."""
-    find_algorithm(options.algorithm)
     splits = [
         problem.splits or stratified_folds(problem.y, options.folds, options.seed, problem.groups)
         for problem in problems
@@ -129,11 +128,10 @@ def _ranking_tasks(
     number: int, problem: Problem, splits: Splits, options: Settings
 ) -> list[_RankingTask]:
     guided, matrix = options.algorithm == "guided", problem.matrix
+    names = [rankings.filter_name(matrix)] if options.prefilter else []  # it cuts by the first
     if guided or options.ranked_start:
-        names: list[str] = list(options.guided.rankings or rankings.suited_names(matrix))
-    elif options.prefilter:
-        names = [rankings.filter_name(matrix)]
-    else:
+        names += options.guided.rankings or rankings.suited_names(matrix)
+    if not (names := list(dict.fromkeys(names))):
         return []
     tasks = [_RankingTask(number, names, options.seed)]
     if guided and matrix.n_rows <= MOST_ROWS_FOR_TRIALS:

@@ -16,6 +16,7 @@ from swarm_ray.search.guided.steps import Stepper, Subset
 from swarm_ray.search.space import SubsetSpace
 
 OTHER_SCORE_WEIGHT = 0.75
+LARGEST_START = 1000  # in a larger subset, one feature changes too little to measure
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
 
@@ -68,7 +69,8 @@ class GuidedSearch(RoundSearch):
         best = int(expected.argmax())
         if np.isfinite(curves[best]):
             self._settle_on(prefixes[best], scores[best : best + 1])
-            yield from self._step_from(prefixes[best, self.space.free], scores[best : best + 1])
+            if prefixes[best].sum() <= LARGEST_START:
+                yield from self._step_from(prefixes[best, self.space.free], scores[best : best + 1])
 
     def _prefixes(self, rankings: Iterable[np.ndarray]) -> np.ndarray:
         """A mask for each of the rankings (positions in `free`) at each size."""

@@ -1,0 +1,64 @@
+"""`guided` against its rivals on the numeric tables: 5-NN accuracy on held-out rows.
+
+Results are kept in `build/quality`; delete that folder to measure again.
+"""
+
+import warnings
+
+import numpy as np
+
+from benchmarks.datasets import NUMERIC_TABLES
+from benchmarks.quality_rivals import RIVALS, results
+from swarm_ray.assess.design import is_skewed
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.selection import Problem, plan_searches
+
+
+def select(values, y, seed, engine=Engine, protect=True, **settings):
+    """The columns that the command line would pick."""
+    options = Settings(seed=seed, backend="inline", **settings)
+    problem = Problem("", FeatureMatrix(values), y, protect_small_classes=protect and is_skewed(y))
+    with engine(options) as running:
+        [plan] = plan_searches([problem], options, running)
+        return np.flatnonzero(running.run([plan.job])[0].chosen.candidate)
+
+
+def print_table(header, rows):
+    for row in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()
+
+
+def main():
+    methods = {"guided": select, **RIVALS, "genetic": None}  # genetic needs its own environment
+    found = {
+        method: [results(method, name, picker) for name in NUMERIC_TABLES]
+        for method, picker in methods.items()
+    }
+    found = {
+        method: [np.array(splits) for splits in sets]
+        for method, sets in found.items()
+        if all(map(all, sets))
+    }
+    accuracy = {method: [s[:, 0].mean() for s in sets] for method, sets in found.items()}
+    size = {method: [np.median(s[:, 1]) for s in sets] for method, sets in found.items()}
+    rows = []
+    for at, name in enumerate(NUMERIC_TABLES):
+        lead = 100 * (found["guided"][at] - found["all"][at])[:, 0]
+        error = lead.std(ddof=1) / np.sqrt(len(lead))
+        cells = [f"{accuracy[method][at]:.3f} ({size[method][at]:.0f})" for method in found]
+        rows.append([name, *cells, f"{lead.mean():+.1f} ± {error:.1f}"])
+    summary = [f"{np.mean(accuracy[m]):.3f} ({np.median(size[m]):.0f})" for m in found]
+    rows.append(["mean (median)", *summary, ""])
+    print_table(["Set", *found, "guided − all, points"], rows)
+    for method in list(found)[1:]:
+        pairs = zip(found["guided"], found[method], strict=True)
+        lead = np.mean([(ours[: len(theirs)] - theirs)[:, 0].mean() for ours, theirs in pairs])
+        print(f"guided leads {method} by {100 * lead:.2f} points on the same splits")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    main()

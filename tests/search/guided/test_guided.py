@@ -1,0 +1,141 @@
+"""The search alone, on scores whose best subset is known."""
+
+import numpy as np
+import pytest
+from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
+
+from swarm_ray.objective import Scores
+from swarm_ray.search import Front, SubsetSpace
+from swarm_ray.search.guided import GuidedSpace, Trial
+from swarm_ray.search.guided.automata import Automata
+from swarm_ray.search.guided.merit import Merit
+from swarm_ray.search.guided.sizing import appraise
+from swarm_ray.search.guided.space import lay_out_trials
+from tests.search.drive import Planted, drive, start
+
+
+def chosen_by(values_of, space, **settings):
+    """The features chosen when `values_of(masks)` gives `Scores.values`."""
+    search, front = start(space, **settings), Front()
+    while len(batch := search.ask()):
+        scores = Scores(values_of(batch))
+        front.add(batch, scores, search.merit(batch, scores))
+        search.tell(scores)
+    return set(np.flatnonzero(search.choose(front).candidate))
+
+
+@pytest.mark.parametrize("limit", [None, 10])
+def test_steps_find_what_the_ranking_missed(limit):
+    problem = Planted(60, 10)
+    assert set(problem.ranking[:10]) != set(problem.useful)
+    trace = drive(problem, problem.space(max_features=limit))
+    assert np.array_equal(np.flatnonzero(trace.chosen.candidate), problem.useful)
+
+
+def test_a_single_feature_can_be_swapped():
+    weights = np.array([0.5, 0.1, 0.2, 0.9, 0.3])
+    space = SubsetSpace(5, 1, rankings={"filter": np.arange(5)}, class_counts=np.array([500, 500]))
+    assert drive(lambda masks: masks @ weights, space).chosen.score == pytest.approx(0.9)
+
+
+def test_few_rows_get_no_steps():
+    problem = Planted(60, 10)
+    space = SubsetSpace(60, rankings={"filter": problem.ranking}, class_counts=np.array([50, 50]))
+    for mask in drive(problem, space).asked:
+        assert mask[problem.ranking[: mask.sum()]].all()
+
+
+@pytest.mark.parametrize(
+    ("by_fold", "taken"), [([0.01] * 4, True), ([0.3, -0.3, 0.3, -0.26], False)]
+)
+def test_a_step_needs_the_folds_to_agree(by_fold, taken):
+    def values_of(masks):
+        level = 0.5 + 0.1 * masks[:, 0] - 0.05 * masks[:, 1:7].sum(axis=1)
+        return np.tile((level[:, None] + masks[:, 7:] * by_fold)[:, None], (1, 2, 1))
+
+    space = SubsetSpace(8, rankings={"filter": np.arange(8)}, class_counts=np.array([500, 500]))
+    assert chosen_by(values_of, space) == ({0, 7} if taken else {0})
+
+
+def test_the_ranking_is_chosen_on_folds_that_it_never_saw():
+    # Feature 0 is good on every fold. Feature 1 + k is lucky on every fold but k, and feature 3 on
+    # all: just what a ranking that overfits would find.
+    table = np.array([[0.7, 0.7], [0.5, 0.9], [0.9, 0.5], [0.9, 0.9]])
+
+    def values_of(masks):
+        return np.tile((masks @ table)[:, None], (1, 2, 1))
+
+    rankings = {"sound": np.arange(4), "overfit": np.array([3, 0, 1, 2])}
+    trials = tuple(
+        Trial(np.array([fold]), {"sound": np.array([0]), "overfit": np.array([1 + fold])})
+        for fold in (0, 1)
+    )
+    assert chosen_by(values_of, GuidedSpace(4, 1, rankings=rankings, trials=trials)) == {0}
+    assert chosen_by(values_of, GuidedSpace(4, 1, rankings=rankings)) == {3}
+
+
+@pytest.mark.parametrize(("scores_accuracy", "expected"), [(True, {1}), (False, {0})])
+def test_the_smooth_criterion_stands_in_for_accuracy_only(scores_accuracy, expected):
+    table = np.array([[0.9, 0.6], [0.6, 0.9]])  # (feature, score or smooth criterion)
+    rankings = {"first": np.array([0, 1]), "second": np.array([1, 0])}
+    space = GuidedSpace(2, 1, rankings=rankings, scores_accuracy=scores_accuracy)
+    assert chosen_by(lambda masks: (masks @ table)[:, :, None], space) == expected
+
+
+@pytest.mark.parametrize("budget", [1, 2, 5, 17, 60, 150, 400, 1000])
+def test_any_budget_is_planned_for_and_not_cut_off(budget):
+    problem = Planted(3000, 20)
+    rankings = dict.fromkeys("abcde", np.argsort(-problem.weights))
+    trials = tuple(Trial(np.array([fold]), rankings) for fold in range(5))
+    space = GuidedSpace(3000, rankings=rankings, class_counts=np.array([900, 900]), trials=trials)
+    trace = drive(problem, space, evaluations=budget)
+    assert min(budget / 2, 400) <= len(trace.asked) <= budget
+    assert len(trace.search.ask()) == 0
+    assert 15 <= trace.chosen.size <= 400
+
+
+def test_the_front_covers_small_sizes_and_all_features():
+    problem = Planted(5000, 30)
+    sizes = {point.size for point in drive(problem, problem.space()).front.points()}
+    assert sizes >= {1, 2, 3, 4, 5, 5000}
+
+
+def test_a_lucky_spike_loses_to_a_plateau_on_few_rows_only():
+    sizes = np.round(10 * 1.3 ** np.arange(12))
+    curve = np.array([[0.7, 0.7, 0.83, 0.7, 0.7, 0.7, 0.8, 0.8, 0.8, 0.8, 0.8, 0.7]])
+    assert appraise(curve, sizes, 0.5, Merit(0, 0.02, 100)).argmax() in (7, 8, 9)
+    assert appraise(curve, sizes, 0.5, Merit(0, 0.02, 10_000)).argmax() == 2
+
+
+def test_of_sizes_that_score_alike_the_smallest_is_chosen():
+    space = SubsetSpace(500, rankings={"filter": np.arange(500)}, class_counts=np.array([150, 150]))
+    trace = drive(lambda masks: 0.5 + 0.1 * masks[:, :4].sum(axis=1), space)
+    assert 4 <= trace.chosen.size <= 11
+
+
+def test_a_feature_whose_flips_hurt_is_tried_less_often():
+    automata, tries = Automata(8, 3, np.random.default_rng(0)), np.zeros(8)
+    for _ in range(200):
+        due = automata.next_due(np.arange(8), 2)
+        automata.learn(due, hurt=due < 4)
+        tries[due] += 1
+    assert 0 < 4 * tries[:4].max() < tries[4:].min()
+
+
+@pytest.mark.parametrize(
+    ("splitter", "n_trials"),
+    [
+        (KFold(10), 5),
+        (KFold(3), 3),
+        (LeaveOneOut(), 5),
+        (ShuffleSplit(30, random_state=0), 5),
+        (TimeSeriesSplit(4), 4),
+    ],
+)
+def test_a_trial_never_ranks_on_the_rows_that_judge_it(splitter, n_trials):
+    splits = list(splitter.split(np.zeros(100)))
+    trials = lay_out_trials(splits, 5)
+    assert len(trials) == n_trials
+    for folds, rows in trials:
+        assert len(rows) >= 20
+        assert not any(np.isin(splits[fold][1], rows).any() for fold in folds)
