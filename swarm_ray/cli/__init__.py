@@ -8,6 +8,8 @@ import typer
 
 from swarm_ray import __version__
 from swarm_ray.cli import apply, compare, describe, jobs, run
+from swarm_ray.cli.help import SectionedCommand
+from swarm_ray.cli.options import Command
 from swarm_ray.cli.terminal import printable
 from swarm_ray.errors import InputError, RunError
 
@@ -17,17 +19,27 @@ app = typer.Typer(
     epilog="Try it: swarm-ray run example:digits",
     invoke_without_command=True,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
-app.command(epilog=run.RUN_EXAMPLES, rich_help_panel="Select")(run.run)
-app.command(epilog=run.RESUME_EXAMPLES, rich_help_panel="Select")(run.resume)
-app.command(rich_help_panel="Select")(describe.inspect)
-app.command(rich_help_panel="Select")(describe.config)
-app.command(epilog=apply.PREDICT_EXAMPLES, rich_help_panel="Apply a run")(apply.predict)
-app.command(rich_help_panel="Apply a run")(apply.transform)
-app.command(rich_help_panel="Studies and clusters")(compare.compare)
-app.command(rich_help_panel="Studies and clusters")(jobs.submit)
-app.add_typer(jobs.jobs_app, name="jobs", rich_help_panel="Studies and clusters")
+_EXAMPLES: dict[Command, list[str]] = {
+    run.run: [
+        "example:digits",
+        "genes.csv --target diagnosis --max-features 10 --out panel",
+        "train.tsv --test test.tsv --algorithm pso-la --backend ray",
+    ],
+    run.resume: ["panel", "panel --evaluations 20000"],
+    apply.predict: ["panel new.csv --out calls.csv", "panel new.csv --size 5 --scores"],
+    apply.transform: ["panel genes.csv --out reduced.csv"],
+    describe.inspect: ["patients.xlsx --target outcome"],
+    describe.config: ["--algorithm iagm > settings.toml"],
+    compare.compare: ["study.toml --out study"],
+    jobs.submit: ["train.tsv --address http://head:8265 --wait --out news"],
+}
+for _command, _examples in _EXAMPLES.items():
+    _epilog = "\n".join(f"swarm-ray {_command.__name__} {example}" for example in _examples)
+    app.command(cls=SectionedCommand, epilog=_epilog)(_command)
+app.add_typer(jobs.jobs_app, name="jobs")
 
 
 @app.callback()

@@ -13,8 +13,6 @@ from swarm_ray.errors import InputError
 if TYPE_CHECKING:
     from swarm_ray.runs.saved import Table
 
-PREDICT_EXAMPLES = "Example: swarm-ray predict panel new.csv --size 5 --scores --out calls.csv"
-
 _Out = Annotated[
     Path | None, typer.Option(metavar="FILE.csv", help="A .csv or .tsv file; by default, stdout.")
 ]

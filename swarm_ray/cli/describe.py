@@ -16,7 +16,7 @@ _LONGEST_LIST = 40  # of classes or columns; past it, like columns share a line
 
 @with_settings_of(DataOptions)
 def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
-    """Show how a file is read: rows, classes, each column's role, what is left out and why."""
+    """Show how a file is read: its rows, classes and each column's role."""
     from swarm_ray.workflow.inspection import summarise_source
 
     summary = summarise_source(data, settings)
@@ -25,7 +25,7 @@ def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
 
 @with_settings
 def config(settings: Settings) -> None:
-    """Print a commented config file with every setting: swarm-ray config > settings.toml"""
+    """Print a commented config file with every setting."""
     print(to_toml(settings), end="")
 
 

@@ -15,16 +15,6 @@ from swarm_ray.cli.summary import print_summary
 from swarm_ray.cli.terminal import showing_progress
 from swarm_ray.config import GROUPS, Settings
 
-RUN_EXAMPLES = """Examples:
-
-swarm-ray run example:digits
-
-swarm-ray run genes.csv --target diagnosis --max-features 10 --out panel
-
-swarm-ray run train.tsv --test test.tsv --algorithm pso-la --backend ray
-"""
-RESUME_EXAMPLES = "Example: swarm-ray resume panel --evaluations 20000"
-
 _Out = Annotated[
     str | None,
     typer.Option(
@@ -43,7 +33,7 @@ _Plugin = Annotated[
 def run(
     data: Data, settings: Settings, out: _Out = None, as_json: AsJson = False, quiet: Quiet = False
 ) -> None:
-    """Select features, score them on unseen rows, and save a model and a report."""
+    """Select features, score them on unseen rows, and save a model."""
     with showing_progress(quiet) as listener:
         from swarm_ray.runs.folder import default_folder
         from swarm_ray.workflow import launch
