@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -32,10 +31,10 @@ def spell_value(value: object) -> str:
     return "" if spelled in ("None", "<NA>", "NaT") else spelled
 
 
-@dataclass(frozen=True, eq=False)
 class Cells:
-    values: list[str]  # distinct; after `take`, some may be unused
-    codes: np.ndarray  # for each row, its place in `values`
+    def __init__(self, values: list[str], codes: np.ndarray) -> None:
+        self.values = values  # distinct; after `take`, some may be unused
+        self.codes = codes  # for each row, its place in `values`
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Cells":
@@ -56,19 +55,26 @@ class Cells:
 
     def compact(self) -> "Cells":
         """Without the values that no row uses."""
-        used = self.counts() > 0
+        used = np.zeros(len(self.values), bool)
+        used[self.codes] = True
         if used.all():
             return self
         values = [self.values[code] for code in np.flatnonzero(used).tolist()]
         return Cells(values, (np.cumsum(used, dtype=np.int32) - 1)[self.codes])
 
     def map(self, respell: Callable[[str], str]) -> "Cells":
-        merged = Cells.of(map(respell, self.values))
+        respelled = list(map(respell, self.values))
+        if respelled == self.values:
+            return self
+        merged = Cells.of(respelled)
         return Cells(merged.values, merged.codes[self.codes])
 
     def where(self, holds: Callable[[str], bool]) -> np.ndarray:
         """A mask of the rows whose value passes the test."""
         return np.fromiter(map(holds, self.values), bool, len(self.values))[self.codes]
+
+    def contains(self, text: str) -> bool:
+        return any(text in value for value in self.values)
 
     def first_row(self, value: str) -> int:
         return int(np.argmax(self.codes == self.values.index(value)))

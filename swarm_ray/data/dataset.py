@@ -55,7 +55,7 @@ class Dataset:
         """A copy of these columns: CSR if the training data was sparse, else an array."""
         positions = np.fromiter(map(self.positions.__getitem__, names), np.intp, len(names))
         if isinstance(self.numbers, np.ndarray):
-            return self.numbers[rows].take(positions, axis=1)
+            return take_columns(self.numbers[rows], positions)
         return self.numbers[rows][:, positions]
 
     def raw_columns(self, names: Iterable[str]) -> dict[str, np.ndarray]:
@@ -115,6 +115,17 @@ class Dataset:
             "class_counts": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
             "columns": [column._asdict() for column in self.schema.columns],
         }
+
+
+def take_columns(numbers: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """A row-major copy. `take` would first copy the whole of a column-major array."""
+    if numbers.flags.c_contiguous:
+        return numbers.take(positions, axis=1)
+    taken = np.empty((len(numbers), len(positions)))
+    step = _BLOCK // (8 * len(positions) + 1) + 16
+    for start in range(0, len(numbers), step):
+        taken[start : start + step] = numbers[start : start + step, positions]
+    return taken
 
 
 _CONTENT = {

@@ -1,6 +1,8 @@
 """What a column's name says about its role."""
 
 import re
+from collections.abc import Sequence
+from itertools import compress
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 
@@ -22,11 +24,17 @@ _TEXTS = frozenset(
     | {"sentence", "content", "document", "abstract", "headline", "query", "question", "notes"}
 )
 
-# Quick to run on a million names; only those that pass are split into words.
-MAY_TELL = re.compile(
-    "|".join(sorted(_TARGETS | _OUTCOMES - {"y"} | _THINGS - {"s"} | _NUMBERINGS | _IDS | _NAMES))
-    + "|^y$|^#$"
-)
+_HINTS = _TARGETS | _OUTCOMES | _THINGS | _NUMBERINGS | _IDS | _NAMES
+_MAY_TELL = re.compile("|".join(hint for hint in sorted(_HINTS) if len(hint) > 1) + "|^y$|^#$")
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+
+
+def telling(names: Sequence[str]) -> list[int]:
+    """The positions of the names that the tests below may hold for. Quick on a million names."""
+    stems = "\n".join(names).translate(_NO_DIGITS).lower().split("\n")
+    stems = stems if len(stems) == len(names) else [name.lower() for name in names]
+    hits = set(filter(_MAY_TELL.search, set(stems)))
+    return list(compress(range(len(names)), map(hits.__contains__, stems)))
 
 
 def _words(name: str) -> list[str]:

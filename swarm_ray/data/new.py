@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.dataset import Dataset
+from swarm_ray.data.dataset import Dataset, take_columns
 from swarm_ray.data.formats import Request, read_table
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.names import names_id, names_target, names_text
@@ -81,10 +81,10 @@ def _match(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
     if len(texts) == 1 and not schema.has_header and list(schema.features.values()) == ["text"]:
         # A corpus names no columns, but a table of new texts may.
         labels = [place for place, name in enumerate(table.names[:100]) if names_target(name)]
-        found = {needed[0]: texts[0]} | {schema.target: place for place in labels}
+        found = dict(zip([*schema.features, schema.target], texts + labels, strict=False))
     if not table.has_header or (not schema.has_header and found.keys().isdisjoint(needed)):
         found = _match_order(table, schema, needed, target)
-    return found | {schema.target: place for place in target}
+    return found | {schema.target: target[0]} if target else found
 
 
 def _match_names(table: Table, schema: Schema) -> dict[str, int]:
@@ -204,7 +204,7 @@ def _read_block(table: Table, positions: list[int], names: list[str], schema: Sc
             return block
         block = block.toarray()
     else:
-        block = table.numbers.take(np.array(positions, dtype=np.intp), axis=1)
+        block = take_columns(table.numbers, np.array(positions, dtype=np.intp))
     for index, column in parsed.items():
         block[:, index] = column
     if not schema.sparse:

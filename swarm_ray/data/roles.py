@@ -13,7 +13,8 @@ from swarm_ray.data.table import Table
 from swarm_ray.data.values import read_dates, read_numbers
 
 FEW = 20  # up to this many distinct values make a set of categories in a table of any length
-_SAMPLE = 300
+_SAMPLE = 300  # distinct values that show a column's type
+_ID_SAMPLE = 20_000  # rows
 
 
 class Roles:
@@ -36,6 +37,11 @@ class Roles:
 
     def _settle_strings(self, position: int, role: Role | None) -> None:
         table = self.table
+        if role is None and table.n_rows > 2 * _ID_SAMPLE:  # spares reading a million ids
+            rows = np.arange(0, table.n_rows, table.n_rows // _ID_SAMPLE)
+            if self._infer(position, table.cells(position).take(rows).compact()) == "id":
+                self.roles[position] = "id"
+                return
         cells = table.cells(position).compact()
         if role not in ("text", "image"):
             cells = blank_missing(cells, self.options.missing)
@@ -56,7 +62,7 @@ class Roles:
         self.roles[position] = role
 
     def _infer(self, position: int, cells: Cells) -> Role:
-        name, n_rows = self.table.names[position], self.table.n_rows
+        name, n_rows = self.table.names[position], len(cells.codes)
         present = [value for value in cells.values if value]
         spread = present[:: max(1, len(present) // _SAMPLE)]
         sample = [value for value in spread if value.lower() not in numerals.NOT_A_NUMBER]
@@ -97,12 +103,9 @@ class Roles:
         table = self.table
         if table.omits_zeros:
             return
-        for position, name in enumerate(table.names):
-            if self.roles[position] != "number":
-                continue
-            if position <= 1 or names.MAY_TELL.search(name.lower()):
-                if reason := _why_id(table, position):
-                    self.roles[position] = self._identifier(position, reason)
+        for position in sorted({0, *names.telling(table.names)}):
+            if self.roles[position] == "number" and (reason := _why_id(table, position)):
+                self.roles[position] = self._identifier(position, reason)
 
 
 def is_prose(values: list[str]) -> bool:
@@ -140,7 +143,7 @@ def _unvarying(table: Table, positions: np.ndarray) -> list[tuple[int, Role]]:
         low = high = np.full(len(positions), np.nan)
         start, step = 0, 16
         while start < table.n_rows and len(positions):
-            block = table.numbers[start : start + step].take(positions, axis=1)
+            block = table.numbers[start : start + step, positions]
             low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
             alike = ~(low < high)
             positions, low, high = positions[alike], low[alike], high[alike]

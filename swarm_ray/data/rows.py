@@ -38,7 +38,10 @@ def labelled_rows(table: Table, labels: Cells) -> tuple[Table, Cells]:
 def _ends_with_totals(table: Table) -> bool:
     """A spreadsheet's last row may sum up the others, and say so in its first cell."""
     first = table.strings.get(0)
-    if first is None or first.values[first.codes[-1]].strip(" :").lower() not in _SUMMARIES:
+    if first is None:
+        return False
+    (last,) = first.take(np.array([table.n_rows - 1])).strings()
+    if last.strip(" :").lower() not in _SUMMARIES:
         return False
     return np.count_nonzero(first.codes == first.codes[-1]) == 1
 
@@ -47,11 +50,14 @@ def mark_missing_numbers(table: Table, options: FileOptions) -> None:
     """Infinities, and numbers that stand for a missing value (-999), become NaN in place."""
     marks = [parse_number(mark, "point") for mark in options.missing if is_number(mark)]
     values: Any = table.numbers.data if table.is_sparse else table.numbers
+    if not table.is_sparse and values.strides[0] < values.strides[1]:
+        values = values.T  # follow the order in memory
     step = max(1, _BLOCK * len(values) // max(1, values.size))
     infinite = 0
     for start in range(0, len(values), step):
         block = values[start : start + step]
-        if not -LARGEST_NUMBER < block.min() <= block.max() < LARGEST_NUMBER:
+        low, high = np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)
+        if low <= -LARGEST_NUMBER or high >= LARGEST_NUMBER:
             huge = np.abs(block) >= LARGEST_NUMBER
             infinite += np.count_nonzero(huge)
             block[huge] = np.nan

@@ -1,5 +1,6 @@
 """A file's cells, before anything is known of what its columns mean."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,6 +13,7 @@ from swarm_ray.data.schema import Role
 from swarm_ray.data.spelling import find_spellings, fold_name, tidy
 from swarm_ray.errors import InputError, did_you_mean
 
+_UNTIDY = re.compile("[^!-~]")
 MAX_COLUMNS = 5_000_000
 MAX_CELLS = 2_000_000_000  # of a dense table: 16 GB
 
@@ -26,7 +28,9 @@ def check_size(source: str, n_rows: int, n_columns: int) -> None:
 
 def column_names(header: Sequence[str]) -> list[str]:
     """Distinct names: a column without one is called by its position, a repeat gets a suffix."""
-    names = [tidy(name) or str(position) for position, name in enumerate(header, 1)]
+    names = list(header)
+    if not all(names) or _UNTIDY.search("".join(names)):
+        names = [tidy(name) or str(position) for position, name in enumerate(header, 1)]
     taken = set(names)
     if len(taken) < len(names):
         copies: dict[str, int] = {}

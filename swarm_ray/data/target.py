@@ -11,7 +11,7 @@ from swarm_ray.data.table import Table, listed
 from swarm_ray.errors import InputError
 
 MAX_CLASSES = 2000
-_SCANNED = 200  # columns at each end that a guess looks at
+_SCANNED = 100  # columns at each end that a guess looks at
 _ROWS = 5000
 
 
@@ -29,14 +29,15 @@ def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int
             f"{table.source} has only the column {listed(table.names)}; it needs features and a "
             "label, separated by commas, semicolons or tabs"
         )
-    scanned = free if len(free) <= 2 * _SCANNED else free[:_SCANNED] + free[-_SCANNED:]
+    told = [position for position in names.telling(table.names) if position not in taken]
+    named = [position for position in told if names.names_target(table.names[position])]
+    if named == free[-1:]:
+        return named[0], "its name says so"
+    scanned = sorted({*free[:_SCANNED], *free[-_SCANNED:], *told[:_SCANNED]})
     levels = {position: _count_levels(table, position) for position in scanned}
     filled = [position for position in scanned if levels[position] is not None] or scanned
     classes = {position: count for position in scanned if (count := levels[position])}
     first, last = filled[0], filled[-1]
-
-    told = [position for position in free if names.MAY_TELL.search(table.names[position].lower())]
-    named = [position for position in told if names.names_target(table.names[position])]
     outcomes = [p for p in told if p in classes and names.names_outcome(table.names[p])]
     if named == [last] or (len(named) == 1 and not outcomes and named[0] == first):
         return named[0], "its name says so"
@@ -83,7 +84,10 @@ def _count_levels(table: Table, position: int) -> int | None:
     if position in table.strings:
         cells = table.strings[position].take(rows).compact()
     else:
-        cells = Cells.of_numbers(table.column(position)[rows])
+        values = table.column(position)[rows]
+        if len(np.unique(values)) > FEW + 1:
+            return 0
+        cells = Cells.of_numbers(values)
     cells = cells.map(lambda value: value.strip().lower())
     filled = cells.take(cells.where(bool)).compact()
     if not filled.values:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from swarm_ray.data import read_new, table
-from swarm_ray.data.formats import compiled, content, delimited, grid
+from swarm_ray.data.formats import arrow, compiled, content, delimited, grid
 from swarm_ray.errors import InputError
 from tests.data.samples import (
     HEADER,
@@ -32,6 +32,9 @@ def any_reader(request, monkeypatch):
     if request.param == "arrow":
         monkeypatch.setattr(compiled, "ARROW_FROM_BYTES", 0)
         monkeypatch.setattr(compiled, "ARROW_FROM_BYTES_A_COLUMN", 0)
+        monkeypatch.setattr(arrow, "PIECE_BYTES", 100)
+        monkeypatch.setattr(arrow, "PIECE_BYTES_A_COLUMN", 0)
+        monkeypatch.setattr(content, "MAPPED_FROM_BYTES", 1)
     elif request.param == "csv module":
         monkeypatch.setattr(delimited, "read_regular", lambda *arguments: None)
         monkeypatch.setattr(grid, "_CHUNK", 50)
@@ -130,6 +133,17 @@ def test_values_are_those_in_the_file(save, any_reader):
     assert dataset.ids.tolist() == [row[0] for row in ROWS]
     days = [(date.fromisoformat(row[4]) - date(1970, 1, 1)).days for row in ROWS]
     assert dataset.number_columns(["joined"]).ravel().tolist() == days
+
+
+@pytest.mark.parametrize("any_reader", ["numpy", "arrow"], indirect=True)
+def test_a_regular_file_never_needs_the_csv_module(save, any_reader, monkeypatch):
+    rows = [[f"S{row}", row / 4, ["a,b", "c\nd"][row % 2], "xy"[row % 2]] for row in range(50)]
+    monkeypatch.delattr(delimited, "read_grid")
+    dataset = read(
+        save("A title\r" + as_csv([["id", "x", "kind", "class"], *rows[:9], [], *rows[9:]]))
+    )
+    assert dataset.raw_columns(["x"])["x"].tolist() == [row[1] for row in rows]
+    assert dataset.take(np.array([40, 2])).ids.tolist() == ["S40", "S2"]
 
 
 def test_a_zip_archive_of_one_file_is_opened(save):

@@ -22,11 +22,24 @@ from tests.data.samples import as_csv, documents, read
 
 PAPER = DataOptions(terms={"stop_words": True})
 porter = cache(PorterStemmer(PorterStemmer.ORIGINAL_ALGORITHM).stem)
-WORDS = (
-    "The shares rose, a share-price RISING; it's not café 12 x running\nruns run . of oil".split(
-        " "
-    )
-)
+WORDS = [
+    "The",
+    "shares",
+    "rose,",
+    "a",
+    "share-price",
+    "RISING;",
+    "it's",
+    "not",
+    "café",
+    "12",
+    "x",
+    "running\nruns",
+    "run",
+    ".",
+    "of",
+    "oil",
+]
 
 
 def random_texts(count, seed):

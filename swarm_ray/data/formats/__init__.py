@@ -1,11 +1,12 @@
 """One reader for each format. The content decides which, since file names often mislead."""
 
 import os
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any
 
 from swarm_ray.data.formats import arff, arrays, corpus, json_records, parquet, svmlight, workbook
-from swarm_ray.data.formats.content import as_utf8, read_bytes
+from swarm_ray.data.formats.content import Content, as_utf8, head_of, map_text, read_bytes
 from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.examples import read_example
 from swarm_ray.data.formats.folder import is_picture, read_files, read_folder
@@ -46,11 +47,14 @@ def read_table(source: Any, request: Request) -> Table:
         if request.labelled:
             raise InputError(f"{source} is one picture; name a folder with a sub-folder per class")
         return read_files(path.parent, [path], True, request)
-    data = read_bytes(path)
-    for recognises, read in _ARRAY_FORMATS:
-        if recognises(data):
-            return read(data, source, request)  # these turn their own matrix, but not its labels
-    table = _read_rows(data, source, request)
+    if (mapped := map_text(path)) is not None:
+        table = _read_text(mapped, source, request)
+    else:
+        data = read_bytes(path)
+        for recognises, read in _ARRAY_FORMATS:
+            if recognises(data):
+                return read(data, source, request)  # these turn their matrix, but not its labels
+        table = _read_unknown(data, source, request)
     return transpose(table, request) if _is_transposed(table, request) else table
 
 
@@ -65,16 +69,21 @@ def _existing_path(source: str) -> Path:
     raise InputError(f"{source[:300]}: no such file or folder{did_you_mean(path.name, neighbours)}")
 
 
-def _read_rows(data: bytes, source: str, request: Request) -> Table:
+def _read_unknown(data: bytes, source: str, request: Request) -> Table:
     for recognises, read in _BINARY_FORMATS:
         if recognises(data):
             return read(data, source, request)
     data = as_utf8(data, source, request.options)
     if not data or data.isspace():
         raise InputError(f"{source} is empty")
-    for recognises_text, read in _TEXT_FORMATS:
-        if recognises_text(data, request):
-            return read(data, source, request)
+    return _read_text(data, source, request)
+
+
+def _read_text(data: Content, source: str, request: Request) -> Table:
+    head = head_of(data, 2**18)
+    for recognises, read in _TEXT_FORMATS:
+        if recognises(head, request):
+            return read(data[:].removeprefix(BOM_UTF8), source, request)
     return read_delimited(data, source, request)
 
 

@@ -1,20 +1,27 @@
 """A file's bytes: unpacked, and as UTF-8 with one kind of line end."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import mmap
+import os
 import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from swarm_ray.config.data import DataOptions
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
 
+Content = bytes | mmap.mmap
+
+MAPPED_FROM_BYTES = 2**24
 MAX_BYTES = 8 * 2**30
 _OPENERS = {b"\x1f\x8b": gzip.open, b"BZh91AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -51,6 +58,45 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read {path}: {getattr(why, 'strerror', None) or why}") from None
 
 
+def map_text(path: Path) -> mmap.mmap | None:
+    """A large file that needs no unpacking or converting, without copying it into memory."""
+    if not (os.access(path, os.R_OK) and MAPPED_FROM_BYTES <= path.stat().st_size <= MAX_BYTES):
+        return None
+    from swarm_ray.data.formats.arrow import is_utf8
+
+    with path.open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    plain = b"\0" not in data[:4096] and data.find(b"\n") >= 0
+    return data if plain and is_utf8(data) else None
+
+
+def lines_of(data: Content, start: int = 0) -> Iterator[str]:
+    """With their line ends, and without a byte-order mark."""
+    start = start or _after_mark(data)
+    while start < len(data):
+        end = data.find(b"\n", start + 2**16) + 1 or len(data)
+        yield from map(bytes.decode, data[start:end].splitlines(keepends=True))
+        start = end
+
+
+def offset_of_line(data: Content, line: int) -> int:
+    """Where the line with this number, from 0, starts."""
+    return _after_mark(data) + sum(len(text.encode()) for text in islice(lines_of(data), line))
+
+
+def _after_mark(data: Content) -> int:
+    return len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
+
+
+def head_of(data: Content, size: int = 2**16) -> bytes:
+    """Whole lines from the start: `size` bytes and a dozen more lines, or four if they are long."""
+    end = size
+    for line in range(12):
+        if line < 4 or end < 8 * size:
+            end = data.find(b"\n", end) + 1 or len(data)
+    return data[_after_mark(data) : end]
+
+
 def _packed_stream(path: Path, data: bytes) -> io.BufferedIOBase | None:
     for signature, opener in _OPENERS.items():
         if data.startswith(signature):
@@ -82,6 +128,6 @@ def decode(data: bytes, source: str, options: DataOptions) -> str:
 def as_utf8(data: bytes, source: str, options: DataOptions) -> bytes:
     if not data.isascii() or b"\0" in data[:4096]:
         data = decode(data, source, options).encode()
-    if b"\r" in data and b"\n" not in data:
+    if b"\r" in data and b"\n" not in data:  # as old Macs end lines
         data = data.replace(b"\r", b"\n")
     return data.removesuffix(b"\x1a")  # the end-of-file mark of DOS

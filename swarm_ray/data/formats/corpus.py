@@ -2,11 +2,13 @@
 
 from swarm_ray.data import names
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.formats.dialect import Dialect, head_of, sniff
+from swarm_ray.data.formats.content import head_of
+from swarm_ray.data.formats.delimited import read_delimited
+from swarm_ray.data.formats.dialect import Dialect, sniff
 from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.top import usual_width
 from swarm_ray.data.roles import FEW, is_prose
 from swarm_ray.data.spelling import fold, fold_name
-from swarm_ray.data.formats.top import usual_width
 from swarm_ray.data.table import Table
 from swarm_ray.errors import InputError
 
@@ -36,11 +38,7 @@ def is_corpus(data: bytes, request: Request) -> bool:
     label, text = map(_unquoted, lines[0].split("\t", 1))
     named = names.names_target(label) or names.names_id(label) or names.names_text(text)
     named = named or (not text.isdecimal() and text.casefold() in request.verbatim)
-    if labels.count(label) <= 1 and len(text.split()) <= 3 and (named or len(lines) > FEW):
-        return False
-    # A spreadsheet quotes a text that has line breaks; the table reader follows those.
-    broken = b'\t"' in data and any(line.strip() and "\t" not in line for line in _lines(data))
-    return not (broken and Dialect("\t").unclosed_quote(data) is None)
+    return labels.count(label) > 1 or len(text.split()) > 3 or not (named or len(lines) > FEW)
 
 
 def read_corpus(data: bytes, source: str, request: Request) -> Table:
@@ -50,6 +48,9 @@ def read_corpus(data: bytes, source: str, request: Request) -> Table:
         if not tab and (not line.strip() or line.startswith("#")):
             continue
         if not tab and line.strip() not in labels[:1000]:
+            # A spreadsheet quotes a text that has line breaks; the table reader follows those.
+            if b'\t"' in data and Dialect("\t").unclosed_quote(data) is None:
+                return read_delimited(data, source, request)
             raise InputError(
                 f"{source}, line {number}: no tab between label and text; "
                 "put each document on one line"

@@ -9,11 +9,12 @@ from dataclasses import replace
 from itertools import islice
 
 from swarm_ray.data.formats.compiled import read_regular
-from swarm_ray.data.formats.dialect import Dialect, head_of, sniff
+from swarm_ray.data.formats.content import Content, head_of
+from swarm_ray.data.formats.dialect import Dialect, sniff
 from swarm_ray.data.formats.grid import plan_grid, read_grid
 from swarm_ray.data.formats.header import Row
-from swarm_ray.data.formats.top import Top, filled, find_top
 from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.top import Top, filled, find_top
 from swarm_ray.data.numerals import DecimalMark, is_ambiguous, is_number, shown_mark
 from swarm_ray.data.table import Table, check_size, counted
 from swarm_ray.errors import InputError
@@ -21,9 +22,9 @@ from swarm_ray.errors import InputError
 _NO_SEPARATOR = "\x1f"
 
 
-def read_delimited(data: bytes, source: str, request: Request) -> Table:
+def read_delimited(data: Content, source: str, request: Request) -> Table:
     head = head_of(data)
-    sole_column = request.names_sole_column(data)
+    sole_column = request.names_sole_column(head)
     dialect = Dialect(_NO_SEPARATOR) if sole_column else sniff(head)
     if _has_stray_quotes(dialect, data):
         dialect = replace(dialect, quote=None)
@@ -39,32 +40,33 @@ def read_delimited(data: bytes, source: str, request: Request) -> Table:
     def place(row: int) -> str:
         return f"line {next(islice(records(), row, None))[0]}"
 
+    quoted = dialect.quote is not None and data.find(dialect.quote.encode()) >= 0
     table = None
     if top.width == 1:  # an empty line is a missing value, except at the end
-        data = data.rstrip()
+        data = data[:].rstrip()
     elif top.skipped < len(lines):
         table = read_regular(data, lines[top.skipped] - 1, dialect, grid)
     if table is None or _repeats_header(table, top):
         table = read_grid(grid, (row for _, row in records()))
-    if any("\n" in value for cells in table.strings.values() for value in cells.values):
+    if quoted and any(cells.contains("\n") for cells in table.strings.values()):
         _refuse_unclosed_quote(dialect, data, source)
     table.place = place
     return table
 
 
-def _has_stray_quotes(dialect: Dialect, data: bytes) -> bool:
+def _has_stray_quotes(dialect: Dialect, data: Content) -> bool:
     """Tab-separated files are often written without quoting, and then a quote is just text."""
-    if dialect.separator not in ("\t", "|", _NO_SEPARATOR) or b'"' not in data:
+    if dialect.separator not in ("\t", "|", _NO_SEPARATOR) or data.find(b'"') < 0:
         return False
     separator = dialect.separator.encode()
-    opens = data.startswith(b'"') or separator + b'"' in data or b'\n"' in data
+    opens = data[:1] == b'"' or max(data.find(separator + b'"'), data.find(b'\n"')) >= 0
     return opens and dialect.unclosed_quote(data) is not None
 
 
 def _decimal_mark(body: tuple[Row, ...], dialect: Dialect) -> DecimalMark | None:
-    cells = {cell for row in body[:200] for cell in row[:500]}
+    cells = {cell for row in body[:: len(body) // 100 + 1] for cell in row[:200]}
     cells = set(
-        sorted(cell for cell in cells if "," in cell or "." in cell)[:: len(cells) // 500 + 1]
+        sorted(cell for cell in cells if "," in cell or "." in cell)[:: len(cells) // 200 + 1]
     )
     mark = shown_mark(cells)
     if mark is None and dialect.separator == ";" and any(map(is_ambiguous, cells)):
@@ -81,7 +83,7 @@ def _repeats_header(table: Table, top: Top) -> bool:
 
 
 def _data_records(
-    dialect: Dialect, data: bytes, source: str, top: Top
+    dialect: Dialect, data: Content, source: str, top: Top
 ) -> Iterator[tuple[int, Row]]:
     """Without blank lines, comments, the header when files were joined, and notes at the end."""
     after_gap = False
@@ -116,7 +118,7 @@ def _may_be_note(row: Row, after_gap: bool, width: int) -> bool:
 
 
 def _ragged(
-    dialect: Dialect, data: bytes, source: str, top: Top, line: int, row: Row
+    dialect: Dialect, data: Content, source: str, top: Top, line: int, row: Row
 ) -> InputError:
     if any("\n" in cell for cell in row):
         _refuse_unclosed_quote(dialect, data, source)
@@ -127,6 +129,6 @@ def _ragged(
     )
 
 
-def _refuse_unclosed_quote(dialect: Dialect, data: bytes, source: str) -> None:
+def _refuse_unclosed_quote(dialect: Dialect, data: Content, source: str) -> None:
     if line := dialect.unclosed_quote(data):
         raise InputError(f"{source}, line {line}: a quote is not closed; close or remove it")

@@ -1,13 +1,13 @@
 """The separator and quoting of a delimited file, and its records with their line numbers."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from swarm_ray.data.formats.content import Content, head_of, lines_of
 from swarm_ray.data.formats.top import usual_width
 from swarm_ray.data.numerals import is_number
 
@@ -23,9 +23,9 @@ class Dialect:
     escape: str | None = None
     padded: bool = False  # spaces follow the separator, or line the columns up
 
-    def reader(self, data: bytes, strict: bool = False) -> Any:
+    def reader(self, data: Content, strict: bool = False) -> Any:
         csv.field_size_limit(_LONGEST_FIELD)
-        lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline="")
+        lines: Iterator[str] = lines_of(data)
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         return csv.reader(
@@ -38,14 +38,14 @@ class Dialect:
             strict=strict,
         )
 
-    def records(self, data: bytes) -> Iterator[tuple[int, list[str]]]:
+    def records(self, data: Content) -> Iterator[tuple[int, list[str]]]:
         """Each record with the line that it starts on."""
         reader, line = self.reader(data), 1
         for record in reader:
             yield line, record
             line = reader.line_num + 1
 
-    def unclosed_quote(self, data: bytes) -> int | None:
+    def unclosed_quote(self, data: Content) -> int | None:
         """The line of a quote that swallows the lines after it."""
         reader, line = self.reader(data, strict=True), 1
         while True:
@@ -57,14 +57,6 @@ class Dialect:
                 if reader.line_num > line or "end of data" in str(error):
                     return line
             line = reader.line_num + 1
-
-
-def head_of(data: bytes, size: int = 1 << 17, lines: int = 12) -> bytes:
-    """Whole lines from the start: about `size` bytes, but at least `lines` of them."""
-    end = 0
-    for _ in range(lines):
-        end = data.find(b"\n", end) + 1 or len(data)
-    return data[: data.find(b"\n", max(size, end - 1)) + 1 or len(data)]
 
 
 def sniff(head: bytes) -> Dialect:
@@ -86,7 +78,9 @@ def sniff(head: bytes) -> Dialect:
             candidates.insert(-1, Dialect(separator, quote="'", padded=padded))
         if separator in "\t|" and '"' in text:
             candidates.append(Dialect(separator, quote=None))
-    head = head_of(head, 30_000, 6)
+    if len(candidates) == 1 and candidates[0].separator != " " and len(head) > 2**18:
+        return candidates[0]  # spares a wide file one more parse
+    head = head_of(head, 2**14)
     fits = {dialect: _fit(dialect, head) for dialect in candidates}
     best = max(fits, key=fits.__getitem__, default=None)
     return best if best and fits[best] > 0 else Dialect(",")

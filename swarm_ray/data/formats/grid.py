@@ -13,13 +13,13 @@ from swarm_ray.data.formats.header import Row
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.formats.top import Top
 from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
+from swarm_ray.data.roles import FEW
 from swarm_ray.data.table import Table, column_names
 from swarm_ray.errors import InputError
 
-MISSING_SPELLINGS = sorted(
-    {case(mark) for mark in NOT_A_NUMBER for case in (str.lower, str.upper, str.title)} | {"NaN"}
-)
-_AS_NAN = dict.fromkeys((mark for mark in MISSING_SPELLINGS if "inf" not in mark.lower()), "nan")
+_MISSING = {mark for mark in NOT_A_NUMBER if "inf" not in mark}  # infinities are counted later
+MISSING_SPELLINGS = sorted({*_MISSING, *map(str.upper, _MISSING), *map(str.title, _MISSING)})
+_AS_NAN = dict.fromkeys(MISSING_SPELLINGS, "nan")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _CHUNK = 200_000  # cells
 
@@ -32,6 +32,7 @@ class Grid:
     top: Top
     decimal: DecimalMark | None
     verbatim: list[int]  # the columns to keep as strings; the others look like plain numbers
+    varied: set[int]  # those of them whose values seldom repeat
 
     def table(self, numbers: np.ndarray, strings: dict[int, Cells], **facts: Any) -> Table:
         if len(numbers) == 0:
@@ -52,19 +53,17 @@ def plan_grid(
     source: str, top: Top, sample: Sequence[Row], decimal: DecimalMark | None, request: Request
 ) -> Grid:
     body = [row for row in sample[top.skipped :] if len(row) == top.width]
+    body = body[: 100_000 // top.width + 2]
     block = np.array(body, dtype=object).reshape(len(body), top.width)
     _, verbatim = _to_numbers(block, decimal)
-    header = top.header or [""] * top.width
-    edges = {0, 1, top.width - 1}
-    for position, name in enumerate(map(str.casefold, header)):
-        if name.strip() in request.verbatim or str(position + 1) in request.verbatim:
+    verbatim |= request.verbatim_positions(top.header, top.width)
+    for position in {0, min(1, top.width - 1), top.width - 1, *names.telling(top.header or [])}:
+        cells = set(block[:, position])
+        may_be_labels = len(cells) <= max(FEW, len(body) // 4)
+        if may_be_labels or any(map(_loses_digits, cells)):
             verbatim.add(position)
-        elif position in edges or names.MAY_TELL.search(name):
-            cells = set(block[:, position])
-            may_be_labels = len(cells) <= max(20, len(body) // 4)
-            if may_be_labels or any(map(_loses_digits, cells)):
-                verbatim.add(position)
-    return Grid(source, top, decimal, sorted(verbatim))
+    varied = {place for place in verbatim if len(set(block[:, place])) > 0.9 * len(body) > FEW}
+    return Grid(source, top, decimal, sorted(verbatim), varied)
 
 
 def _loses_digits(cell: str) -> bool:
@@ -112,12 +111,14 @@ def _to_numbers(block: np.ndarray, decimal: DecimalMark | None) -> tuple[np.ndar
     """The block as floats, and the columns that hold something other than plain numbers."""
     cells = block.ravel().tolist()
     cells = list(map(_AS_NAN.get, cells, cells))
-    # Python reads 1_000 as a number; to a user it is a code.
-    joined = "\0".join(cells).replace("_", "x")
-    cells = (joined.translate(_SWAP_MARKS) if decimal == "comma" else joined).split("\0")
-    if len(cells) != block.size:
-        return np.zeros(block.shape), set(range(block.shape[1]) if block.size else ())
-    plain = np.array(cells, dtype=object).reshape(block.shape)
+    joined = "\0".join(cells)
+    if decimal == "comma" or "_" in joined:
+        # Python reads 1_000 as a number; to a user it is a code.
+        joined = joined.replace("_", "x").translate(_SWAP_MARKS if decimal == "comma" else {})
+        cells = joined.split("\0")
+        if len(cells) != block.size:
+            return np.zeros(block.shape), set(range(block.shape[1]) if block.size else ())
+    plain = np.fromiter(cells, object, len(cells)).reshape(block.shape)
     numbers, failed = np.zeros(block.shape), set()
     spans = [(0, block.shape[1])]
     while spans:

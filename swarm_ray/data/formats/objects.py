@@ -60,7 +60,7 @@ def table_of_matrix(source: str, matrix: Any, names: Sequence[Any] | None = None
 
 
 def read_memory(rows: Any, request: Request) -> Table:
-    """A pandas or Polars frame, a dictionary of columns, a matrix, or a list of texts or records."""
+    """A data frame, a dictionary of columns, a matrix, or a list of texts or records."""
     source = "the data"
     if isinstance(rows, dict):
         if len({np.shape(column)[:1] for column in rows.values()} - {()}) != 1:

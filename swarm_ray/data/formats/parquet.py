@@ -2,8 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
 from swarm_ray.data.cells import Cells, spell_value
-from swarm_ray.data.formats.compiled import arrow_cells, arrow_numbers
 from swarm_ray.data.formats.content import reading
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, check_size, column_names
@@ -18,6 +19,8 @@ def read_parquet(data: bytes, source: str, request: Request) -> Table:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
+    from swarm_ray.data.formats.arrow import copy_numbers
+
     with reading(source, "Parquet file"):
         file = ParquetFile(pa.BufferReader(data))
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
@@ -31,7 +34,8 @@ def read_parquet(data: bytes, source: str, request: Request) -> Table:
         for position, kind in enumerate(table.schema.types)
         if not _is_number(table.column(position), kind)
     }
-    found = Table(source, names, arrow_numbers(table, set(strings)), strings)
+    found = Table(source, names, np.zeros(table.shape, order="F"), strings)
+    copy_numbers(table, sorted(set(range(len(names))) - set(strings)), found.numbers)
     for position, name in enumerate(names):
         if name.startswith("__index_level_"):  # how pandas saves its row labels
             found.declared[position] = "id"
@@ -48,6 +52,8 @@ def _is_number(column: Any, kind: Any) -> bool:
 
 def _cells(column: Any) -> Cells:
     from pyarrow import types
+
+    from swarm_ray.data.formats.arrow import arrow_cells
 
     if types.is_string(column.type) or types.is_large_string(column.type):
         return arrow_cells(column.dictionary_encode(null_encoding="encode")).map(spell_value)

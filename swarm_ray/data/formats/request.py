@@ -27,6 +27,13 @@ class Request:
             columns += [self.schema.target, self.schema.id_column]
         return frozenset(column.strip().casefold() for column in columns if column)
 
+    def verbatim_positions(self, header: Sequence[str] | None, width: int) -> set[int]:
+        numbered = {int(column) - 1 for column in self.verbatim if column.isdecimal()}
+        named = enumerate(header if header and self.verbatim else ())
+        return {position for position in numbered if 0 <= position < width} | {
+            position for position, name in named if name.strip().casefold() in self.verbatim
+        }
+
     def names_sole_column(self, data: bytes) -> bool:
         """Whether the first line is just the name of the one column that new rows need."""
         if self.schema is None or len(self.needed) != 1:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.formats.dialect import head_of
+from swarm_ray.data.formats.content import head_of
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, check_size
 from swarm_ray.errors import InputError
@@ -15,9 +15,9 @@ _ALL_BUT_MARKS = bytes(set(range(256)) - set(b": "))
 
 
 def is_svmlight(data: bytes, request: Request) -> bool:
-    lines = [line.partition(b"#")[0] for line in head_of(data, 10_000, 30).splitlines()[:100]]
+    lines = [line[:200].partition(b"#")[0] for line in head_of(data, 2**13).splitlines()[:100]]
     lines = [line for line in lines if b":" in line or len(line.split()) > 1]
-    matches = sum(bool(_LINE.fullmatch(b" ".join(line[:200].split()[:5]))) for line in lines)
+    matches = sum(bool(_LINE.fullmatch(b" ".join(line.split()[:5]))) for line in lines)
     return 2 * matches > len(lines)
 
 

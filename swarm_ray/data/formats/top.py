@@ -24,8 +24,8 @@ def filled(row: Row) -> int:
 
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of fields; of two as common, the one that comes first."""
-    widths = Counter(len(row) for row in rows if filled(row) > 1)
-    if 10 * widths.total() < len(rows):
+    widths = Counter(len(row) for row in rows if filled(row) > 1 and row[0][:1] not in ("!", "#"))
+    if 10 * widths.total() < sum(len(row) == 1 for row in rows) + 1:
         widths = Counter(map(len, filter(filled, rows)))
     return max(widths, key=widths.__getitem__, default=1)
 

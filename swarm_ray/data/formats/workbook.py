@@ -6,8 +6,8 @@ from typing import Any
 from swarm_ray.data.cells import spell_value
 from swarm_ray.data.formats.content import reading
 from swarm_ray.data.formats.grid import plan_grid, read_grid
-from swarm_ray.data.formats.top import find_top
 from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.top import find_top
 from swarm_ray.data.table import Table, check_size, listed
 from swarm_ray.errors import InputError
 
