@@ -16,7 +16,7 @@ _LONGEST_LIST = 40  # of classes or columns; past it, like columns share a line
 
 @with_settings_of(DataOptions)
 def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
-    """Show how a file is read: its rows, classes and each column's role."""
+    """Show a file's rows, classes and column roles, as they are read."""
     from swarm_ray.workflow.inspection import summarise_source
 
     summary = summarise_source(data, settings)

@@ -35,7 +35,8 @@ _Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Any setting, such as knn.neighbors=3."),
 ]
 _METAVARS = {"test": "DATA", "labels": "FILE", "time_limit": "TIME", "positive": "LABEL"}
-_METAVARS |= dict.fromkeys(["target", "text", "ignore", "group", "keep"], "COL")
+_METAVARS |= {"address": "ADDRESS", "evaluation_timeout": "TIME", "worker_memory": "GIB"}
+_METAVARS |= dict.fromkeys(["target", "text", "categorical", "ignore", "group", "keep"], "COL")
 
 
 def with_flags(*groups: type[Options], only: tuple[str, ...] = ()) -> Callable[[Command], Command]:

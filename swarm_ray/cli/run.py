@@ -53,7 +53,7 @@ def resume(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
-    """Go on with a stopped run, or give a finished one a larger budget."""
+    """Go on with a stopped run, or extend a finished one."""
     with showing_progress(quiet) as listener:
         from swarm_ray.workflow import launch
 
