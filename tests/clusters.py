@@ -29,6 +29,7 @@ TEST_SETTINGS = {
     "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
     "RAY_health_check_initial_delay_ms": "0",
     "RAY_health_check_period_ms": "500",
+    "RAY_health_check_timeout_ms": "3000",
     "RAY_health_check_failure_threshold": "2",
     "AWS_EC2_METADATA_DISABLED": "true",
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),

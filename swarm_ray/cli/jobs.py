@@ -16,6 +16,7 @@ from swarm_ray.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from swarm_ray.jobs.client import JobsClient
+    from swarm_ray.jobs.ticket import Command
 
 jobs_app = typer.Typer(help="Follow, stop, resume and fetch submitted jobs.", no_args_is_help=True)
 
@@ -59,11 +60,14 @@ def submit(
 
         remote, local = (out, None) if out and storage.is_url(out) else (None, out)
         storage.refuse_credentials(remote or "")
-        _refuse_taken(local)
+        is_study = data.endswith(".toml")
+        folder = _destination(local, "compare" if is_study else "run")
         client = _connect(settings.address)
         listener.stage("Checking and uploading")
-        send = submission.submit_study if data.endswith(".toml") else submission.submit_run
-        job_id = send(client, data, settings, remote)
+        if is_study:
+            job_id = submission.submit_study(client, data, settings, remote, folder)
+        else:
+            job_id = submission.submit_run(client, data, settings, remote)
         following.wait_for_start(client, job_id)
     JobOutput(client, job_id, local, as_json, quiet).submitted(wait)
 
@@ -139,9 +143,9 @@ def fetch(
     from swarm_ray.cli.job_output import JobOutput
     from swarm_ray.jobs.following import last_words
 
-    _refuse_taken(out)
     client = _connect(address)
     job = client.job(job_id)
+    _destination(out, job.ticket.command)
     output = JobOutput(client, job.id, out, as_json, quiet)
     if wait:
         output.wait()
@@ -173,12 +177,14 @@ def resume(
         from swarm_ray.jobs import following, storage, submission
 
         load_settings(None, overrides)
-        _refuse_taken(out)
         client = _connect(address)
         if storage.is_url(job_or_folder) or Path(job_or_folder).is_dir():
+            _destination(out, "resume")
             job_id = submission.resume_folder(client, job_or_folder, overrides)
         else:
-            job_id = submission.resume_job(client, client.job(job_or_folder), overrides)
+            job = client.job(job_or_folder)
+            _destination(out, job.ticket.command)
+            job_id = submission.resume_job(client, job, overrides)
         following.wait_for_start(client, job_id)
     JobOutput(client, job_id, out, as_json, quiet).submitted(wait)
 
@@ -193,10 +199,13 @@ def _connect(address: str | None) -> "JobsClient":
     return JobsClient(address)
 
 
-def _refuse_taken(out: str | None) -> None:
-    from swarm_ray.runs.folder import refuse_taken
+def _destination(out: str | None, command: "Command") -> Path | None:
+    """Refuse a folder now, and not after the job."""
+    from swarm_ray.jobs.archive import refuse_destination
 
-    if out and "://" in out:
-        raise InputError("--out must be a folder on this machine here")
-    if out:
-        refuse_taken(Path(out).expanduser())
+    if not out:
+        return None
+    if "://" in out:
+        raise InputError("here, --out must be a folder on this machine")
+    refuse_destination(folder := Path(out).expanduser(), command)
+    return folder

@@ -1,7 +1,6 @@
 """Folders as ZIP archives, on their way to and from a cluster."""
 
 import os
-import shutil
 import tempfile
 import zipfile
 import zlib
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from swarm_ray.errors import RunError
+from swarm_ray.jobs.ticket import Command
+from swarm_ray.runs.atomic import write_atomically
 from swarm_ray.runs.folder import locked, refuse_taken
 
 
@@ -41,14 +42,25 @@ def pack(members: Mapping[str, Path | str], archive: IO[bytes]) -> None:
                 writer.writestr(name, content)
 
 
-def unpack(archive: IO[bytes], folder: Path) -> None:
-    """Fill a new run folder. `zipfile` checks each file's sum, makes no link, and stays inside."""
-    with locked(folder), tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:
-        refuse_taken(folder)
+def refuse_destination(folder: Path, command: Command) -> None:
+    """A run needs a new folder. A study may add to a study's, as `compare` does."""
+    if command == "compare":
+        from swarm_ray.study.runner import CELLS
+
+        if (folder / CELLS).is_dir():
+            return
+    refuse_taken(folder)
+
+
+def unpack(archive: IO[bytes], folder: Path, command: Command) -> None:
+    """`zipfile` checks each file's sum, makes no link, and writes only inside the given folder."""
+    refuse_destination(folder, command)
+    with locked(folder), tempfile.TemporaryDirectory() as scratch:
+        refuse_destination(folder, command)  # another process may have used it meanwhile
         try:
             with zipfile.ZipFile(archive) as reader:
                 reader.extractall(scratch)
         except (zipfile.BadZipFile, zlib.error) as error:
             raise RunError(f"the download is damaged ({error}); fetch it again") from None
-        for entry in Path(scratch).iterdir():
-            shutil.move(entry, folder)
+        for name, file in files_under(Path(scratch), "").items():
+            write_atomically(folder / name, file.read_bytes())

@@ -101,6 +101,8 @@ class JobsClient:
         with self._plain_errors(), response:
             if response.ok:
                 target.writelines(response.iter_content(2**20))
+            elif "not found" not in response.text.lower():
+                raise self._error(response)
         return response.ok
 
     def _request(
@@ -113,9 +115,12 @@ class JobsClient:
         if response.status_code in (401, 403):
             raise InputError(self._refusal(response.status_code))
         if not response.ok and response.status_code != may_fail:
-            reason = response.text.strip().rpartition("\n")[2][:200]
-            raise RunError(f"{self.address} answered {response.status_code} ({reason})")
+            raise self._error(response)
         return response
+
+    def _error(self, response: requests.Response) -> RunError:
+        reason = response.text.strip().rpartition("\n")[2][:200]
+        return RunError(f"{self.address} answered {response.status_code} ({reason})")
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self._token:

@@ -18,11 +18,15 @@ _OUTAGE_SECONDS = 30
 def wait_for_start(client: JobsClient, job_id: str) -> None:
     """Raise what the head's checks found. A head that is slow to start is not waited for."""
     deadline = time.monotonic() + _START_SECONDS
-    for job, lines in _watch(client, job_id):
-        if _since_start(lines) or time.monotonic() > deadline:
-            return
-        if job.state == "failed":
-            raise failure(client, job)
+    try:
+        for job, lines in _watch(client, job_id):
+            if _since_start(lines) or time.monotonic() > deadline:
+                return
+            if job.state == "failed":
+                raise failure(client, job)
+    except KeyboardInterrupt:
+        client.stop(client.job(job_id))  # the user has not been told of it yet
+        raise
 
 
 def follow(client: JobsClient, job_id: str, show: Callable[[str], None]) -> Job:
@@ -52,7 +56,9 @@ def fetch(client: JobsClient, job: Job, folder: Path) -> bool:
     with tempfile.TemporaryFile() as archive:
         found = job.node_id is not None and client.download(job, archive_name(job.id), archive)
         if found:
-            unpack(archive, folder)
+            unpack(archive, folder, job.ticket.command)
+    if job.state == "succeeded" and not found:
+        raise RunError(f"the head no longer has the run folder of job {job.id}")
     return found
 
 

@@ -41,14 +41,14 @@ def carry_out(ticket: Ticket, package: Path) -> int:
         if is_new:
             refuse_taken(folder)
         if is_first:  # Ray deletes its own copy when the job ends, and a resume needs one
-            shutil.copytree(package, home)
+            shutil.copytree(package, home.with_suffix(".tmp")).rename(home)
         os.environ[storage.UPLOADS_VARIABLE] = str(home / UPLOADS_FOLDER)
         status = _run(_arguments(ticket, home, folder))
         if members := files_under(folder, ""):
             with (logs / archive_name(ticket.id)).open("wb") as archive:
                 pack(members, archive)
     if status < 0:
-        raise RunError(f"the run was killed by signal {-status}; the head may be short of memory")
+        raise RunError(f"the run was killed by signal {-status}; 9 often means too little memory")
     return status
 
 

@@ -74,14 +74,19 @@ def submit_run(client: JobsClient, data: str, settings: Settings, out: str | Non
     return _send(client, _first_ticket("run", data, out, _plugin(settings), upload), upload)
 
 
-def submit_study(client: JobsClient, study: str, settings: Settings, out: str | None) -> str:
+def submit_study(
+    client: JobsClient, study: str, settings: Settings, out: str | None, earlier: Path | None
+) -> str:
+    """The cells that the folder `earlier` holds go along, and are not run again."""
     from swarm_ray.study import files_needed
+    from swarm_ray.study.runner import CELLS
 
     given = settings.model_dump(include=settings.model_fields_set - {"address"})
     if misplaced := sorted(given.keys() - {"workers", "backend"}):
         raise InputError(f"a study takes {misplaced[0]!r} from its file, not from the command line")
     files = files_needed(Path(study))
-    upload = Upload(files)
+    cells = files_under(earlier / CELLS, f"{RUN_FOLDER}/{CELLS}") if earlier else None
+    upload = Upload(files, cells)
     return _send(client, _first_ticket("compare", files[0], out, given, upload), upload)
 
 

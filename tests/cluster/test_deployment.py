@@ -2,6 +2,7 @@ import json
 import os
 import re
 import subprocess
+import tomllib
 
 import pytest
 import requests
@@ -45,8 +46,10 @@ def test_the_image_is_not_root_and_gets_the_files_that_it_needs():
     dockerfile = (REPOSITORY / "cluster" / "Dockerfile").read_text()
     assert re.findall(r"^USER (\S+)", dockerfile, re.MULTILINE) == ["1000"]
     allowed = re.findall(r"^!(\S+)", (REPOSITORY / ".dockerignore").read_text(), re.MULTILINE)
-    assert all((REPOSITORY / name).exists() for name in allowed)
-    assert set(re.findall(r"^COPY \S+ (\S+)", dockerfile, re.MULTILINE)) <= set(allowed)
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    copied = re.findall(r"^COPY \S+ (\S+)", dockerfile, re.MULTILINE)
+    assert {project["readme"], *copied} <= set(allowed)
+    assert re.search(r"/source\[(\w+)\]", dockerfile)[1] in project["optional-dependencies"]
 
 
 def test_the_rayjob_fits_kuberays_fields_and_kubernetes_pod_schema():

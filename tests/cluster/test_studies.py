@@ -14,7 +14,6 @@ def guess(objective, problem):
         objective(problem.rng.uniform(problem.low, problem.high))
 """
 STUDY = """
-seeds = [0]
 data = [{path = "../sets/table.csv"}]
 algorithms = [{algorithm = "ga"}, {algorithm = "guess.py:guess"}]
 settings = {evaluations = 40}
@@ -28,14 +27,16 @@ def scores(folder):
         ]
 
 
-def test_a_study_travels_with_its_data_and_plug_ins(laptop):
-    for folder in ("sets", "study"):
-        (laptop.folder / folder).mkdir()
+def test_a_study_travels_with_its_data_plug_ins_and_finished_cells(laptop):
+    folder = laptop.folder / "study"
+    for each in (folder, laptop.folder / "sets"):
+        each.mkdir()
     write_table(laptop.folder / "sets" / "table.csv")
-    (laptop.folder / "study" / "guess.py").write_text(PLUGIN)
-    (laptop.folder / "study" / "rivals.toml").write_text(STUDY)
-    sent = laptop.run("submit", "study/rivals.toml", "--wait", "--out=study/there")
-    laptop.run("compare", "study/rivals.toml", "--backend=inline", "--out=study/here")
-    there = scores(laptop.folder / "study" / "there")
-    assert there == scores(laptop.folder / "study" / "here") and len(there) == 2
-    assert "study/there/report.html" in sent.stdout
+    (folder / "guess.py").write_text(PLUGIN)
+    for name, seeds in (("small", [0]), ("large", [0, 1])):
+        (folder / f"{name}.toml").write_text(f"seeds = {seeds}{STUDY}")
+    laptop.run("compare", "study/small.toml", "--backend=inline", "--out=study/grown")
+    laptop.run("compare", "study/large.toml", "--backend=inline", "--out=study/here")
+    sent = laptop.run("submit", "study/large.toml", "--wait", "--out=study/grown")
+    assert "4, of which 2 were done before" in sent.stdout
+    assert scores(folder / "grown") == scores(folder / "here")
