@@ -18,7 +18,8 @@ RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_TMPDIR=/tmp/ray-$SLURM_JOB_ID
 head=$(hostname):6379
 
-"$start_node" head --include-dashboard=false &
+srun --nodes=1 --ntasks=1 --nodelist="$SLURMD_NODENAME" --cpu-bind=none \
+    "$start_node" head --include-dashboard=false &
 until [[ -s $RAY_TMPDIR/ray/ray_current_cluster ]]; do
     kill -0 $!
     sleep 1
