@@ -25,13 +25,13 @@ start = time.perf_counter()
 {work}
 print(json.dumps([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
 """
-OURS = """
-import numpy, scipy.sparse, pyarrow.csv
+PACKAGE = """
 from swarm_ray.config.data import DataOptions
 from swarm_ray.data import read_training
 from swarm_ray.features import extract, fit_encoder
 options = DataOptions()
 """
+OURS = "import numpy, scipy.sparse, pyarrow.csv" + PACKAGE
 READ = (OURS, "read_training(path, options)")
 ARROW = ("import pyarrow.csv", "pyarrow.csv.read_csv(path)")
 POLARS = ("import polars", "polars.read_csv(path, infer_schema_length=1000)")
@@ -103,7 +103,7 @@ def table(name: str, rows: int, columns: int, peers: dict, mixed: bool = False) 
 CASES = [
     table(
         "small CSV with imports", 200, 13, {"pandas": ("", "import pandas; pandas.read_csv(path)")}
-    )._replace(ours=("", OURS.replace(", scipy.sparse, pyarrow.csv", "") + READ[1])),
+    )._replace(ours=("", PACKAGE + READ[1])),
     table("long CSV", 1_050_000, 50, {"pyarrow": ARROW, "Polars": POLARS}),
     table("mixed CSV", 1_400_000, 40, {"pyarrow": ARROW, "Polars": POLARS}, mixed=True),
     table("wide CSV", 200, 10_000, {"NumPy": LOADTXT, "pyarrow": ARROW}),

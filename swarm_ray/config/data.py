@@ -10,7 +10,7 @@ from swarm_ray.config.base import Options
 class TermOptions(Options):
     """The text pipeline."""
 
-    stop_words: bool = Field(True, description="Drop the language's stop words.")
+    stop_words: bool = Field(False, description="Drop the language's stop words.")
     stem: bool = Field(True, description="Reduce words to their stems.")
     ngrams: int = Field(2, ge=1, le=3, description="Longest run of words that makes a term.")
     min_documents: int = Field(2, ge=1, description="Fewest documents that a term must be in.")

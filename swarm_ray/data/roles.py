@@ -66,7 +66,6 @@ class Roles:
         present = [value for value in cells.values if value]
         spread = present[:: max(1, len(present) // _SAMPLE)]
         sample = [value for value in spread if value.lower() not in numerals.NOT_A_NUMBER]
-        counts = cells.counts()
         if len(present) > 2 and all(value.isdecimal() and len(value) > 15 for value in spread):
             return self._identifier(position, "its numbers are too long to be amounts")
         if self.table.declared.get(position) != "category" and sample:
@@ -83,7 +82,7 @@ class Roles:
             return self._identifier(position, "it holds names")
         if varied and (is_prose(spread) or names.names_text(name)):
             return "text"
-        if 2 * np.count_nonzero(counts == 1) > n_rows and len(present) > 3:
+        if 2 * len(present) > max(n_rows, 6) and 2 * np.count_nonzero(cells.counts() == 1) > n_rows:
             if self._alone and any(" " in value for value in spread):
                 return "text"
             return self._identifier(position, "most rows have a value of their own")

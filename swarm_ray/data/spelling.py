@@ -59,6 +59,8 @@ def find_spellings(
 def unify(cells: Cells, known: Sequence[str] = ()) -> Cells:
     """Spell each value one way: as `known` has it, else as most rows do."""
     cells = cells.compact().map(tidy)
+    if not known and len(set(map(fold, cells.values))) == len(cells.values):
+        return cells
     counts = dict(zip(cells.values, cells.counts().tolist(), strict=True))
     spellings: dict[str, list[str]] = {}
     for value in sorted(counts, key=lambda value: (-counts[value], value)):

@@ -1,5 +1,7 @@
 """Reads training data: finds the target, and what every other column is."""
 
+from itertools import compress
+
 import numpy as np
 
 from swarm_ray.config.data import DataOptions
@@ -121,7 +123,7 @@ def _left_out(schema: Schema) -> list[str]:
     notes = []
     for role, kind in (("id", "identifier"), ("constant", "constant"), ("empty", "empty")):
         if role in schema.roles:
-            names = [name for name, its in zip(schema.names, schema.roles) if its == role]  # noqa: B905
+            names = list(compress(schema.names, map(role.__eq__, schema.roles)))
             notes.append(f"Left out {counted(len(names), f'{kind} column')}: {listed(names)}.")
     return notes
 

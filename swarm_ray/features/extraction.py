@@ -28,7 +28,7 @@ def extract(dataset: Dataset, options: DataOptions, map_tasks: MapTasks | None =
             if analyzer.language == "english" and (script := _other_script(cells.values)):
                 notes.append(
                     f"The text is mostly in {script} script, so its words are kept as they are; "
-                    "--language adds stop words and stemming."
+                    "--language adds that language's spelling rules and stemming."
                 )
     return replace(dataset, extracted=made, notes=list(dict.fromkeys(notes)))
 

@@ -22,24 +22,8 @@ from tests.data.samples import as_csv, documents, read
 
 PAPER = DataOptions(terms={"stop_words": True})
 porter = cache(PorterStemmer(PorterStemmer.ORIGINAL_ALGORITHM).stem)
-WORDS = [
-    "The",
-    "shares",
-    "rose,",
-    "a",
-    "share-price",
-    "RISING;",
-    "it's",
-    "not",
-    "café",
-    "12",
-    "x",
-    "running\nruns",
-    "run",
-    ".",
-    "of",
-    "oil",
-]
+WORDS = ("The", "shares", "rose,", "a", "share-price", "RISING;", "it's", "not", "café", "12")
+WORDS += ("x", "running\nruns", "run", ".", "of", "oil")
 
 
 def random_texts(count, seed):

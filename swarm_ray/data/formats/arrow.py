@@ -56,7 +56,7 @@ def arrow_cells(column: Any) -> Cells:
     if not pa.types.is_dictionary(column.type):
         return ArrowCells(column)
     merged = column.unify_dictionaries().combine_chunks()
-    return Cells(merged.dictionary.to_pylist(), np.from_dlpack(merged.indices).astype(np.int32))
+    return Cells(merged.dictionary.to_pylist(), np.from_dlpack(merged.indices))
 
 
 def copy_numbers(table: Any, positions: list[int], numbers: np.ndarray) -> None:
@@ -65,7 +65,7 @@ def copy_numbers(table: Any, positions: list[int], numbers: np.ndarray) -> None:
     for batch in table.select(positions).to_batches(2**18 // (len(positions) + 1) + 256):
         if len(batch) and positions:
             block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-            numbers[start : start + len(batch), positions] = block
+            numbers.T[positions, start : start + len(batch)] = block.T
         start += len(batch)
 
 

@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from swarm_ray.config.data import DataOptions
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
@@ -62,12 +64,14 @@ def map_text(path: Path) -> mmap.mmap | None:
     """A large file that needs no unpacking or converting, without copying it into memory."""
     if not (os.access(path, os.R_OK) and MAPPED_FROM_BYTES <= path.stat().st_size <= MAX_BYTES):
         return None
-    from swarm_ray.data.formats.arrow import is_utf8
-
     with path.open("rb") as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     plain = b"\0" not in data[:4096] and data.find(b"\n") >= 0
-    return data if plain and is_utf8(data) else None
+    if not plain or np.frombuffer(data, np.uint8).max() < 128:
+        return data if plain else None
+    from swarm_ray.data.formats.arrow import is_utf8
+
+    return data if is_utf8(data) else None
 
 
 def lines_of(data: Content, start: int = 0) -> Iterator[str]:

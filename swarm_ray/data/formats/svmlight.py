@@ -11,7 +11,8 @@ from swarm_ray.data.table import Table, check_size
 from swarm_ray.errors import InputError
 
 _LINE = re.compile(rb"\s*([^\s:;,]+\s+)?(qid:\d+\s+)?(\d+:[-+.\w]+\s*?\s)*\d+:[-+.\w]+\s*")
-_ALL_BUT_MARKS = bytes(set(range(256)) - set(b": "))
+_LABEL = re.compile(rb"(?:([^\s:,]+)(?:\s+|$))?(?:qid:\d+)?")
+_ONE_PAIR_A_LINE = bytes.maketrans(b" \t", b"\n\n")
 
 
 def is_svmlight(data: bytes, request: Request) -> bool:
@@ -25,37 +26,30 @@ def read_svmlight(data: bytes, source: str, request: Request) -> Table:
     from scipy.sparse import csr_matrix
 
     lines, labels, rows = [], [], []
-    for number, line in enumerate(data.split(b"\n"), 1):
-        fields = line.partition(b"#")[0].split()
-        if not fields:
-            continue
-        label = b"" if b":" in fields[0] else fields.pop(0)
-        if fields and fields[0].startswith(b"qid:"):
-            del fields[0]
-        pairs = _parse_pairs(fields)
-        if pairs is None or b"," in label:
-            wrong = next((field for field in fields if _parse_pairs([field]) is None), label)
-            raise InputError(
-                f"{source}, line {number}: {wrong[:40].decode(errors='replace')!r} does not fit "
-                "svmlight's `label index:value ...` with one label a row; correct it"
-            )
-        lines.append(number)
-        labels.append(label.decode())
-        rows.append(pairs)
-    indices, values = np.concatenate(rows).reshape(-1, 2).T
-    # Only indices that occur become columns: hashed features can run to billions.
-    used = np.unique(indices)
+    for number, line in enumerate(data.splitlines(), 1):
+        if line := line.partition(b"#")[0].strip():
+            start = _LABEL.match(line)
+            assert start  # every part of the pattern is optional
+            lines.append(number)
+            labels.append((start[1] or b"").decode())
+            rows.append(line[start.end() :])
+    if (pairs := _parse_pairs(rows)) is None:
+        raise InputError(
+            f"{source}, line {lines[_first_bad_row(rows)]}: not svmlight's "
+            "`label index:value ...` with one label a row; correct it"
+        )
+    indices, values = pairs
+    used, columns = _renumber(indices)
     check_size(source, 0, len(used))
-    ends = np.cumsum([0, *map(len, rows)]) // 2
-    shape = (len(rows), len(used) + 1)
-    numbers = csr_matrix((values.copy(), np.searchsorted(used, indices), ends), shape=shape)
+    ends = np.cumsum([0, *(row.count(b":") for row in rows)])
+    numbers = csr_matrix((values, columns, ends.copy()), shape=(len(rows), len(used) + 1))
     numbers.sum_duplicates()
-    if numbers.nnz < len(values):
+    if numbers.nnz < ends[-1]:
         row = int(np.argmax(numbers.indptr != ends)) - 1
         raise InputError(f"{source}, line {lines[row]}: an index occurs twice; keep one")
     return Table(
         source,
-        [*map(str, used.astype(np.int64).tolist()), "label"],
+        [*map(str, used.tolist()), "label"],
         numbers,
         {len(used): Cells.of(labels)},
         declared={len(used): "target"},
@@ -64,16 +58,40 @@ def read_svmlight(data: bytes, source: str, request: Request) -> Table:
     )
 
 
-def _parse_pairs(fields: list[bytes]) -> np.ndarray | None:
-    """Index, value, index, value...; None unless every field is such a pair."""
-    text = b" ".join(fields)
-    if text.translate(None, _ALL_BUT_MARKS) != (b": " * len(fields))[:-1]:
-        return None
+def _parse_pairs(rows: list[bytes]) -> tuple[np.ndarray, np.ndarray] | None:
+    """Indices and values, read as a CSV of two columns; None unless every field is such a pair."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    text = b"\n".join([b"0:0", *rows]).translate(_ONE_PAIR_A_LINE)  # Arrow wants one row at least
     try:
-        pairs = np.fromiter(map(float, text.replace(b":", b" ").split()), float)
-    except ValueError:
+        table = csv.read_csv(
+            pa.BufferReader(text),
+            csv.ReadOptions(column_names=["index", "value"]),
+            csv.ParseOptions(delimiter=":", quote_char=False),
+            csv.ConvertOptions(
+                column_types={"index": pa.uint64(), "value": pa.float64()}, null_values=[]
+            ),
+        )
+    except pa.ArrowInvalid:
         return None
-    indices = pairs[::2]
-    if len(pairs) != 2 * len(fields) or not ((indices >= 0) & (indices < 2**53)).all():
-        return None
-    return pairs if (indices == np.floor(indices)).all() else None
+    indices, values = (np.concatenate(list(map(np.from_dlpack, c.chunks))) for c in table.columns)
+    return indices[1:], values[1:]
+
+
+def _first_bad_row(rows: list[bytes]) -> int:
+    start, stop = 0, len(rows)
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        start, stop = (middle, stop) if _parse_pairs(rows[start:middle]) else (start, middle)
+    return start
+
+
+def _renumber(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Only indices that occur become columns: hashed features can run to billions."""
+    largest = int(indices.max(initial=0))
+    if largest > 10 * len(indices):
+        return np.unique(indices, return_inverse=True)
+    occurs = np.zeros(largest + 1, bool)
+    occurs[indices.view(np.int64)] = True
+    return np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[indices.view(np.int64)]

@@ -56,7 +56,9 @@ def find_top(rows: Sequence[Row], request: Request) -> Top:
 
 def _is_title(rows: Sequence[Row], at: int, width: int, typical: int) -> bool:
     row, below = rows[at], rows[at + 1 : at + _LOOK]
-    cells = [cell for cell in row if cell.strip()]
+    cells = [cell for cell in row[: 10 * _LOOK] if cell.strip()]
+    if len(cells) > 3 * _LOOK:
+        return row[0].startswith("!")
     if not cells or (row[0].startswith(("#", "!", "%")) and len(row) != width):
         return True
     if width == 1:
