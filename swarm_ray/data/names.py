@@ -6,15 +6,28 @@ from itertools import compress
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 
-_TARGETS = frozenset({"class", "classes", "label", "labels", "target", "class label"})
+_TARGETS = frozenset({"class", "classes", "label", "labels", "target", "class label", "survived"})
 _OUTCOMES = frozenset(
-    {"y", "outcome", "diagnosis", "survived", "churn", "species", "sentiment", "response"}
+    {"y", "outcome", "diagnosis", "churn", "species", "sentiment", "response"}
     | {"result", "klasse", "classe", "clase", "برچسب"}
 )
 _THINGS = frozenset(
     {"sample", "patient", "subject", "participant", "customer", "client", "user", "person"}
     | {"account", "order", "serial", "case", "record", "row", "ticket", "invoice", "employee"}
-    | {"student", "member", "passenger", "respondent", "specimen", "item", "s", "sl", "sr"}
+    | {
+        "student",
+        "member",
+        "passenger",
+        "cust",
+        "emp",
+        "acct",
+        "respondent",
+        "specimen",
+        "item",
+        "s",
+        "sl",
+        "sr",
+    }
 )
 _NUMBERINGS = frozenset({"no", "nr", "num", "number", "code", "key", "index", "idx", "ref"})
 _IDS = frozenset({"id", "uuid", "guid", "identifier"})

@@ -29,6 +29,7 @@ _DIGITS = {
     )
     for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
 }
+_WITH_UNIT = re.compile(r"[+-]?[\d.,]+((?:\s|\s?°)[^\W\d][\w/]{0,7})")
 _TO_PLAIN = {"point": str.maketrans("", "", ",' "), "comma": str.maketrans(",", ".", ".' ")}
 
 
@@ -55,6 +56,18 @@ def is_number(text: str) -> bool:
     if value is None:
         value = parse_number(text, "comma")
     return value is not None and not math.isnan(value)
+
+
+def shared_unit(texts: Iterable[str]) -> str:
+    """What follows every one of these numbers, such as ` kg`; else nothing."""
+    unit = ""
+    for text in texts:
+        if text.lower() not in NOT_A_NUMBER:
+            found = _WITH_UNIT.fullmatch(text)
+            if not found or unit not in ("", found[1]):
+                return ""
+            unit = found[1]
+    return unit
 
 
 def is_ambiguous(text: str) -> bool:

@@ -69,7 +69,7 @@ class Roles:
         if len(present) > 2 and all(value.isdecimal() and len(value) > 15 for value in spread):
             return self._identifier(position, "its numbers are too long to be amounts")
         if self.table.declared.get(position) != "category" and sample:
-            if not self.table.is_sparse and _nearly_all(numerals.is_number, sample, cells):
+            if not self.table.is_sparse and _holds_numbers(sample, cells):
                 return "number"
             if not self.table.is_sparse and _nearly_all(dates.is_date, sample, cells):
                 return "date"
@@ -82,9 +82,9 @@ class Roles:
             return self._identifier(position, "it holds names")
         if varied and (is_prose(spread) or names.names_text(name)):
             return "text"
+        if self._alone and (varied or names.names_text(name)) and " " in "".join(spread):
+            return "text"
         if 2 * len(present) > max(n_rows, 6) and 2 * np.count_nonzero(cells.counts() == 1) > n_rows:
-            if self._alone and any(" " in value for value in spread):
-                return "text"
             return self._identifier(position, "most rows have a value of their own")
         return "category"
 
@@ -118,6 +118,14 @@ def is_prose(values: list[str]) -> bool:
     # Chinese, Japanese and Thai put no spaces between words.
     unspaced = sum(letter >= "\u0e00" for word in words for letter in word) / len(values)
     return unspaced >= 8 or (lettered > 0.4 and per_value >= (7 if capitalised > 0.7 else 3))
+
+
+def _holds_numbers(sample: list[str], cells: Cells) -> bool:
+    if len(sample) > 8 and numerals.shared_unit(sample):
+        return True
+    # Codes may be whole numbers, but they have no fractions.
+    fractions = sum(not value.isdecimal() and numerals.is_number(value) for value in sample)
+    return fractions >= max(8, 0.8 * len(sample)) or _nearly_all(numerals.is_number, sample, cells)
 
 
 def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -> bool:

@@ -1,5 +1,6 @@
 """What each column of the training data means. A run keeps this, to read new rows alike."""
 
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -50,7 +51,7 @@ class Schema(BaseModel):
             for name, role in zip(self.names, self.roles, strict=True)
         ]
 
-    @property
+    @cached_property
     def features(self) -> dict[str, Role]:
         """The columns that features are made from, in the file's order."""
         pairs = zip(self.names, self.roles, strict=True)

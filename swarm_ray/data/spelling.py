@@ -12,7 +12,7 @@ from swarm_ray.data.cells import Cells
 # In a column of any kind. "None" and "-" can be categories, so only numbers and dates lose them.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"})
 
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)")
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-][0-9][0-9]?)?")
 _UNSEEN = "\0\ufeff\u200b\u200e\u200f"
 _SAME_IN_PRINT = str.maketrans("’‘“”–−يك", "''\"\"--یک", _UNSEEN)
 _INITIALS = frozenset({"m", "f", "w", "y", "n", "t", "no", "ok", "ja", "si"})

@@ -39,14 +39,13 @@ def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int
     classes = {position: count for position in scanned if (count := levels[position])}
     first, last = filled[0], filled[-1]
     outcomes = [p for p in told if p in classes and names.names_outcome(table.names[p])]
-    if named == [last] or (len(named) == 1 and not outcomes and named[0] == first):
+    if named == [last] or (named == [first] and not outcomes):
         return named[0], "its name says so"
     if len(named + outcomes) == 1:
         (position,) = named + outcomes
-        # A ticket's class in the middle of a table is a feature as often as a target.
-        if not (
-            fold(table.names[position]) == "class" and position in filled[2:] and last in classes
-        ):
+        # A diagnosis, or a ticket's class amid other columns, is a feature as often as a target.
+        doubtful = outcomes or (fold(table.names[position]) == "class" and position in filled[2:])
+        if position == last or last not in classes or not doubtful:
             return position, "its name says so"
     elif not named + outcomes:
         if last in classes and _stands_out(table, last, classes):

@@ -16,6 +16,8 @@ def read_numbers(
 ) -> np.ndarray:
     """`usual` settles a value such as 1,234 when nothing in this file does."""
     cells = blank_missing(table.cells(position).compact(), options.missing)
+    if unit := numerals.shared_unit(cells.values):
+        cells = cells.map(lambda value: value.removesuffix(unit))
     mark = options.decimal or numerals.shown_mark(cells.values[:2000]) or table.decimal or usual
     if mark is None:
         mark = numerals.shown_mark(cells.values)
@@ -64,6 +66,6 @@ def _by_row(
             position,
             cells.first_row(value),
             f"{value[:40]!r} is not a {kind} like the rest; correct it, empty the cell, "
-            "or list it in --set file.missing",
+            "list it in --set file.missing, or train with --categorical for this column",
         )
     return np.array(parsed, dtype=float)[cells.codes]

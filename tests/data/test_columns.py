@@ -41,6 +41,7 @@ def cycle(*values):
         ("body mass index", DISTINCT, "number"),
         ("has_id", cycle(0, 1, 1), "number"),
         ("share", cycle("10%", "12.5 %", "-"), "number"),
+        ("weight", [f"{40 + row} kg" for row in range(N)], "number"),
         ("children", cycle("0", "1", "2", "3+"), "category"),
         ("age", cycle("10-19", "20-29", "30-39"), "category"),
         ("code", cycle("1_000", "2_000", "3_000"), "category"),
@@ -61,6 +62,12 @@ def test_a_columns_role_follows_from_its_name_and_values(name, values, role, sav
     kept = role not in ("id", "constant", "empty")
     assert dataset.summary()["features"] == 1 + kept
     assert any(note.startswith("Left out") for note in dataset.notes) != kept
+
+
+def test_measurements_with_many_censored_values_are_not_taken_for_ids(save):
+    values = ["<0.01" if row % 8 == 3 else value for row, value in enumerate(NOISE)]
+    with pytest.raises(InputError, match=r"line 5, column 'level': '<0.01' is not a number"):
+        read(save(table(level=values, x=NOISE, target=LABELS)))
 
 
 def test_options_overrule_the_inferred_roles(save):
@@ -107,6 +114,7 @@ def test_a_guessed_target_is_announced(columns, target, save):
     "columns",
     [
         {"edible": LABELS, "cap": cycle(*"abc"), "habitat": cycle(*"defg")},
+        {"x": NOISE, "y": cycle(1, 2, 3), "colour": cycle("red", "blue")},
         {"sex": cycle("m", "f"), "x": NOISE, "price": DISTINCT},
         {"x": NOISE, "label": LABELS, "target": cycle(1, 2, 3), "z": NOISE},
         {"x": NOISE, "z": NOISE, "Class": cycle("eco", "business"), "satisfied": LABELS},
@@ -140,6 +148,7 @@ def test_a_target_that_is_no_set_of_classes_is_refused(labels, message, save):
         (["1", "2", "NA"], ["1", "2", "NA"]),
         (["+1", "-1"], ["+1", "-1"]),
         (["01", "10"], ["01", "10"]),
+        (["0.0e+00", "1.0e+00"], ["0.0e+00", "1.0e+00"]),
         (["0.5", "1.0"], ["0.5", "1.0"]),
         (["1", "1", "1.0", "2"], ["1", "2"]),
         (["Spam", "Spam", " spam", "ham.", "ham", "ham"], ["Spam", "ham"]),

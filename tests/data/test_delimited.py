@@ -84,7 +84,7 @@ SAVED = {
     "excel's hint": "sep=;\n" + as_csv([HEADER, *ROWS], delimiter=";"),
     "title": "Customers of 2024\n\n" + CLEAN,
     "padded title": "Customers,,,,,,\nExported:,2024-01-31,,,,,\n,,,,,,\n" + CLEAN,
-    "comments": "# made by a script, at night\n# second line\n" + CLEAN,
+    "comments": "# made by a script, at night\n# a, b, c, d, e, f, g\n" + CLEAN,
     "group names": "Who,,Money,,Other,,\n" + CLEAN,
     "units": as_csv([HEADER, ["", "years", "EUR", "-", "", "", ""], *ROWS]),
     "empty rows": as_csv([HEADER, *ROWS[:9], [], [""] * 7, ["  "], *ROWS[9:], [""] * 7, []]),
@@ -157,6 +157,20 @@ def test_a_ragged_row_is_named_by_its_line(line, fields, save, any_reader):
     rows[line - 1] = [*rows[line - 1], "1"][:fields]
     with pytest.raises(InputError, match=f"line {line}: {fields} fields, but the header has 7"):
         read(save(as_csv(rows)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,class\n1,2,x,1\n3,4,y,9\n5,6,x,1\n",
+        "a,2\n" + "a,1.5,2.5,1,2\nb,2.5,3.5,2,1\n" * 4,
+        "size,class\n" + "1.5,2.5,1,2,a\n2.5,3.5,2,1,b\n" * 4,
+        "name,x,class\n" + "Ann Lee,1.5,a\nBo Roy,2.5,b\n" * 4 + "Cy Mo",
+    ],
+)
+def test_a_damaged_first_or_last_line_is_not_taken_for_a_title_or_a_note(text, save):
+    with pytest.raises(InputError, match=r"line \d+: \d fields?, but"):
+        read(save(text))
 
 
 def test_line_numbers_count_titles_blank_lines_and_breaks_in_cells(save, any_reader):
@@ -235,6 +249,7 @@ def test_the_header_setting_overrules_the_guess(save):
         ("cp1256", {"language": "persian"}, "تهران"),
         ("cp1251", {"language": "ru"}, "Москва"),
         ("shift_jis", {"file": {"encoding": "shift_jis"}}, "東京"),
+        ("utf-8", {}, "ЯLAND øC"),
         ("utf-8", {}, "40 ℃ ± 5 µm ✅"),
     ],
 )

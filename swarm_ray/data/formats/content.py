@@ -115,18 +115,22 @@ def _packed_stream(path: Path, data: bytes) -> io.BufferedIOBase | None:
 
 
 def decode(data: bytes, source: str, options: DataOptions) -> str:
-    """Unicode of any kind, or the Windows code page of the data's language."""
-    from charset_normalizer import from_bytes
+    """UTF-8, whatever a byte-order mark says, or the Windows code page of the data's language."""
+    from bs4.dammit import UnicodeDammit
 
-    usual = ["utf_8", "utf_16", "utf_32", find_language(options.language).code_page]
-    encodings = [options.file.encoding] if options.file.encoding else usual
-    match = from_bytes(data, cp_isolation=encodings, threshold=10, enable_fallback=False).best()
-    if match is None or 100 * str(match).count("\0") > len(data) + 100:
+    encodings = ["utf-8", options.file.encoding or find_language(options.language).code_page]
+    # Latin-1 accepts any bytes, which stops the library from guessing on.
+    decoded = UnicodeDammit(data, user_encodings=[*encodings, "latin-1"])
+    text = decoded.unicode_markup or ""
+    if (
+        decoded.original_encoding == "latin-1" != encodings[1]
+        or 100 * text.count("\0") > len(text) + 100
+    ):
         raise InputError(
-            f"{source} is not text in {', '.join(encodings)}, nor another format that swarm-ray "
+            f"{source} is not text in {' or '.join(encodings)}, nor another format that swarm-ray "
             "reads; save it as UTF-8, or name its encoding with --set file.encoding"
         )
-    return str(match)
+    return text
 
 
 def as_utf8(data: bytes, source: str, options: DataOptions) -> bytes:

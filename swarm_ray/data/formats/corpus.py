@@ -5,6 +5,7 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats.content import head_of
 from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.dialect import Dialect, sniff
+from swarm_ray.data.formats.header import is_value
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.formats.top import usual_width
 from swarm_ray.data.roles import FEW, is_prose
@@ -33,7 +34,10 @@ def is_corpus(data: bytes, request: Request) -> bool:
     if 2 * len(pairs) <= len(lines) or "\t" not in lines[0] or request.options.file.header:
         return False
     labels, texts = map(list, zip(*pairs, strict=True))
-    if not is_prose(texts[:100]) or (len(set(labels)) > FEW and is_prose(labels[:100])):
+    phrases = 2 * sum(" " in text for text in texts) > len(texts) and not any(
+        map(is_value, texts[:9])
+    )
+    if not (phrases or is_prose(texts[:100])) or len(set(labels)) > len(set(texts)):
         return False
     label, text = map(_unquoted, lines[0].split("\t", 1))
     named = names.names_target(label) or names.names_id(label) or names.names_text(text)

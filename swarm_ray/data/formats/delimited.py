@@ -114,7 +114,7 @@ def _data_records(
 def _may_be_note(row: Row, after_gap: bool, width: int) -> bool:
     if after_gap:
         return len(row) <= max(2, width // 2) and not is_number(row[0])
-    return len(row) == 1 and len(row[0].split()) > 1 and width > 2 and "\n" not in row[0]
+    return len(row) == 1 and len(row[0].split()) > 2 and width > 2 and "\n" not in row[0]
 
 
 def _ragged(

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from swarm_ray.data.formats.content import Content, head_of, lines_of
-from swarm_ray.data.formats.top import usual_width
+from swarm_ray.data.formats.top import usual_width, without_comments
 from swarm_ray.data.numerals import is_number
 
 _SEPARATORS = "\t;|, "  # of two that fit equally, the earlier is less likely to be in a value
@@ -87,7 +87,7 @@ def sniff(head: bytes) -> Dialect:
 
 
 def _fit(dialect: Dialect, head: bytes) -> float:
-    rows = [row for row in islice(dialect.reader(head), 200) if row and row[0][:1] != "#"]
+    rows = without_comments([row for row in islice(dialect.reader(head), 200) if row])
     width = usual_width(rows)
     regular = [row for row in rows if len(row) == width]
     if width < 2:

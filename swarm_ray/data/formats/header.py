@@ -20,6 +20,8 @@ def is_value(cell: str) -> bool:
 
 
 def is_header(first: Row, body: Sequence[Row], request: Request) -> bool:
+    if not first:
+        return False
     if request.schema is not None:
         known = _names_training_columns(first, request.schema, request.needed)
         if known or _has_training_values(first, request.schema):

@@ -22,9 +22,16 @@ def filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
+def without_comments(rows: Sequence[Row]) -> Sequence[Row]:
+    """Unless hardly anything would be left: then `#` is how the first column's values start."""
+    rest = [row for row in rows if row and not row[0].startswith(("#", "!"))]
+    return rest if len(rest) > 1 else rows
+
+
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of fields; of two as common, the one that comes first."""
-    widths = Counter(len(row) for row in rows if filled(row) > 1 and row[0][:1] not in ("!", "#"))
+    rows = without_comments(rows)
+    widths = Counter(len(row) for row in rows if filled(row) > 1)
     if 10 * widths.total() < sum(len(row) == 1 for row in rows) + 1:
         widths = Counter(map(len, filter(filled, rows)))
     return max(widths, key=widths.__getitem__, default=1)
@@ -40,8 +47,10 @@ def find_top(rows: Sequence[Row], request: Request) -> Top:
     if not is_header(rows[start], body, request):
         # With no header to vouch for it, what looked like a title may be a row with gaps.
         data = (at for at in range(start) if _may_be_data(rows[at], width))
-        return Top(next(data, start), None, width)
-    header = list(rows[start])
+        above = rows[start - 1] if start else ()
+        short = 1 < len(above) == filled(above) and above[0][0] not in "#!%" and " " not in above[0]
+        return Top(next(data, start - short), None, width)
+    header = [rows[start][0].removeprefix("# "), *rows[start][1:]]
     if len(header) == width - 1 and _starts_with_row_names(body):
         header.insert(0, "")  # R leaves out the corner cell
     elif len(header) == width - 1 and not any(row[-1] for row in body):
@@ -63,6 +72,8 @@ def _is_title(rows: Sequence[Row], at: int, width: int, typical: int) -> bool:
         return True
     if width == 1:
         return False
+    if row[0].startswith("# ") and len(below) > 1:  # a comment that has as many commas as a row
+        return not any(map(is_value, below[0][:_LOOK])) and any(map(is_value, below[-1][:_LOOK]))
     if len(row) == 1 or (len(row) < width - 1 and 2 * len(cells) <= typical):
         return True
     # Padded to the table's width, as spreadsheets save it.
@@ -80,7 +91,7 @@ def _may_be_data(row: Row, width: int) -> bool:
 
 def _starts_with_row_names(body: Sequence[Row]) -> bool:
     firsts = [row[0] for row in body]
-    counted = firsts[:1] == ["1"] and all(map(str.isdecimal, firsts))
+    counted = all(first == str(number) for number, first in enumerate(firsts, 1))
     return len(set(firsts)) == len(firsts) > 1 and (counted or not any(map(is_number, firsts)))
 
 
