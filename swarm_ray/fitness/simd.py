@@ -1,10 +1,12 @@
-"""Vectors of float32 for kernels, where the compiler's own vectoriser falls short.
+"""Vectors of floats for kernels, where the compiler's own vectoriser falls short.
 
 They are plain LLVM vectors, so they compile for any processor. `+`, `-`, `*` and `/` work on them,
-with a number on either side too. An index counts elements from the start of a C-ordered array, and
-nothing is bounds-checked: pad arrays to whole vectors.
+with a number on either side too. They are float32 unless loaded from a float64 array or mixed with
+such a vector. An index counts elements from the start of a C-ordered array, and nothing is
+bounds-checked: pad arrays to whole vectors.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -22,20 +24,21 @@ _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
 
 class Vector(types.Type):
-    def __init__(self, lanes: int) -> None:
-        self.lanes = lanes
-        super().__init__(f"Vector({lanes})")
+    def __init__(self, lanes: int, dtype: Any = types.float32) -> None:
+        self.lanes, self.dtype = lanes, dtype
+        super().__init__(f"Vector({lanes}, {dtype})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.lanes))
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
@@ -60,10 +63,19 @@ def emit_address(
 
 
 def emit_call(builder: Any, name: str, result: Any, arguments: list[Any], flags: Any = ()) -> Any:
-    name = f"llvm.{name}.v{arguments[-1].type.count}f32"
+    vector = arguments[-1].type
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
     return builder.call(function, arguments, fastmath=flags)
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Any, target: Vector) -> Any:
+    """A number or a vector as a vector of the `target` type."""
+    if not isinstance(kind, Vector):
+        return emit_repeat(builder, context.cast(builder, value, kind, target.dtype), target.lanes)
+    resize = builder.fpext if target.dtype == types.float64 else builder.fptrunc
+    return value if kind == target else resize(value, context.get_value_type(target))
 
 
 def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
@@ -71,15 +83,13 @@ def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
 
     def result_type(*arguments: Any) -> Vector | None:
         if all(isinstance(argument, Vector | types.Number) for argument in arguments):
-            return next((argument for argument in arguments if isinstance(argument, Vector)), None)
+            vectors = (argument for argument in arguments if isinstance(argument, Vector))
+            return max(vectors, key=lambda vector: vector.dtype.bitwidth, default=None)
         return None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = signature.return_type.lanes
         vectors = [
-            value
-            if isinstance(kind, Vector)
-            else emit_repeat(builder, context.cast(builder, value, kind, types.float32), lanes)
+            _convert(context, builder, value, kind, signature.return_type)
             for value, kind in zip(values, signature.args, strict=True)
         ]
         return build(builder, *vectors)
@@ -116,18 +126,20 @@ def emit_minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+def _if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
 # Fitted to 2**x on [-1/2, 1/2], highest power first.
 _EXP2 = (1.535336e-4, 1.339887e-3, 9.618437e-3, 5.550332e-2, 2.402265e-1, 6.931472e-1, 1.0)
 
 
 def _exp2(builder: Any, x: Any) -> Any:
     lanes = x.type.count
-    x = emit_maximum(
-        builder, x, emit_constant(_FLOAT, -60.0, lanes)
-    )  # products stay clear of denormals
-    rounder = emit_constant(
-        _FLOAT, 1.5 * 2**23, lanes
-    )  # leaves the nearest integer in the low bits
+    # The floor keeps products clear of denormals.
+    x = emit_maximum(builder, x, emit_constant(_FLOAT, -60.0, lanes))
+    # Adding this leaves the nearest integer in the low bits.
+    rounder = emit_constant(_FLOAT, 1.5 * 2**23, lanes)
     rounded = builder.fadd(x, rounder)
     fraction = builder.fsub(x, builder.fsub(rounded, rounder))
     power = emit_constant(_FLOAT, _EXP2[0], lanes)
@@ -145,7 +157,8 @@ _lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
 fma = kernels_only("fma", 3, _fma)  # a * b + c
 maximum = kernels_only("maximum", 2, emit_maximum)
 minimum = kernels_only("minimum", 2, emit_minimum)
-exp2 = kernels_only("exp2", 1, _exp2)  # for x < 128; never less than 2**-60
+if_below = kernels_only("if_below", 4, _if_below)  # (a, b, x, y): x where a < b, else y
+exp2 = kernels_only("exp2", 1, _exp2)  # float32 only, for x < 128; never less than 2**-60
 
 
 @intrinsic(prefer_literal=True)
@@ -160,51 +173,69 @@ def splat(typing: Any, value: Any, lanes: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """`lanes` elements of a float32 array (LANES or WIDE), from `index` on."""
+    """`lanes` elements of a float array (LANES or WIDE), from `index` on."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = emit_address(context, builder, array, values[0], values[1], lanes.literal_value)
         return builder.load(address, align=4)
 
-    return Vector(lanes.literal_value)(array, types.intp, lanes), build
+    return Vector(lanes.literal_value, array.dtype)(array, types.intp, lanes), build
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = emit_address(context, builder, array, values[0], values[1], vector.lanes)
-        builder.store(values[2], address, align=4)
+        stored = _convert(context, builder, values[2], vector, Vector(vector.lanes, array.dtype))
+        builder.store(stored, address, align=4)
 
     return types.none(array, types.intp, vector), build
 
 
 @intrinsic
-def accumulate(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Add `vector` to the elements of a float64 array from `index` on."""
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element's cache line in."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = emit_address(context, builder, array, values[0], values[1], vector.lanes)
-        widened = builder.fpext(values[2], ir.VectorType(ir.DoubleType(), vector.lanes))
-        builder.store(builder.fadd(builder.load(address, align=8), widened), address, align=8)
+        address = emit_address(context, builder, array, values[0], values[1], 1)
+        arguments = [builder.bitcast(address, ir.IntType(8).as_pointer()), *map(_INT, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
 
-    return types.none(array, types.intp, vector), build
+    return types.none(array, types.intp), build
 
 
-def _reduction(name: str, *start: Any) -> Any:
+def _conversion(dtype: Any) -> Any:
+    @intrinsic
+    def convert(typing: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _convert(context, builder, values[0], vector, signature.return_type)
+
+        return Vector(vector.lanes, dtype)(vector), build
+
+    return convert
+
+
+single, double = _conversion(types.float32), _conversion(types.float64)
+
+
+def _reduction(name: str, *start: float) -> Any:
     @intrinsic
     def reduce(typing: Any, vector: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             flags = ("nnan", "nsz", "reassoc")
-            return emit_call(builder, f"vector.reduce.{name}", _FLOAT, [*start, values[0]], flags)
+            element = values[0].type.element
+            arguments = [*map(element, start), values[0]]
+            return emit_call(builder, f"vector.reduce.{name}", element, arguments, flags)
 
-        return types.float32(vector), build
+        return vector.dtype(vector), build
 
     return reduce
 
 
 largest = _reduction("fmax")
 smallest = _reduction("fmin")
-total = _reduction("fadd", _FLOAT(0))
+total = _reduction("fadd", 0.0)
 
 TAGS = 4096
 

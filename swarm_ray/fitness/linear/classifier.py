@@ -66,8 +66,6 @@ class Linear:
 
 
 class LinearValidator:
-    uses_blas = True
-
     def __init__(self, linear: Linear, training: Training, folds: Folds) -> None:
         self._linear, self._y, self._folds = linear, training.y, folds
         self._unit_rows, self._sparse = training.unit_rows, training.is_sparse

@@ -28,9 +28,14 @@ def solve_dual(rows: Compressed, costs: np.ndarray, weights: np.ndarray, toleran
 
 @jit(_nrt=False)
 def _descend(
-    starts: np.ndarray, columns: np.ndarray, data: np.ndarray, state: np.ndarray,
-    weights: np.ndarray, order: np.ndarray, tolerance: float,
-) -> bool:  # fmt: skip
+    starts: np.ndarray,
+    columns: np.ndarray,
+    data: np.ndarray,
+    state: np.ndarray,
+    weights: np.ndarray,
+    order: np.ndarray,
+    tolerance: float,
+) -> bool:
     n_active, random, worst, visits, recheck = len(order), 1, 1e30, 0, 0.0
     while visits < MOST_EPOCHS * len(order):
         for position in range(n_active):

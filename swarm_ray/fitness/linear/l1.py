@@ -106,10 +106,16 @@ class _Path:
 
 @jit(_nrt=False, fastmath={"reassoc", "contract"})
 def _sweep(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, chosen: np.ndarray,
-    weights: np.ndarray, residuals: np.ndarray, curvature: np.ndarray, penalty: float,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    chosen: np.ndarray,
+    weights: np.ndarray,
+    residuals: np.ndarray,
+    curvature: np.ndarray,
+    penalty: float,
     enough: float,
-) -> float:  # fmt: skip
+) -> float:
     """Lower the quadratic model over the `chosen` columns. Returns the intercept's change."""
     intercept = 0.0
     for _ in range(MOST_SWEEPS):

@@ -40,7 +40,8 @@ class Svm:
         n_rows, n_columns = training.values.shape
         everything = Folds(np.full((1, n_rows), TRAIN_ONLY, np.int32), np.arange(2, dtype=np.int32))
         trainer = Trainer(self.settings, training, everything, None)
-        _, points, machines, gamma = next(trainer.train(trainer.solver(), np.arange(n_columns)))
+        solved = next(trainer.train(trainer.solver(), np.arange(n_columns)))
+        points, machines = solved.points, solved.machines
         support = np.flatnonzero(machines.alpha[0].any(axis=0))
         unseen = (0, training.n_classes - trainer.sizes.classes)
         return SvmModel(
@@ -48,8 +49,8 @@ class Svm:
             np.pad(np.searchsorted(support, points.class_start), unseen, "edge"),
             np.pad(machines.alpha[0][:, support].astype(float), (unseen, (0, 0))),
             np.pad(machines.bias[0], unseen),
-            np.pad(machines.present[0], unseen),
-            gamma if self.settings.kernel == "rbf" else 0.0,
+            np.pad(machines.cost[0] > 0, unseen),
+            solved.gamma,
         )
 
 

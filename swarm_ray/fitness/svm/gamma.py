@@ -16,12 +16,15 @@ class Moments:
     mean: np.ndarray
     variance: np.ndarray
 
-    def gamma(self, columns: np.ndarray) -> np.ndarray:
-        """1 / (columns x variance of all their values), or 1 where they are all equal."""
+    def spread(self, columns: np.ndarray) -> np.ndarray:
+        """The number of columns times the variance of all their values."""
         means = self.mean[:, columns]
         means -= means.sum(axis=1, keepdims=True) / len(columns)
-        spread = (self.variance[:, columns] + means * means).sum(axis=1)
-        return 1 / np.where(spread > 0, spread, 1)
+        return (self.variance[:, columns] + means * means).sum(axis=1)
+
+
+def gamma_for(spreads: np.ndarray) -> list[float]:
+    return [1 / spread if spread > 0 else 1.0 for spread in spreads.tolist()]
 
 
 def moments_of(values: Any) -> Moments:

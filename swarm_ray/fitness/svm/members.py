@@ -1,6 +1,6 @@
 """Which points of a duel are in the working set, and the kernel entries between them.
 
-The set outlives a solve: every fold of a duel has nearly the same points near its margin.
+All the problems of a duel share the set: the folds have nearly the same points near the margin.
 """
 
 from typing import NamedTuple
@@ -8,105 +8,106 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm_ray.fitness.jit import helper
-from swarm_ray.fitness.simd import LANES
-from swarm_ray.fitness.svm.kernel import BATCH, Kernel, fetch
+from swarm_ray.fitness.simd import LANES, maximum, store
+from swarm_ray.fitness.svm.duel import Duel, Span, point_at
+from swarm_ray.fitness.svm.kernel import LINEAR, Cache, entries
 
 FLAT = 1e-12  # the least curvature, so that identical points take the longest step allowed
-BUCKETS = 64
+BUCKETS = 32
+JOINING, STAYING = 0.02, 0.15  # how far short of wanting to move a member may be
 
 
 class Members(NamedTuple):
     index: np.ndarray  # of each member in the duel
     point: np.ndarray
-    is_member: np.ndarray  # bool, for each of the duel's points
-    kept: np.ndarray  # scratch for `drop_idle`
-    buckets: np.ndarray  # (2, BUCKETS) scratch for `nominate`
+    is_member: np.ndarray  # bool, for each index of the duel
+    curvature: np.ndarray  # flat float32 rows of K[i, i] - K[i, j], `stride` apart
+    buckets: np.ndarray  # (BUCKETS) scratch
 
 
 @helper(_nrt=False)
-def nominate(
-    members: Members, urge: np.ndarray, rising: np.ndarray, size: int, quota: int, reach: float
-) -> int:
-    """List after the first `size` members the outsiders with the most `urge`, if above `-reach`.
+def list_busy(members: Members, duel: Duel, size: int, n_free: int, tolerance: float) -> int:
+    """List and count the members that want to move or nearly so: if possible, not many more than
+    twice the free points."""
+    reach = STAYING
+    while True:
+        count = 0
+        for member in range(size):
+            index, duel.listed[count] = members.index[member], member
+            count += max(duel.urge[0, index], duel.urge[1, index]) > -reach
+        if count <= 2 * n_free + 64 or reach <= tolerance:
+            return count
+        reach /= 2
 
-    At most `quota` that would rise and as many that would fall. Returns the new size.
-    """
-    most_rising = most_falling = 0.0
-    for index in range(len(urge)):
-        outside = 0.0 if members.is_member[index] else urge[index] + reach
-        most_rising = max(most_rising, outside if rising[index] else 0.0)
-        most_falling = max(most_falling, 0.0 if rising[index] else outside)
-    scales = ((BUCKETS - 1) / (most_falling + FLAT), (BUCKETS - 1) / (most_rising + FLAT))
 
-    places = members.buckets
+@helper(_nrt=False)
+def keep_listed(members: Members, listed: np.ndarray, count: int, size: int, stride: int) -> None:
+    for member in range(size):
+        members.is_member[members.index[member]] = False
+    for member in range(count):
+        old = listed[member]
+        members.index[member], members.point[member] = members.index[old], members.point[old]
+        members.is_member[members.index[member]] = True
+        source, target = members.curvature[old * stride :], members.curvature[member * stride :]
+        for other in range(count):
+            target[other] = source[listed[other]]
+
+
+@helper(_nrt=False)
+def nominate(members: Members, duel: Duel, span: Span, size: int, quota: int) -> tuple[int, int]:
+    """Add the outsiders with the most urge, if they have nearly any: about the best `quota` that would
+    rise, and as many that would fall. Returns the new size, and how many of them violate."""
+    places, candidates, violators = members.buckets, duel.listed, 0
     for side in range(2):
+        urge, count, most = duel.urge[side], 0, FLAT
+        for index in range(span.length):
+            candidates[count] = index
+            count += (urge[index] > -JOINING) & (not members.is_member[index])
+        for k in range(count):
+            most = max(most, urge[candidates[k]] + JOINING)
+        scale, left = (BUCKETS - 1) / most, quota
         for bucket in range(BUCKETS):
-            places[side, bucket] = 0
-    for index in range(len(urge)):
-        if urge[index] > -reach and not members.is_member[index]:
-            side = int(rising[index])
-            places[side, int((urge[index] + reach) * scales[side])] += 1
-    for side in range(2):
-        left = quota
+            places[bucket] = 0
+        for k in range(count):
+            places[np.uint64((urge[candidates[k]] + JOINING) * scale) % BUCKETS] += 1
         for bucket in range(BUCKETS - 1, -1, -1):
-            places[side, bucket] = min(places[side, bucket], left)
-            left -= places[side, bucket]
-    for index in range(len(urge)):
-        if urge[index] > -reach and not members.is_member[index]:
-            side = int(rising[index])
-            bucket = int((urge[index] + reach) * scales[side])
-            if places[side, bucket]:
-                places[side, bucket] -= 1
-                members.index[size] = index
+            places[bucket] = min(places[bucket], left)
+            left -= places[bucket]
+        for k in range(count):
+            index = candidates[k]
+            chosen = np.uint64((urge[index] + JOINING) * scale) % BUCKETS
+            if places[chosen]:
+                places[chosen] -= 1
+                members.index[size], members.point[size] = index, point_at(span, index)
                 members.is_member[index] = True
-                size += 1
-    return size
+                size, violators = size + 1, violators + (urge[index] > 0)
+    return size, violators
 
 
 @helper(_nrt=False)
 def admit(
-    members: Members, kernel: Kernel, curvature: np.ndarray, stride: int, old: int, size: int
+    members: Members,
+    cache: Cache,
+    decay: float,
+    stride: int,
+    old: int,
+    size: int,
+    first: int,
+    count: int,
 ) -> None:
-    """Give `curvature` the rows and columns of members `old` to `size`."""
-    cache = kernel.cache
-    diagonal = np.float32(0.0 if kernel.linear else 1.0)
-    for first in range(old, size, BATCH):
-        count = min(BATCH, size - first)
+    """Fill in `curvature` for `count` of the members from `old` on, whose rows were just fetched."""
+    curvature, diagonal = members.curvature, 0.0 if decay == LINEAR else 1.0
+    for k in range(count):
+        start = (first + k) * stride
+        source, target = cache.rows[cache.wanted[k] // cache.rows.shape[1]], curvature[start:]
+        for other in range(size):
+            target[other] = source[members.point[other]]
+        for at in range(start, start + size, LANES):
+            store(curvature, at, maximum(diagonal - entries(curvature, at, LANES, decay), FLAT))
+    for other in range(old):
+        source, target = curvature[first * stride + other :], curvature[other * stride + first :]
         for k in range(count):
-            cache.wanted[k] = members.point[first + k]
-        fetch(kernel, count)
-        for k in range(count):
-            row = cache.rows[cache.slot_of_point[cache.wanted[k]]]
-            target = curvature[(first + k) * stride :]
-            for other in range(size):
-                target[other] = max(diagonal - row[members.point[other]], np.float32(FLAT))
-        for other in range(old):
-            source, target = (
-                curvature[first * stride + other :],
-                curvature[other * stride + first :],
-            )
-            for k in range(count):
-                target[k] = source[np.uint64(k * stride)]
-    for member in range(size):
-        for padding in range(size, size + -size % LANES):
-            curvature[member * stride + padding] = 1.0
-
-
-@helper(_nrt=False)
-def drop_idle(
-    members: Members, urge: np.ndarray, reach: float, curvature: np.ndarray, stride: int, size: int
-) -> int:
-    """Keep the members whose `urge` is above `-reach`. Returns their number."""
-    kept, n_kept = members.kept, 0
-    for member in range(size):
-        index = members.index[member]
-        members.is_member[index] = urge[index] > -reach
-        if members.is_member[index]:
-            members.index[n_kept], members.point[n_kept] = index, members.point[member]
-            kept[n_kept] = member
-            n_kept += 1
-    for member in range(n_kept):
-        source, target = curvature[kept[member] * stride :], curvature[member * stride :]
-        for other in range(n_kept):
-            target[other] = source[kept[other]]
-    return n_kept
+            target[k] = source[np.uint64(k * stride)]
+    for member in range(size if first + count == size else 0):
+        for padding in range(size % LANES or LANES, LANES):
+            curvature[member * stride + size - size % LANES + padding] = 1.0

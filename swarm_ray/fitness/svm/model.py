@@ -12,7 +12,7 @@ ENTRIES_AT_ONCE = 2**21
 
 def class_scores(votes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     """As scikit-learn's `decision_function`: votes, with less than half a vote for confidence."""
-    if votes.shape[1] == 2:
+    if votes.shape[-1] == 2:
         return confidence
     return votes + confidence / (3 * (np.abs(confidence) + 1))
 

@@ -40,9 +40,14 @@ def merge_rows(hashes: np.ndarray, y: np.ndarray, by_class: np.ndarray, room: in
 
 @jit(_nrt=False)
 def _merge(
-    hashes: np.ndarray, y: np.ndarray, by_class: np.ndarray, table: np.ndarray, of_row: np.ndarray,
-    row_of: np.ndarray, class_start: np.ndarray,
-) -> None:  # fmt: skip
+    hashes: np.ndarray,
+    y: np.ndarray,
+    by_class: np.ndarray,
+    table: np.ndarray,
+    of_row: np.ndarray,
+    row_of: np.ndarray,
+    class_start: np.ndarray,
+) -> None:
     n_points = position = 0
     for label in range(len(class_start) - 1):
         while position < len(y) and y[by_class[position]] == label:

@@ -1,9 +1,4 @@
-"""Sequential minimal optimisation over a working set whose kernel entries are all at hand.
-
-The dual is written in signed coefficients: each `beta` lies between `low` and `high` (one of them
-0), they sum to 0, and `gradient = sign - K @ beta`. At the optimum some level, the bias, has no
-gradient above it that may still rise, and none below it that may still fall.
-"""
+"""Sequential minimal optimisation over the working set, in float32."""
 
 from typing import NamedTuple
 
@@ -16,73 +11,132 @@ from swarm_ray.fitness.simd import (
     largest,
     load,
     maximum,
-    minimum,
-    smallest,
+    prefetch,
     splat,
     store,
     tag_of,
     tagged,
 )
+from swarm_ray.fitness.svm.duel import BARRED, SNAP, Duel
 
-BARRED = 1e30  # added to a gradient, takes it out of the running
+OVERSHOOT = 1.4  # times the step that is best for the pair alone: it saves steps later
+MEMBERS_IN_TURN = 1500  # over the problems that take turns, so that they stay in the L1 cache
+STEPS_A_ROUND = 1_000_000  # then float32's drift is corrected
 _OPEN = 1e-30  # in place of 0, which a tag would turn into a denormal
-SNAP = 1e-9  # a coefficient this near a bound, in widths of its box, is on it
 
 
-class WorkingSet(NamedTuple):
-    """One entry per member, padded to whole vectors with entries that cannot move."""
+class Work(NamedTuple):
+    """Arrays are (problems, members), padded to whole vectors with members that cannot move."""
 
-    curvature: np.ndarray  # float32 rows of K[i, i] - K[i, j], `stride` apart
     gradient: np.ndarray  # float32, less the bias so far: the tags need it to be near 0
-    rise: np.ndarray  # float32: -BARRED where beta is at `high`
-    fall: np.ndarray  # float32: BARRED where beta is at `low`
-    beta: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    rise: np.ndarray  # float32: -BARRED where beta cannot
+    fall: np.ndarray  # float32: BARRED where beta cannot
+    boxes: np.ndarray  # (problems, members, 3): the lowest beta, beta, the highest
+    turns: np.ndarray  # (problems, 3): a problem still running, and the members that it moves
+    steps: np.ndarray  # float32 (problems): how far
 
 
 @helper(inline="always")
-def place(work: WorkingSet, member: int, beta: float) -> None:
-    low, high = work.low[member], work.high[member]
+def _place(work: Work, problem: int, member: int, beta: float) -> None:
+    low, high = work.boxes[problem, member, 0], work.boxes[problem, member, 2]
     slack = SNAP * (high - low)
-    at_high, at_low = beta >= high - slack, beta <= low + slack
-    work.beta[member] = high if at_high else low if at_low else beta
-    work.rise[member] = -BARRED if at_high else _OPEN
-    work.fall[member] = BARRED if at_low else 0.0
+    work.boxes[problem, member, 1] = beta
+    work.rise[problem, member] = _OPEN - BARRED * (beta >= high - slack)
+    work.fall[problem, member] = BARRED * (beta <= low + slack)
+
+
+@helper(_nrt=False)
+def check_out(work: Work, duel: Duel, n_problems: int, indices: np.ndarray, size: int) -> int:
+    """Copy the members' state for each running problem, and count those."""
+    n_running = 0
+    for problem in range(n_problems):
+        if not duel.running[problem]:
+            continue
+        work.turns[n_running, 0], work.steps[n_running] = problem, 0.0
+        work.turns[n_running, 1] = work.turns[n_running, 2] = 0
+        n_running += 1
+        for member in range(size):
+            index = indices[member]
+            work.boxes[problem, member, 0] = min(duel.bound[problem, index], 0.0)
+            work.boxes[problem, member, 2] = max(duel.bound[problem, index], 0.0)
+            work.gradient[problem, member] = duel.gradient[problem, index] - duel.bias[problem]
+            _place(work, problem, member, duel.beta[problem, index])
+        padding = problem * work.gradient.shape[1] + size
+        store(work.gradient, padding, splat(0.0, LANES))
+        store(work.rise, padding, splat(-BARRED, LANES))
+        store(work.fall, padding, splat(BARRED, LANES))
+    return n_running
+
+
+@helper(_nrt=False)
+def check_in(work: Work, duel: Duel, n_problems: int, indices: np.ndarray, size: int) -> None:
+    for problem in range(n_problems):
+        for member in range(size if duel.running[problem] else 0):
+            side = 1 + (work.rise[problem, member] < 0) - (work.fall[problem, member] > 0)
+            duel.beta[problem, indices[member]] = work.boxes[problem, member, np.uint64(side)]
 
 
 @helper(_nrt=False)
 def optimise(
-    work: WorkingSet, size: int, stride: int, tolerance: float, limit: int, relax: float
+    work: Work,
+    curvature: np.ndarray,
+    stride: int,
+    size: int,
+    n_running: int,
+    tolerance: float,
 ) -> int:
     """Move pairs of coefficients until no pair's gradients differ by `tolerance`. Counts the steps.
 
-    Pairs are picked by second-order gain, as in LIBSVM (Fan, Chen and Lin, 2005).
+    Pairs are picked by second-order gain, as in LIBSVM (Fan, Chen and Lin, 2005). A step is one
+    long chain of dependent instructions, so the problems take turns at each stage of it, and the
+    processor overlaps them.
     """
-    curvature, gradient = work.curvature, work.gradient
-    i = j = 0
-    step = 0.0
-    for steps in range(1, limit):
-        highest, lowest = splat(-np.inf, LANES), splat(np.inf, LANES)
-        for k in range(0, size, LANES):
-            change = load(curvature, i * stride + k, LANES) - load(curvature, j * stride + k, LANES)
-            values = fma(change, step, load(gradient, k, LANES))
-            store(gradient, k, values)
-            highest = maximum(tagged(values + load(work.rise, k, LANES), k), highest)
-            lowest = minimum(values + load(work.fall, k, LANES), lowest)
-        i = tag_of(largest(highest))
-        top = gradient[i] + work.rise[i]
-        if not top - smallest(lowest) >= tolerance:
-            return steps
+    gradient, turns, boxes = work.gradient, work.turns, work.boxes
+    width, taken = gradient.shape[1], 0
+    most_turns = max(MEMBERS_IN_TURN // max(size, 1), 3)
+    while n_running and taken < STEPS_A_ROUND:
+        n_turns = min(n_running, most_turns)
+        taken += n_turns
+        for turn in range(n_turns):
+            at, step = turns[turn, 0] * width, work.steps[turn]
+            row_i, row_j = turns[turn, 1] * stride, turns[turn, 2] * stride
+            ahead = turns[turn + 1, 2] * stride if turn + 1 < n_turns else row_j
+            highest = splat(-np.inf, LANES)
+            for k in range(0, size, LANES):
+                prefetch(curvature, ahead + k)
+                change = load(curvature, row_i + k, LANES) - load(curvature, row_j + k, LANES)
+                values = fma(change, step, load(gradient, at + k, LANES))
+                store(gradient, at + k, values)
+                highest = maximum(tagged(values + load(work.rise, at + k, LANES), k), highest)
+            turns[turn, 1] = tag_of(largest(highest))
 
-        best = splat(0.0, LANES)
-        for k in range(0, size, LANES):
-            gap = maximum(top - (load(gradient, k, LANES) + load(work.fall, k, LANES)), 0.0)
-            best = maximum(tagged(gap * gap / load(curvature, i * stride + k, LANES), k), best)
-        j = tag_of(largest(best))
+        for turn in range(n_turns):
+            problem, i = turns[turn, 0], turns[turn, 1]
+            at, row_i = problem * width, i * stride
+            ahead = turns[turn + 1, 1] * stride if turn + 1 < n_turns else row_i
+            top = gradient[problem, i] + work.rise[problem, i]
+            best = widest = splat(0.0, LANES)
+            for k in range(0, size, LANES):
+                prefetch(curvature, ahead + k)
+                gap = top - load(gradient, at + k, LANES) - load(work.fall, at + k, LANES)
+                gap = maximum(gap, 0.0)
+                best = maximum(tagged(gap * gap / load(curvature, row_i + k, LANES), k), best)
+                widest = maximum(gap, widest)
+            turns[turn, 2], work.steps[turn] = tag_of(largest(best)), largest(widest)
 
-        room = min(work.high[i] - work.beta[i], work.beta[j] - work.low[j])
-        step = min(room, relax * 0.5 * ((top - gradient[j]) / curvature[i * stride + j]))
-        place(work, i, work.beta[i] + step)
-        place(work, j, work.beta[j] - step)
-    return limit
+        for turn in range(n_turns - 1, -1, -1):
+            if not work.steps[turn] >= tolerance:
+                n_running -= 1
+                work.steps[turn] = work.steps[n_running]
+                for k in range(3):
+                    turns[turn, k] = turns[n_running, k]
+            else:
+                problem, i, j = turns[turn, 0], turns[turn, 1], turns[turn, 2]
+                beta_i, beta_j = boxes[problem, i, 1], boxes[problem, j, 1]
+                room = min(boxes[problem, i, 2] - beta_i, beta_j - boxes[problem, j, 0])
+                gap_ij = gradient[problem, i] - gradient[problem, j]
+                step = min(room, OVERSHOOT * 0.5 * (gap_ij / curvature[np.uint64(i * stride + j)]))
+                _place(work, problem, i, beta_i + step)
+                _place(work, problem, j, beta_j - step)
+                work.steps[turn] = step
+    return taken

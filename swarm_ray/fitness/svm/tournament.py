@@ -1,114 +1,107 @@
-"""One-against-one: every pair of classes, for several sets of training rows at once."""
+"""One-against-one: solves every pair of classes, for several sets of training rows at once.
 
-from typing import NamedTuple
+Rounds alternate between a small working set and the gradients of all points. A problem is solved
+only when all its points meet the tolerance, wherever it started.
+
+numba optimises a function again inside each of its callers, so to keep the first run's wait short
+the steps are leaves, and what calls them is inlined into the one kernel.
+"""
 
 import numpy as np
 
-from swarm_ray.fitness.jit import jit
-from swarm_ray.fitness.simd import LANES, fma, load, splat, total
-from swarm_ray.fitness.svm.duel import Duel, restart, solve
-from swarm_ray.fitness.svm.kernel import Kernel, fetch
-from swarm_ray.fitness.svm.members import Members
-from swarm_ray.fitness.svm.smo import WorkingSet
+from swarm_ray.fitness.jit import helper, jit
+from swarm_ray.fitness.simd import LANES
+from swarm_ray.fitness.svm.duel import Duel, Span, balance, list_moved, point_at, survey, take_in
+from swarm_ray.fitness.svm.kernel import BATCH, Kernel, fetch
+from swarm_ray.fitness.svm.machines import Machines, enter, leave
+from swarm_ray.fitness.svm.members import Members, admit, keep_listed, list_busy, nominate
+from swarm_ray.fitness.svm.smo import Work, check_in, check_out, optimise
 
-
-class Machines(NamedTuple):
-    """The SVMs of several problems over the same points.
-
-    The duel of class a against b decides by `bias[a, b]`, plus the kernel sum of `alpha[b]` over
-    the points of a, less that of `alpha[a]` over the points of b.
-    """
-
-    class_start: np.ndarray  # class c has points class_start[c]:class_start[c + 1]
-    bounds: np.ndarray  # (problems, points): the largest alpha; 0 for a point that does not train
-    present: np.ndarray  # bool (problems, classes)
-    alpha: np.ndarray  # float32 (problems, classes, points)
-    bias: np.ndarray  # (problems, classes, classes)
-    margin: np.ndarray  # (problems, points): for the point's own class, in its worst duel
+MOST_STEPS = 20_000_000  # for one problem
+START_TOLERANCE = 0.05  # for the problem that only starts the others
+LEAST_QUOTA = 32  # of points that may join the working set in a round, on each side
 
 
 @jit(_nrt=False)
 def train(
-    machines: Machines, kernel: Kernel, duel: Duel, members: Members, work: WorkingSet,
-    saved: np.ndarray, tolerance: float,
-) -> bool:  # fmt: skip
-    """Solve the first problem from its given `alpha`, and the others from its solution.
-
-    `saved` is scratch, (3, points). Returns whether every solve met the tolerance.
-    """
-    class_start, bounds, present, alpha, bias, margin = machines
-    first_beta, first_gradient, start = saved[0], saved[1], saved[2]
-    all_converged = True
-    for a in range(len(class_start) - 1):
-        for b in range(a + 1, len(class_start) - 1):
-            split = class_start[a + 1] - class_start[a]
-            length = split + class_start[b + 1] - class_start[b]
-            for index in range(length):
-                positive = index < split
-                duel.point[index] = index + (class_start[a] if positive else class_start[b] - split)
-                first_beta[index], first_gradient[index] = 0.0, 1.0 if positive else -1.0
-                members.is_member[index] = False
+    machines: Machines, kernel: Kernel, duel: Duel, members: Members, work: Work, tolerance: float
+) -> bool:
+    """Says whether every problem met the tolerance. Of several, the first only starts the others."""
+    starts, cost, converged = machines.class_start, machines.cost, True
+    for a in range(len(starts) - 1):
+        for b in range(a + 1, len(starts) - 1):
+            if cost[0, a] == 0 or cost[0, b] == 0:
+                continue
+            split = starts[a + 1] - starts[a]
+            span = Span(split, split + starts[b + 1] - starts[b], starts[a], starts[b])
             size = np.int64(0)
-            for problem in range(len(bounds)):
-                if not (present[problem, a] and present[problem, b]):
-                    continue
-                for index in range(length):
-                    point, positive = duel.point[index], index < split
-                    bound, sign = bounds[problem, point], 1.0 if positive else -1.0
-                    duel.low[index], duel.high[index] = min(0, sign * bound), max(0, sign * bound)
-                    duel.beta[index], duel.gradient[index] = (
-                        first_beta[index],
-                        first_gradient[index],
-                    )
-                    before = alpha[0, b if positive else a, point]
-                    start[index] = sign * before if problem == 0 else first_beta[index]
-                    if before > 0 and before >= np.float32(bounds[0, point]):
-                        start[index] = sign * bound
-                n_moved = restart(duel, start, length)
-                level, size, converged = solve(
-                    duel, members, work, kernel, split, length, size, n_moved, tolerance
-                )
-                all_converged &= converged
-                bias[problem, a, b], bias[problem, b, a] = level, -level
-                for index in range(length):
-                    point, positive = duel.point[index], index < split
-                    alpha[problem, b if positive else a, point] = abs(duel.beta[index])
-                    own = 1 + (level - duel.gradient[index]) * (1.0 if positive else -1.0)
-                    margin[problem, point] = min(margin[problem, point], own)
-                    if problem == 0:
-                        first_beta[index] = duel.beta[index]
-                        first_gradient[index] = duel.gradient[index]
-    return all_converged
+            for first in range(min(2, len(cost))):
+                end = len(cost) if first else 1
+                for problem in range(first, end):
+                    enter(machines, duel, span, a, b, problem)
+                    balance(duel.beta[problem], duel.bound[problem], span.length)
+                    duel.running[problem] = cost[problem, a] > 0 and cost[problem, b] > 0
+                goal = tolerance if end == len(cost) else max(tolerance, START_TOLERANCE)
+                size, met = _solve(duel, span, end, kernel, members, work, size, goal)
+                converged &= met
+            keep_listed(members, duel.listed, np.int64(0), size, size)
+            for problem in range(len(cost)):
+                if cost[problem, a] > 0 and cost[problem, b] > 0:
+                    leave(machines, duel, span, a, b, problem)
+    return converged
 
 
-@jit(_nrt=False)
-def vote(
-    machines: Machines, kernel: Kernel, problems: np.ndarray, points: np.ndarray, sums: np.ndarray,
-    votes: np.ndarray, confidence: np.ndarray,
-) -> None:  # fmt: skip
-    """For each point under its problem: the duels that each class wins, and its summed decisions.
+@helper(inline="always")
+def _solve(
+    duel: Duel,
+    span: Span,
+    n_problems: int,
+    kernel: Kernel,
+    members: Members,
+    work: Work,
+    size: int,
+    tolerance: float,
+) -> tuple[int, bool]:
+    """Returns the number of members, and whether the tolerance was met."""
+    capacity = min(span.length, len(members.index))
+    roomy = capacity if capacity == span.length else capacity - capacity // 4
+    stride = capacity | LANES  # an odd number of cache lines spreads rows over the cache
+    steps, n_heeded, fresh, gap = 0, n_problems, size > 0, 1.0
+    while True:
+        n_moved = list_moved(duel, n_problems, span.length)
+        for first in range(0, n_moved, BATCH):
+            count = min(BATCH, n_moved - first)
+            for k in range(count):
+                kernel.cache.wanted[k] = point_at(span, duel.listed[first + k])
+            fetch(kernel, count)
+            take_in(duel, span, n_problems, kernel.cache, kernel.decay, first, count)
+        gap, n_free = survey(duel, n_problems, span.length, tolerance, n_heeded)
+        if gap == 0 or steps >= MOST_STEPS * n_problems:
+            break
 
-    `sums` is scratch, (classes, classes). A class that the problem lacks gets -1 votes.
-    """
-    class_start, _, present, alpha, bias, _ = machines
-    cache, n_classes = kernel.cache, len(sums)
-    for case in range(len(points)):
-        problem = problems[case]
-        if case % 4 == 0:
-            for k in range(min(4, len(points) - case)):
-                cache.wanted[k] = points[case + k]
-            fetch(kernel, min(4, len(points) - case))
-        row = cache.rows[cache.slot_of_point[points[case]]]
-        for a in range(n_classes):
-            for b in range(n_classes):
-                weights, running = alpha[problem, b], splat(0.0, LANES)
-                for point in range(class_start[a], class_start[a + 1] if a != b else 0, LANES):
-                    running = fma(load(weights, point, LANES), load(row, point, LANES), running)
-                sums[a, b] = total(running)
-        for a in range(n_classes):
-            votes[case, a], confidence[case, a] = 0 if present[problem, a] else -1, 0.0
-            for b in range(n_classes):
-                if present[problem, a] and present[problem, b]:
-                    decision = sums[a, b] - sums[b, a] + bias[problem, a, b]
-                    votes[case, a] += decision > 0 or (decision == 0 and b < a)  # as in LIBSVM
-                    confidence[case, a] += decision
+        unsettled = fresh
+        if not fresh:  # right after folds start, the gradients say little about who will matter
+            busy = list_busy(members, duel, size, n_free, tolerance)
+            quota = max(LEAST_QUOTA, n_free // 2)
+            if busy > roomy:  # take the worst violators alone, and of one problem at a time
+                busy, quota, n_heeded = 0, capacity, 1
+            if size > roomy or (size > 64 and busy < 0.7 * size):
+                keep_listed(members, duel.listed, busy, size, stride)
+                size = busy
+            if capacity < span.length:
+                quota = min(quota, (capacity - size) // 2)
+            old = size
+            size, violators = nominate(members, duel, span, size, quota)
+            for first in range(old, size, BATCH):
+                count = min(BATCH, size - first)
+                for k in range(count):
+                    kernel.cache.wanted[k] = members.point[first + k]
+                fetch(kernel, count)
+                admit(members, kernel.cache, kernel.decay, stride, old, size, first, count)
+            unsettled = violators > size // 10
+        # Precision is wasted while the working set still changes much.
+        fresh, target = False, max(0.1 * min(gap, 2.0) * unsettled, 0.9 * tolerance)
+        n_running = check_out(work, duel, n_problems, members.index, size)
+        steps += span.length + optimise(work, members.curvature, stride, size, n_running, target)
+        check_in(work, duel, n_problems, members.index, size)
+    return size, gap == 0

@@ -1,6 +1,7 @@
 """Turns each fold's trained SVMs into predictions for its test rows."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -8,7 +9,11 @@ from swarm_ray.fitness.family import Predictions
 from swarm_ray.fitness.margins import credit_for
 from swarm_ray.fitness.svm.model import class_scores
 from swarm_ray.fitness.svm.solver import Solver
-from swarm_ray.fitness.svm.trainer import Solved, Trainer
+from swarm_ray.fitness.svm.trainer import Trainer
+from swarm_ray.fitness.svm.verdicts import judge
+
+# Fresh memory is slow to touch, so one solver waits for the next batch, as long as its trainer lives.
+_spare: WeakKeyDictionary[Trainer, Solver] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -21,28 +26,31 @@ class SvmValidator:
         return self.trainer.sizes.total_bytes
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
-        solver = self.trainer.solver()
+        solver = _spare.pop(self.trainer, None)
+        _spare.clear()
+        solver = solver or self.trainer.solver()
+        margins = np.zeros(out.credit.shape)
         for number, mask in enumerate(masks):
-            for solved in self.trainer.train(solver, np.flatnonzero(mask)):
-                self._read(solver, solved, out, (number, solved.group.round))
+            self._predict(solver, mask, out.labels[number], margins[number], out.scores[number])
+        _spare[self.trainer] = solver
+        out.credit[:] = credit_for(margins)
+        if out.scores.shape[-1] == 2:
+            out.scores[..., 1] = np.where(self.y == 1, margins, -margins)
+            out.scores[..., 0] = -out.scores[..., 1]
 
-    def _read(self, solver: Solver, solved: Solved, out: Predictions, at: tuple[int, int]) -> None:
-        rows, problems, machines = solved.group.tested, solved.group.problem, solved.machines
-        points, truth = solved.points.of_row[rows], self.y[rows]
-        margins = machines.margin[problems, points]
-        margins[~machines.present[problems, truth]] = -np.inf
-        out.credit[at][rows] = credit_for(margins)
-        wants_scores = out.scores.shape[-1] > 0
-        if len(machines.class_start) == 3:
-            decisions = np.where(truth == 1, margins, -margins)
-            out.labels[at][rows] = decisions >= 0
-            if wants_scores:
-                out.scores[at][rows, 0], out.scores[at][rows, 1] = -decisions, decisions
-            return
-        # A row whose own class wins all its duels needs no count of the other duels.
-        unsure = np.flatnonzero((margins <= 0) | wants_scores)
-        votes, confidence = solver.vote(machines, problems[unsure], points[unsure])
-        truth[unsure] = votes.argmax(axis=1)
-        out.labels[at][rows] = truth
-        if wants_scores:
-            out.scores[at][rows] = class_scores(votes, confidence)
+    def _predict(
+        self,
+        solver: Solver,
+        mask: np.ndarray,
+        labels: np.ndarray,
+        margins: np.ndarray,
+        scores: np.ndarray,
+    ) -> None:
+        tallied = scores.shape[-1] > 2
+        tallies = np.zeros((len(self.y) if tallied else 1, 2, self.trainer.sizes.classes))
+        for number, _, machines, kernel, rows, _ in self.trainer.train(
+            solver, np.flatnonzero(mask)
+        ):
+            judge(machines, kernel, rows, labels[number], margins[number], tallies, solver.ballot)
+            if tallied:
+                scores[number] = class_scores(tallies[:, 0], tallies[:, 1])

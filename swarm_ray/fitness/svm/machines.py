@@ -1,0 +1,62 @@
+"""The SVMs of several problems over the same points, and their way into and out of a duel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarm_ray.fitness.jit import helper
+from swarm_ray.fitness.simd import LANES, double, if_below, load, minimum, splat, store
+from swarm_ray.fitness.svm.duel import Duel, Span, point_at
+
+
+class Machines(NamedTuple):
+    """The duel of class a against b decides by `bias[a, b]`, plus the kernel sum of `alpha[b]`
+    over the points of a, less that of `alpha[a]` over the points of b."""
+
+    class_start: np.ndarray  # class c has points class_start[c]:class_start[c + 1]
+    cost: np.ndarray  # (problems, classes): C times the class weight; 0 for a class with no rows
+    counts: np.ndarray  # float32 (problems, points): the training rows that a point stands for
+    alpha: np.ndarray  # float32 (problems, classes, points)
+    bias: np.ndarray  # (problems, classes, classes)
+    margin: np.ndarray  # float32 (problems, points): for the point's own class, in its worst duel
+
+
+@helper(_nrt=False)
+def enter(machines: Machines, duel: Duel, span: Span, a: int, b: int, problem: int) -> None:
+    """Start the first problem from its `alpha`, and any other from the first's solution."""
+    n_points, width = machines.counts.shape[1], duel.beta.shape[1]
+    for index in range(0, span.length, LANES):
+        own, other, sign = (a, b, 1.0) if index < span.split else (b, a, -1.0)
+        point, at = point_at(span, index), problem * width + index
+        counts = double(load(machines.counts, problem * n_points + point, LANES))
+        bound = counts * machines.cost[problem, own]
+        if problem == 0:
+            before, limit = double(load(machines.alpha, other * n_points + point, LANES)), bound
+            store(duel.known, at, splat(0.0, LANES))
+            store(duel.gradient, at, splat(sign, LANES))
+        else:
+            before, limit = (
+                load(duel.beta, index, LANES) * sign,
+                load(duel.bound, index, LANES) * sign,
+            )
+            store(duel.known, at, load(duel.beta, index, LANES))
+            store(duel.gradient, at, load(duel.gradient, index, LANES))
+        # A coefficient on its bound follows the bound.
+        alpha = if_below(limit * (1 - 1e-6), before, bound, minimum(before, bound))
+        store(duel.beta, at, alpha * sign)
+        store(duel.bound, at, bound * sign)
+
+
+@helper(_nrt=False)
+def leave(machines: Machines, duel: Duel, span: Span, a: int, b: int, problem: int) -> None:
+    n_classes, n_points = machines.alpha.shape[1:]
+    bias = duel.bias[problem]
+    machines.bias[problem, a, b], machines.bias[problem, b, a] = bias, -bias
+    for index in range(0, span.length, LANES):
+        other, sign = (b, 1.0) if index < span.split else (a, -1.0)
+        point, at = point_at(span, index), problem * duel.beta.shape[1] + index
+        alpha = load(duel.beta, at, LANES) * sign
+        store(machines.alpha, (problem * n_classes + other) * n_points + point, alpha)
+        margin = 1.0 + (bias - load(duel.gradient, at, LANES)) * sign
+        at = problem * n_points + point
+        store(machines.margin, at, minimum(margin, load(machines.margin, at, LANES)))
