@@ -43,6 +43,11 @@ class SubsetObjective:
     def memory_bytes(self) -> int:
         return self.scorer.memory_bytes
 
+    @property
+    def releases_gil(self) -> bool:
+        """Whether several threads can usefully call `evaluate` at once."""
+        return isinstance(self.scorer, TunedPath)
+
     def evaluate(self, candidates: np.ndarray) -> Scores:
         values = np.full((len(candidates), 2, self.n_folds), np.nan)
         filled = candidates.any(axis=1)
@@ -76,6 +81,7 @@ def build_objective(
     if isinstance(estimator, str):
         family_named(estimator)
         estimator = ClassifierOptions.model_validate({"classifier": estimator})
+    scoring = "accuracy" if scoring is None else scoring
     values = matrix.values
     if isinstance(estimator, ClassifierOptions):
         values = named_values(values, estimator.classifier)
@@ -154,7 +160,7 @@ class _Job:
         if needed > self.memory_budget:
             raise InputError(
                 f"scoring one subset needs {needed >> 20:,} MiB, and a worker has "
-                f"{self.memory_budget >> 20:,} MiB; use fewer workers, rows, features or folds"
+                f"{self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer rows or features"
             )
 
     def general(self, reason: str) -> tuple[str, dict[str, Any], Path]:
@@ -163,6 +169,10 @@ class _Job:
         if self.named:
             estimator = NamedClassifier(self.estimator, self.seed, self.memory_budget)
             parameters = self.named_classifier().parameters
+        elif isinstance(self.estimator, type) or not hasattr(self.estimator, "fit"):
+            raise InputError(
+                f"the estimator must be a classifier's name or an instance, not {self.estimator!r}"
+            )
         else:
             estimator, parameters = self.estimator, {"estimator": repr(self.estimator)}
         path = GeneralPath(estimator, find_scorer(self.scoring), self.values, self.y, self.splits)

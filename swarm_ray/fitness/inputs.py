@@ -17,7 +17,15 @@ def as_matrix(X: Any) -> FeatureMatrix:
         X = np.asarray(X)
     if len(X.shape) != 2 or 0 in X.shape:
         raise InputError(f"X must have rows and columns, but its shape is {X.shape}")
-    return FeatureMatrix(X.tocsr() if hasattr(X, "tocsr") else X)
+    if hasattr(X, "tocsr"):
+        X = X.tocsr()
+        if max(X.nnz, *X.shape) < 2**31:  # SVC and the trees refuse 64-bit indices
+            narrow = (array.astype(np.int32, copy=False) for array in (X.indices, X.indptr))
+            X = type(X)((X.data, *narrow), shape=X.shape)
+        if not X.has_canonical_format:  # workers cannot sort what they share
+            X = X.copy()
+            X.sum_duplicates()
+    return FeatureMatrix(X)
 
 
 def as_labels(y: Any, n_rows: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Values in the form that tuned classifiers take, and the scaling that a classifier name implies."""
+"""Values in the form that tuned classifiers take, and the scaling that a name implies."""
 
 from typing import Any
 

@@ -35,7 +35,7 @@ class GaussianBayes:
         if needed > training.memory_budget:
             raise InputError(
                 f"naive Bayes needs {needed >> 20:,} MiB for {folds.n_folds:,} folds, and a worker "
-                f"has {training.memory_budget >> 20:,} MiB; use fewer folds, or raise worker_memory"
+                f"has {training.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer folds"
             )
         return GaussianValidator(self, training, folds, scaling)
 

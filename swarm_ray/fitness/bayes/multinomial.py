@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from swarm_ray.fitness.bayes.logs import WIDTH, add_log_counts
 from swarm_ray.fitness.bayes.posterior import log_shares, parts, posterior, record
 from swarm_ray.fitness.family import FoldScaling, Predictions, State, Training, Untuned
 from swarm_ray.fitness.folds import UNUSED, Folds
 from swarm_ray.fitness.jit import jit, readonly
 from swarm_ray.fitness.postings import Postings
+from swarm_ray.fitness.simd import aligned_empty
 
 
 def _as_counts(values: Any, signed: np.ndarray) -> Any:
@@ -64,20 +66,24 @@ class MultinomialValidator:
 
     @property
     def memory_bytes(self) -> int:
-        return 8 * (self.log_priors.shape[1] + 3) * len(self.y) + 40 * self.log_priors.size
+        return 8 * (2 * self.log_priors.shape[1] + 12) * len(self.y) + 40 * self.log_priors.size
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
         if len(self.signed):
             masks = np.hstack([masks, masks[:, self.signed]])
         shared = (*self.postings.arrays(), readonly(self.y), self.alpha, self.unit_rows)
         shape = (len(self.y), self.log_priors.shape[1])
+        sums = aligned_empty((shape[0] * -(-shape[1] // WIDTH) * WIDTH,), np.float64)
         for part in parts(len(masks), 8 * shape[0] * shape[1]):
             for repeat, roles in enumerate(readonly(self.folds.fold_of_row)):
                 folds = self.folds.in_round(repeat)
                 log_priors = readonly(self.log_priors[folds.start : folds.stop])
                 joint = np.zeros((part.stop - part.start, *shape))
                 for mask, mask_joint in zip(masks[part], joint, strict=True):
-                    _joint(*shared, roles, folds.start, log_priors, mask.nonzero()[0], mask_joint)
+                    sums[:] = 0
+                    _joint(
+                        *shared, roles, folds.start, log_priors, mask.nonzero()[0], sums, mask_joint
+                    )
                 record(joint, self.y, part, repeat, out)
 
 
@@ -93,65 +99,52 @@ def _joint(
     first_fold: int,
     log_priors: np.ndarray,
     chosen: np.ndarray,
+    sums: np.ndarray,
     joint: np.ndarray,
 ) -> None:
     n_rows, n_classes = joint.shape
-    n_folds = len(log_priors)
-    factors, sums = np.zeros(n_rows), np.zeros(n_rows)
-    for column in chosen:
+    n_folds, stride = len(log_priors), len(sums) // len(joint)
+    factors, lengths = np.zeros(n_rows), np.zeros(n_rows)
+    for column in chosen[: len(chosen) * unit_rows]:
         for posting in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
             factors[rows[posting]] += values[posting] ** 2
-            sums[rows[posting]] += values[posting]
-    # Rows that are never tested make up one more fold.
-    folds = np.empty(n_rows, np.uint32)
-    fold_sums, class_sums = np.zeros((n_folds + 1, n_classes)), np.zeros(n_classes)
+    # Counts by class: the whole round's first, then each fold's, then those of untested rows.
+    counts, held = np.zeros((n_folds + 2) * stride), np.empty(n_rows, np.uint32)
     for row in range(n_rows):
         factor = 1 / np.sqrt(max(factors[row], 1e-300)) if unit_rows else 1.0
         factors[row] = 0.0 if roles[row] == UNUSED else factor
-        folds[row] = roles[row] - first_fold if roles[row] >= 0 else n_folds
-        sums[row] *= factors[row]
-        fold_sums[folds[row], y[row]] += sums[row]
-        class_sums[y[row]] += sums[row]
+        held[row] = (1 + (roles[row] - first_fold if roles[row] >= 0 else n_folds)) * stride
 
-    # For one column: its count in each class and in each fold's share of it, and their logarithms.
-    counts, held = np.zeros(n_classes), np.zeros((n_folds + 1, n_classes))
-    logs, seen = np.empty((n_folds + 1, n_classes)), np.full(n_folds + 1, -1)
-    whole, log_alpha = np.empty(n_classes), np.log(alpha)
     for column in chosen:
         first, end = np.uint64(starts[column]), np.uint64(starts[column + 1])
         for posting in range(first, end):
             row = rows[posting]
             label, value = np.uint32(y[row]), values[posting] * factors[row]
             counts[label] += value
-            held[folds[row], label] += value
-        for label in range(n_classes):
-            whole[label] = np.log(counts[label] + alpha) if counts[label] else log_alpha
+            counts[held[row] + label] += value
+            lengths[row] += value
+        for at in range(0, stride, WIDTH):
+            for posting in range(first, end):
+                row = rows[posting]
+                value = values[posting] * factors[row]
+                add_log_counts(sums, row * stride + at, value, counts, at, held[row] + at, alpha)
         for posting in range(first, end):
             row = rows[posting]
-            fold, value = folds[row], values[posting] * factors[row]
-            if seen[fold] != column:
-                seen[fold] = column
-                for label in range(n_classes):
-                    logs[fold, label] = whole[label]
-                    if held[fold, label]:
-                        logs[fold, label] = np.log(
-                            max(counts[label] - held[fold, label], 0) + alpha
-                        )
-                        held[fold, label] = 0
-            for label in range(n_classes):
-                joint[row, label] += value * logs[fold, label]
-        for label in range(n_classes):
-            counts[label] = 0
+            counts[np.uint32(y[row])] = counts[held[row] + np.uint32(y[row])] = 0
 
-    for fold in range(n_folds):
-        for label in range(n_classes):
-            trained = max(class_sums[label] - fold_sums[fold, label], 0)
-            logs[fold, label] = np.log(trained + alpha * len(chosen))
     for row in range(n_rows):
-        if folds[row] < n_folds:
+        counts[np.uint32(y[row])] += lengths[row]
+        counts[held[row] + np.uint32(y[row])] += lengths[row]
+    smoothing = alpha * len(chosen)
+    for row in range(n_rows):
+        for at in range(0, stride, WIDTH):
+            add_log_counts(
+                sums, row * stride + at, -lengths[row], counts, at, held[row] + at, smoothing
+            )
+        if roles[row] >= 0:
             for label in range(n_classes):
-                prior = log_priors[folds[row], label]
-                joint[row, label] += prior - sums[row] * logs[folds[row], label]
+                prior = log_priors[np.uint32(roles[row] - first_fold), label]
+                joint[row, label] = prior + sums[np.uint64(row * stride + label)]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,14 @@ from swarm_ray.fitness.family import FoldScaling
 from swarm_ray.fitness.jit import readonly
 from swarm_ray.fitness.knn.far_rows import FAR, middle_and_spread, search_far_rows
 from swarm_ray.fitness.knn.parents import Parent
-from swarm_ray.fitness.knn.table import TableSearch, as_columns, search_children
+from swarm_ray.fitness.knn.slots import padded
+from swarm_ray.fitness.knn.table import TableSearch, search_children
+from swarm_ray.fitness.simd import LANES
 
 # With fewer of any of these, screening by a parent's distances costs more than it saves.
-NEAR_ROWS, NEAR_COLUMNS, NEAR_MASKS = 800, 8, 4
+NEAR_ROWS, NEAR_COLUMNS, NEAR_MASKS = 800, 10, 4
+TREE_ROWS_A_COLUMN = 600  # with more rows than this for each column, the tree is likely quicker
+NEAR_BYTES = 64 << 20
 _LARGEST = 1e30  # differences stay finite in float32
 
 
@@ -18,17 +22,21 @@ class DenseSpace:
 
     def __init__(self, values: np.ndarray, n_training: int, manhattan: bool) -> None:
         self.manhattan, self.shares_parents = manhattan, len(values) >= NEAR_ROWS
-        middle, self.spread = middle_and_spread(values[:n_training])
-        centered = values - middle
-        self.columns = as_columns(centered.clip(-_LARGEST, _LARGEST, out=centered))
-        far = np.abs(centered, out=centered) > FAR * self.spread
-        self.far_columns = np.flatnonzero(far.any(axis=0))
-        self.far = far[:, self.far_columns]
-        self.exact = np.ascontiguousarray(values.T) if len(self.far_columns) else None
+        middle, spread = middle_and_spread(values[:n_training])
+        self.columns = np.zeros((values.shape[1], padded(len(values))), np.float32)
+        step = max(LANES, 2**17 // values.shape[1])  # rows at a time: no copy of the whole
+        for start in range(0, len(values), step):
+            centered = (values[start : start + step] - middle).clip(-_LARGEST, _LARGEST)
+            self.columns[:, start : start + len(centered)] = centered.T
+        extent = np.maximum(self.columns.max(axis=1), -self.columns.min(axis=1))
+        self.far_columns = far = np.flatnonzero(extent > FAR * spread)
+        self.is_far = np.abs(self.columns[far, : len(values)]) > FAR * spread[far, None]
+        self.exact = np.ascontiguousarray(values.T) if len(far) else None
 
     @property
     def memory_bytes(self) -> int:
-        return 2 * self.columns.nbytes
+        copies = 3 * min(self.columns.nbytes, NEAR_BYTES) * self.shares_parents
+        return max(self.columns.nbytes, copies) + 256 * self.columns.shape[1]
 
     def search(
         self, masks: np.ndarray, roles: np.ndarray, k: int, scaling: FoldScaling | None
@@ -42,7 +50,7 @@ class DenseSpace:
         if self.exact is not None:
             shared = (readonly(self.exact), scale, self.manhattan, readonly(roles))
             for mask, mask_keys in zip(masks, keys, strict=True):
-                far_rows = np.flatnonzero(self.far[:, mask[self.far_columns]].any(axis=1))
+                far_rows = np.flatnonzero(self.is_far[mask[self.far_columns]].any(axis=0))
                 search_far_rows(
                     *shared, mask.nonzero()[0], far_rows[roles[far_rows] >= 0], mask_keys
                 )
@@ -50,11 +58,13 @@ class DenseSpace:
 
     def is_near(self, masks: np.ndarray, parent: np.ndarray) -> np.ndarray:
         width = np.count_nonzero(parent)
-        if width < NEAR_COLUMNS:
+        if width < max(NEAR_COLUMNS, self.columns.shape[1] / TREE_ROWS_A_COLUMN):
             return np.zeros(len(masks), bool)
-        near = np.count_nonzero(masks != parent, axis=1) <= max(2, width // 8)
+        changes = np.count_nonzero(masks != parent, axis=1)
+        near = (changes > 0) & (changes <= max(2, width // 8))
         near &= ~(masks | parent)[:, self.far_columns].any(axis=1)
-        return near & (near.sum() >= NEAR_MASKS)
+        copied = (width + changes[near].sum()) * self.columns[0].nbytes
+        return near & (near.sum() >= NEAR_MASKS and copied <= NEAR_BYTES)
 
     def search_near(
         self, masks: np.ndarray, roles: np.ndarray, k: int, parent: Parent
@@ -99,4 +109,6 @@ class UnitSpace:
         # A zero row points along an axis of its own: at right angles to the rest.
         units = np.vstack([columns / np.where(lengths > 0, lengths, 1), lengths == 0])
         units -= units[:, : self.n_training].mean(axis=1, keepdims=True)
-        return as_columns(units.T)
+        directions = np.zeros((len(units), padded(units.shape[1])), np.float32)
+        directions[:, : units.shape[1]] = units
+        return directions

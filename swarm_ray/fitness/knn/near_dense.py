@@ -21,8 +21,9 @@ PASSING_SHARE = 1 / 3  # of the rows: where more pass, as among many ties, all p
 
 @helper(forceinline=True)
 def _adjust(distances: Any, own: Any, other: Any, weight: float, manhattan: bool) -> Any:
-    gap = own - other
-    return fma(absolute(gap) if manhattan else gap * gap, weight, distances)
+    gap = absolute(own - other)
+    linear = np.float32(weight * manhattan)  # spares the loops a branch
+    return fma(gap, fma(gap, weight - linear, linear), distances)
 
 
 @helper(forceinline=True)
@@ -60,6 +61,42 @@ def _upper_bound(
     return load(least, len(least) - LANES, LANES) + 1e-35  # squares may underflow
 
 
+@helper
+def _screen(
+    columns: np.ndarray,
+    manhattan: bool,
+    first: int,
+    changes: np.ndarray,
+    signs: np.ndarray,
+    margin: float,
+    limit: Any,
+    strip: np.ndarray,
+    listed: np.ndarray,
+) -> int:
+    """List the rows that the child may have within the `limit` of some lane, and count them."""
+    n_rows, source, count = columns.shape[1], 0, np.uint64(0)
+    for change in range(0, len(changes), 2):  # two at a time, since a pass is bound by its loads
+        partner = min(change + 1, len(changes) - 1)
+        a, b = np.uint64(changes[change]), np.uint64(changes[partner])
+        weight_a = signs[change] - margin
+        weight_b = signs[partner] - margin if partner > change else np.float32(0)
+        own_a = load(columns, changes[change] * n_rows + first, LANES)
+        own_b = load(columns, changes[partner] * n_rows + first, LANES)
+        last = partner == len(changes) - 1
+        for row in range(n_rows):
+            distances = load(strip, (source + row) * LANES, LANES)
+            distances = _adjust(distances, own_a, columns[a, row], weight_a, manhattan)
+            if partner > change:
+                distances = _adjust(distances, own_b, columns[b, row], weight_b, manhattan)
+            if last:
+                listed[count] = row
+                count += np.uint64(at_most(distances, limit) != 0)
+            else:
+                store(strip, (n_rows + row) * LANES, distances)
+        source = n_rows
+    return np.int64(count)
+
+
 @jit
 def search_near(
     columns: np.ndarray,
@@ -79,7 +116,9 @@ def search_near(
     passed: np.ndarray,
 ) -> None:
     """`points` is `columns` transposed. Child c has the columns `places` and, against `parent`, the
-    `changes` of these `signs`, each from its c-th start. `passed[c]` ends negative if it gave up."""
+    `changes` of these `signs`, each from its c-th start. `passed[c]` counts the rows that pass its
+    screen, and is negative for a child that is given up.
+    """
     n_rows, width = len(rows), len(parent)
     blocks, block = np.empty(width * n_rows, np.float32), np.empty(len(columns) * LANES, np.float32)
     pack(columns, np.ones(len(columns), np.float32), parent, n_rows, parent[:0], blocks)
@@ -111,27 +150,9 @@ def search_near(
             )
             child_keys = keys[child]
             limit = minimum(limit, block_reach(child_keys, query, 0))  # NaN for a closed lane
-            source = 0
-            for change in range(start, end - 2):
-                column, weight = np.uint64(changes[change]), signs[change] - margin
-                own = load(block, column * LANES, LANES)
-                for row in range(np.uint64(n_rows)):
-                    distances = load(strip, (source + np.int64(row)) * LANES, LANES)
-                    distances = _adjust(distances, own, columns[column, row], weight, manhattan)
-                    store(strip, (n_rows + np.int64(row)) * LANES, distances)
-                source = n_rows
-            a, b = np.uint64(changes[end - 2]), np.uint64(changes[end - 1])
-            weight_a, weight_b = signs[end - 2] - margin, signs[end - 1] - margin
-            own_a, own_b = load(block, a * LANES, LANES), load(block, b * LANES, LANES)
-            count = np.uint64(0)
-            for row in range(np.uint64(n_rows)):
-                distances = load(strip, (source + np.int64(row)) * LANES, LANES)
-                distances = _adjust(distances, own_a, columns[a, row], weight_a, manhattan)
-                distances = _adjust(distances, own_b, columns[b, row], weight_b, manhattan)
-                listed[count] = row
-                count += np.uint64(at_most(distances, limit) != 0)
-
-            n_listed = np.int64(count)
+            n_listed = _screen(
+                columns, manhattan, first, moves[0], moves[1], margin, limit, strip, listed
+            )
             passed[child] += n_listed
             if passed[child] > PASSING_SHARE * n_rows * (query + 4):
                 passed[child] = -1

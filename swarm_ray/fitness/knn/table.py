@@ -5,6 +5,7 @@ import numpy as np
 from swarm_ray.fitness.folds import TRAIN_ONLY, UNUSED
 from swarm_ray.fitness.jit import readonly
 from swarm_ray.fitness.knn.all_pairs import search_all_pairs
+from swarm_ray.fitness.knn.keys import CLOSED
 from swarm_ray.fitness.knn.leaves import sort_into_leaves
 from swarm_ray.fitness.knn.near_dense import search_near
 from swarm_ray.fitness.knn.parents import Parent
@@ -15,12 +16,6 @@ from swarm_ray.fitness.simd import LANES, aligned_empty
 TREE_ROWS = 1500
 TREE_COLUMNS = 40
 TREE_SHARE = 0.35  # of the leaves: a tree that visits more is slower than all pairs
-
-
-def as_columns(values: np.ndarray) -> np.ndarray:
-    columns = np.zeros((values.shape[1], padded(len(values))), np.float32)
-    columns[:, : len(values)] = values.T
-    return columns
 
 
 class TableSearch:
@@ -35,7 +30,9 @@ class TableSearch:
         self.tree_columns = TREE_COLUMNS if len(roles) >= TREE_ROWS else 0
 
     def allocate(self, n_masks: int) -> np.ndarray:
-        return aligned_empty((n_masks, self.k, padded(len(self.roles))), np.int64)
+        keys = aligned_empty((n_masks, self.k, padded(len(self.roles))), np.int64)
+        keys[:] = CLOSED
+        return keys
 
     def search(
         self, columns: np.ndarray, scale: np.ndarray, chosen: np.ndarray, out: np.ndarray
@@ -45,16 +42,14 @@ class TableSearch:
             if self._by_tree(table, chosen, out):
                 return
             self.tree_columns = len(chosen) * 3 // 4  # the rest of the batch will be much the same
-        keys = self._blank(self.blank_keys) if len(self.slots.gathered) else out
+        keys = self._keys(self.slots) if len(self.slots.gathered) else out
         keys[:] = self.blank_keys
         search_all_pairs(*table, *self.slots, chosen, self.blocks, self.tile, keys)
         if keys is not out:
             self.slots.by_row(keys, out)
 
-    def _blank(self, blank: np.ndarray) -> np.ndarray:
-        keys = aligned_empty((self.k, len(blank)), np.int64)
-        keys[:] = blank
-        return keys
+    def _keys(self, slots: Slots) -> np.ndarray:
+        return aligned_empty((self.k, len(slots.rows)), np.int64)
 
     def _by_tree(self, table: tuple, chosen: np.ndarray, out: np.ndarray) -> bool:
         mutual = not len(self.slots.gathered)
@@ -63,7 +58,8 @@ class TableSearch:
         for members in hosts, guests:
             sort_into_leaves(*table[:2], chosen, members)
         slots = Slots.ordered(self.roles, hosts, guests)
-        keys = self._blank(blank_keys(slots.roles))
+        keys = self._keys(slots)
+        keys[:] = blank_keys(slots.roles)
         most_leaves = TREE_SHARE * slots.n_hosts * (1 if mutual else 2)
         found = search_tree(*table, *slots, chosen, self.blocks, self.tile, keys, most_leaves)
         if found:
@@ -83,12 +79,7 @@ def search_children(
     used = masks.any(axis=0) | parent.mask
     columns, masks, inherited = columns[used], masks[:, used], parent.mask[used]
     slots = Slots.in_place(roles)
-    changes, signs = [], []
-    for mask in masks:
-        changed = np.flatnonzero(mask != inherited)
-        filler = max(0, 2 - len(changed))  # the kernel takes two at a time
-        changes.append(np.append(changed, np.zeros(filler, np.intp)))
-        signs.append(np.append(np.where(mask[changed], 1.0, -1.0), np.zeros(filler)))
+    changed = masks != inherited
     keys = aligned_empty((len(masks), k, len(slots.rows)), np.int64)
     keys[:] = blank_keys(slots.roles)
     passed = np.zeros(len(masks), np.int64)
@@ -100,13 +91,16 @@ def search_children(
         slots.roles,
         np.flatnonzero(inherited),
         parent.keys,
-        np.append(0, masks.sum(axis=1).cumsum()),
-        np.flatnonzero(masks) % len(inherited),
-        np.cumsum([0, *map(len, changes)]),
-        np.concatenate(changes),
-        np.concatenate(signs).astype(np.float32),
+        *_listed(masks),
+        *_listed(changed),
+        np.where(masks[changed], np.float32(1), np.float32(-1)),
         aligned_empty(((2 * len(slots.rows) + LANES) * LANES,)),
         keys,
         passed,
     )
     return keys, passed >= 0
+
+
+def _listed(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each mask's columns start, and all their columns in one list."""
+    return np.append(0, masks.sum(axis=1).cumsum()), np.flatnonzero(masks) % masks.shape[1]
