@@ -15,7 +15,7 @@ from swarm_ray.engine.ledger import Ledger
 from swarm_ray.engine.placement import GIB, TICK, Placement
 from swarm_ray.engine.scheduler import Scheduler
 from swarm_ray.engine.supervisor import Supervisor
-from swarm_ray.engine.tasks import Failure, Mapper, Packed, Scorer, Target
+from swarm_ray.engine.tasks import Failure, Mapper, Needs, Packed, Scorer, Target
 from swarm_ray.objective import Objective, Scores
 from swarm_ray.runs.checkpoint import Checkpoint
 
@@ -85,7 +85,7 @@ class Engine:
                 del todo[index]
                 yield index, kept[-1]
         indices, mapper = list(todo), Mapper(function, () if shared is None else (shared,))
-        for start, results in self._spread(mapper, list(todo.values())):
+        for start, results in self._spread(mapper, list(todo.values()), Needs()):
             if isinstance(results, Failure):
                 if not keep_going:
                     raise results.during("a task").error()
@@ -100,9 +100,9 @@ class Engine:
         """Score candidates, with no cache. The objective is sent to the workers only once."""
         if not len(candidates):
             return objective.evaluate(candidates)
-        limits = objective.memory_bytes, self.options.evaluation_timeout
+        needs = Needs.of([objective], self.options.evaluation_timeout)
         parts = {}
-        with closing(self._spread(Scorer(objective), Packed.of(candidates), *limits)) as results:
+        with closing(self._spread(Scorer(objective), Packed.of(candidates), needs)) as results:
             for start, values in results:
                 if isinstance(values, Failure):
                     raise values.during("an evaluation").error()
@@ -115,7 +115,8 @@ class Engine:
         """Run searches side by side. `on_progress` can end them early by returning True."""
         if not jobs:
             return []
-        ledger = Ledger(jobs, self._checkpoint)
+        needs = Needs.of([job.objective for job in jobs], self.options.evaluation_timeout)
+        ledger = Ledger(jobs, needs, self._checkpoint)
         Supervisor(ledger, self._placement).run(self._deadline, on_progress or (lambda _: None))
         return cast(list[Outcome], ledger.outcomes)
 
@@ -125,14 +126,14 @@ class Engine:
         return self._first_search + (self.options.time_limit or math.inf)
 
     def _spread(
-        self, target: Target, items: Any, memory: int = 0, timeout: float | None = None
+        self, target: Target, items: Any, needs: Needs
     ) -> Generator[tuple[int, Any], None, None]:
         """Yields (position, results) for runs of neighbouring items, or (position, Failure)."""
         if not len(items):
             return
         placement = self._placement
-        placement.begin(memory, target)
-        first = current = Scheduler(placement.backend.pool(memory, timeout))
+        placement.begin(needs.memory, target)
+        first = current = Scheduler(placement.backend.pool(needs))
         current.add(placement.backend.lane(target), items)
         done = 0
         try:
@@ -146,7 +147,7 @@ class Engine:
                 if self._checkpoint:
                     self._checkpoint.save_if_due()
                 if placement.review(current, done, len(items)):
-                    current = Scheduler(placement.backend.pool(memory, timeout))
+                    current = Scheduler(placement.backend.pool(needs))
                     first.hand_over(current, placement.backend.lane(target))
         finally:
             first.cancel()

@@ -4,7 +4,6 @@ Its one worker is a thread, so that the caller's thread stays free for Ctrl-C, t
 progress while native code runs. The two take turns: only one core is busy.
 """
 
-import ctypes
 import sys
 import threading
 import time
@@ -13,13 +12,13 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine.driver import Driver
 from swarm_ray.engine.lanes import Lanes
 from swarm_ray.engine.ledger import Ledger
 from swarm_ray.engine.machine import total_memory
-from swarm_ray.engine.tasks import Failure, Reply, run_part
-from swarm_ray.engine.threads import ThreadLimit
+from swarm_ray.engine.scheduler import Layout
+from swarm_ray.engine.tasks import Failure, Needs, Reply, run_part
+from swarm_ray.engine.threads import ThreadLimit, raise_in
 
 
 class _Abandoned(BaseException):
@@ -48,9 +47,7 @@ class _Worker(threading.Thread):
         return [run_part(*part) for part in parts]
 
     def abandon(self) -> None:
-        """End the task as soon as it is back in Python; a native call cannot be cut short."""
-        identity, error = ctypes.c_ulong(self.ident or 0), ctypes.py_object(_Abandoned)
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, error)
+        raise_in(self, _Abandoned)
         self.tasks.put([])
 
 
@@ -66,9 +63,6 @@ def _take_worker() -> _Worker:
 
 
 class InlinePool:
-    workers = depth = 1
-    shortest_task = 0.0
-
     def __init__(self, timeout: float | None) -> None:
         self.tasks = 0
         self.busy_seconds = 0.0
@@ -76,6 +70,9 @@ class InlinePool:
         self._limit = ThreadLimit(per_thread=False)
         self._worker: _Worker | None = None
         self._busy_since: float | None = None
+
+    def layout(self, cost: float | None) -> Layout:
+        return Layout()
 
     def submit(self, parts: list[tuple[Any, Any]]) -> int:
         self._limit.apply()
@@ -124,15 +121,14 @@ class InlinePool:
 class InlineBackend:
     name = "inline"
 
-    def __init__(self, options: EngineOptions) -> None:
-        self._options = options
+    def __init__(self) -> None:
         self.lane = Lanes(lambda target: target)
 
-    def pool(self, memory: int, timeout: float | None) -> InlinePool:
-        return InlinePool(timeout)
+    def pool(self, needs: Needs) -> InlinePool:
+        return InlinePool(needs.timeout)
 
     def driver(self, ledger: Ledger) -> Driver:
-        return Driver(ledger.assignments(self.lane), InlinePool(self._options.evaluation_timeout))
+        return Driver(ledger.assignments(self.lane), self.pool(ledger.needs))
 
     def largest_memory(self) -> int:
         return total_memory()

@@ -7,15 +7,15 @@ from swarm_ray.engine.cache import merged
 from swarm_ray.engine.driver import Assignment, Snapshot
 from swarm_ray.engine.jobs import Outcome, Progress, SearchJob
 from swarm_ray.engine.lanes import Lanes
-from swarm_ray.engine.tasks import Failure, Scorer
+from swarm_ray.engine.tasks import Failure, Needs, Scorer
 from swarm_ray.runs.checkpoint import Checkpoint
 
 
 class Ledger:
-    def __init__(self, jobs: list[SearchJob], checkpoint: Checkpoint | None) -> None:
+    def __init__(self, jobs: list[SearchJob], needs: Needs, checkpoint: Checkpoint | None) -> None:
         self.jobs = jobs
         self.outcomes: list[Outcome | None] = [None] * len(jobs)
-        self.memory_bytes = max(job.objective.memory_bytes for job in jobs)
+        self.needs = needs
         self._checkpoint = checkpoint
         self._keys = [f"search/{job.name}" for job in jobs]
         if checkpoint and len(set(self._keys)) < len(jobs):

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine.forecast import Forecast
 from swarm_ray.engine.inline import InlineBackend, InlinePool
-from swarm_ray.engine.on_ray import session
+from swarm_ray.engine.on_ray import chatter, session
 from swarm_ray.engine.scheduler import Scheduler
 from swarm_ray.engine.tasks import Target
 from swarm_ray.errors import InputError, RunError
@@ -21,6 +22,7 @@ TICK = 0.1  # seconds between looks at the clock, the checkpoint and the back en
 CONNECT_SECONDS = 30
 START_SECONDS = 120
 QUIET_WAIT_SECONDS = 2
+NODE_LOST = "A node of the cluster was lost; its work is being done again."
 WAITING = "Waiting for a free CPU on the Ray cluster."
 
 
@@ -29,7 +31,7 @@ class Placement:
         if options.address and options.backend == "inline":
             raise InputError("--address needs Ray, but --backend is inline; leave one of them out")
         self._options, self._notify = options, notify
-        self.inline = InlineBackend(options)
+        self.inline = InlineBackend()
         self.backend: InlineBackend | RayBackend = self.inline
         self._needs_ray = options.backend == "ray" or bool(options.address)
         may_move = options.backend == "auto" and not self._needs_ray and options.workers != 1
@@ -38,6 +40,7 @@ class Placement:
         self._ray: RayBackend | None = None
         self._is_warm: Callable[[float], bool] | None = None
         self._cargo: tuple[Any, Any] = (None, None)
+        self._nodes: set[str] = set()
         self._said_waiting = False
 
     def close(self) -> None:
@@ -60,7 +63,11 @@ class Placement:
     def review(self, scheduler: Scheduler | None, done: int, planned: int) -> bool:
         """Called now and then during a stage. True: `backend` has just become Ray."""
         if self._ray is self.backend:
-            self._say_waiting(not self._ray.has_cpus())
+            nodes, before = self._ray.nodes(), self._nodes
+            if before - nodes:
+                self._notify(NODE_LOST)
+            self._nodes = nodes
+            self._say_waiting(not nodes)
         if not (self._forecast and scheduler and isinstance(scheduler.pool, InlinePool)):
             return False
         self._forecast.observe(scheduler.pool, done, planned, scheduler.unfinished)
@@ -72,7 +79,7 @@ class Placement:
         is_warm, since = ray.warm_up(*self._cargo), time.monotonic()
         while not is_warm(TICK):
             if time.monotonic() - since > QUIET_WAIT_SECONDS:
-                self._say_waiting(is_taken or not ray.has_cpus())
+                self._say_waiting(is_taken or not ray.nodes())
         self.backend = ray
 
     def _move(self, forecast: Forecast) -> bool:
@@ -98,7 +105,9 @@ class Placement:
         if self._ray is None:
             address = self._options.address
             self._connection = self._connection or session.connect(address, self._options.workers)
-            if not wait([self._connection], seconds).done:
+            with chatter.native_log_hidden() if address else nullcontext():
+                wait([self._connection], seconds)
+            if not self._connection.done():
                 if address:
                     raise InputError(f"the Ray cluster at {address} did not answer in {seconds} s")
                 raise RunError(f"Ray did not start in {seconds} s; try --backend inline")

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Protocol
@@ -9,12 +10,19 @@ from typing import Any, Protocol
 from swarm_ray.engine.tasks import LONGEST_TASK, Failure, Reply
 
 
-class Pool(Protocol):
-    """Workers that run tasks. A task is a list of (shared target, items)."""
+@dataclass(frozen=True)
+class Layout:
+    workers: int = 1  # CPUs in use
+    width: int = 1  # CPUs for each task; it runs its parts on as many threads
+    depth: int = 1  # tasks that may be out at once
+    shortest_task: float = 0.0  # seconds of work for each thread that are worth a task's overhead
 
-    workers: int
-    depth: int  # how many tasks may be out at once
-    shortest_task: float  # seconds of work that are worth a task's overhead
+
+class Pool(Protocol):
+    """Workers that run tasks. A task is a list of parts, each (shared target, items)."""
+
+    def layout(self, cost: float | None) -> Layout:
+        """How the next tasks will run, given the seconds that an item takes."""
 
     def submit(self, parts: list[tuple[Any, Any]]) -> Any:
         """Start a task, and give a hashable ticket for it."""
@@ -53,6 +61,12 @@ class Piece:
         head = Piece(self.lane, self.items[:count], self.start, self.failures)
         self.items, self.start = self.items[count:], self.start + count
         return head
+
+
+def _work_in(pieces: Iterable[Piece]) -> tuple[float, int]:
+    """The seconds and the number of the items whose cost is known."""
+    known = [(len(piece.items), piece.lane.cost) for piece in pieces if piece.lane.cost]
+    return sum(count * cost for count, cost in known), sum(count for count, _ in known)
 
 
 class Scheduler:
@@ -110,16 +124,20 @@ class Scheduler:
         return done
 
     def _feed(self) -> None:
-        pool = self.pool
-        if not self.queue or len(self._tasks) >= pool.depth:
+        if not self.queue:
             return
-        queued = sum(len(piece.items) * (piece.lane.cost or 0) for piece in self.queue)
-        while self.queue and len(self._tasks) < pool.depth:
+        queued, count = _work_in(self.queue)
+        layout = self.pool.layout(queued / count if count else None)
+        while self.queue and len(self._tasks) < layout.depth:
             # Tasks shrink as the queue empties, so that the workers finish together.
-            share = queued / (2 * pool.workers) if pool.workers > 1 else math.inf
-            pieces = self._take(min(max(share, pool.shortest_task), LONGEST_TASK))
-            queued -= sum(len(piece.items) * (piece.lane.cost or 0) for piece in pieces)
-            self._tasks[pool.submit([(p.lane.target, p.items) for p in pieces])] = pieces
+            share = queued / (2 * layout.workers) if layout.workers > 1 else math.inf
+            seconds = min(max(share, layout.shortest_task), LONGEST_TASK)
+            pieces = self._take(seconds)
+            for _ in range(layout.width - 1):
+                if self.queue and not (pieces[0].failures or self.queue[0].failures):
+                    pieces += self._take(seconds)
+            queued -= _work_in(pieces)[0]
+            self._tasks[self.pool.submit([(p.lane.target, p.items) for p in pieces])] = pieces
 
     def _take(self, seconds: float) -> list[Piece]:
         """About this much work. An item of unknown cost, or one that has failed, goes alone."""

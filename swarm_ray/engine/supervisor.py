@@ -30,7 +30,7 @@ class Supervisor:
     ) -> None:
         """`deadline` is first called once the workers are ready."""
         try:
-            self._placement.begin(self._ledger.memory_bytes, *self._cargo)
+            self._placement.begin(self._ledger.needs.memory, *self._cargo)
             self._ledger.start_clock()
             self._follow(deadline(), on_progress)
         except KeyboardInterrupt:

@@ -17,6 +17,20 @@ Target = Callable[[Any], Any]  # a slice of items -> a result for each, or for t
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What each item of a stage asks of its worker."""
+
+    memory: int = 0  # bytes
+    timeout: float | None = None
+    own_process: bool = True  # False: items may run on threads side by side
+
+    @classmethod
+    def of(cls, objectives: list[Objective], timeout: float) -> "Needs":
+        threaded = all(getattr(objective, "releases_gil", False) for objective in objectives)
+        return cls(max(objective.memory_bytes for objective in objectives), timeout, not threaded)
+
+
+@dataclass(frozen=True)
 class Failure:
     """Why a part has no results. Text only, because a user's exception may not unpickle."""
 

@@ -1,10 +1,18 @@
-"""One thread for BLAS and OpenMP: the cores go to workers, and sums keep one order everywhere."""
+"""Control of threads: ending one, and keeping BLAS and OpenMP to one."""
 
+import ctypes
 import sys
+import threading
 from contextlib import ExitStack
 from functools import lru_cache
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
+
+
+def raise_in(thread: threading.Thread, error: type[BaseException]) -> None:
+    """Takes effect when the thread is next in Python: a native call cannot be cut short."""
+    identity = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(error))
 
 
 @lru_cache(maxsize=1)
@@ -13,11 +21,15 @@ def _loaded_libraries(modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class ThreadLimit:
-    """Limits the libraries of one scope: OpenMP's limit is a thread's own, others' the process's.
+def _is_openmp(library: LibController) -> bool:
+    return getattr(library, "threading_layer", library.user_api) == "openmp"
 
-    threadpoolctl lets one thread at a time set a limit for the process, so the thread that
-    applies such a limit must be the one that lifts it.
+
+class ThreadLimit:
+    """One thread a library: the cores go to workers, and sums keep one order on every back end.
+
+    OpenMP's limit is each thread's own. Other limits hold for the process, and threadpoolctl lets
+    only one thread set those: the one that applies such a limit must also lift it.
     """
 
     def __init__(self, per_thread: bool) -> None:
@@ -34,9 +46,7 @@ class ThreadLimit:
         unlimited = [
             library.filepath
             for library in libraries.lib_controllers
-            if (getattr(library, "threading_layer", library.user_api) == "openmp")
-            == self._per_thread
-            and library.num_threads != 1
+            if _is_openmp(library) == self._per_thread and library.num_threads != 1
         ]
         if unlimited:
             self._applied.enter_context(libraries.select(filepath=unlimited).limit(limits=1))

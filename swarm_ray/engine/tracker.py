@@ -43,7 +43,7 @@ class Tracker:
 
     @property
     def has_result(self) -> bool:
-        return len(self.front) > 0 or len(self._keys) > self.unscored
+        return len(self.front) > 0 or any(key in self.cache for key in self._keys)
 
     def step(self) -> Packed | None:
         """Tell the search its scored batch and ask for the next. Gives what the cache lacks."""

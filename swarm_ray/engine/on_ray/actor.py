@@ -12,7 +12,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from swarm_ray.engine.driver import Assignment, Driver, Snapshot
 from swarm_ray.engine.jobs import Stop
-from swarm_ray.engine.on_ray.pool import PoolPlan, RayPool, unloadable
+from swarm_ray.engine.on_ray.failures import as_failure
+from swarm_ray.engine.on_ray.pool import PoolPlan, RayPool
 from swarm_ray.engine.on_ray.session import Session
 from swarm_ray.errors import RunError
 
@@ -82,7 +83,7 @@ class RemoteDriver:
             self._restart(error)
             return Snapshot()
         except exceptions.RayError as error:
-            raise unloadable(error).during("the search").error() from None
+            raise as_failure(error).during("the search").error() from None
         self._calls.popleft()
         snapshot: Snapshot = pickle.loads(reply) if reply else Snapshot()
         if snapshot.scores or snapshot.ended:

@@ -11,11 +11,15 @@ from ray import exceptions
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine.lanes import Lanes
 from swarm_ray.engine.ledger import Ledger
+from swarm_ray.engine.on_ray import chatter, nodes
 from swarm_ray.engine.on_ray.actor import RemoteDriver, take_actor
-from swarm_ray.engine.on_ray.pool import PoolPlan, RayPool, cluster_cpus, unloadable
+from swarm_ray.engine.on_ray.failures import as_failure
+from swarm_ray.engine.on_ray.pool import PoolPlan, RayPool
 from swarm_ray.engine.on_ray.session import Session
-from swarm_ray.engine.tasks import Failure, Target
+from swarm_ray.engine.tasks import Failure, Needs, Target
 from swarm_ray.errors import InputError, RunError
+
+MOST_WARMED = 16  # workers; more would only delay the real tasks
 
 
 class RayBackend:
@@ -27,25 +31,25 @@ class RayBackend:
         # The launcher puts the objectives, because an object dies with the process that put it.
         self.lane = Lanes(_put)
         session.users.add(self)
+        nodes.forget_nodes()  # they may be an earlier session's
 
     def close(self) -> None:
         self.lane.clear()
         self._session.users.discard(self)
 
-    def pool(self, memory: int, timeout: float | None) -> RayPool:
-        return RayPool(self._plan(memory, timeout))
+    def pool(self, needs: Needs) -> RayPool:
+        return RayPool(self._plan(needs))
 
     def driver(self, ledger: Ledger) -> RemoteDriver:
-        plan = self._plan(ledger.memory_bytes, self._options.evaluation_timeout)
+        plan = self._plan(ledger.needs)
         return RemoteDriver(self._session, lambda: ledger.assignments(self.lane), plan)
 
     def largest_memory(self) -> int:
-        """0 while the cluster has no node to work on."""
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        return int(max((node.get("memory", 0) for node in nodes if node.get("CPU")), default=0))
+        return nodes.largest_memory()
 
-    def has_cpus(self) -> bool:
-        return cluster_cpus() > 0
+    def nodes(self) -> set[str]:
+        """Those that have CPUs."""
+        return set(nodes.node_cpus())
 
     def has_free_cpu(self) -> bool:
         return ray.available_resources().get("CPU", 0) >= 1
@@ -60,8 +64,8 @@ class RayBackend:
             actor = take_actor(self._session)
             loading.append(actor.load.remote(make_search))
             self._session.idle_drivers.append(actor)
-        pool, reference = self.pool(0, None), self.lane(target).target
-        for _ in range(pool.workers):
+        pool, reference = self.pool(Needs()), self.lane(target).target
+        for _ in range(min(pool.layout(None).workers, MOST_WARMED)):
             pool.submit([(reference, [])])
         answered = False
 
@@ -72,6 +76,9 @@ class RayBackend:
                 if isinstance(reply, Failure) and reply.kind is InputError:
                     raise reply.during("starting a worker").error()
                 answered = True
+            if answered and self._session.is_ours and not self._session.is_hushed:
+                self._session.is_hushed = True
+                chatter.end_cluster_warnings()
             try:
                 ray.get(loading, timeout=seconds)
             except exceptions.GetTimeoutError:
@@ -79,13 +86,13 @@ class RayBackend:
             except exceptions.RayActorError:
                 pass  # the remote driver makes a new one
             except exceptions.RayError as error:
-                raise unloadable(error).during("starting the search").error() from None
+                raise as_failure(error).during("starting the search").error() from None
             return answered
 
         return is_ready
 
-    def _plan(self, memory: int, timeout: float | None) -> PoolPlan:
-        return PoolPlan(self._owner, self._options.workers, memory, timeout)
+    def _plan(self, needs: Needs) -> PoolPlan:
+        return PoolPlan(self._owner, self._options.workers, needs)
 
 
 def _put(target: Target) -> ray.ObjectRef:

@@ -49,8 +49,8 @@ class LocalRay:
         )
 
     @property
-    def is_running(self) -> bool:
-        return self._keeper.poll() is None
+    def has_started(self) -> bool:
+        return bool(self._address)
 
     def address(self) -> str:
         """Waits until Ray has started."""
@@ -58,7 +58,7 @@ class LocalRay:
         while not self._address:
             line = self._keeper.stdout.readline() or "failed its process ended"
             word, _, rest = line.strip().partition(" ")
-            if word == "failed":
+            if word == "failed" or self._keeper.poll() is not None:
                 raise RunError(f"Ray did not start: {rest}; try --backend inline")
             if word == "ready":
                 # ray.init would swap a plain 127.0.0.1 for the machine's public address.
@@ -67,7 +67,7 @@ class LocalRay:
 
     def stop(self) -> None:
         assert self._keeper.stdin
-        with suppress(OSError), self._keeper.stdin as pipe:
+        with suppress(OSError, ValueError), self._keeper.stdin as pipe:
             pipe.write("stop")  # closing is not enough while a forked child holds the pipe too
         self._keeper.wait()
 

@@ -1,6 +1,5 @@
 """Ray's workers as a pool."""
 
-import math
 import os
 import pickle
 import time
@@ -11,104 +10,129 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import ray
-from ray import cloudpickle, exceptions
+from ray import cloudpickle
 
 import swarm_ray
-from swarm_ray.engine.on_ray.worker import work
-from swarm_ray.engine.tasks import Failure, Reply
-from swarm_ray.errors import InputError
+from swarm_ray.engine.on_ray.failures import as_failure
+from swarm_ray.engine.on_ray.layout import lay_out
+from swarm_ray.engine.on_ray.nodes import node_cpus
+from swarm_ray.engine.on_ray.worker import Request, work
+from swarm_ray.engine.scheduler import Layout
+from swarm_ray.engine.tasks import Failure, Needs, Reply
 
-TASK_SECONDS = 0.0015  # of the driver's time for a task, with room to spare
-CENSUS_SECONDS = 1.0
 CANCEL_GRACE_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
 class PoolPlan:
-    owner: str  # workers keep one owner's targets at a time
+    owner: str
     workers: int | None
-    memory: int  # bytes that each task reserves
-    timeout: float | None
+    needs: Needs
 
 
 @cache
-def _task(memory: int) -> Any:
-    # Ray throttles a resource shape whose tasks a dead driver left behind: vary it by process.
-    memory += os.getpid() % 1024 * 1024
+def _remote(cpus: int, memory: int, lost_nodes: int) -> Any:
+    # Ray queues tasks by their resources, and a queue stays slow after its driver or one of its
+    # nodes has died. A few more KiB make a fresh one.
+    memory += (os.getpid() + lost_nodes) % 1024 * 1024
     # The scheduler retries. Ray would retry for ever a task that runs out of memory.
-    return ray.remote(num_cpus=1, memory=memory, max_retries=0, enable_task_events=False)(work)
+    return ray.remote(num_cpus=cpus, memory=memory, max_retries=0, enable_task_events=False)(work)
 
 
-_census = (-math.inf, 0)
+@dataclass(eq=False)
+class _Task:
+    request: bytes
+    width: int
+    is_open: bool = True
 
 
-def cluster_cpus() -> int:
-    """As of a moment ago: nodes come and go."""
-    global _census
-    if time.monotonic() - _census[0] > CENSUS_SECONDS:
-        _census = time.monotonic(), int(ray.cluster_resources().get("CPU", 0))
-    return _census[1]
+@dataclass(frozen=True)
+class _Attempt:
+    task: _Task
+    result: ray.ObjectRef
+    sent_at: float
+    references_sent: int
 
 
 class RayPool:
     def __init__(self, plan: PoolPlan) -> None:
         self._plan = plan
-        self._out: dict[Future[bytes], tuple[ray.ObjectRef, float]] = {}
+        self._layout = Layout()
+        self._out: dict[Future[bytes], _Attempt] = {}
         self._ended: SimpleQueue[Future[bytes]] = SimpleQueue()
-        self._resize()
+        self._references: dict[bytes, ray.ObjectRef] = {}
+        self._informed: set[bytes] = set()  # the workers that have all of those
+        self._informed_in_a_row = 0  # replies
+        self._nodes = node_cpus()
+        self._lost_nodes = 0
 
-    def _resize(self) -> None:
-        cpus = max(cluster_cpus(), 1)
-        self.workers = min(self._plan.workers or cpus, cpus)
-        # Spare tasks wait in Ray, which hands one to a worker without waking this process.
-        spare = max(2, cpus // 4) if self.workers == cpus else 0
-        self.depth = self.workers + spare
-        self.shortest_task = TASK_SECONDS * max(self.workers, 4)
+    def layout(self, cost: float | None) -> Layout:
+        cost = None if self._plan.needs.own_process else cost
+        cpus, was_wide = list(self._nodes.values()), self._layout.width > 1
+        self._layout = lay_out(cpus, self._plan.workers, cost, was_wide)
+        return self._layout
 
-    def submit(self, parts: list[tuple[Any, Any]]) -> Future[bytes]:
-        plan = self._plan
-        request = swarm_ray.__version__, plan.owner, plan.timeout, [items for _, items in parts]
-        references = [reference for reference, _ in parts]
-        result = _task(plan.memory).remote(references, cloudpickle.dumps(request))
-        future = result.future()
-        self._out[future] = result, time.monotonic()
-        future.add_done_callback(self._ended.put)
-        return future
+    def submit(self, parts: list[tuple[Any, Any]]) -> _Task:
+        for reference, _ in parts:
+            if reference.binary() not in self._references:
+                self._references[reference.binary()] = reference
+                self._informed, self._informed_in_a_row = set(), 0
+        named = [(reference.binary(), items) for reference, items in parts]
+        request = Request(self._plan.owner, self._plan.needs.timeout, self._layout.width, named)
+        task = _Task(cloudpickle.dumps(request), request.threads)
+        self._send(task)
+        return task
 
     def wait(self, seconds: float) -> list[tuple[Any, list[Reply] | Failure]]:
-        self._resize()
+        self._follow_nodes()
         try:
             ended = [self._ended.get(timeout=seconds if self._out else 0)]
         except Empty:
             return []
         ended += [self._ended.get() for _ in range(self._ended.qsize())]
-        return [(future, self._replies(future)) for future in ended if future in self._out]
+        done = []
+        for future in ended:
+            attempt = self._out.pop(future, None)
+            if attempt and attempt.task.is_open and (replies := self._replies(attempt, future)):
+                attempt.task.is_open = False
+                done.append((attempt.task, replies))
+        return done
 
     def cancel(self) -> None:
         # Only killing a worker stops native code, and a new one takes a second to start.
         out, self._out = self._out, {}
         for future in wait(out, CANCEL_GRACE_SECONDS).not_done:
-            ray.cancel(out[future][0], force=True)
+            ray.cancel(out[future].result, force=True)
 
-    def _replies(self, future: Future[bytes]) -> list[Reply] | Failure:
-        seconds = time.monotonic() - self._out.pop(future)[1]
-        error = future.exception()
-        if error is None:
-            return pickle.loads(future.result())
-        if isinstance(error, exceptions.OutOfMemoryError):
-            return Failure("its machine ran out of memory; use fewer --workers", attempts=3)
-        if isinstance(error, exceptions.RayTaskError | exceptions.RaySystemError):
-            return unloadable(error)
-        if self._plan.timeout and seconds >= self._plan.timeout:
-            return Failure.hung(self._plan.timeout, attempts=2)
-        reason = f"its worker died each time ({type(error).__name__}): a crash, or out of memory"
-        return Failure(reason, attempts=4)
+    def _follow_nodes(self) -> None:
+        before, self._nodes = self._nodes, node_cpus()
+        if before is not self._nodes and before.keys() - self._nodes.keys():
+            # Ray never fails the tasks of a node that went silent, nor says which they are.
+            # So every task goes out again, and its first answer counts.
+            self._lost_nodes += 1
+            for task in {each.task for each in self._out.values() if each.task.is_open}:
+                self._send(task)
 
+    def _send(self, task: _Task) -> None:
+        everyone_knows = self._informed_in_a_row >= self._layout.depth
+        references = [] if everyone_knows else list(self._references.values())
+        remote = _remote(task.width, task.width * self._plan.needs.memory, self._lost_nodes)
+        result = remote.remote(swarm_ray.__version__, task.request, references or None)
+        future = result.future()
+        self._out[future] = _Attempt(task, result, time.monotonic(), len(references))
+        future.add_done_callback(self._ended.put)
 
-def unloadable(error: Exception) -> Failure:
-    """An error around our own code in a Ray process: it could not import or unpickle something."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    if missing := [line for line in lines if line.startswith("ModuleNotFoundError")]:
-        reason = f"a Ray worker lacks a module ({missing[-1]}); install it on every node"
-        return Failure(reason, kind=InputError)
-    return Failure(lines[-1], attempts=2, trace=str(error))
+    def _replies(self, attempt: _Attempt, future: Future[bytes]) -> list[Reply] | Failure | None:
+        """None: the task is out again."""
+        if error := future.exception():
+            timeout = self._plan.needs.timeout
+            overdue = timeout and time.monotonic() - attempt.sent_at >= timeout
+            return as_failure(error, timeout if overdue else None)
+        worker, replies = pickle.loads(future.result())
+        is_known = replies is not None and worker in self._informed
+        self._informed_in_a_row = self._informed_in_a_row + 1 if is_known else 0
+        if attempt.references_sent == len(self._references):
+            self._informed.add(worker)
+        if replies is None:
+            self._send(attempt.task)
+        return replies

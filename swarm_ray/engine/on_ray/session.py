@@ -2,8 +2,10 @@
 
 import atexit
 import logging
+import os
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,12 +16,15 @@ from swarm_ray.engine.on_ray import cluster
 from swarm_ray.engine.on_ray.local import LocalRay
 from swarm_ray.errors import InputError
 
+LAST_WAIT_SECONDS = 3
+
 
 @dataclass
 class Session:
     identity: tuple[str, str]  # Ray's node and job: tells this connection from a later one
     is_ours: bool  # False: the caller connected, and the caller disconnects
     address: str | None = None
+    is_hushed: bool = False
     idle_drivers: list[Any] = field(default_factory=list)
     users: WeakSet[Any] = field(default_factory=WeakSet)
 
@@ -52,13 +57,14 @@ def connect(address: str | None, workers: int | None) -> Future[Session]:
 
 def stop_ray() -> None:
     """Leave the session and end the local Ray that swarm-ray started, if any. Runs at exit."""
-    if not _connecting.locked():
-        _leave()
-        return
-    if _local:
+    if _local and not _local.has_started:
         _local.stop()
-    # Ray's own exit handler would wait for the connection that is still being made.
-    atexit.unregister(getattr(sys.modules.get("ray"), "shutdown", stop_ray))
+    if _connecting.acquire(timeout=LAST_WAIT_SECONDS):
+        _leave()
+        _connecting.release()
+    else:
+        # Ray's own exit handler would wait for the connection that is still being made.
+        atexit.unregister(getattr(sys.modules.get("ray"), "shutdown", stop_ray))
 
 
 def _identity() -> tuple[str, str] | None:
@@ -86,7 +92,6 @@ def _open(address: str | None, workers: int | None) -> Session:
         if _session.users or not (elsewhere or too_small):
             return _session
     _leave()
-    _on_exit()
     if address:
         _join(address)
     else:
@@ -97,31 +102,31 @@ def _open(address: str | None, workers: int | None) -> Session:
     return _session
 
 
-def _on_exit() -> None:
-    # Last registered runs first: ahead of Ray's own handler, which sleeps half a second.
-    atexit.unregister(stop_ray)
-    atexit.register(stop_ray)
-
-
 def _start(cpus: int) -> None:
     global _local
     _local = LocalRay(cpus)
-    import ray  # while the keeper does the same
-
-    _on_exit()
-    ray.init(_local.address(), log_to_driver=False, logging_level=logging.CRITICAL)
+    _init(_local.address)
 
 
 def _join(address: str) -> None:
     cluster.check_address(address)
-    import ray
-
-    _on_exit()
     try:
-        ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+        _init(lambda: address)
     except Exception as error:
-        ray.shutdown()
+        sys.modules["ray"].shutdown()
         raise cluster.explain(address, error) from None
+
+
+def _init(address: Callable[[], str]) -> None:
+    # Ray's crash handler would take SIGTERM for a crash.
+    os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")
+    atexit.register(stop_ray)
+    import ray  # while a local Ray starts
+
+    # Last registered runs first: ahead of Ray's own handler, which sleeps half a second.
+    atexit.unregister(stop_ray)
+    atexit.register(stop_ray)
+    ray.init(address(), log_to_driver=False, logging_level=logging.CRITICAL)
 
 
 def _leave() -> None:

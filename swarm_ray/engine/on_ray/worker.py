@@ -2,55 +2,79 @@
 
 import faulthandler
 import pickle
-import sys
-from typing import Any
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import ray
 from ray import cloudpickle
 
 import swarm_ray
+from swarm_ray.engine.on_ray.chatter import STDERR
 from swarm_ray.engine.tasks import Failure, Reply, Target, run_part
 from swarm_ray.engine.threads import ThreadLimit
 from swarm_ray.errors import InputError
 
 _limits = ThreadLimit(per_thread=True), ThreadLimit(per_thread=False)
-_targets: dict[ray.ObjectRef, Target] = {}  # views of the object store, not copies
+_identity = secrets.token_bytes(8)
 _owner = ""
+_references: dict[bytes, ray.ObjectRef] = {}
+_targets: dict[bytes, Target] = {}  # views of the object store, not copies
 
 
-def work(references: list[ray.ObjectRef], request: bytes) -> bytes:
-    """Run each part. Items and results travel as plain pickles, so that arrays come out writable.
+class Request(NamedTuple):
+    owner: str  # a worker keeps one owner's targets at a time
+    timeout: float | None
+    threads: int
+    parts: list[tuple[bytes, Any]]  # (the name of a target's reference, items)
 
-    The references are in a list, which Ray leaves unresolved. As arguments of their own they would
-    give each target its own queue of leases, and be unpickled again for every task.
+
+def work(version: str, request: bytes, references: list[ray.ObjectRef] | None) -> bytes:
+    """Run each part. Gives this worker's identity, and the replies or None for an unknown target.
+
+    A request names its targets, and `references` come along only until every worker has them:
+    Ray's bookkeeping for a reference costs half as much as the task itself. Items and results
+    travel as plain pickles, so that arrays come out writable.
     """
+    if version == swarm_ray.__version__:
+        return cloudpickle.dumps((_identity, _answer(pickle.loads(request), references or [])))
+    reason = (
+        f"a node of the cluster has swarm-ray {swarm_ray.__version__} and this machine has "
+        f"{version}; install the same version, or use `swarm-ray submit`, which ships it"
+    )
+    return pickle.dumps((_identity, Failure(reason, kind=InputError)))
+
+
+def _answer(request: Request, references: list[ray.ObjectRef]) -> list[Reply] | None:
     global _owner
-    version, owner, timeout, slices = pickle.loads(request)
-    if version != swarm_ray.__version__:
-        reason = (
-            f"a node of the cluster has swarm-ray {swarm_ray.__version__} and this machine has "
-            f"{version}; install the same version, or use `swarm-ray submit`, which ships it"
-        )
-        return pickle.dumps(Failure(reason, kind=InputError))
-    if owner != _owner:
-        _owner = owner
+    if request.owner != _owner:
+        _owner = request.owner
+        _references.clear()
         _targets.clear()
-    if new := [reference for reference in set(references) if reference not in _targets]:
-        _targets.update(zip(new, ray.get(new), strict=True))
+    _references.update((reference.binary(), reference) for reference in references)
+    for name in {name for name, _ in request.parts} - _targets.keys():
+        if name not in _references:
+            return None
+        # Not ray.get, which lends out this task's CPU and so makes Ray start another worker.
+        _targets[name] = _references[name].future().result()
     for limit in _limits:
         limit.apply()
-    return cloudpickle.dumps(_run(references, slices, timeout))
-
-
-def _run(references: list[ray.ObjectRef], slices: list[Any], timeout: float | None) -> list[Reply]:
-    if timeout:
+    if request.timeout:
         # A native watchdog: it ends this process even if the stuck call holds the GIL.
-        faulthandler.dump_traceback_later(timeout, exit=True, file=sys.__stderr__ or 2)
+        faulthandler.dump_traceback_later(request.timeout, exit=True, file=STDERR)
     try:
-        return [
-            run_part(_targets[reference], items) if len(items) else ([], 0.0)
-            for reference, items in zip(references, slices, strict=True)
-        ]
+        each = map if request.threads == 1 else _threads(request.threads).map
+        return list(each(_run, request.parts))
     finally:
-        if timeout:
-            faulthandler.cancel_dump_traceback_later()
+        faulthandler.cancel_dump_traceback_later()
+
+
+@lru_cache(maxsize=1)
+def _threads(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, initializer=lambda: ThreadLimit(per_thread=True).apply())
+
+
+def _run(part: tuple[bytes, Any]) -> Reply:
+    name, items = part
+    return run_part(_targets[name], items) if len(items) else ([], 0.0)
