@@ -63,6 +63,7 @@ def submit(
         is_study = data.endswith(".toml")
         folder = _destination(local, "compare" if is_study else "run")
         client = _connect(settings.address)
+        submission.check_ray(client)
         listener.stage("Checking and uploading")
         if is_study:
             job_id = submission.submit_study(client, data, settings, remote, folder)
@@ -172,12 +173,14 @@ def resume(
 
     A run folder's plug-in runs only if --algorithm names it again.
     """
-    with showing_progress(quiet):
+    with showing_progress(quiet) as listener:
         from swarm_ray.cli.job_output import JobOutput
         from swarm_ray.jobs import following, storage, submission
 
         load_settings(None, overrides)
         client = _connect(address)
+        submission.check_ray(client)
+        listener.stage("Checking and uploading")
         if storage.is_url(job_or_folder) or Path(job_or_folder).is_dir():
             _destination(out, "resume")
             job_id = submission.resume_folder(client, job_or_folder, overrides)

@@ -61,8 +61,13 @@ class Upload:
                     self.shared[source] = size
 
 
+def check_ray(client: JobsClient) -> None:
+    """The one version that a cluster tells. The head checks the others when the job starts."""
+    check_versions(own_requirements(), {"ray": client.ray_version})
+
+
 def submit_run(client: JobsClient, data: str, settings: Settings, out: str | None) -> str:
-    """Each function here returns the new job's id. `out` is an address, or None for the head."""
+    """Like those below, returns the new job's id. `out` is an address, or None for the head."""
     from swarm_ray.workflow.launch import check
 
     data, settings = locate(data), with_absolute_paths(settings)
@@ -144,9 +149,8 @@ def _as_flags(overrides: Mapping[str, Any]) -> list[str]:
 
 
 def _send(client: JobsClient, ticket: Ticket, upload: Upload) -> str:
-    requirements = own_requirements()
-    check_versions(requirements, {"ray": client.ray_version})
-    files = upload.members | {TICKET_FILE: replace(ticket, requirements=requirements).to_json()}
+    checked = replace(ticket, requirements=own_requirements())
+    files = upload.members | {TICKET_FILE: checked.to_json()}
     runtime_env = {
         "py_modules": [client.upload(*_this_package())],
         "working_dir": client.upload(secrets.token_hex(8), files),

@@ -62,7 +62,8 @@ class Network:
 class Host:
     def __init__(self, network, name):
         self.network, self.name, self.ip = network, name, network.ips[name]
-        boot = ["unshare", *_NAMESPACES, "--mount-proc", "--kill-child", "sh", "-c", _BOOT, "boot"]
+        boot = ["setpriv", "--pdeathsig=KILL"]  # so that no host outlives a killed pytest
+        boot += ["unshare", *_NAMESPACES, "--mount-proc", "--kill-child", "sh", "-c", _BOOT, "boot"]
         boot += [name, network.hosts_file, network.disk]
         self._init = Service(boot, os.environ, network.folder / f"{name}-boot.log")
         self._init.wait_until(lambda: "booted" in self._init.log.read_text(), f"{name} to boot")

@@ -1,7 +1,4 @@
-import json
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -9,35 +6,6 @@ from swarm_ray.errors import InputError
 from swarm_ray.jobs import client
 from swarm_ray.jobs.client import JobsClient
 from tests.clusters import free_port
-
-
-class Greeter(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.authorizations.append(self.headers["Authorization"])
-        status, body = self.server.answer
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture(autouse=True)
-def no_token(monkeypatch, tmp_path):
-    for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH", "RAY_AUTH_MODE"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path))
-
-
-@pytest.fixture
-def server():
-    with HTTPServer(("127.0.0.1", 0), Greeter) as server:
-        server.address = f"127.0.0.1:{server.server_port}"
-        server.answer, server.authorizations = (200, json.dumps({"ray_version": "2.61.0"})), []
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
 
 
 def test_a_closed_port_is_named():

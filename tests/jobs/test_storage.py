@@ -14,16 +14,16 @@ from tests.jobs.s3 import BUCKET, s3_server
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def s3_variables(tmp_path_factory):
     with s3_server(tmp_path_factory.mktemp("s3")) as variables:
         yield variables
 
 
 @pytest.fixture
-def s3(server, monkeypatch):
+def s3(s3_variables, monkeypatch):
     import s3fs
 
-    for name, value in server.items():
+    for name, value in s3_variables.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(mirror, "SYNC_SECONDS", 0.2)
     s3fs.S3FileSystem.clear_instance_cache()
