@@ -71,9 +71,9 @@ def peer(folder):
     rows = []
     for name, _, names, matrix, y in encoded_sets():
         for classifier, estimator in PEERS.items():
-            where, seconds = "problem == @name and classifier == @classifier", []
+            where, seconds = f"problem == {name!r} and classifier == {classifier!r}", []
             for seed in range(3):
-                mask = np.isin(names, selected.query(f"{where} and seed == @seed").feature)
+                mask = np.isin(names, selected.query(f"{where} and seed == {seed}").feature)
                 values, folds = scale(matrix.select(mask).values), stratified_folds(y, 10, seed)
                 started = time.perf_counter()
                 cross_val_score(estimator, values, y, cv=folds)
@@ -103,7 +103,7 @@ def table(folder):
     )
     for name, settings, _, matrix, y in encoded_sets():
         if name in ENUMERATED:
-            runs = cells.query("problem == @name and classifier == 'svm'")
+            runs = cells.query(f"problem == {name!r} and classifier == 'svm'")
             optima = np.array([best_fitness(matrix, y, settings, seed) for seed in runs.seed])
             found = f"{np.isclose(runs.fitness, optima).sum()} of {len(runs)}"
             print(f"| {name} | {runs.fitness.mean():.4f} | {optima.mean():.4f} | {found} |")

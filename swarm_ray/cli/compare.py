@@ -17,7 +17,7 @@ _Out = Annotated[
     str | None,
     typer.Option(
         metavar="DIR",
-        help="The study's folder; by default in swarm-runs/. Cells that it holds are not run again.",
+        help="The study's folder; by default in swarm-runs/. Its finished cells are kept.",
         rich_help_panel="Output",
     ),
 ]

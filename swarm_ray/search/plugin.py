@@ -96,7 +96,7 @@ class PluginSearch(PopulationSearch[SubsetSpace | Box]):
         return np.clip(positions, box.low, box.high)
 
 
-def _drive_class(algorithm: type, problem: PluginProblem) -> Requests:
+def _drive_class(algorithm: Callable[..., Any], problem: PluginProblem) -> Requests:
     search = algorithm(problem)
     while (positions := search.ask()) is not None:
         search.tell((yield positions))

@@ -59,7 +59,7 @@ class Swarm(PopulationSearch[Space]):
     def leaders(self) -> np.ndarray:
         """Whose memory the particles follow: one for all, or one each on a ring."""
         if self.options.pso.neighborhood == "global":
-            return self.best_merit.argmax(keepdims=True)
+            return self.best_merit.argmax(axis=0, keepdims=True)
         radius, particles = min(self.options.pso.ring_radius, self.size), np.arange(self.size)
         neighbors = (particles[:, None] + np.arange(-radius, radius + 1)) % self.size
         return neighbors[particles, self.best_merit[neighbors].argmax(axis=1)]

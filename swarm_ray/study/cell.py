@@ -66,7 +66,7 @@ def _function_record(cell: Cell, function: BenchmarkFunction) -> Record:
     spent = _milestones(cell, CURVE_POINTS)
     return _common_fields([run]) | {
         "fitness": 0.0 - run.outcome.chosen.score,
-        "curve": {"spent": spent, "fitness": (0.0 - _along(run, "best_score", spent)).tolist()},
+        "curve": {"spent": spent, "fitness": (0.0 - _along(run, "score", spent)).tolist()},
     }
 
 
@@ -86,7 +86,7 @@ def _subset_record(cell: Cell, materials: Materials) -> Record:
 
     scores, sizes = [point.score for point in chosen], [point.size for point in chosen]
     spent = _milestones(cell, CURVE_POINTS)
-    trails = ([_along(run, key, spent) for run in runs] for key in ("best_score", "best_size"))
+    trails = ([_along(run, key, spent) for run in runs] for key in ("score", "size"))
     record = _common_fields(runs) | {
         "fitness": mean_fitness(scores, sizes),
         "search_score": float(np.mean(scores)),
@@ -169,7 +169,8 @@ def _milestones(cell: Cell, count: int) -> list[int]:
 
 
 def _along(run: _Run, key: str, spent: list[int]) -> np.ndarray:
-    """A column of the history after so many evaluations; NaN before its first row."""
-    history = run.outcome.history
+    """The leader's "score" or "size" after so many evaluations; at the end, the answer's."""
+    history, end = run.outcome.history, run.outcome.evaluations
     rows = np.searchsorted([row["evaluations"] for row in history], spent, side="right")
-    return np.array([np.nan, *(row[key] for row in history)])[rows]
+    values = np.array([np.nan, *(row[f"best_{key}"] for row in history)])[rows]
+    return np.where(np.less(spent, end), values, getattr(run.outcome.chosen, key))

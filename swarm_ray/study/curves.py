@@ -1,11 +1,14 @@
 """Mean progress against evaluations, as rows for a CSV file and as plots."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from swarm_ray.report.plots import new_axes
@@ -56,8 +59,21 @@ def plot(chart: Chart, results: Results) -> Figure:
         axes.set_yscale("log")
         axes.yaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    legend = axes.legend(lines, [results.label(name) for name in chart.lines], fontsize="small")
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    _legend_below(figure, axes, lines, [results.label(name) for name in chart.lines])
     axes.set_title(chart.title, fontsize="medium", parse_math=False)
     return figure
+
+
+def _legend_below(figure: Figure, axes: Axes, lines: list[Line2D], names: list[str]) -> None:
+    """The figure grows to make room, so that no number of algorithms hides a curve."""
+    columns = 3 if max(map(len, names)) <= 14 else 2
+    (width, height), added = figure.get_size_inches(), 0.2 * math.ceil(len(names) / columns) + 0.2
+    left, bottom, across, up = axes.get_position().bounds
+    kept = height / (height + added)
+    figure.set_size_inches(width, height + added)
+    axes.set_position((left, 1 - kept + bottom * kept, across, up * kept))
+    legend = figure.legend(
+        lines, names, loc="lower center", ncols=columns, frameon=False, fontsize="small"
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)

@@ -74,7 +74,7 @@ class Results:
 def value(record: Record, measure: str) -> Any:
     """One figure of a cell, or None. A held-out one is for the cell's own classifier."""
     if measure in HELD_OUT:
-        return next(iter(record.get("held_out", {}).values()), {}).get(measure)
+        return next((scores[measure] for scores in record.get("held_out", {}).values()), None)
     return record.get(measure)
 
 

@@ -104,7 +104,7 @@ def _run(
     spent, planned, started = 0, sum(budgets), time.monotonic()
     listener.stage(f"Running {len(cells):,} cells")
     for index, result in engine.imap(run_cell, cells, shared=materials, keep_going=True):
-        record = {"error": str(result)} if isinstance(result, Exception) else result
+        record: Record = {"error": str(result)} if isinstance(result, Exception) else result
         records[keys[index]] = record
         if "error" in record:  # not kept, so that the next run tries it again
             listener.notice(f"{cells[index]} failed: {record['error']}")

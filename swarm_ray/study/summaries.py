@@ -95,5 +95,5 @@ def _subject_word(results: Results) -> str:
     return "Function" if results.study.file.functions else "Data"
 
 
-def _show(number: float, style: str) -> str:
+def _show(number: float | np.floating, style: str) -> str:
     return "–" if np.isnan(number) else format(number, style)
