@@ -10,43 +10,59 @@ from swarm_ray.config.base import Options
 class TermOptions(Options):
     """The text pipeline."""
 
-    stop_words: bool = Field(False, description="Drop the language's stop words.")
-    stem: bool = Field(True, description="Reduce words to their stems.")
-    ngrams: int = Field(2, ge=1, le=3, description="Longest run of words that makes a term.")
-    min_documents: int = Field(2, ge=1, description="Fewest documents that a term must be in.")
+    stop_words: bool = Field(default=False, description="Drop the language's stop words.")
+    stem: bool = Field(default=True, description="Reduce words to their stems.")
+    ngrams: int = Field(
+        default=2, ge=1, le=3, description="Longest run of words that makes a term."
+    )
+    min_documents: int = Field(
+        default=2, ge=1, description="Fewest documents that a term must be in."
+    )
 
 
 class ImageOptions(Options):
     """Pictures, as histograms of local binary patterns."""
 
-    size: int = Field(128, ge=16, le=1024, description="Pictures are scaled to this square.")
-    grid: int = Field(3, ge=1, le=16, description="Regions along each side, a histogram for each.")
+    size: int = Field(
+        default=128, ge=16, le=1024, description="Pictures are scaled to this square."
+    )
+    grid: int = Field(
+        default=3, ge=1, le=16, description="Regions along each side, a histogram for each."
+    )
 
 
 class FileOptions(Options):
     """How a file is spelled, for the rare one that does not show it."""
 
-    header: bool | None = Field(None, description="Whether the first row names the columns.")
-    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark.")
-    dates: Literal["day-first", "month-first"] | None = Field(
-        None, description="How to read 01/02/2024."
+    header: bool | None = Field(
+        default=None, description="Whether the first row names the columns."
     )
-    missing: list[str] = Field([], description="More spellings of a missing value.")
-    encoding: str | None = Field(None, description="The text encoding, such as shift_jis.")
-    sheet: str | None = Field(None, description="The workbook's sheet; by default the largest.")
+    decimal: Literal["point", "comma"] | None = Field(default=None, description="The decimal mark.")
+    dates: Literal["day-first", "month-first"] | None = Field(
+        default=None, description="How to read 01/02/2024."
+    )
+    missing: list[str] = Field(default=[], description="More spellings of a missing value.")
+    encoding: str | None = Field(default=None, description="The text encoding, such as shift_jis.")
+    sheet: str | None = Field(
+        default=None, description="The workbook's sheet; by default the largest."
+    )
 
 
 class DataOptions(Options):
     """Data"""
 
-    target: str | None = Field(None, description="The column to predict: name, or position from 1.")
-    text: list[str] = Field([], description="A column to read as free text.")
-    categorical: list[str] = Field([], description="A column to read as categories.")
-    ignore: list[str] = Field([], description="A column to leave out.")
-    group: str | None = Field(None, description="Rows that share this column stay together.")
-    transpose: bool = Field(False, description="The file has features in rows.")
-    labels: str | None = Field(None, description="A file of sample ids and their labels.")
-    language: str = Field("english", description="The language of the text.")
+    target: str | None = Field(
+        default=None, description="The column to predict: name, or position from 1."
+    )
+    text: list[str] = Field(default=[], description="A column to read as free text.")
+    categorical: list[str] = Field(default=[], description="A column to read as categories.")
+    ignore: list[str] = Field(default=[], description="A column to leave out.")
+    group: str | None = Field(
+        default=None, description="Rows that share this column stay together."
+    )
+    transpose: bool = Field(default=False, description="The file has features in rows.")
+    labels: str | None = Field(default=None, description="A file of sample ids and their labels.")
+    language: str = Field(default="english", description="The language of the text.")
     file: FileOptions = Field(default_factory=FileOptions)
     terms: TermOptions = Field(default_factory=TermOptions)
     images: ImageOptions = Field(default_factory=ImageOptions)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +76,8 @@ class Dataset:
         keys = np.zeros(self.n_rows, np.uint64)
         features = self.schema.features
         salts = _mix(np.arange(1, len(features) + 1, dtype=np.uint64))
-        is_number = np.array([name in self.positions for name in features], dtype=bool)
-        numeric = [name for name in features if name in self.positions]
+        is_number = np.fromiter(map(self.positions.__contains__, features), bool, len(features))
+        numeric = list(compress(features, is_number.tolist()))
         if not isinstance(self.numbers, np.ndarray):
             block = self.number_columns(numeric)
             hashes = _hash_numbers(block.data, salts[is_number][block.indices])
@@ -87,8 +88,10 @@ class Dataset:
             for rows in (slice(start, start + step) for start in range(0, self.n_rows, step)):
                 block = self.number_columns(numeric, rows)
                 keys[rows] = _hash_numbers(block, salts[is_number]).sum(axis=1)
-        for name, salt in zip(features, salts, strict=True):
-            if name in self.cells and name not in self.positions:
+        for name, salt in zip(
+            compress(features, (~is_number).tolist()), salts[~is_number], strict=True
+        ):
+            if name in self.cells:
                 cells = self.cells[name].compact()
                 content = _CONTENT[features[name]]
                 digests = (hashlib.sha256(content(value)).digest()[:8] for value in cells.values)
@@ -97,7 +100,7 @@ class Dataset:
 
     def fingerprint(self) -> str:
         """Changes when a feature, label or group does; not when the file is only saved anew."""
-        digest = hashlib.sha256(repr(self.schema.features).encode())
+        digest = hashlib.sha256("\n".join(self.schema.features).encode(errors="replace"))
         digest.update(self.row_keys().tobytes())
         for column in (self.labels, self.groups):
             if column is not None:
@@ -107,13 +110,14 @@ class Dataset:
     def summary(self) -> dict[str, Any]:
         """`features` counts columns: one for a category, and one for a text or a picture."""
         classes, counts = np.unique([] if self.labels is None else self.labels, return_counts=True)
+        columns = zip(self.schema.names, self.schema.roles, self.schema.explanations(), strict=True)
         return {
             "rows": self.n_rows,
             "features": len(self.schema.features),
             "classes": len(classes),
             "target": self.schema.target,
             "class_counts": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
-            "columns": [column._asdict() for column in self.schema.columns],
+            "columns": [{"name": name, "role": role, "reason": why} for name, role, why in columns],
         }
 
 

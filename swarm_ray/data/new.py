@@ -1,7 +1,6 @@
 """Reads test and prediction rows with the column types of the training data."""
 
 from collections.abc import Collection
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,14 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import Dataset, take_columns
 from swarm_ray.data.formats import Request, read_table
 from swarm_ray.data.joining import join_labels
-from swarm_ray.data.names import names_id, names_target, names_text
+from swarm_ray.data.matching import match_columns, own_id_column, require_columns
 from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
 from swarm_ray.data.schema import Schema
-from swarm_ray.data.spelling import blank_missing, find_spellings, fold_name, tidy
+from swarm_ray.data.spelling import blank_missing, tidy
 from swarm_ray.data.table import Table, counted, listed
 from swarm_ray.data.target import read_labels
 from swarm_ray.data.values import read_dates, read_numbers
-from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.errors import InputError
 
 
 def read_new(
@@ -38,12 +37,12 @@ def read_new(
     if needed is not None:
         features = {name: features[name] for name in needed}
     table = read_table(source, Request(schema.options, schema, list(features), labelled))
-    found = _match(table, schema, list(features))
+    found = match_columns(table, schema, list(features))
     labels = labels or (schema.options.labels if labelled and schema.target not in found else None)
     if labels:
         table = join_labels(table, labels, schema.options)
         found[schema.target] = len(table.names) - 1
-    _require(table, [*features, *([schema.target] if labelled else [])], found, schema)
+    require_columns(table, [*features, *([schema.target] if labelled else [])], found, schema)
 
     classes = None
     if schema.target in found:
@@ -58,7 +57,7 @@ def read_new(
         for name, role in features.items()
         if role != "number"
     }
-    id_position = found.get(schema.id_column or "", _own_ids(table, found))
+    id_position = found.get(schema.id_column or "", own_id_column(table, found))
     return Dataset(
         schema,
         _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema),
@@ -69,98 +68,6 @@ def read_new(
         id_name=None if id_position is None else table.names[id_position],
         notes=table.notes,
     )
-
-
-def _match(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
-    """Where each training column is in the new table."""
-    if table.our_names:
-        return _match_roles(table, schema, needed)
-    found = _match_names(table, schema) if table.has_header else {}
-    target = [place for place, role in table.declared.items() if role == "target"]
-    texts = [place for place, name in enumerate(table.names[:100]) if names_text(name)]
-    if len(texts) == 1 and not schema.has_header and list(schema.features.values()) == ["text"]:
-        # A corpus names no columns, but a table of new texts may.
-        labels = [place for place, name in enumerate(table.names[:100]) if names_target(name)]
-        found = dict(zip([*schema.features, schema.target], texts + labels, strict=False))
-    if not table.has_header or (not schema.has_header and found.keys().isdisjoint(needed)):
-        found = _match_order(table, schema, needed, target)
-    return found | {schema.target: target[0]} if target else found
-
-
-def _match_names(table: Table, schema: Schema) -> dict[str, int]:
-    if table.names == schema.names:
-        return {name: place for place, name in enumerate(table.names)}
-    if table.omits_zeros:
-        return {name: place for place, name in enumerate(table.names[:-1])}
-    places = zip(
-        schema.names, find_spellings(schema.names, table.names, fold_name).tolist(), strict=True
-    )
-    # `age` does not stand in for an absent `Age` when the training data had both.
-    known = set(schema.names)
-    return {
-        name: place
-        for name, place in places
-        if place >= 0 and (table.names[place] == name or table.names[place] not in known)
-    }
-
-
-def _match_order(
-    table: Table, schema: Schema, needed: list[str], target: list[int]
-) -> dict[str, int]:
-    """Without names, the number of columns shows which of them are there."""
-    places = [place for place in range(len(table.names)) if place not in target]
-    wanted, features, label = set(needed), schema.features, schema.target
-    layouts = [
-        [] if target else schema.names,
-        [name for name in schema.names if name != label],
-        list(features),
-        [name for name in schema.names if name in wanted],
-    ]
-    trailing = places[:-1] if places and not any(table.cells(places[-1]).values) else places
-    for filled, layout in product((places, trailing), layouts):
-        if len(layout) == len(filled):
-            return dict(zip(layout, filled, strict=True))
-    raise InputError(
-        f"{table.source} has {counted(len(table.names), 'column')} and none of the training "
-        f"data's names; it needs those names, or the same {len(schema.names):,} columns in the "
-        "same order, with or without the target"
-    )
-
-
-def _match_roles(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
-    """Lines of text and folders name no columns."""
-    features = schema.features
-    by_role = {features[name]: name for name in reversed(needed)}
-    by_role["target"] = schema.target
-    return {by_role[role]: place for place, role in table.declared.items() if role in by_role}
-
-
-def _own_ids(table: Table, found: dict[str, int]) -> int | None:
-    """An id column that the training data did not have."""
-    used = set(found.values())
-    spare = (place for place in range(min(len(table.names), 100)) if place not in used)
-    named = (place for place in spare if names_id(table.names[place]))
-    declared = (place for place, role in table.declared.items() if role == "id")
-    return next(declared, next(named, None))
-
-
-def _require(table: Table, names: list[str], found: dict[str, int], schema: Schema) -> None:
-    absent = [name for name in names if name not in found]
-    if table.omits_zeros and absent:
-        features = schema.features
-        if len(table.names) > 1 and found.keys().isdisjoint(features):
-            raise InputError(f"{table.source} shares no feature with the training data")
-        absent = [name for name in absent if features.get(name) != "number"]
-    if absent == [schema.target]:
-        raise InputError(
-            f"{table.source} has no target column {schema.target!r}; rows to score on need labels"
-        )
-    if absent:
-        spare = [name for name in table.names[:20_000] if name not in found]
-        raise InputError(
-            f"{table.source} lacks {counted(len(absent), 'column')} that the model needs: "
-            f"{listed(absent)}{did_you_mean(absent[0], spare)}"
-        )
 
 
 def _check_labels(table: Table, labels: Cells, schema: Schema) -> None:

@@ -59,7 +59,7 @@ def mark_missing_numbers(table: Table, options: FileOptions) -> None:
         low, high = np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)
         if low <= -LARGEST_NUMBER or high >= LARGEST_NUMBER:
             huge = np.abs(block) >= LARGEST_NUMBER
-            infinite += np.count_nonzero(huge)
+            infinite += int(np.count_nonzero(huge))
             block[huge] = np.nan
         if marks:
             block[np.isin(block, np.array(marks, dtype=float))] = np.nan

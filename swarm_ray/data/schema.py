@@ -1,6 +1,8 @@
 """What each column of the training data means. A run keeps this, to read new rows alike."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -46,10 +48,11 @@ class Schema(BaseModel):
 
     @property
     def columns(self) -> list[Column]:
-        return [
-            Column(name, role, self.reasons.get(name) or _USUAL_REASONS.get(role, ""))
-            for name, role in zip(self.names, self.roles, strict=True)
-        ]
+        return list(map(Column, self.names, self.roles, self.explanations()))
+
+    def explanations(self) -> Iterator[str]:
+        """For each column, why it has its role."""
+        return map(self.reasons.get, self.names, map(_USUAL_REASONS.get, self.roles, repeat("")))
 
     @cached_property
     def features(self) -> dict[str, Role]:
@@ -57,7 +60,7 @@ class Schema(BaseModel):
         pairs = zip(self.names, self.roles, strict=True)
         return {name: role for name, role in pairs if role in FEATURE_ROLES}
 
-    @property
+    @cached_property
     def target(self) -> str:
         return self.names[self.roles.index("target")]
 
@@ -65,6 +68,6 @@ class Schema(BaseModel):
     def id_column(self) -> str | None:
         return self.names[self.roles.index("id")] if "id" in self.roles else None
 
-    @property
+    @cached_property
     def kind(self) -> Literal["table", "text", "images"]:
         return "images" if "image" in self.roles else "text" if "text" in self.roles else "table"

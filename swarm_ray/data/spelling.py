@@ -52,7 +52,7 @@ def find_spellings(
     unmatched = np.flatnonzero(places < 0)
     if unmatched.size:
         folded = {key(value): place for value, place in exact.items()}
-        places[unmatched] = [folded.get(key(wanted[index]), -1) for index in unmatched]
+        places[unmatched] = [folded.get(key(wanted[index]), -1) for index in unmatched.tolist()]
     return places
 
 

@@ -69,7 +69,11 @@ def _stands_out(table: Table, last: int, classes: dict[int, int]) -> bool:
         return True
     if all(classes[last] < classes[rival] for rival in rivals):
         return True
-    return table.has_header and 0 not in rivals and classes[last] <= min(map(classes.get, rivals))
+    return (
+        table.has_header
+        and 0 not in rivals
+        and classes[last] <= min(classes[rival] for rival in rivals)
+    )
 
 
 def _has_words(table: Table, position: int) -> bool:

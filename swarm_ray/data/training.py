@@ -52,8 +52,8 @@ def read_training(source: str, options: DataOptions) -> Dataset:
     left_out = _left_out(schema)
     if FEATURE_ROLES.isdisjoint(found.roles):
         raise InputError(
-            f"{table.source} has no column to select from. {' '.join(left_out)} "
-            "Use --text or --categorical to keep one".replace("  ", " ")
+            " ".join([f"{table.source} has no column to select from.", *left_out])
+            + " Use --text or --categorical to keep one"
         )
     id_position = found.roles.index("id") if "id" in found.roles else None
     return Dataset(
@@ -113,7 +113,7 @@ def _guess(table: Table, given: dict[int, Role]) -> tuple[int, str]:
 
 def _groups(table: Table, position: int) -> np.ndarray:
     """A row without a group is a group of its own."""
-    cells: Cells = unify(blank_missing(table.cells(position)))
+    cells = unify(blank_missing(table.cells(position)))
     alone = ~cells.where(bool)
     codes = np.where(alone, len(cells.values) + np.arange(table.n_rows), cells.codes)
     return Cells.of(codes.tolist()).codes.astype(np.intp)

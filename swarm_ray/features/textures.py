@@ -76,7 +76,8 @@ def _describe_all(options: ImageOptions, pictures: list[tuple[str, bytes]]) -> n
             return f"{path} is not a readable picture{f' ({error})' * known}; remove or replace it"
         # The outermost pixels have no neighbours on one side.
         patterns = local_binary_pattern(grey, 8, 1, "nri_uniform")[1:-1, 1:-1].astype(np.intp)
-        histogram.flat = np.bincount((first_bin + patterns).ravel(), minlength=histogram.size)
+        counts = np.bincount((first_bin + patterns).ravel(), minlength=histogram.size)
+        histogram[:] = counts.reshape(histogram.shape)
     return (histograms / histograms.sum(axis=2, keepdims=True)).reshape(len(pictures), -1)
 
 

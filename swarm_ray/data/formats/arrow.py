@@ -39,8 +39,8 @@ class ArrowCells(Cells):
             )
         return Cells.of(column.to_pylist())
 
-    values = property(lambda self: self._made.values)  # type: ignore[assignment]
-    codes = property(lambda self: self._made.codes)  # type: ignore[assignment]
+    values = property(lambda self: self._made.values)
+    codes = property(lambda self: self._made.codes)
 
     def take(self, rows: np.ndarray) -> Cells:
         return ArrowCells(self._column, rows if self._rows is None else self._rows[rows])

@@ -46,7 +46,8 @@ def is_corpus(data: bytes, request: Request) -> bool:
 
 
 def read_corpus(data: bytes, source: str, request: Request) -> Table:
-    numbers, labels, texts = [], [], []
+    labels: list[str] = []
+    numbers, texts = [], []
     for number, line in enumerate(_lines(data), 1):
         label, tab, text = line.partition("\t")
         if not tab and (not line.strip() or line.startswith("#")):

@@ -81,9 +81,8 @@ def read_grid(grid: Grid, rows: Iterable[Row], **facts: Any) -> Table:
         for position in failed:
             coders[position], spelled[position] = new_coder(), chunk[:, position].tolist()
             for earlier in blocks:
-                before = map(spell_number, earlier[:, position].tolist())
-                if grid.decimal == "comma":
-                    before = (number.replace(".", ",") for number in before)  # type: ignore[assignment]
+                mark = "," if grid.decimal == "comma" else "."
+                before = (spell_number(n).replace(".", mark) for n in earlier[:, position].tolist())
                 earlier[:, position] = list(map(coders[position].__getitem__, before))
         for position, cells in spelled.items():
             block[:, position] = list(map(coders[position].__getitem__, cells))

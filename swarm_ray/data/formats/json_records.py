@@ -21,7 +21,8 @@ def is_json(data: bytes, request: Request) -> bool:
 
 def read_json(data: bytes, source: str, request: Request) -> Table:
     text, decoder = data.decode(), json.JSONDecoder(strict=False)
-    records, starts, end = [], [], 0
+    starts: list[int] = []
+    records, end = [], 0
 
     def place(row: int) -> str:
         return f"line {text.count(chr(10), 0, starts[row]) + 1}"
