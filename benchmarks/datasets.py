@@ -42,7 +42,7 @@ def load_table(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def load_corpus(name: str):
-    """A corpus's training file through the paper's pipeline: unit tf-idf rows (CSR), class codes."""
+    """A training file through the paper's pipeline: unit tf-idf rows (CSR), and class codes."""
     from swarm_ray.config.data import DataOptions
     from swarm_ray.data import read_training
     from swarm_ray.features import extract, fit_encoder

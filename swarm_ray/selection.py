@@ -167,7 +167,7 @@ def _job(
         options.prefilter,
         tuple(trials),
         _cost(objective.path),
-        (problem.scoring or options.scoring) == "accuracy",
+        _score_weight(problem.scoring or options.scoring, objective.path),
     )
     factory = search_factory(options, space)
     return SearchJob(problem.name, objective, factory, options.evaluations, options.stall)
@@ -178,3 +178,10 @@ def _cost(path: str) -> float:
     if path.startswith("scikit-learn"):
         return 100
     return 1 if path in ("tuned knn", "tuned nb") else 10
+
+
+def _score_weight(scoring: Any, path: str) -> float:
+    """Neighbours' vote share tracks accuracy closely, other smooth criteria and scores less so."""
+    if scoring != "accuracy":
+        return 0.75
+    return 0 if path == "tuned knn" else 0.5

@@ -31,7 +31,7 @@ class GuidedOptions(Options):
         ge=0,
         le=1,
         description="The score's share of the merit, beside the smooth criterion; by default it "
-        "follows the scoring.",
+        "follows the scoring and the classifier.",
     )
     moves: int | None = Field(
         None,

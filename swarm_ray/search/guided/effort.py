@@ -40,7 +40,7 @@ def default_moves(n_rows: int, cost: float) -> int:
     """`cost` is that of scoring a subset, as a multiple of the tuned KNN's."""
     if n_rows < FEWEST_ROWS_FOR_STEPS:
         return 0
-    return int(min(n_rows, MOST_MOVES, 40_000 / cost, PAIRS_OF_ROWS / cost / n_rows**2))
+    return int(min(n_rows, MOST_MOVES / cost**0.5, PAIRS_OF_ROWS / cost / n_rows**2))
 
 
 def ladder(smallest: int, largest: int, cost: float) -> np.ndarray:

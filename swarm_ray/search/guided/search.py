@@ -15,7 +15,6 @@ from swarm_ray.search.guided.space import GuidedSpace, Trial
 from swarm_ray.search.guided.steps import Stepper, Subset
 from swarm_ray.search.space import SubsetSpace
 
-OTHER_SCORE_WEIGHT = 0.75
 LARGEST_START = 1000  # in a larger subset, one feature changes too little to measure
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
@@ -31,8 +30,7 @@ class GuidedSearch(RoundSearch):
         known = space if isinstance(space, GuidedSpace) else GuidedSpace(space.n_features)
         n_rows = max(int(space.class_counts.sum()), 1)
         weight, moves = self.options.score_weight, self.options.moves
-        if weight is None:
-            weight = 0 if known.scores_accuracy else OTHER_SCORE_WEIGHT
+        weight = known.score_weight if weight is None else weight
         self._merit = Merit(weight, self.options.size_penalty, n_rows)
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}

@@ -23,7 +23,7 @@ class Trial:
 class GuidedSpace(SubsetSpace):
     trials: tuple[Trial, ...] = ()
     cost: float = 1  # of scoring a subset, as a multiple of the tuned KNN's
-    scores_accuracy: bool = True  # the smooth criterion stands in for accuracy only
+    score_weight: float = 0  # the score's share of the merit, unless a setting gives it
 
 
 def lay_out_trials(splits: Splits, count: int) -> list[tuple[np.ndarray, np.ndarray]]:

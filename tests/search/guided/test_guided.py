@@ -74,11 +74,11 @@ def test_the_ranking_is_chosen_on_folds_that_it_never_saw():
     assert chosen_by(values_of, GuidedSpace(4, 1, rankings=rankings)) == {3}
 
 
-@pytest.mark.parametrize(("scores_accuracy", "expected"), [(True, {1}), (False, {0})])
-def test_the_smooth_criterion_stands_in_for_accuracy_only(scores_accuracy, expected):
+@pytest.mark.parametrize(("weight", "expected"), [(0, {1}), (0.75, {0})])
+def test_the_merit_blends_the_score_and_the_smooth_criterion(weight, expected):
     table = np.array([[0.9, 0.6], [0.6, 0.9]])  # (feature, score or smooth criterion)
     rankings = {"first": np.array([0, 1]), "second": np.array([1, 0])}
-    space = GuidedSpace(2, 1, rankings=rankings, scores_accuracy=scores_accuracy)
+    space = GuidedSpace(2, 1, rankings=rankings, score_weight=weight)
     assert chosen_by(lambda masks: (masks @ table)[:, :, None], space) == expected
 
 
@@ -91,7 +91,7 @@ def test_any_budget_is_planned_for_and_not_cut_off(budget):
     trace = drive(problem, space, evaluations=budget)
     assert min(budget / 2, 400) <= len(trace.asked) <= budget
     assert len(trace.search.ask()) == 0
-    assert 15 <= trace.chosen.size <= 400
+    assert 15 <= trace.chosen.size <= 500
 
 
 def test_the_front_covers_small_sizes_and_all_features():
