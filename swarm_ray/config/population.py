@@ -93,14 +93,16 @@ class IslandOptions(Options):
         ge=0,
         le=1,
         description="Largest share of its width that the island loses at once; "
-        "by default 0.1 on a function and 0.02 on subsets.",
+        "by default 0.02 on subsets, and 2 / dimensions (at most 0.1) on a function.",
     )
     pull: float = Field(2.0, ge=0, description="How far a new plant moves towards the best.")
     bound: float = Field(1.0, gt=0, le=1e6, description="Feature positions lie within ± this.")
     patience: int = Field(3, ge=1, description="Idle iterations before iagm mutates the best.")
     threshold: float = Field(1e-6, gt=0, description="A smaller gain than this is idle.")
-    mutation: Literal["box", "island", "proportional"] = Field(
-        "box", description="The mutation is in units of the box, the island or the best position."
+    mutation: Literal["box", "island", "proportional"] | None = Field(
+        None,
+        description="The mutation's unit: the box's width (the default on subsets), "
+        "the island's (on a function), or the best position.",
     )
     mutation_scale: float = Field(0.1, gt=0, description="Its standard deviation in those units.")
     gaussian_spread: float = Field(

@@ -4,6 +4,7 @@ import numpy as np
 
 from swarm_ray.search.base import Rounds
 from swarm_ray.search.island import IslandSearch
+from swarm_ray.search.space import Box
 
 
 class GaussianIslandSearch(IslandSearch):
@@ -32,10 +33,11 @@ class GaussianIslandSearch(IslandSearch):
     def mutant(self) -> np.ndarray:
         """Equation 7: the best position plus a Gaussian term."""
         best = self.plants[0]
-        if self.rules.mutation == "proportional":
+        form = self.rules.mutation or ("island" if isinstance(self.space, Box) else "box")
+        if form == "proportional":
             unit = best
         else:
-            extent = self.box if self.rules.mutation == "box" else self.island
+            extent = self.box if form == "box" else self.island
             unit = extent.high - extent.low
         noise = self.rules.mutation_scale * self.rng.standard_normal(len(best), best.dtype)
         return np.clip(best + noise * unit, self.box.low, self.box.high)

@@ -22,8 +22,9 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         self.encoding = Encoding(self.space, self.rules.bound)
         self.box = self.island = self.encoding.box
         self.range_change = 0.0
-        # Only signs matter in a subset, so there a narrow island has nothing left to try.
-        usual_shrink = 0.1 if isinstance(self.space, Box) else 0.02
+        # The island must not shrink faster than its best plant can travel, which is slower in more
+        # dimensions. Only signs matter in a subset, so there a narrow island has nothing to try.
+        usual_shrink = min(2 / self.box.dimensions, 0.1) if isinstance(self.space, Box) else 0.02
         self.max_shrink = usual_shrink if self.rules.max_shrink is None else self.rules.max_shrink
         plants = self.encoding.start(self.options)
         merits = yield from self.evaluate(self.encoding.decode(plants))

@@ -66,6 +66,6 @@ def _finding(comparison: Comparison, names: list[str]) -> str:
         for duel in comparison.duels
         if duel.holm_p < LEVEL and best == (duel.first if duel.wins > duel.losses else duel.second)
     ]
-    lead = f"its lead over {' and '.join(beaten)} is" if beaten else "its lead is not"
+    lead = f"its lead over {', '.join(beaten)} is" if beaten else "its lead is not"
     rank = f"{names[best]} has the best mean rank ({ranks[best]:.2f})"
     return f"{rank}; {lead} significant at {LEVEL:.0%}"
