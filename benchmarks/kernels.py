@@ -36,7 +36,7 @@ def make_estimator(family, text, width, per_fold):
         "linear-svm": LinearSVC(),
         "logistic": LogisticRegression(),
     }[family]
-    if per_fold and not (text and family != "knn"):
+    if per_fold and not (text and family == "svm"):
         return make_pipeline(StandardScaler(with_mean=not text), estimator)
     return estimator
 

@@ -160,7 +160,7 @@ class _Job:
         if needed > self.memory_budget:
             raise InputError(
                 f"scoring one subset needs {needed >> 20:,} MiB, and a worker has "
-                f"{self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer rows or features"
+                f"{self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer features"
             )
 
     def general(self, reason: str) -> tuple[str, dict[str, Any], Path]:

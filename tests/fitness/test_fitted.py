@@ -59,6 +59,13 @@ def test_tied_neighbours_go_by_the_seed_whatever_else_is_predicted(make):
     assert (saved_and_loaded(X, y, seed=1).scores(X) != model.scores(X)).any()
 
 
+def test_a_wild_value_still_gets_probabilities():
+    X, y = random_table(2, n_columns=3)
+    X[:, 2] = 0
+    scores = saved_and_loaded(X, y).scores(np.array([[1e200, 0, 0], [0, 0, -1e25]]))
+    np.testing.assert_allclose(scores.sum(axis=1), 1)
+
+
 def test_fewer_rows_than_neighbours():
     model = saved_and_loaded(np.array([[0.0], [1], [5]]), np.array([0, 1, 1]))
     np.testing.assert_allclose(model.scores(np.array([[0.0]])), [[1 / 3, 2 / 3]])

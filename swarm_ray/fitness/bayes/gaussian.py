@@ -35,7 +35,7 @@ class GaussianBayes:
         if needed > training.memory_budget:
             raise InputError(
                 f"naive Bayes needs {needed >> 20:,} MiB for {folds.n_folds:,} folds, and a worker "
-                f"has {training.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer folds"
+                f"has {training.memory_budget >> 20:,} MiB; raise --worker-memory"
             )
         return GaussianValidator(self, training, folds, scaling)
 

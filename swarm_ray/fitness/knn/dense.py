@@ -14,7 +14,7 @@ from swarm_ray.fitness.simd import LANES
 NEAR_ROWS, NEAR_COLUMNS, NEAR_MASKS = 800, 10, 4
 TREE_ROWS_A_COLUMN = 600  # with more rows than this for each column, the tree is likely quicker
 NEAR_BYTES = 64 << 20
-_LARGEST = 1e30  # differences stay finite in float32
+_LARGEST, _SQUARABLE = 1e30, 1e15  # in float32, differences stay finite, and so do their squares
 
 
 class DenseSpace:
@@ -29,8 +29,9 @@ class DenseSpace:
             centered = (values[start : start + step] - middle).clip(-_LARGEST, _LARGEST)
             self.columns[:, start : start + len(centered)] = centered.T
         extent = np.maximum(self.columns.max(axis=1), -self.columns.min(axis=1))
-        self.far_columns = far = np.flatnonzero(extent > FAR * spread)
-        self.is_far = np.abs(self.columns[far, : len(values)]) > FAR * spread[far, None]
+        limit = np.minimum(FAR * spread, _SQUARABLE)
+        self.far_columns = far = np.flatnonzero(extent > limit)
+        self.is_far = np.abs(self.columns[far, : len(values)]) > limit[far, None]
         self.exact = np.ascontiguousarray(values.T) if len(far) else None
 
     @property

@@ -39,7 +39,7 @@ def search_far_rows(
         for column in chosen:
             own, factor = columns[column, row], scale[column]
             for other in range(len(roles)):
-                gap = abs(columns[column, other] - own) * factor
+                gap = min(abs(columns[column, other] - own) * factor, 1e150)
                 distances[other] += gap if manhattan else gap * gap
         for rank in range(len(keys)):
             nearest, least = 0, np.inf

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
 from tests.fitness.reference import (
     assert_tuned_and_equal,
@@ -12,6 +12,7 @@ from tests.fitness.reference import (
     random_corpus,
     random_masks,
     random_table,
+    shuffled_folds,
 )
 
 
@@ -49,6 +50,14 @@ def test_multinomial_on_any_shape(seed):
     estimator = MultinomialNB(alpha=(1.0, 1e-3)[seed // 3])
     X = X.toarray() if seed == 5 else X
     assert_tuned_and_equal(X, y, estimator, random_masks(seed, X.shape[1], 2), tolerance=1e-9)
+
+
+@pytest.mark.parametrize("scaler", [MaxAbsScaler(), StandardScaler(with_mean=False)])
+def test_multinomial_after_a_scaler(scaler):
+    X, y = random_corpus(1)
+    splits = shuffled_folds(y, 3) + shuffled_folds(y, 4)[:2]
+    pipeline = make_pipeline(scaler, MultinomialNB())
+    assert_tuned_and_equal(X, y, pipeline, random_masks(1, X.shape[1], 1), splits, 1e-9)
 
 
 @pytest.mark.parametrize("signed", [False, True])
