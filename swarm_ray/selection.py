@@ -167,7 +167,7 @@ def _job(
         options.prefilter,
         tuple(trials),
         _cost(objective.path),
-        _score_weight(problem.scoring or options.scoring, objective.path),
+        _score_weight(problem.scoring or options.scoring, objective.path, problem.matrix.n_rows),
     )
     factory = search_factory(options, space)
     return SearchJob(problem.name, objective, factory, options.evaluations, options.stall)
@@ -180,8 +180,8 @@ def _cost(path: str) -> float:
     return 1 if path in ("tuned knn", "tuned nb") else 10
 
 
-def _score_weight(scoring: Any, path: str) -> float:
-    """Neighbours' vote share tracks accuracy closely, other smooth criteria and scores less so."""
+def _score_weight(scoring: Any, path: str, n_rows: int) -> float:
+    """Only the vote share can stand in for accuracy, and only on few rows does that pay."""
     if scoring != "accuracy":
         return 0.75
-    return 0 if path == "tuned knn" else 0.5
+    return 0 if path == "tuned knn" and n_rows < 2000 else 0.5
