@@ -30,7 +30,7 @@ class ScoreCache:
     def __init__(self, restored: list[Record]) -> None:
         self._rows: dict[bytes, int] = {}
         self._keys: list[bytes] = []
-        self._values = np.empty(0)
+        self._values: np.ndarray = np.empty(0)
         for record in restored:
             self.add(record["keys"].tolist(), record["values"])
         self._reported = len(self._keys)

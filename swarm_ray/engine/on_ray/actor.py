@@ -21,7 +21,7 @@ MOST_FRUITLESS_RESTARTS = 3
 PATIENCE_SECONDS = 0.1
 
 
-@ray.remote(num_cpus=0, enable_task_events=False)  # with a CPU, it would starve a one-core machine
+@ray.remote(num_cpus=0)  # with a CPU, it would starve a one-core machine
 class SearchDriver:
     """Hosts one `Driver` after another."""
 

@@ -65,14 +65,14 @@ def main() -> None:
     try:
         import ray
 
-        context = ray.init(
+        ray.init(
             "local",
             num_cpus=int(sys.argv[1]),
             num_gpus=0,
             include_dashboard=False,
             log_to_driver=False,
         )
-        print("\nready", context.address_info["gcs_address"], flush=True)
+        print("\nready", ray.get_runtime_context().gcs_address, flush=True)
         threading.Event().wait()
     except BaseException as error:
         print("\nfailed", *str(error).split(), flush=True)

@@ -36,7 +36,8 @@ def _remote(cpus: int, memory: int, lost_nodes: int) -> Any:
     # nodes has died. A few more KiB make a fresh one.
     memory += (os.getpid() + lost_nodes) % 1024 * 1024
     # The scheduler retries. Ray would retry for ever a task that runs out of memory.
-    return ray.remote(num_cpus=cpus, memory=memory, max_retries=0, enable_task_events=False)(work)
+    options: dict[str, Any] = {"max_retries": 0, "enable_task_events": False}
+    return ray.remote(num_cpus=cpus, memory=memory, **options)(work)
 
 
 @dataclass(eq=False)
