@@ -101,15 +101,17 @@ def _run(
     keys, cells = list(todo), list(todo.values())
     budgets = [cell.settings.evaluations or 0 for cell in cells]
     records: dict[str, Record] = {}
+    announced: set[str] = set()
     spent, planned, started = 0, sum(budgets), time.monotonic()
     listener.stage(f"Running {len(cells):,} cells")
     for index, result in engine.imap(run_cell, cells, shared=materials, keep_going=True):
         record: Record = {"error": str(result)} if isinstance(result, Exception) else result
         records[keys[index]] = record
-        if "error" in record:  # not kept, so that the next run tries it again
-            listener.notice(f"{cells[index]} failed: {record['error']}")
-        else:
+        if "error" not in record:  # a failure is not kept, so that the next run tries again
             checkpoint.add(keys[index], {"json": np.frombuffer(json.dumps(record).encode(), "u1")})
+        elif record["error"] not in announced:
+            announced.add(record["error"])
+            listener.notice(f"{cells[index]} failed: {record['error']}")
         used = round(record.get("evaluations", 0))
         spent, planned = spent + used, planned - budgets[index] + used
         rate = spent / (time.monotonic() - started)
