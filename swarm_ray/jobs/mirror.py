@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from swarm_ray.errors import InputError, RunError
+from swarm_ray.jobs.archive import files_under
 from swarm_ray.jobs.storage import Place
 
 SYNC_SECONDS = 3.0
@@ -119,9 +120,6 @@ class _Mirror(threading.Thread):
             del self._sent[name]
 
     def _versions(self) -> dict[str, tuple[int, int]]:
-        files = [path for path in self._folder.rglob("*") if path.is_file()]
-        stats = {path: path.stat() for path in files if path.suffix != ".tmp"}
-        return {
-            path.relative_to(self._folder).as_posix(): (stat.st_mtime_ns, stat.st_size)
-            for path, stat in stats.items()
-        }
+        # The lock and half-written files are hidden ones, and so are left out.
+        stats = {name: path.stat() for name, path in files_under(self._folder, "").items()}
+        return {name: (stat.st_mtime_ns, stat.st_size) for name, stat in stats.items()}
