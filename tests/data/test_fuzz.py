@@ -70,7 +70,7 @@ def damaged(data, chance):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_a_damaged_file_is_read_or_refused_in_one_line(kind, save):
-    chance = random.Random(kind)
+    chance = random.Random(f"{kind} {ROUNDS}")
     original = read(save(SAMPLES[kind]))
     encoder, _ = fit_encoder(original, original.schema.options)
     refusals = []

@@ -118,6 +118,7 @@ def test_a_headerless_table_needs_no_label_column(save):
         np.testing.assert_array_equal(model.encode(save(as_csv(new))), model.values)
     cut = read_new(save("4,2\n1,3\n"), model.schema, needed=["2", "4"], labelled=False)
     assert cut.number_columns(["2", "4"]).tolist() == [[3, 1]]
+    assert model.encode(save("3,2,4\n1,1,1\n")).tolist() == [[3, 2, 4], [1, 1, 1]]
     with pytest.raises(InputError, match="has 2 columns and none of the training data's names"):
         model.encode(save("1.5,2.5\n"))
 

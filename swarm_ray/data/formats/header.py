@@ -39,11 +39,13 @@ def is_header(first: Row, body: Sequence[Row], request: Request) -> bool:
 
 def _names_training_columns(first: Row, schema: Schema, needed: Sequence[str]) -> bool:
     if not schema.has_header:
-        # Its columns are called 1, 2, 3, which may be values too.
-        cells = set(first)
-        if len(cells) < len(first) or not set(needed) <= cells <= set(schema.names):
-            return False
-        return len(first) > 1 or len(schema.features) > 1
+        # Its columns are called 1, 2, 3, which may be values too: accept only the needed ones.
+        inner = [cell for cell in first if cell not in (schema.id_column, schema.target)]
+        wanted = set(needed)
+        in_order = inner == [name for name in schema.names if name in wanted]
+        distinct = len(set(first)) == len(first)
+        is_cut = len(first) < len(schema.features) and set(inner) == wanted
+        return distinct and (is_cut or (in_order and len(first) > 1))
     known = {*needed[:2000], *schema.names[:_EDGE], schema.target}
     shared = known.intersection(first) or set(map(fold_name, first)) & set(map(fold_name, known))
     return any(not is_number(name) for name in shared) or len(shared) == len(first) > 1
