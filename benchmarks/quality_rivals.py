@@ -68,10 +68,10 @@ def anova_order(values, y):
     return np.argsort(-np.nan_to_num(f_classif(values, y)[0]), kind="stable")
 
 
-def elimination_order(values, y, down_to=1):
+def elimination_order(values, y):
     """Recursive elimination with a linear SVM, a fifth of the remaining columns at a step."""
     order, standing = np.arange(values.shape[1]), values.shape[1]
-    while standing > down_to:
+    while standing > 1:
         svm = LinearSVC(max_iter=200, random_state=0).fit(values[:, order[:standing]], y)
         order[:standing] = order[np.argsort(-(svm.coef_**2).sum(axis=0), kind="stable")]
         standing = int(0.8 * standing)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.fitness.prepare import rescale, standard_scaling
 from swarm_ray.matrix import FeatureMatrix
 
 
@@ -29,17 +30,11 @@ def numeric_columns(matrix: FeatureMatrix) -> Any:
 
 def standardised(values: np.ndarray, feature_of_column: np.ndarray | None = None) -> np.ndarray:
     """Each feature at mean 0 and variance 1, with its mean in place of a missing value."""
-    known = np.isfinite(values)
-    # Measuring from a value of the column itself leaves a constant column exactly zero.
-    origin = values[known.argmax(axis=0), np.arange(values.shape[1])].astype(np.float64)
-    centred = np.subtract(values, origin, where=known, out=np.zeros(values.shape))
-    centred -= centred.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    centred *= known
-    variance = np.einsum("ij,ij->j", centred, centred) / len(centred)
-    if feature_of_column is not None:
-        variance = np.bincount(feature_of_column, variance)[feature_of_column]
-    centred /= np.sqrt(np.where(variance > 0, variance, 1))
-    return centred.astype(np.float32)
+    values = values.astype(np.float64, copy=False)
+    if not (known := np.isfinite(values)).all():
+        means = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+        values = np.where(known, values, means)
+    return rescale(values, *standard_scaling(values, feature_of_column)).astype(np.float32)
 
 
 def _column_as_numbers(column: np.ndarray) -> np.ndarray:

@@ -4,15 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.fitness.linear import Linear
+from swarm_ray.fitness.prepare import unit_rows
 from swarm_ray.rankings.columns import is_sparse, squares
 from swarm_ray.rankings.elimination import eliminate
 
 
 def margin_order(values: Any, y: np.ndarray, seed: int) -> np.ndarray:
-    # Imported here, so that the filters do not load numba.
-    from swarm_ray.fitness.linear import Linear
-    from swarm_ray.fitness.prepare import unit_rows
-
     if is_sparse(values):
         values, cost = unit_rows(values).tocsc(), 1.0
     else:

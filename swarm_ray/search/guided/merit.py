@@ -21,10 +21,12 @@ class Merit:
     def by_fold(self, scores: Scores) -> np.ndarray:
         return self.score_weight * scores.folds + (1 - self.score_weight) * scores.smooth_folds
 
+    def standard_error(self, level: float | np.ndarray) -> np.ndarray:
+        return np.sqrt(np.maximum(level * (1 - level), 0.01) / self.n_rows)
+
     def charge(self, sizes: np.ndarray, level: float | np.ndarray) -> np.ndarray:
         """For subsets of these sizes, where the criterion is near `level`."""
-        variance = np.maximum(level * (1 - level), 0.01)
-        return self.size_penalty * np.sqrt(sizes * variance / self.n_rows)
+        return self.size_penalty * np.sqrt(sizes) * self.standard_error(level)
 
     def of(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
         level = self.by_fold(scores).mean(axis=1)

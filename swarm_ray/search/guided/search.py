@@ -80,6 +80,7 @@ class GuidedSearch(RoundSearch):
 
     def _held_out_curves(self) -> Generator[np.ndarray, Scores, np.ndarray]:
         """The criterion of each ranking's prefixes, on folds that the ranking was not fitted on."""
+        self.generation += 1
         unseen = []
         for trial in self._trials:
             scores = yield self._prefixes(self._free_rankings(trial))

@@ -4,6 +4,8 @@ import numpy as np
 
 from swarm_ray.search.guided.merit import Merit
 
+CLIFF = 8  # standard errors. A neighbour that differs by this much does so by more than luck
+
 
 def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Merit) -> np.ndarray:
     """What to expect of each ranking (row) at each size (column), the charge for size taken off.
@@ -14,9 +16,11 @@ def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Mer
     scored = np.isfinite(curves)
     if not scored.any():
         return np.zeros_like(curves)
+    known, top = np.where(scored, curves, 0), curves[scored].max()
     width = max(smoothing * np.sqrt(150 / max(merit.n_rows, 50)), 1e-6)
-    kernel = np.exp(-0.5 * (np.log(sizes[:, None] / sizes) / width) ** 2)
-    sums = (np.where(scored, curves, 0)[:, :, None] * kernel).sum(axis=1)
-    weights = (scored[:, :, None] * kernel).sum(axis=1)
-    expected = np.divide(sums, weights, out=np.full_like(sums, -np.inf), where=scored)
-    return expected - merit.charge(sizes, expected.max())
+    across = np.log(sizes[:, None] / sizes) / width
+    up = (known[:, :, None] - known[:, None]) / (CLIFF * merit.standard_error(top))
+    weights = np.exp(-0.5 * (across**2 + up**2)) * scored[:, None]
+    sums = (weights * known[:, None]).sum(axis=2)
+    expected = np.divide(sums, weights.sum(axis=2), out=np.full_like(sums, -np.inf), where=scored)
+    return expected - merit.charge(sizes, top)

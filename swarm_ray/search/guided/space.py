@@ -28,7 +28,8 @@ class GuidedSpace(SubsetSpace):
 
 def lay_out_trials(splits: Splits, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Up to `count` pairs of some folds and the rows that all those folds train on."""
-    trials, first = [], 0
+    trials: list[tuple[np.ndarray, np.ndarray]] = []
+    first = 0
     while first < len(splits) and len(trials) < count:
         rows, tested = splits[first][0], len(splits[first][1])
         # Neighbouring folds share a trial until it tests about a fifth of the rows.

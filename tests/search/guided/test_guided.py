@@ -107,6 +107,11 @@ def test_a_lucky_spike_loses_to_a_plateau_on_few_rows_only():
     assert appraise(curve, sizes, 0.5, Merit(0, 0.02, 10_000)).argmax() == 2
 
 
+def test_a_peak_beside_a_cliff_stays_where_it_is():
+    curve = np.array([[0.5, 0.95, 0.9, 0.85, 0.8, 0.76]])
+    assert appraise(curve, np.arange(1, 7), 0.5, Merit(0, 0.02, 150)).argmax() == 1
+
+
 def test_of_sizes_that_score_alike_the_smallest_is_chosen():
     space = SubsetSpace(500, rankings={"filter": np.arange(500)}, class_counts=np.array([150, 150]))
     trace = drive(lambda masks: 0.5 + 0.1 * masks[:, :4].sum(axis=1), space)
