@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from swarm_ray.fitness.jit import intrinsic
 
 LANES = 16
 # Four registers: a few accumulators of this width keep the arithmetic units busy.
@@ -94,7 +96,7 @@ def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
         ]
         return build(builder, *vectors)
 
-    typers = {
+    typers: dict[int, Any] = {
         1: lambda a: result_type(a),
         2: lambda a, b: result_type(a, b),
         3: lambda a, b, c: result_type(a, b, c),

@@ -13,7 +13,7 @@ import numpy as np
 from swarm_ray.config.classifiers import ClassifierOptions
 from swarm_ray.fitness.family import FoldScaling, Predictions, Training, Untuned, require_defaults
 from swarm_ray.fitness.folds import UNUSED, Folds
-from swarm_ray.fitness.linear.descent import COLUMN_ARRAYS, ROW_ARRAYS, Descent, Loss, padded_width
+from swarm_ray.fitness.linear.descent import COLUMN_ARRAYS, ROW_ARRAYS, Loss, descend, padded_width
 from swarm_ray.fitness.linear.design import design_of
 from swarm_ray.fitness.linear.model import ABSENT, LinearModel, class_scores
 from swarm_ray.fitness.margins import ClassWeight, credit_for, positive
@@ -48,15 +48,14 @@ class Linear:
         return self.fit_values(training.values, training.y, training.n_classes)
 
     def fit_values(self, values: Any, y: np.ndarray, n_classes: int) -> LinearModel:
-        """Fit on a float array or a sparse matrix, as it is."""
+        """Fit on an array or a sparse matrix, as it is."""
         counts = np.bincount(y, minlength=n_classes)
-        design = design_of(values, centre=self.has_probabilities)
-        descent = Descent(design, self.name, self.costs(y, counts[None]))
-        descent.run(self.tolerance)
-        return LinearModel(*design.original(descent.weights), counts > 0, self.has_probabilities)
+        design = design_of(values.astype(float), centre=self.has_probabilities)
+        weights = descend(design, self.name, self.costs(y, counts[None]), self.tolerance)[0]
+        return LinearModel(*design.original(weights), counts > 0, self.has_probabilities)
 
     def costs(self, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """As `Descent` takes them, for training rows counted by (fold, class)."""
+        """As `descend` takes them, for training rows counted by (fold, class)."""
         n_classes = counts.shape[1]
         weights = self.c * self.class_weight.weights(counts).T[:, None]
         own = np.eye(n_classes, dtype=bool)[:, int(n_classes == 2) :, None]
@@ -76,10 +75,10 @@ class LinearValidator:
         n_folds = min(folds.n_folds, LANES)
         solving = min(self._bytes(training.values.shape[1], n_folds), BATCH_BYTES)
         solving = max(solving, self._bytes(training.values.shape[1], 1))
-        self.memory_bytes = solving + entries * (48 if self._sparse else 28)
+        self.memory_bytes = solving + entries * (48 if self._sparse else 16)
 
     def _bytes(self, n_columns: int, n_folds: int) -> int:
-        lines = (ROW_ARRAYS + 1) * len(self._y) + COLUMN_ARRAYS * n_columns
+        lines = ROW_ARRAYS * len(self._y) + COLUMN_ARRAYS * n_columns
         return 4 * lines * padded_width(self._n_outputs, n_folds)
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
@@ -94,10 +93,9 @@ class LinearValidator:
                 for group in np.array_split(in_round, math.ceil(len(in_round) / together)):
                     costs = self._linear.costs(self._y, self._counts[group])
                     costs *= ((roles[:, None] != group) & (roles[:, None] != UNUSED))[:, None]
-                    descent = Descent(design, self._linear.name, costs)
-                    descent.run(self._linear.tolerance)
+                    scores = descend(design, self._linear.name, costs, self._linear.tolerance)[1]
                     rows = np.flatnonzero((roles >= group[0]) & (roles <= group[-1]))
-                    outputs = descent.scores[rows, :, roles[rows] - group[0]]
+                    outputs = scores[rows, :, roles[rows] - group[0]]
                     self._record(outputs, roles[rows], out, (number, round_, rows))
 
     def _cut(self, columns: np.ndarray) -> Any:

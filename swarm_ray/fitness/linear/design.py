@@ -10,6 +10,7 @@ from swarm_ray.fitness.simd import LANES, WIDE, fma, load, splat, store
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # int64 starts, uint32 indices, values
 
 MOST_ROTATED = 600  # columns, or rows if fewer: beyond it the rotation costs more than it saves
+ROWS_AT_ONCE = 1024
 
 
 def design_of(values: Any, centre: bool) -> "DenseDesign | SparseDesign":
@@ -18,23 +19,28 @@ def design_of(values: Any, centre: bool) -> "DenseDesign | SparseDesign":
 
 class DenseDesign:
     """Turned to the principal axes. The penalty stays the same, no two columns are correlated, and
-    there are no more of them than rows. `centre` only where the intercept has no penalty."""
+    there are no more of them than rows. `centre` only where the intercept has no penalty.
+
+    It overwrites `values`.
+    """
 
     def __init__(self, values: np.ndarray, centre: bool) -> None:
-        self._mean = values.mean(axis=0) if centre else np.zeros(values.shape[1])
-        values = values - self._mean if centre else values
-        self.separable = 2 * values.shape[1] > len(values)  # likely to be, or nearly
+        n_rows, n_columns = values.shape
+        self.separable = 2 * n_columns > n_rows  # likely to be, or nearly
+        self._mean = values.mean(axis=0) if centre else np.zeros(n_columns)
+        values -= self._mean
         self._axes: list[np.ndarray] = []  # their product, in this order, undoes the rotation
-        if values.shape[1] <= min(len(values), MOST_ROTATED):
+        if n_columns <= min(n_rows, MOST_ROTATED):
             self._axes = [np.linalg.eigh(values.T @ values)[1]]
-            values = values @ self._axes[0]
-        elif len(values) <= MOST_ROTATED:
+            for first in range(0, n_rows, ROWS_AT_ONCE):
+                values[first : first + ROWS_AT_ONCE] @= self._axes[0]
+        elif n_rows <= MOST_ROTATED:
             squares, vectors = np.linalg.eigh(values @ values.T)
             real = squares > 1e-12 * squares[-1]
             lengths, vectors = np.sqrt(squares[real]), vectors[:, real]
             self._axes = [values.T, vectors / lengths]
             values = vectors * lengths
-        self._values = np.ones((len(values), values.shape[1] + 1), np.float32)
+        self._values = np.ones((n_rows, values.shape[1] + 1), np.float32)
         self._values[:, :-1] = values
         self.mean_squares = np.einsum("ij,ij->j", self._values, self._values) / len(values)
 

@@ -14,7 +14,7 @@ MOST_EPOCHS = 1000
 
 
 def solve_dual(rows: Compressed, costs: np.ndarray, weights: np.ndarray, tolerance: float) -> bool:
-    """Fill `weights`. Says whether no margin is further than `tolerance` from the optimum's rule."""
+    """Fill `weights`. Says whether every margin is within `tolerance` of optimality."""
     block_weights = aligned_empty((len(weights), LANES))
     state = aligned_empty((len(costs), 2, LANES))  # a row's costs, then its dual variables
     converged = True

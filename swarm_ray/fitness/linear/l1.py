@@ -29,7 +29,7 @@ def l1_logistic_of_size(
 ) -> tuple[np.ndarray, FittedClassifier]:
     """A mask of at most `size` features, and their model, which takes all the matrix's columns.
 
-    There are fewer where the path ends first: the penalty never keeps many more than there are rows.
+    Fewer where the path ends first: the penalty keeps about as many as there are rows at most.
     """
     values = named_values(matrix.values, "logistic")
     counts = np.bincount(y, minlength=n_classes or 0)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm_ray.fitness.jit import helper, jit
+from swarm_ray.fitness.jit import helper
 from swarm_ray.fitness.simd import LANES, exp2, fma, load, maximum, minimum, splat, store
 
 LOG2_E = 1 / np.log(2)
@@ -17,6 +17,9 @@ _HUGE = 1e30  # turns a sign into 0 or 1 under a clip
 
 
 class Trial(NamedTuple):
+    hinge: bool
+    n_folds: int
+    scratch: np.ndarray  # (classes, LANES) for the softmax; else empty
     costs: np.ndarray
     scores: np.ndarray
     direction: np.ndarray
@@ -28,12 +31,20 @@ class Trial(NamedTuple):
 
 
 @helper(inline="always")
+def evaluate(trial: Trial) -> None:
+    if len(trial.scratch):
+        _softmax(trial)
+    else:
+        _two_class(trial)
+
+
+@helper(inline="always")
 def sign_of(vector: Any) -> Any:
     return minimum(maximum(vector * _HUGE, -1.0), 1.0)
 
 
-@jit(_nrt=False)
-def two_class(trial: Trial, hinge: bool) -> None:
+@helper(_nrt=False)
+def _two_class(trial: Trial) -> None:
     """The squared hinge loss, or else the logistic loss, of each column alone."""
     n_rows, width = trial.costs.shape
     for column in range(0, width, LANES):
@@ -43,7 +54,7 @@ def two_class(trial: Trial, hinge: bool) -> None:
             cost, change = load(trial.costs, at, LANES), load(trial.direction, at, LANES)
             score = fma(change, step, load(trial.scores, at, LANES))
             sign = sign_of(cost)
-            if hinge:
+            if trial.hinge:
                 shortfall = maximum(1.0 - sign * score, 0.0)
                 first = cost * shortfall * -2.0
                 second = cost * sign * minimum(shortfall * _HUGE, 1.0) * 2.0
@@ -59,15 +70,16 @@ def two_class(trial: Trial, hinge: bool) -> None:
         store(trial.sums, 2 * width + column, total)
 
 
-@jit(_nrt=False)
-def softmax(trial: Trial, n_classes: int, n_folds: int, scratch: np.ndarray) -> None:
+@helper(_nrt=False)
+def _softmax(trial: Trial) -> None:
     """The multinomial loss of each fold, of which there are at most LANES.
 
     A vector holds one class; its lanes beyond `n_folds` are overwritten by the next class, or fall
     on padding, of which the arrays need one more vector at their end. `sums` is filled for the
-    first class's columns only. `scratch` is (classes, LANES).
+    first class's columns only.
     """
     n_rows, width = trial.costs.shape
+    scratch, n_classes, n_folds = trial.scratch, len(trial.scratch), trial.n_folds
     step = load(trial.steps, 0, LANES)
     slope = curvature = total = splat(0.0, LANES)
     for start in range(0, n_rows * width, width):

@@ -18,7 +18,7 @@ JOINING, STAYING = 0.02, 0.15  # how far short of wanting to move a member may b
 
 
 class Members(NamedTuple):
-    index: np.ndarray  # of each member in the duel
+    indices: np.ndarray  # of each member in the duel
     point: np.ndarray
     is_member: np.ndarray  # bool, for each index of the duel
     curvature: np.ndarray  # flat float32 rows of K[i, i] - K[i, j], `stride` apart
@@ -33,7 +33,7 @@ def list_busy(members: Members, duel: Duel, size: int, n_free: int, tolerance: f
     while True:
         count = 0
         for member in range(size):
-            index, duel.listed[count] = members.index[member], member
+            index, duel.listed[count] = members.indices[member], member
             count += max(duel.urge[0, index], duel.urge[1, index]) > -reach
         if count <= 2 * n_free + 64 or reach <= tolerance:
             return count
@@ -43,11 +43,11 @@ def list_busy(members: Members, duel: Duel, size: int, n_free: int, tolerance: f
 @helper(_nrt=False)
 def keep_listed(members: Members, listed: np.ndarray, count: int, size: int, stride: int) -> None:
     for member in range(size):
-        members.is_member[members.index[member]] = False
+        members.is_member[members.indices[member]] = False
     for member in range(count):
         old = listed[member]
-        members.index[member], members.point[member] = members.index[old], members.point[old]
-        members.is_member[members.index[member]] = True
+        members.indices[member], members.point[member] = members.indices[old], members.point[old]
+        members.is_member[members.indices[member]] = True
         source, target = members.curvature[old * stride :], members.curvature[member * stride :]
         for other in range(count):
             target[other] = source[listed[other]]
@@ -55,7 +55,7 @@ def keep_listed(members: Members, listed: np.ndarray, count: int, size: int, str
 
 @helper(_nrt=False)
 def nominate(members: Members, duel: Duel, span: Span, size: int, quota: int) -> tuple[int, int]:
-    """Add the outsiders with the most urge, if they have nearly any: about the best `quota` that would
+    """Add the outsiders with the most urge: about the best `quota` that would (nearly)
     rise, and as many that would fall. Returns the new size, and how many of them violate."""
     places, candidates, violators = members.buckets, duel.listed, 0
     for side in range(2):
@@ -78,7 +78,7 @@ def nominate(members: Members, duel: Duel, span: Span, size: int, quota: int) ->
             chosen = np.uint64((urge[index] + JOINING) * scale) % BUCKETS
             if places[chosen]:
                 places[chosen] -= 1
-                members.index[size], members.point[size] = index, point_at(span, index)
+                members.indices[size], members.point[size] = index, point_at(span, index)
                 members.is_member[index] = True
                 size, violators = size + 1, violators + (urge[index] > 0)
     return size, violators
@@ -95,7 +95,7 @@ def admit(
     first: int,
     count: int,
 ) -> None:
-    """Fill in `curvature` for `count` of the members from `old` on, whose rows were just fetched."""
+    """Fill in `curvature` for `count` of the new members, whose rows were just fetched."""
     curvature, diagonal = members.curvature, 0.0 if decay == LINEAR else 1.0
     for k in range(count):
         start = (first + k) * stride

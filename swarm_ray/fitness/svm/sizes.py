@@ -43,9 +43,10 @@ def choose_sizes(class_counts: np.ndarray, n_problems: int, cut_bytes: int, budg
     )
     slots = min(points, (budget - budget // 16 - fixed) // (4 * points))  # the rest is the caller's
     if slots < min(points, LEAST_SLOTS):
+        needed = math.ceil((fixed + 4 * LEAST_SLOTS * points) * 16 / 15 / MIB)
         raise InputError(
             f"an SVM on {class_counts.sum():,} rows of {classes} classes needs "
-            f"{math.ceil((fixed + 4 * LEAST_SLOTS * points) * 16 / 15 / MIB):,} MiB a worker, but has "
+            f"{needed:,} MiB a worker, but has "
             f"{budget / MIB:,.0f}; raise worker_memory, or use linear-svm"
         )
     return Sizes(points, classes, problems, members, slots, fixed + 4 * slots * points)

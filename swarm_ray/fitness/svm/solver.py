@@ -29,26 +29,34 @@ class Solver:
         self._wanted = np.empty(BATCH, np.intp)
         self._products = aligned_empty((points,), np.float64)
         self._products[:] = 0
+        beta, known, gradient, bound = aligned_empty((4, problems, points), np.float64)
         self._duel = Duel(
-            *aligned_empty((4, problems, points), np.float64),
-            np.empty(problems),
-            np.empty(problems, bool),
-            aligned_empty((2, points)),
-            np.empty(points + 1, np.uint32),
-            np.empty((problems, BATCH + 1), np.intp),
-            np.empty((problems, BATCH + 1), np.float32),
+            beta,
+            known,
+            gradient,
+            bound,
+            bias=np.empty(problems),
+            running=np.empty(problems, bool),
+            urge=aligned_empty((2, points)),
+            listed=np.empty(points + 1, np.uint32),
+            term_row=np.empty((problems, BATCH + 1), np.intp),
+            term_move=np.empty((problems, BATCH + 1), np.float32),
         )
         self._members = Members(
-            *np.empty((2, members), np.uint32),
-            np.zeros(points, bool),
-            aligned_empty((members * (members + LANES),)),
-            np.empty(BUCKETS, np.intp),
+            indices=np.empty(members, np.uint32),
+            point=np.empty(members, np.uint32),
+            is_member=np.zeros(points, bool),
+            curvature=aligned_empty((members * (members + LANES),)),
+            buckets=np.empty(BUCKETS, np.intp),
         )
+        gradient, rise, fall = aligned_empty((3, problems, (members + LANES) | LANES))
         self._work = Work(
-            *aligned_empty((3, problems, (members + LANES) | LANES)),
-            np.empty((problems, members, 3)),
-            np.empty((problems, 3), np.uint32),
-            np.empty(problems, np.float32),
+            gradient,
+            rise,
+            fall,
+            boxes=np.empty((problems, members, 3)),
+            turns=np.empty((problems, 3), np.uint32),
+            steps=np.empty(problems, np.float32),
         )
         self._by_point = aligned_empty(((2 + sizes.classes) * problems * points,))
         self.ballot = Ballot(

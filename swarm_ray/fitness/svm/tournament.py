@@ -26,7 +26,7 @@ LEAST_QUOTA = 32  # of points that may join the working set in a round, on each 
 def train(
     machines: Machines, kernel: Kernel, duel: Duel, members: Members, work: Work, tolerance: float
 ) -> bool:
-    """Says whether every problem met the tolerance. Of several, the first only starts the others."""
+    """Says whether all problems met the tolerance. Of several, the first only starts the rest."""
     starts, cost, converged = machines.class_start, machines.cost, True
     for a in range(len(starts) - 1):
         for b in range(a + 1, len(starts) - 1):
@@ -63,7 +63,7 @@ def _solve(
     tolerance: float,
 ) -> tuple[int, bool]:
     """Returns the number of members, and whether the tolerance was met."""
-    capacity = min(span.length, len(members.index))
+    capacity = min(span.length, len(members.indices))
     roomy = capacity if capacity == span.length else capacity - capacity // 4
     stride = capacity | LANES  # an odd number of cache lines spreads rows over the cache
     steps, n_heeded, fresh, gap = 0, n_problems, size > 0, 1.0
@@ -101,7 +101,7 @@ def _solve(
             unsettled = violators > size // 10
         # Precision is wasted while the working set still changes much.
         fresh, target = False, max(0.1 * min(gap, 2.0) * unsettled, 0.9 * tolerance)
-        n_running = check_out(work, duel, n_problems, members.index, size)
+        n_running = check_out(work, duel, n_problems, members.indices, size)
         steps += span.length + optimise(work, members.curvature, stride, size, n_running, target)
-        check_in(work, duel, n_problems, members.index, size)
+        check_in(work, duel, n_problems, members.indices, size)
     return size, gap == 0

@@ -12,7 +12,7 @@ from swarm_ray.fitness.svm.solver import Solver
 from swarm_ray.fitness.svm.trainer import Trainer
 from swarm_ray.fitness.svm.verdicts import judge
 
-# Fresh memory is slow to touch, so one solver waits for the next batch, as long as its trainer lives.
+# Fresh memory is slow to touch, so one solver waits for the next batch while its trainer lives.
 _spare: WeakKeyDictionary[Trainer, Solver] = WeakKeyDictionary()
 
 

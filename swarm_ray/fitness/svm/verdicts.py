@@ -84,7 +84,7 @@ def judge(
                         ballot.entries, point, entries(kernel.cache.rows, at, LANES, kernel.decay)
                     )
                 labels[unsure[k]] = _vote(machines, problem, ballot.entries, ballot.sums, tally)
-            count = 0
+            count = np.int64(0)
 
 
 @helper(_nrt=False)

@@ -13,7 +13,8 @@ from tests.fitness.svm.cases import blobs, documents, five_folds, ours, theirs
 ESTIMATORS = [
     SVC(),
     SVC(C=10, gamma=0.3),
-    SVC(C=0.5, gamma="auto", class_weight="balanced"),
+    SVC(C=20, class_weight="balanced"),
+    SVC(C=0.5, gamma="auto"),
     SVC(C=3, gamma=0.2, class_weight={0: 0.5, 1: 3}),
     SVC(kernel="linear"),
     make_pipeline(MaxAbsScaler(), SVC(C=5)),
@@ -31,6 +32,11 @@ def with_constant_columns(seed, n_classes):
     return values, y
 
 
+def wide(seed, n_classes):
+    values, y = blobs(seed, 50, 400, n_classes)
+    return values / 10, y  # else a numeric gamma leaves nothing but ties
+
+
 def with_a_year_column(seed, n_classes):
     values, y = documents(seed, n_classes=n_classes)
     years = 2000 + np.random.default_rng(seed).normal(size=(len(y), 1))
@@ -40,7 +46,7 @@ def with_a_year_column(seed, n_classes):
 DATA = {
     "plain": lambda seed, k: blobs(seed, 40 + 70 * seed, n_classes=k),
     "skewed": lambda seed, k: blobs(seed, n_classes=k, skew=0.25),
-    "wide": lambda seed, k: blobs(seed, 50, 400, k),
+    "wide": wide,
     "one column": lambda seed, k: blobs(seed, n_columns=1, n_classes=k),
     "duplicates": with_duplicates,
     "constant columns": with_constant_columns,
@@ -74,6 +80,16 @@ def test_scores_of_many_classes_are_those_of_svc():
     estimator, splits = SVC(C=4, gamma=0.2, tol=1e-6), five_folds(y)
     expected = theirs(estimator, values, y, splits, "decision_function")
     assert ours(estimator, values, y, splits)[1] == pytest.approx(expected, abs=1e-4)
+
+
+def test_where_every_row_is_on_its_bound_the_bias_is_the_middle_of_its_range():
+    values, y = blobs(0, 50, n_classes=2, skew=0.5)
+    (train, test), svc = five_folds(y)[0], SVC(C=0.01, gamma=0.2, class_weight="balanced")
+    assert svc.fit(values[train], y[train]).n_support_.sum() == len(train)
+    sums = svc.decision_function(values) - svc.intercept_  # its own bias follows its rounding
+    least, most = (-1 - sums[train][y[train] == 0]).max(), (1 - sums[train][y[train] == 1]).min()
+    found = ours(svc, values, y, five_folds(y))[1][: len(test), 1]
+    assert found == pytest.approx(sums[test] + (least + most) / 2, abs=1e-4)
 
 
 def test_a_huge_offset_changes_nothing():
