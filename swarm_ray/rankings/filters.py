@@ -19,18 +19,21 @@ def explained_variance(values: Any, y: np.ndarray) -> np.ndarray:
 
 def information_gain(values: Any, y: np.ndarray) -> np.ndarray:
     """Mutual information, in nats, between the class and a column being above zero."""
-    members = one_hot(y)
-    present = (values > 0).astype(np.float32)
-    with_it = (present.T @ members).astype(np.float64)
-    class_counts = members.sum(axis=0, keepdims=True, dtype=np.float64)
-    return (_nats(class_counts) - _nats(with_it) - _nats(class_counts - with_it)) / len(y)
+    from scipy import sparse
+
+    n_rows, n_columns = values.shape
+    members = sparse.csr_array((np.ones(n_rows), (np.arange(n_rows), y)))
+    # Sparse, because most terms never meet most classes.
+    with_it = (members.T @ sparse.csr_array(values > 0)).tocoo()
+    of_class, count = np.bincount(y)[with_it.row], with_it.data
+    by_class = _xlogx(count) + _xlogx(of_class - count) - _xlogx(of_class)
+    present = np.bincount(with_it.col, count, n_columns)
+    overall = _xlogx(present) + _xlogx(n_rows - present) - _xlogx(n_rows)
+    return (np.bincount(with_it.col, by_class, n_columns) - overall) / n_rows
 
 
-def _nats(counts: np.ndarray) -> np.ndarray:
-    """Each row's entropy times its total count."""
-    totals = counts.sum(axis=1)
-    within = (counts * np.log(np.maximum(counts, 1))).sum(axis=1)
-    return totals * np.log(np.maximum(totals, 1)) - within
+def _xlogx(counts: Any) -> np.ndarray:
+    return counts * np.log(np.maximum(counts, 1))
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:
