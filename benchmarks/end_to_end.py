@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks.datasets import NUMERIC_TABLES, table_path
+from benchmarks.datasets import NUMERIC_TABLES, load_table, table_path
 
 EVALUATIONS = 3000
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -61,7 +61,9 @@ def main():
     python, kept = arguments.python, arguments.counts
     counts = json.loads(kept.read_text()) if kept and kept.exists() else {}
     for table in [table for table in arguments.tables if table not in counts]:
-        counts[table] = ask_peer(python, "genetic", table, "--count")[1]["scored"]
+        counts[table] = EVALUATIONS  # on hundreds of features it never asks twice
+        if load_table(table)[0].shape[1] < 500:
+            counts[table] = ask_peer(python, "genetic", table, "--count")[1]["scored"]
         if kept:
             kept.write_text(json.dumps(counts))
     if arguments.count_only:

@@ -127,10 +127,10 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Whatever goes wrong while a stored file is decoded, that file is the cause."""
+    """Damaged content can make a decoder raise nearly anything; name the file instead."""
     try:
         yield
-    except InputError:
+    except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:
         detail = str(error).partition("\n")[0]
