@@ -12,6 +12,8 @@ from swarm_ray.data.cells import Cells, new_coder
 from swarm_ray.errors import InputError
 from swarm_ray.features.analyzer import Analyzer
 
+PACKED_BITS = 63
+
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
@@ -65,8 +67,6 @@ class TermCounts:
 
 def count_terms(texts: Cells, analyzer: Analyzer) -> TermCounts:
     """Each distinct text, each distinct run of non-spaces and each word is analysed only once."""
-    from scipy.sparse import csr_matrix
-
     texts = texts.compact()
     words, word_ids, lengths = _read_words(texts.values, analyzer)
     stems, readable, stem_of_word = _stem(words, np.bincount(word_ids), analyzer)
@@ -74,21 +74,55 @@ def count_terms(texts: Cells, analyzer: Analyzer) -> TermCounts:
         raise InputError(
             f"{len(stems):,} different words are too many for runs of three; set terms.ngrams=2"
         )
-    digits = stem_of_word[word_ids]
-    documents = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    keys, owners = _occurrences(stem_of_word[word_ids], lengths, len(stems), analyzer.ngrams)
+    keys, counts = _tally(keys, owners, len(lengths))
+    in_order = len(texts.codes) == len(lengths) and (np.diff(texts.codes) == 1).all()
+    lexicon = Lexicon(analyzer, stems, readable, keys)
+    return TermCounts(lexicon, counts if in_order else counts[texts.codes])
 
-    keys, owners = [], []
-    key = np.zeros(len(digits), np.int64)
-    for extra in range(min(analyzer.ngrams, len(digits))):
-        starts = len(digits) - extra
-        key = key[:starts] + digits[extra:] * len(stems) ** (analyzer.ngrams - 1 - extra)
-        inside = documents[:starts] == documents[extra:]
+
+def _occurrences(
+    digits: np.ndarray, lengths: np.ndarray, base: int, ngrams: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For every run of up to `ngrams` stems within a text, its key and its text."""
+    texts = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    key = digits * base ** (ngrams - 1)
+    keys, owners = [key], [texts]
+    for extra in range(1, ngrams):
+        key = key[:-1] + digits[extra:] * base ** (ngrams - 1 - extra)
+        inside = texts[:-extra] == texts[extra:]
         keys.append(key[inside])
-        owners.append(documents[:starts][inside])
-    distinct, columns = np.unique(np.concatenate(keys or [key]), return_inverse=True)
-    entries = np.ones(len(columns), np.int32), (np.concatenate(owners or [documents]), columns)
-    counts = csr_matrix(entries, shape=(len(lengths), len(distinct)))
-    return TermCounts(Lexicon(analyzer, stems, readable, distinct), counts[texts.codes])
+        owners.append(texts[extra:][inside])
+    return np.concatenate(keys), np.concatenate(owners)
+
+
+def _tally(keys: np.ndarray, owners: np.ndarray, n_texts: int) -> tuple[np.ndarray, Any]:
+    """The distinct keys, and a CSR matrix of each text's counts. Overwrites `keys`."""
+    from scipy.sparse import csc_matrix
+
+    bits = n_texts.bit_length()
+    if int(keys.max(initial=0)) >> (PACKED_BITS - bits):
+        distinct, ranks = np.unique(keys, return_inverse=True)
+        return distinct, _tally(ranks, owners, n_texts)[1]
+    # Key and text in one integer: sorting values is many times faster than sorting indices.
+    keys <<= bits
+    keys |= owners
+    keys.sort()
+    starts = _run_starts(keys)
+    counts = np.diff(starts).astype(np.int32)
+    keys = keys[starts[:-1]]
+    owners = (keys & (2**bits - 1)).astype(np.int32)
+    keys >>= bits
+    starts = _run_starts(keys)
+    by_term = csc_matrix((counts, owners, starts), shape=(n_texts, len(starts) - 1))
+    return keys[starts[:-1]], by_term.tocsr()
+
+
+def _run_starts(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts, and then the end."""
+    changes = np.ones(len(values) + 1, bool)
+    changes[1:-1] = values[1:] != values[:-1]
+    return np.flatnonzero(changes)
 
 
 def _read_words(texts: list[str], analyzer: Analyzer) -> tuple[list[str], np.ndarray, np.ndarray]:

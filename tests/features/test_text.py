@@ -16,7 +16,7 @@ from swarm_ray import TextVectorizer
 from swarm_ray.config.data import DataOptions
 from swarm_ray.data.languages import LANGUAGES
 from swarm_ray.errors import InputError
-from swarm_ray.features import extract, fit_encoder
+from swarm_ray.features import counts, extract, fit_encoder
 from swarm_ray.features.analyzer import Analyzer
 from tests.data.samples import as_csv, documents, read
 
@@ -65,6 +65,13 @@ def test_the_vectorizer_agrees_with_scikit_learn_and_nltk(settings):
         np.testing.assert_allclose(
             ours.transform(texts).toarray(), theirs.transform(texts).toarray()
         )
+
+
+def test_terms_too_large_to_pack_beside_their_document_count_the_same(monkeypatch):
+    texts = random_texts(60, 0)
+    expected = TextVectorizer(ngrams=3).fit_transform(texts)
+    monkeypatch.setattr(counts, "PACKED_BITS", 16)
+    assert (TextVectorizer(ngrams=3).fit_transform(texts) != expected).nnz == 0
 
 
 def test_a_fold_of_extracted_rows_learns_nothing_from_the_others(tmp_path):
