@@ -4,7 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
 import numpy as np
+
+# Untyped, because kernels call an intrinsic without the first argument that it is declared with.
+intrinsic: Any = numba.extending.intrinsic
 
 
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -26,7 +30,11 @@ def helper(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """A function that only kernels call. With no Python entry point it compiles much faster."""
     if function is None:
         return lambda function: helper(function, **options)
-    internal = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+    internal: dict[str, Any] = {
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "no_cpython_wrapper": True,
+    }
     return numba.njit(**internal, **options)(function)
 
 

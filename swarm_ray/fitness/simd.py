@@ -8,34 +8,31 @@ bounds-checked: pad arrays to whole vectors.
 
 import math
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.extending import lower_builtin, models, register_model, type_callable
 
 from swarm_ray.fitness.jit import intrinsic
+from swarm_ray.fitness.vector_type import (
+    Vector,
+    emit_address,
+    emit_call,
+    emit_constant,
+    emit_convert,
+    emit_maximum,
+    emit_minimum,
+    emit_repeat,
+    kernels_only,
+    lanewise,
+)
 
 LANES = 16
 # Four registers: a few accumulators of this width keep the arithmetic units busy.
 WIDE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-
-
-class Vector(types.Type):
-    def __init__(self, lanes: int, dtype: Any = types.float32) -> None:
-        self.lanes, self.dtype = lanes, dtype
-        super().__init__(f"Vector({lanes}, {dtype})")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
@@ -46,86 +43,8 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def emit_repeat(builder: Any, value: Any, lanes: int) -> Any:
-    blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
-    first = builder.insert_element(blank, value, _INT(0))
-    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT, lanes), None))
-
-
-def emit_constant(kind: Any, value: float, lanes: int) -> Any:
-    return ir.Constant(ir.VectorType(kind, lanes), [value] * lanes)
-
-
-def emit_address(
-    context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: int
-) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
-    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
-
-
-def emit_call(builder: Any, name: str, result: Any, arguments: list[Any], flags: Any = ()) -> Any:
-    vector = arguments[-1].type
-    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = builder.module.globals.get(name) or ir.Function(builder.module, signature, name)
-    return builder.call(function, arguments, fastmath=flags)
-
-
-def _convert(context: Any, builder: Any, value: Any, kind: Any, target: Vector) -> Any:
-    """A number or a vector as a vector of the `target` type."""
-    if not isinstance(kind, Vector):
-        return emit_repeat(builder, context.cast(builder, value, kind, target.dtype), target.lanes)
-    resize = builder.fpext if target.dtype == types.float64 else builder.fptrunc
-    return value if kind == target else resize(value, context.get_value_type(target))
-
-
-def _lanewise(function: Any, arity: int, build: Callable[..., Any]) -> None:
-    """Let kernels call `function` on vectors, repeating any number among them."""
-
-    def result_type(*arguments: Any) -> Vector | None:
-        if all(isinstance(argument, Vector | types.Number) for argument in arguments):
-            vectors = (argument for argument in arguments if isinstance(argument, Vector))
-            return max(vectors, key=lambda vector: vector.dtype.bitwidth, default=None)
-        return None
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = [
-            _convert(context, builder, value, kind, signature.return_type)
-            for value, kind in zip(values, signature.args, strict=True)
-        ]
-        return build(builder, *vectors)
-
-    typers: dict[int, Any] = {
-        1: lambda a: result_type(a),
-        2: lambda a, b: result_type(a, b),
-        3: lambda a, b, c: result_type(a, b, c),
-        4: lambda a, b, c, d: result_type(a, b, c, d),
-    }
-    type_callable(function)(lambda context: typers[arity])
-    for choice in range(2**arity - 1):
-        kinds = [types.Number if choice >> place & 1 else Vector for place in range(arity)]
-        lower_builtin(function, *kinds)(lower)
-
-
-def kernels_only(name: str, arity: int, build: Callable[..., Any]) -> Any:
-    def function(*arguments: Any) -> Any:
-        raise TypeError(f"{name} is for compiled kernels only")
-
-    _lanewise(function, arity, build)
-    return function
-
-
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return emit_call(builder, "fmuladd", a.type, [a, b, c])
-
-
-def emit_maximum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
-
-
-def emit_minimum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
 def _if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
@@ -152,10 +71,10 @@ def _exp2(builder: Any, x: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(power, bits), exponent), x.type)
 
 
-_lanewise(operator.add, 2, ir.IRBuilder.fadd)
-_lanewise(operator.sub, 2, ir.IRBuilder.fsub)
-_lanewise(operator.mul, 2, ir.IRBuilder.fmul)
-_lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
+lanewise(operator.add, 2, ir.IRBuilder.fadd)
+lanewise(operator.sub, 2, ir.IRBuilder.fsub)
+lanewise(operator.mul, 2, ir.IRBuilder.fmul)
+lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
 fma = kernels_only("fma", 3, _fma)  # a * b + c
 maximum = kernels_only("maximum", 2, emit_maximum)
 minimum = kernels_only("minimum", 2, emit_minimum)
@@ -188,7 +107,9 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = emit_address(context, builder, array, values[0], values[1], vector.lanes)
-        stored = _convert(context, builder, values[2], vector, Vector(vector.lanes, array.dtype))
+        stored = emit_convert(
+            context, builder, values[2], vector, Vector(vector.lanes, array.dtype)
+        )
         builder.store(stored, address, align=4)
 
     return types.none(array, types.intp, vector), build
@@ -199,7 +120,9 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring an element's cache line in."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = emit_address(context, builder, array, values[0], values[1], 1)
+        address = builder.gep(
+            context.make_array(array)(context, builder, values[0]).data, values[1:]
+        )
         arguments = [builder.bitcast(address, ir.IntType(8).as_pointer()), *map(_INT, (0, 3, 1))]
         kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
@@ -211,7 +134,7 @@ def _conversion(dtype: Any) -> Any:
     @intrinsic
     def convert(typing: Any, vector: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return _convert(context, builder, values[0], vector, signature.return_type)
+            return emit_convert(context, builder, values[0], vector, signature.return_type)
 
         return Vector(vector.lanes, dtype)(vector), build
 

@@ -4,10 +4,8 @@ import math
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from swarm_ray.fitness.simd import emit_address, emit_constant, emit_maximum, emit_repeat
+from swarm_ray.fitness.vector_type import emit_constant, kernels_only
 
 WIDTH = 8
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # the bits of sqrt(1/2)
@@ -34,22 +32,4 @@ def _emit_log(builder: Any, x: Any) -> Any:
     return builder.fadd(builder.fmul(series, ratio, flags=fuse), whole, flags=fuse)
 
 
-@intrinsic
-def add_log_counts(
-    typing: Any, sums: Any, at: Any, weight: Any, counts: Any, whole: Any, held: Any, alpha: Any
-) -> Any:
-    """sums[at:] += weight * log(counts[whole:] - counts[held:] + alpha), for WIDTH elements."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        target = emit_address(context, builder, sums, values[0], values[1], WIDTH)
-        total, part = (
-            builder.load(emit_address(context, builder, counts, values[3], index, WIDTH), align=8)
-            for index in values[4:6]
-        )
-        weight, alpha = (emit_repeat(builder, values[place], WIDTH) for place in (2, 6))
-        count = emit_maximum(builder, builder.fsub(total, part), _number(0))
-        term = builder.fmul(weight, _emit_log(builder, builder.fadd(count, alpha)))
-        builder.store(builder.fadd(builder.load(target, align=8), term), target, align=8)
-
-    index, number = types.int64, types.float64
-    return types.none(sums, index, number, counts, index, index, number), build
+log = kernels_only("log", 1, _emit_log)  # of WIDTH positive float64

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from swarm_ray.fitness.bayes.logs import WIDTH, add_log_counts
+from swarm_ray.fitness.bayes.logs import WIDTH, log
 from swarm_ray.fitness.folds import UNUSED
 from swarm_ray.fitness.jit import jit
+from swarm_ray.fitness.simd import fma, load, maximum, store
 
 
 @jit(fastmath={"contract"})
@@ -47,13 +48,13 @@ def joint_log_likelihoods(
         first, end = np.uint64(starts[column]), np.uint64(starts[column + 1])
         for posting in range(first, end):
             row = rows[posting]
-            label, value = np.uint32(y[row]), values[posting] * factors[row]
-            counts[np.uint64(whole + label)] += value
-            counts[np.uint64(folds[row] * stride + label)] += value
+            actual, value = np.uint32(y[row]), values[posting] * factors[row]
+            counts[np.uint64(whole + actual)] += value
+            counts[np.uint64(folds[row] * stride + actual)] += value
             lengths[row] += value * scale[column, folds[row]] if scaled else value
             for fold in range(n_folds * scaled):
                 trained = value * (fold != folds[row])
-                totals[np.uint64(label * n_folds + fold)] += trained * scale[column, fold]
+                totals[np.uint64(actual * n_folds + fold)] += trained * scale[column, fold]
         for at in range(0, stride, WIDTH):
             for posting in range(first, end):
                 row = rows[posting]
@@ -61,12 +62,15 @@ def joint_log_likelihoods(
                 if scaled:  # log(s * count + alpha) = log(s) + log(count + alpha / s)
                     factor = scale[column, folds[row]]
                     value, smoothing = value * factor, alpha / factor
-                held = folds[row] * stride + at
-                add_log_counts(sums, row * stride + at, value, counts, whole + at, held, smoothing)
+                held = load(counts, folds[row] * stride + at, WIDTH)
+                logs = log(maximum(load(counts, whole + at, WIDTH) - held, 0) + smoothing)
+                store(
+                    sums, row * stride + at, fma(logs, value, load(sums, row * stride + at, WIDTH))
+                )
         for posting in range(first, end):
-            label = np.uint32(y[rows[posting]])
-            counts[np.uint64(whole + label)] = 0
-            counts[np.uint64(folds[rows[posting]] * stride + label)] = 0
+            actual = np.uint32(y[rows[posting]])
+            counts[np.uint64(whole + actual)] = 0
+            counts[np.uint64(folds[rows[posting]] * stride + actual)] = 0
 
     for row in range(0 if scaled else n_rows):
         counts[np.uint64(whole + y[row])] += lengths[row]
@@ -76,7 +80,8 @@ def joint_log_likelihoods(
             at = fold * stride + label
             total = totals[label * n_folds + fold] + max(counts[whole + label] - counts[at], 0)
             counts[at] = np.log(total + alpha * len(chosen))
-    for row, fold in enumerate(folds):
+    for row in range(n_rows):
+        fold = int(folds[row])
         for label in range(n_classes if fold < n_folds else 0):
             divisor = lengths[row] * counts[np.uint64(fold * stride + label)]
             own = sums[np.uint64(row * stride + label)]

@@ -8,7 +8,7 @@ from swarm_ray.fitness.family import State, Untuned, require_defaults
 from swarm_ray.fitness.knn.classifier import Knn, KnnModel
 
 # scikit-learn's names, with Minkowski's p where it counts.
-_METRICS = {
+_METRICS: dict[tuple[str, int | None], str] = {
     ("minkowski", 2): "euclidean",
     ("minkowski", 1): "manhattan",
     **{(name, None): "euclidean" for name in ("euclidean", "l2")},

@@ -14,17 +14,17 @@ ROW_BITS = 0xFFFFFFFF
 
 
 @helper
-def make_key(distance: float, row: int) -> int:
+def make_key(distance: float, row: int) -> np.int64:
     return np.int64(np.float32(distance).view(np.int32)) << 32 | row
 
 
 @helper
-def distance_of(key: int) -> float:
+def distance_of(key: int) -> np.float32:
     return np.int32(key >> 32).view(np.float32)
 
 
 @helper
-def reach_of(worst: int, first_row: int) -> float:
+def reach_of(worst: int, first_row: int) -> np.float32:
     """The greatest distance at which a row from `first_row` on beats `worst`; -1 if none does."""
     return distance_of(worst - first_row - 1) if worst > first_row else np.float32(-1)
 

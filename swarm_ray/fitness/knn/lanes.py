@@ -5,10 +5,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from swarm_ray.fitness.simd import (
-    LANES,
+from swarm_ray.fitness.jit import intrinsic
+from swarm_ray.fitness.simd import LANES
+from swarm_ray.fitness.vector_type import (
     Vector,
     emit_address,
     emit_call,
@@ -20,16 +20,12 @@ from swarm_ray.fitness.simd import (
 _INT, _LONG = ir.IntType(32), ir.IntType(64)
 
 
-def _where(comparison: str) -> Any:
-    return lambda builder, a, b, yes, no: builder.select(
-        builder.fcmp_ordered(comparison, a, b), yes, no
-    )
+def _if_equal(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("==", a, b), then, otherwise)
 
 
+if_equal = kernels_only("if_equal", 4, _if_equal)  # (a, b, x, y): x where a == b, else y
 absolute = kernels_only("absolute", 1, lambda builder, x: emit_call(builder, "fabs", x.type, [x]))
-# (a, b, yes, no): `yes` in the lanes where a == b, or a > b, and `no` in the rest.
-where_equal = kernels_only("where_equal", 4, _where("=="))
-where_above = kernels_only("where_above", 4, _where(">"))
 
 
 @intrinsic
@@ -52,18 +48,6 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(fetch, [address, _INT(0), _INT(3), _INT(1)])  # to read, to keep, data
-
-    return types.none(array, types.int64), build
-
-
-@intrinsic
 def count_bits(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
 
@@ -73,7 +57,9 @@ def reaches(typing: Any, keys: Any, index: Any, first_row: Any) -> Any:
     """`keys.reach_of` for the LANES keys from `index` on, with NaN in place of -1."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        worst = builder.load(emit_address(context, builder, keys, *values[:2], LANES), align=8)
+        worst = builder.load(
+            emit_address(context, builder, keys, values[0], values[1], LANES), align=8
+        )
         beaten = builder.sub(worst, emit_repeat(builder, builder.add(values[2], _LONG(1)), LANES))
         high = builder.lshr(beaten, emit_constant(_LONG, 32, LANES))
         bits = builder.trunc(high, ir.VectorType(_INT, LANES))

@@ -34,7 +34,7 @@ def _partition(items: np.ndarray, split: int) -> None:
             item = items[at]
             items[at], items[edge] = items[edge], item
             edge += np.uint64(item < pivot)
-        middle = np.int64(edge)
+        middle = int(np.int64(edge))
         low, high = (middle, high) if middle <= split else (low, middle)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from swarm_ray.fitness.jit import helper, jit
 from swarm_ray.fitness.knn.keys import VACANT, distance_of
-from swarm_ray.fitness.knn.lanes import absolute, at_most, where_equal
+from swarm_ray.fitness.knn.lanes import absolute, at_most, if_equal
 from swarm_ray.fitness.knn.offers import block_reach, offer, rows_within
 from swarm_ray.fitness.knn.packing import pack
 from swarm_ray.fitness.knn.tiles import fill_from_rows, fill_tile
@@ -24,6 +24,27 @@ def _adjust(distances: Any, own: Any, other: Any, weight: float, manhattan: bool
     gap = absolute(own - other)
     linear = np.float32(weight * manhattan)  # spares the loops a branch
     return fma(gap, fma(gap, weight - linear, linear), distances)
+
+
+@helper
+def _fill_strip(
+    blocks: np.ndarray,
+    manhattan: bool,
+    rows: np.ndarray,
+    roles: np.ndarray,
+    query: int,
+    margin: float,
+    tile: np.ndarray,
+    strip: np.ndarray,
+) -> None:
+    """The parent's distances from every row to one block, less the margin."""
+    own_roles = load(roles, query * LANES, LANES)
+    for other in range(len(rows) // LANES):
+        fill_tile(tile, manhattan, len(blocks) // len(rows), blocks, query, other)
+        for lane in range(LANES):
+            row, distances = np.uint64(other * LANES + lane), load(tile, lane * LANES, LANES)
+            factor = 1 - margin if rows[row] >= 0 else np.nan
+            store(strip, row * LANES, if_equal(own_roles, roles[row], np.inf, distances) * factor)
 
 
 @helper(forceinline=True)
@@ -72,7 +93,7 @@ def _screen(
     limit: Any,
     strip: np.ndarray,
     listed: np.ndarray,
-) -> int:
+) -> np.int64:
     """List the rows that the child may have within the `limit` of some lane, and count them."""
     n_rows, source, count = columns.shape[1], 0, np.uint64(0)
     for change in range(0, len(changes), 2):  # two at a time, since a pass is bound by its loads
@@ -130,29 +151,18 @@ def search_near(
         own_roles = load(roles, first, LANES)
         for column in range(len(columns)):
             store(block, column * LANES, load(columns, column * n_rows + first, LANES))
-        for other in range(n_rows // LANES):
-            fill_tile(tile, manhattan, width, blocks, query, other)
-            for lane in range(LANES):
-                row = np.uint64(other * LANES + lane)
-                factor = 1 - margin if rows[row] >= 0 else np.nan
-                distances = where_equal(
-                    own_roles, roles[row], np.inf, load(tile, lane * LANES, LANES)
-                )
-                store(strip, row * LANES, distances * factor)
-
+        _fill_strip(blocks, manhattan, rows, roles, query, margin, tile, strip)
         for child in range(len(keys)):
             if passed[child] < 0:
                 continue
             start, end = change_starts[child], change_starts[child + 1]
-            moves = (changes[start:end], signs[start:end])
+            moved, sign = changes[start:end], signs[start:end]
             limit = _upper_bound(
-                columns, manhattan, parent_keys, first, moves[0], moves[1], margin, least, tile
+                columns, manhattan, parent_keys, first, moved, sign, margin, least, tile
             )
             child_keys = keys[child]
             limit = minimum(limit, block_reach(child_keys, query, 0))  # NaN for a closed lane
-            n_listed = _screen(
-                columns, manhattan, first, moves[0], moves[1], margin, limit, strip, listed
-            )
+            n_listed = _screen(columns, manhattan, first, moved, sign, margin, limit, strip, listed)
             passed[child] += n_listed
             if passed[child] > PASSING_SHARE * n_rows * (query + 4):
                 passed[child] = -1

@@ -6,11 +6,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from swarm_ray.fitness.jit import helper
-from swarm_ray.fitness.knn.lanes import insert_lanes, lowest_bit, reaches, where_equal
-from swarm_ray.fitness.simd import LANES, emit_address, emit_constant, emit_repeat, load
+from swarm_ray.fitness.jit import helper, intrinsic
+from swarm_ray.fitness.knn.lanes import if_equal, insert_lanes, lowest_bit, reaches
+from swarm_ray.fitness.simd import LANES, load
+from swarm_ray.fitness.vector_type import emit_address, emit_constant, emit_repeat
 
 _INT, _INDEX = ir.IntType(32), ir.IntType(64)
 
@@ -95,7 +95,7 @@ def offer(
         hits &= hits - 1
         slot = np.uint64(other * LANES) + row
         if rows[slot] >= 0:
-            distances = where_equal(own_roles, roles[slot], np.inf, load(tile, row * LANES, LANES))
+            distances = if_equal(own_roles, roles[slot], np.inf, load(tile, row * LANES, LANES))
             insert_lanes(keys, query * LANES, distances, rows[slot])
 
 

@@ -3,10 +3,11 @@
 That changes only the time taken: a space finds the same keys with a parent as without.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
+from swarm_ray.fitness.family import FoldScaling
 from swarm_ray.fitness.knn.slots import is_one_fold
 
 SPARE_NEIGHBOURS = 7
@@ -19,6 +20,30 @@ class Parent(NamedTuple):
     keys: np.ndarray  # with spare neighbours
 
 
+class Space(Protocol):
+    shares_parents: bool  # whether it is a SharingSpace, and large enough to gain from it
+
+    @property
+    def memory_bytes(self) -> int: ...
+
+    def search(
+        self, masks: np.ndarray, roles: np.ndarray, k: int, scaling: FoldScaling | None
+    ) -> np.ndarray:
+        """Keys (masks, k, rows and padding), valid for each row whose role is a fold.
+
+        `roles` is a round of `Folds`, and `scaling` has one value per column.
+        """
+
+
+class SharingSpace(Space, Protocol):
+    def is_near(self, masks: np.ndarray, parent: np.ndarray) -> np.ndarray:
+        """Which masks are quicker to search from the parent's neighbours."""
+
+    def search_near(
+        self, masks: np.ndarray, roles: np.ndarray, k: int, parent: Parent
+    ) -> np.ndarray: ...
+
+
 class Parents:
     """Keeps each round's last parent, since a batch may arrive in several parts."""
 
@@ -29,8 +54,11 @@ class Parents:
         return Parents, ()
 
     def search(
-        self, space: Any, masks: np.ndarray, repeat: int, roles: np.ndarray, k: int
+        self, space: Space, masks: np.ndarray, repeat: int, roles: np.ndarray, k: int
     ) -> np.ndarray:
+        if not space.shares_parents:
+            return space.search(masks, roles, k, None)
+        space = cast(SharingSpace, space)
         parent, near = self._choose(space, masks, repeat, roles, k)
         if parent is None or not near.any():
             return space.search(masks, roles, k, None)
@@ -42,10 +70,10 @@ class Parents:
         return keys
 
     def _choose(
-        self, space: Any, masks: np.ndarray, repeat: int, roles: np.ndarray, k: int
+        self, space: SharingSpace, masks: np.ndarray, repeat: int, roles: np.ndarray, k: int
     ) -> tuple[Parent | None, np.ndarray]:
         parent = self._last.get(repeat)
-        if len(masks) >= FEWEST_CHILDREN and space.shares_parents:
+        if len(masks) >= FEWEST_CHILDREN:
             sample = masks[np.linspace(0, len(masks) - 1, FEWEST_CHILDREN).astype(int)]
             majority = sample.sum(axis=0, dtype=np.uint8) > FEWEST_CHILDREN // 2
             if majority.any() and (parent is None or (majority != parent.mask).any()):

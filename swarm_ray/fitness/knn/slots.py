@@ -14,7 +14,7 @@ def padded(length: int, multiple: int = LANES) -> int:
 
 
 def pad(array: np.ndarray, length: int, filler: float, dtype: type) -> np.ndarray:
-    longer = np.full(length, filler, dtype)
+    longer: np.ndarray = np.full(length, filler, dtype)
     longer[: len(array)] = array
     return longer
 

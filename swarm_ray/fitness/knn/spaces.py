@@ -1,30 +1,18 @@
 """Which neighbour search suits the values."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from swarm_ray.fitness.family import FoldScaling, Untuned
+from swarm_ray.fitness.family import Untuned
 from swarm_ray.fitness.knn.dense import DenseSpace, UnitSpace
+from swarm_ray.fitness.knn.parents import Space
 from swarm_ray.fitness.knn.sparse import SparseSpace
 from swarm_ray.fitness.knn.sparse_index import COSINE, EUCLIDEAN, MANHATTAN
 
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
 DENSE_SHARE = 1 / 4  # of the cells: a sparse matrix this full is searched as a dense one
 SPARSE_SHARE, SPARSE_COLUMNS = 1 / 20, 256  # and a dense one this empty and wide, as a sparse one
-
-
-class Space(Protocol):
-    @property
-    def memory_bytes(self) -> int: ...
-
-    def search(
-        self, masks: np.ndarray, roles: np.ndarray, k: int, scaling: FoldScaling | None
-    ) -> np.ndarray:
-        """Keys (masks, k, rows and padding), valid for each row whose role is a fold.
-
-        `roles` is a round of `Folds`, and `scaling` has one value per column.
-        """
 
 
 def _is_dense(values: Any, n_rows: int) -> bool:

@@ -79,7 +79,7 @@ class _Searcher:
         self.index = MaskIndex(
             np.empty(n_slots, np.float32),
             np.empty(n_entries, POSTING),
-            aligned_empty((n_slots * np.count_nonzero(space.frequent),)),
+            aligned_empty((n_slots * int(np.count_nonzero(space.frequent)),)),
             np.empty(n_entries + AHEAD, ENTRY),
             np.empty(2 * n_slots + 2, np.int64),
         )

@@ -12,13 +12,21 @@ from swarm_ray.fitness.knn.lanes import (
     absolute,
     at_most,
     count_bits,
+    if_equal,
     lowest_bit,
-    prefetch,
-    where_above,
-    where_equal,
 )
 from swarm_ray.fitness.knn.sparse_index import MaskIndex
-from swarm_ray.fitness.simd import fma, load, maximum, minimum, smallest, splat, store
+from swarm_ray.fitness.simd import (
+    fma,
+    if_below,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    smallest,
+    splat,
+    store,
+)
 
 CHUNK = 64  # lanes: one bit each in an int64
 AHEAD = 6  # entries whose postings are fetched early
@@ -72,14 +80,14 @@ def sweep(
                 else:
                     overlap = fma(others, weight, overlap)
             distances = maximum(load(offered, at, CHUNK) + own_part - overlap, 0)
-            distances = where_equal(load(roles, at, CHUNK), role, np.inf, distances)
+            distances = if_equal(load(roles, at, CHUNK), role, np.inf, distances)
             store(strip, at, distances)
             least = minimum(least, distances)
 
         # Each lane's least is a different row, so the depth-th of them bounds the search.
         limit = smallest(least)
         while limit < np.inf and count_bits(at_most(least, splat(limit, CHUNK))) < depth:
-            limit = smallest(where_above(least, limit, least, np.inf))
+            limit = smallest(if_below(limit, least, least, np.inf))
         limit = min(distance_of(keys[depth - 1, query]), limit)
         for at in range(0, end, CHUNK):
             distances = load(strip, at, CHUNK)

@@ -10,7 +10,7 @@ from swarm_ray.fitness.knn.leaves import sort_into_leaves
 from swarm_ray.fitness.knn.near_dense import search_near
 from swarm_ray.fitness.knn.parents import Parent
 from swarm_ray.fitness.knn.slots import Slots, blank_keys, padded
-from swarm_ray.fitness.knn.tree import search_tree
+from swarm_ray.fitness.knn.tree import TRIAL_BLOCKS, search_tree
 from swarm_ray.fitness.simd import LANES, aligned_empty
 
 TREE_ROWS = 1500
@@ -60,8 +60,12 @@ class TableSearch:
         slots = Slots.ordered(self.roles, hosts, guests)
         keys = self._keys(slots)
         keys[:] = blank_keys(slots.roles)
+        queries = np.arange(0 if mutual else slots.n_hosts, len(slots.rows) // LANES)
+        step = max(1, len(queries) // TRIAL_BLOCKS)  # a spread of blocks goes first, as the trial
+        queries = queries[np.argsort(queries % step != step // 2, kind="stable")]
         most_leaves = TREE_SHARE * slots.n_hosts * (1 if mutual else 2)
-        found = search_tree(*table, *slots, chosen, self.blocks, self.tile, keys, most_leaves)
+        scratch = (self.blocks, self.tile)
+        found = search_tree(*table, *slots, chosen, *scratch, keys, queries, most_leaves)
         if found:
             slots.by_row(keys, out)
         return found

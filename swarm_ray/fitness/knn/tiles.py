@@ -11,11 +11,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from swarm_ray.fitness.simd import (
-    LANES,
-    WIDE,
+from swarm_ray.fitness.jit import intrinsic
+from swarm_ray.fitness.simd import LANES, WIDE
+from swarm_ray.fitness.vector_type import (
     emit_call,
     emit_constant,
     emit_maximum,

@@ -41,6 +41,11 @@ def _nearest(bounds: np.ndarray, count: int) -> int:
     return nearest
 
 
+@helper(forceinline=True)
+def _first_place(bits: int) -> np.int64:
+    return np.int64(lowest_bit(bits | 1 << LANES))
+
+
 @jit
 def search_tree(
     columns: np.ndarray,
@@ -54,10 +59,11 @@ def search_tree(
     blocks: np.ndarray,
     tile: np.ndarray,
     keys: np.ndarray,
+    queries: np.ndarray,
     most_leaves: float,
 ) -> bool:
-    """Gives up, and returns False, if a trial visits more than `most_leaves` for each block."""
-    n_blocks, width, n_groups = len(rows) // LANES, len(chosen), -(-n_leaves // LANES)
+    """Search for the blocks `queries`, unless the first few visit over `most_leaves` each."""
+    width, n_groups = len(chosen), -(-n_leaves // LANES)
     pack(columns, scale, chosen, len(rows), gathered, blocks)
     leaf_boxes = _fit_boxes(blocks, n_leaves, np.int64(1), width)
     group_boxes = _fit_boxes(leaf_boxes, n_groups, np.int64(2), width)
@@ -69,52 +75,34 @@ def search_tree(
     to_groups = np.empty((n_groups + LANES) * LANES, np.float32)
     to_leaves = np.empty(LANES * LANES, np.float32)
 
-    first = n_leaves % n_blocks
-    step, visited = max(1, (n_blocks - first) // TRIAL_BLOCKS), 0
-    for turn in range(-TRIAL_BLOCKS, n_blocks - first):
-        if turn == 0 and visited > TRIAL_BLOCKS * most_leaves:
+    visited = 0
+    for turn, query in enumerate(queries):
+        if turn == TRIAL_BLOCKS and visited > TRIAL_BLOCKS * most_leaves:
             return False
-        query = first + (turn if turn >= 0 else (turn + TRIAL_BLOCKS) * step + step // 2)
-        tried = turn >= 0 and turn % step == step // 2 and turn // step < TRIAL_BLOCKS
-        if tried or query >= n_blocks:
-            continue
         own_roles = load(roles, query * LANES, LANES)
         for at in range(-(-n_groups // LANES)):
             bounds = to_groups[at * LANES * LANES :]
             fill_from_boxes(bounds, manhattan, width, blocks, query, group_boxes, at)
-        home = _nearest(to_groups, n_groups) if first else query // LANES
+        home = _nearest(to_groups, n_groups) if query >= n_leaves else query // LANES
         reach = block_reach(keys, query, 0)
         for hop in range(2 * max(home + 1, n_groups - home)):  # outwards, to either side in turn
             group = home + (hop // 2 if hop % 2 == 0 else -(hop // 2) - 1)
-            if not (
-                0 <= group < n_groups and at_most(load(to_groups, group * LANES, LANES), reach)
-            ):
+            exists = 0 <= group < n_groups
+            if not exists or not at_most(load(to_groups, group * LANES, LANES), reach):
                 continue
             fill_from_boxes(to_leaves, manhattan, width, blocks, query, leaf_boxes, group)
             count = min(LANES, n_leaves - group * LANES)
             leaves = rows_within(to_leaves, reach) & ((1 << count) - 1)
-            place = (
-                _nearest(to_leaves, count)
-                if hop == 0
-                else np.int64(lowest_bit(leaves | 1 << LANES))
-            )
+            place = _nearest(to_leaves, count) if hop == 0 else _first_place(leaves)
             while leaves:
                 leaf = group * LANES + place
                 leaf_reach = block_reach(keys, query, first_rows[leaf])
                 if at_most(load(to_leaves, place * LANES, LANES), leaf_reach):
                     visited += 1
                     fill_tile(tile, manhattan, width, blocks, query, leaf)
-                    offer(
-                        tile,
-                        rows_within(tile, leaf_reach),
-                        keys,
-                        query,
-                        own_roles,
-                        leaf,
-                        roles,
-                        rows,
-                    )
+                    hits = rows_within(tile, leaf_reach)
+                    offer(tile, hits, keys, query, own_roles, leaf, roles, rows)
                 leaves &= ~(1 << place)
-                place = np.int64(lowest_bit(leaves | 1 << LANES))
+                place = _first_place(leaves)
             reach = block_reach(keys, query, 0)
     return True

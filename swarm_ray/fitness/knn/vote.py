@@ -4,7 +4,7 @@ import numpy as np
 
 from swarm_ray.fitness.jit import jit
 from swarm_ray.fitness.knn.keys import ROW_BITS, VACANT, distance_of
-from swarm_ray.fitness.knn.lanes import where_equal
+from swarm_ray.fitness.knn.lanes import if_equal
 from swarm_ray.fitness.simd import LANES, load, maximum, splat, store
 
 
@@ -48,12 +48,12 @@ def vote(
             most = total = winners = splat(0, LANES)
             for label in range(n_classes - 1, -1, -1):
                 count = splat(0, LANES)
-                for at in range(0, depth * LANES, LANES):
-                    added = count + load(weights, at, LANES)
-                    count = where_equal(load(voters, at, LANES), label, added, count)
+                for start in range(0, depth * LANES, LANES):
+                    added = count + load(weights, start, LANES)
+                    count = if_equal(load(voters, start, LANES), label, added, count)
                 store(votes, label * LANES, count)
                 most, total = maximum(most, count), total + count
-                winners = where_equal(count, most, label, winners)
+                winners = if_equal(count, most, label, winners)
             store(votes, n_classes * LANES, winners)
             store(votes, (n_classes + 1) * LANES, total)
             for lane in range(min(LANES, len(roles) - first)):

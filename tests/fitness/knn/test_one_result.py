@@ -95,12 +95,12 @@ def assert_batch_changes_nothing(X, y, estimator, masks, splits):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-@pytest.mark.parametrize("columns", ["real", "whole", "unequal", "nearly constant"])
+@pytest.mark.parametrize("columns", ["real", "tied but for rounding", "unequal", "nearly constant"])
 def test_dense_masks_near_a_parent_score_as_they_do_alone(columns, metric, spy):
     X, y = random_table(2, n_rows=900, n_columns=48)
     X = {
         "real": X,
-        "whole": np.round(X),
+        "tied but for rounding": np.round(X / 2) * 0.1,
         "unequal": X * np.logspace(-3, 3, 48),
         "nearly constant": (X > 3.2).astype(float),
     }[columns]
@@ -110,6 +110,16 @@ def test_dense_masks_near_a_parent_score_as_they_do_alone(columns, metric, spy):
     assert_batch_changes_nothing(X, y, estimator, masks, splits_of("partial", y))
     assert len(searches) == 2
     assert columns != "real" or searches[0][1].all()
+
+
+def test_dropping_a_column_that_drowns_the_rest_scores_as_it_does_alone(spy):
+    X, y = random_table(4, n_rows=900, n_columns=48)
+    X[:, 1] *= 1e5  # the parent's float32 distances keep no trace of the other columns
+    searches = spy(dense, "search_children")
+    masks = children(np.arange(48) % 3 > 0, 12, 1, seed=4)
+    masks[1::4, 1] = False
+    assert_batch_changes_nothing(X, y, KNeighborsClassifier(), masks, shuffled_folds(y))
+    assert searches
 
 
 @pytest.mark.parametrize("kind", ["folds", "partial"])

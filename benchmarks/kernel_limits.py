@@ -1,0 +1,58 @@
+"""How far the KNN kernels are from what the machine can do, on the largest cases.
+
+python -m benchmarks.kernel_limits
+"""
+
+import timeit
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.datasets import load_corpus, load_table
+from swarm_ray.fitness import build_objective
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.splits import stratified_folds
+
+
+def seconds(function):
+    function()
+    return min(timeit.repeat(function, number=1, repeat=5))
+
+
+def blas_rate():
+    """float32 multiply-adds a second, on a product of the shape that suits BLAS best."""
+    a, b = np.ones((2, 1500, 1500), np.float32)
+    return 1500**3 / seconds(lambda: a @ b)
+
+
+def memory_rate():
+    """Bytes read a second, from an array far larger than the caches."""
+    array = np.ones(2**26, np.float32)
+    return array.nbytes / seconds(array.max)
+
+
+def main():
+    multiply_adds, bandwidth = blas_rate(), memory_rate()
+    print(
+        f"BLAS: {multiply_adds / 1e9:.0f} G multiply-adds/s. Memory: {bandwidth / 1e9:.0f} GB/s.\n"
+    )
+    print("| Set | Ours, ms | Products at the BLAS rate, ms | Distances read from memory, ms |")
+    print("|---|--:|--:|--:|")
+    for name, load in ("madelon", load_table), ("magic", load_table), ("r8", load_corpus):
+        X, y = load(name)
+        mask = np.random.default_rng(0).permutation(X.shape[1]) < X.shape[1] // 2
+        objective = build_objective(FeatureMatrix(X), y, stratified_folds(y, 10, 0), "knn")
+        ours = seconds(partial(objective.evaluate, mask[None]))
+        rows = X[:, mask].getnnz(axis=0) if name == "r8" else np.full(mask.sum(), len(y))
+        products = (rows.astype(float) ** 2).sum() / 2  # each pair of rows once, zeros skipped
+        distance_bytes = 4 * len(y) ** 2 / 2
+        print(
+            f"| {name} | {1e3 * ours:.1f} | {1e3 * products / multiply_adds:.1f} "
+            f"| {1e3 * distance_bytes / bandwidth:.1f} |"
+        )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
