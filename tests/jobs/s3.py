@@ -28,12 +28,10 @@ def s3_server(folder, ip="127.0.0.1"):
     parts = ("master", "volume", "filer", "s3")
     ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
     command = ["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-master.telemetry=false"]
-    command += ["-master.peers=none", "-volume.max=32"]
+    command += ["-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=32"]
     command += ["-s3", f"-s3.ip.bind={ip}", f"-s3.config={users}", "-s3.port.iceberg=0"]
     command += [f"-{name}={port}" for name, port in ports.items()]
-    # A new server makes writers wait 15 s for any volume after the first.
-    one_volume = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
-    server = Service(command, os.environ | one_volume, folder / "weed.log")
+    server = Service(command, os.environ, folder / "weed.log")
     variables = {
         "AWS_ACCESS_KEY_ID": key,
         "AWS_SECRET_ACCESS_KEY": secret,
