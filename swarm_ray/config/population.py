@@ -38,6 +38,7 @@ class PsoOptions(Options):
     max_step: float = Field(
         0.2, gt=0, le=1, description="Longest step on a function, as a share of the box."
     )
+    rebound: float = Field(0.5, ge=0, le=1, description="Share of speed kept on hitting a wall.")
     neighborhood: Literal["global", "ring"] = Field(
         "global", description="Follow the best of the swarm, or of the neighbours on a ring."
     )
@@ -61,6 +62,7 @@ class AutomataOptions(Options):
     )
     trial_particles: int = Field(3, ge=0, description="Particles tried with flipped bits.")
     trial_bits: int = Field(2, ge=1, description="Bits flipped in each trial.")
+    remember_trials: bool = Field(True, description="A better trial becomes the particle's best.")
     undo_trials: bool = Field(True, description="Undo a trial's flips, even if they helped.")
 
     @model_validator(mode="after")

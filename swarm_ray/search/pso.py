@@ -17,7 +17,7 @@ class ContinuousSwarm(Swarm[Box]):
         target = self.position + self.velocity
         self.position = np.clip(target, self.space.low, self.space.high)
         # Left as it was, the velocity would pin a particle to the wall that it hit.
-        self.velocity[target != self.position] *= -0.5
+        self.velocity[target != self.position] *= -self.options.pso.rebound
 
     def candidates(self, positions: np.ndarray) -> np.ndarray:
         return positions

@@ -43,7 +43,8 @@ class AutomataSwarm(BinarySwarm):
         before = self.position[particles]
         trials = self._flip_some(before)
         merits = yield from self.evaluate(self.candidates(trials))
-        self.remember(particles, trials, merits)
+        if self.rules.remember_trials:
+            self.remember(particles, trials, merits)
 
         flipped = trials != before
         held = (self.merits[particles] > merits)[:, None]  # f1 > f2

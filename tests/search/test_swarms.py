@@ -182,3 +182,18 @@ def test_newcomers_let_a_full_particle_find_more():
         return sum(drive(p, p.space(max_features=10), **settings).chosen.score for p in problems)
 
     assert found(0.5) > found(0)
+
+
+def test_a_trial_can_be_kept_out_of_the_particles_memory():
+    swarm = started("pso-la", automata={"remember_trials": False})
+    swarm.rounds = swarm.try_flips
+    step(swarm, 0.9)
+    swarm.ask()
+    assert (swarm.best_merit == 0.5).all()
+
+
+def test_a_particle_rebounds_from_a_wall():
+    swarm = start(Box(np.zeros(2), np.ones(2)), algorithm="pso", pso={"rebound": 0.25})
+    swarm.position, swarm.velocity = np.array([[0.5, 0.5]]), np.array([[0.25, 2.0]])
+    swarm.move()
+    assert (swarm.position.tolist(), swarm.velocity.tolist()) == ([[0.75, 1]], [[0.25, -0.5]])
