@@ -12,12 +12,8 @@ def stratified_folds(
     y: np.ndarray, n_folds: int, seed: int, groups: np.ndarray | None = None, repeats: int = 1
 ) -> Splits:
     """Shuffled folds, no more of them than groups. A class may have fewer rows than folds."""
-    group_of_row = np.arange(len(y)) if groups is None else _codes(groups)
-    sizes = np.bincount(group_of_row)
-    if len(sizes) < 2:
-        raise InputError("all rows are identical or in one group, so none can be held out")
+    group_of_row, sizes, classes = _describe_groups(y, groups)
     n_folds = min(n_folds, len(sizes))
-    classes = _commonest_class(_codes(y), group_of_row)
     rng = np.random.default_rng(seed)
     splits = []
     for _ in range(repeats):
@@ -29,11 +25,17 @@ def stratified_folds(
 
 
 def holdout(y: np.ndarray, share: float, seed: int, groups: np.ndarray | None = None) -> Splits:
-    """One split that holds out `share` of the rows, to the nearest twentieth."""
-    folds = stratified_folds(y, 20, seed, groups)
-    taken = min(max(1, round(share * len(folds))), len(folds) - 1)
-    test = np.sort(np.concatenate([rows for _, rows in folds[:taken]]))
-    return [(np.setdiff1d(np.arange(len(y)), test), test)]
+    """One split that holds out about `share` of each class, and never all of it."""
+    group_of_row, sizes, classes = _describe_groups(y, groups)
+    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), classes))
+    held_out = np.zeros(len(sizes), dtype=bool)
+    for members in _by_class(order, classes):
+        taken = np.cumsum(sizes[members])
+        if len(members) > 1:
+            held_out[members[: np.abs(taken[:-1] - share * taken[-1]).argmin() + 1]] = True
+    if not held_out.any():
+        raise InputError("each class is a single row or group, so none can be held out")
+    return [(np.flatnonzero(~held_out[group_of_row]), np.flatnonzero(held_out[group_of_row]))]
 
 
 def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -48,6 +50,19 @@ def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _codes(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1]
+
+
+def _describe_groups(y: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Each row's group, and each group's size and class."""
+    group_of_row = np.arange(len(y)) if groups is None else _codes(groups)
+    sizes = np.bincount(group_of_row)
+    if len(sizes) < 2:
+        raise InputError("all rows are identical or in one group, so none can be held out")
+    return group_of_row, sizes, _commonest_class(_codes(y), group_of_row)
+
+
+def _by_class(order: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
+    return np.split(order, np.flatnonzero(np.diff(classes[order])) + 1)
 
 
 def _commonest_class(y: np.ndarray, group_of_row: np.ndarray) -> np.ndarray:
@@ -66,7 +81,7 @@ def _deal(
     fold_of_group = np.empty(len(sizes), dtype=np.intp)
     order = np.lexsort((rng.random(len(sizes)), -sizes, classes))
     loads = [(0, 0, fold) for fold in range(n_folds)]
-    for members in np.split(order, np.flatnonzero(np.diff(classes[order])) + 1):
+    for members in _by_class(order, classes):
         loads = sorted((0, rows, fold) for _, rows, fold in loads)
         for group, size in zip(members.tolist(), sizes[members].tolist(), strict=True):
             of_class, rows, fold = loads[0]

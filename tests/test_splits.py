@@ -20,7 +20,7 @@ def test_folds_partition_the_rows_and_spread_each_class_evenly(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_group_stays_on_one_side(seed):
     rng = np.random.default_rng(seed)
-    y, groups = rng.integers(3, size=120), rng.integers(rng.integers(2, 60), size=120)
+    y, groups = rng.integers(3, size=120), rng.integers(rng.integers(4, 60), size=120)
     for train, test in stratified_folds(y, 5, seed, groups, 2) + holdout(y, 0.25, seed, groups):
         assert len(train) and len(test)
         assert not set(groups[train]) & set(groups[test])
@@ -36,9 +36,9 @@ def test_the_seed_alone_decides_the_shuffle():
 
 
 def test_a_holdout_takes_its_share_of_each_class():
-    y = np.repeat([0, 1], [800, 200])
+    y = np.repeat(range(6), [800, 200, 7, 7, 7, 1])
     [(_, test)] = holdout(y, 0.3, 0)
-    assert np.bincount(y[test]).tolist() == [240, 60]
+    assert np.bincount(y[test], minlength=6).tolist() == [240, 60, 2, 2, 2, 0]
 
 
 def test_one_group_cannot_be_split():

@@ -36,13 +36,14 @@ def giveaways(
     evaluate: Evaluate, ranking: np.ndarray, y: np.ndarray, names: list[str]
 ) -> list[str]:
     suspects = ranking[:_SUSPECTS]
-    masks = suspects[:, None] == np.arange(len(names))
+    errors = 1 - evaluate(suspects[:, None] == np.arange(len(names))).score
     blind_error = 1 - np.bincount(y).max() / len(y)
+    found = suspects[(errors >= 0) & (errors <= _GIVEAWAY * blind_error)][:_MOST_NAMED]
+    if not len(found):
+        return []
     return [
-        f"{names[feature]!r} alone predicts the label almost perfectly ({score:.3f}). "
-        "If it would not be known at prediction time, leave it out with --ignore."
-        for feature, score in zip(suspects, evaluate(masks).score, strict=True)
-        if 0 <= 1 - score <= _GIVEAWAY * blind_error
+        f"{' or '.join(repr(names[feature]) for feature in found)} alone predicts the label almost "
+        "perfectly. If a column would not be known at prediction time, leave it out with --ignore."
     ]
 
 
