@@ -112,7 +112,6 @@ def steps():
         "default": {},
         "no steps": {"moves": 0},
         "no automata": {"automaton_depth": 0},
-        "no evidence asked for": {"evidence": 0},
     }
     few_terms = {"max_features": 20}
     rows = [

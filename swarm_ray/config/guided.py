@@ -39,9 +39,6 @@ class GuidedOptions(Options):
         description="Most subsets that add, drop and swap steps may score; by default it follows "
         "the data's shape.",
     )
-    evidence: float = Field(
-        0.5, ge=0, description="Standard errors by which a step must beat the current subset."
-    )
     automaton_depth: int = Field(
         3, ge=0, le=16, description="States of a feature's automaton; 0 tries all features in turn."
     )

@@ -8,6 +8,7 @@ from swarm_ray.config.search import SearchOptions
 from swarm_ray.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
 from swarm_ray.search.front import Front, Point, sizes
+from swarm_ray.search.guided.automata import Automata
 from swarm_ray.search.guided.effort import Effort, default_moves, ladder
 from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.guided.sizing import appraise
@@ -95,9 +96,8 @@ class GuidedSearch(RoundSearch):
     def _step_from(self, bits: np.ndarray, scores: Scores) -> Rounds:
         pool = self._pool(bits)
         start = Subset(bits[pool], scores)
-        stepper = Stepper(
-            start, pool, self.space, self._merit, self.options, self._moves, self._rng
-        )
+        automata = Automata(len(pool), self.options.automaton_depth, self._rng)
+        stepper = Stepper(start, pool, self.space, self._merit, automata, self._moves)
         while not stepper.has_settled:
             self.generation += 1
             yield from stepper.generation()

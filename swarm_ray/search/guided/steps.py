@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.config.guided import GuidedOptions
 from swarm_ray.objective import Scores
 from swarm_ray.search.base import Rounds
 from swarm_ray.search.guided.automata import Automata
@@ -35,15 +34,14 @@ class Stepper:
         pool: np.ndarray,
         space: SubsetSpace,
         merit: Merit,
-        options: GuidedOptions,
+        automata: Automata,
         moves: int,
-        rng: np.random.Generator,
     ) -> None:
         self.current = start
         self._pool, self._space, self._room, self._n_kept = pool, space, space.room, len(space.keep)
-        self._merit, self._evidence = merit, options.evidence
+        self._merit = merit
         self._moves_left = moves if space.room else 0
-        self._automata = Automata(len(start.bits), options.automaton_depth, rng)
+        self._automata = automata
         self._gains = np.full(len(start.bits), -np.inf)  # of each feature's last flip
         self._untried = np.ones(len(start.bits), bool)  # since the last step
         self._idle = 0
@@ -84,8 +82,7 @@ class Stepper:
         features = features[: self._moves_left]
         if len(features):
             yield from self._try(list(features[:, None]), base.bits, tried)
-            gains = self._gains_over(base, tried[-len(features) :]).mean(axis=1)
-            self._gains[features] = gains = np.nan_to_num(gains, nan=-np.inf)
+            self._gains[features] = gains = self._gains_over(base, tried[-len(features) :])
             self._automata.learn(features, hurt=gains <= 0)
 
     def _try(self, flips: list[np.ndarray], bits: np.ndarray, tried: list[Subset]) -> Rounds:
@@ -116,22 +113,20 @@ class Stepper:
         return features[np.argsort(-self._gains[features], kind="stable")]
 
     def _gains_over(self, base: Subset, others: list[Subset]) -> np.ndarray:
-        """Each one's merit less that of `base`, fold by fold."""
         subsets = [base, *others]
-        by_fold = self._merit.by_fold(Scores(np.concatenate([s.scores.values for s in subsets])))
+        scores = Scores(np.concatenate([subset.scores.values for subset in subsets]))
+        levels = self._merit.by_fold(scores).mean(axis=1)
         sizes = np.array([subset.bits.sum() for subset in subsets]) + self._n_kept
-        by_fold -= self._merit.charge(sizes, by_fold[0].mean())[:, None]
-        return by_fold[1:] - by_fold[0]
+        merits = levels - self._merit.charge(sizes, levels[0])
+        return np.nan_to_num(merits[1:] - merits[0], nan=-np.inf)
 
     def _take_best(self, tried: list[Subset]) -> None:
         self._idle += 1
         if not tried:
             return
         gains = self._gains_over(self.current, tried)
-        errors = gains.std(axis=1) / np.sqrt(max(gains.shape[1] - 1, 1))
-        assured = np.nan_to_num(gains.mean(axis=1) - self._evidence * errors, nan=-np.inf)
-        if assured.max() > 0:
-            best = tried[assured.argmax()]
+        if gains.max() > 0:
+            best = tried[gains.argmax()]
             moved = best.bits != self.current.bits
             self._gains[moved] = -np.abs(self._gains[moved])
             self._untried[:] = ~moved

@@ -45,18 +45,6 @@ def test_few_rows_get_no_steps():
         assert mask[problem.ranking[: mask.sum()]].all()
 
 
-@pytest.mark.parametrize(
-    ("by_fold", "taken"), [([0.01] * 4, True), ([0.3, -0.3, 0.3, -0.26], False)]
-)
-def test_a_step_needs_the_folds_to_agree(by_fold, taken):
-    def values_of(masks):
-        level = 0.5 + 0.1 * masks[:, 0] - 0.05 * masks[:, 1:7].sum(axis=1)
-        return np.tile((level[:, None] + masks[:, 7:] * by_fold)[:, None], (1, 2, 1))
-
-    space = SubsetSpace(8, rankings={"filter": np.arange(8)}, class_counts=np.array([500, 500]))
-    assert chosen_by(values_of, space) == ({0, 7} if taken else {0})
-
-
 def test_the_ranking_is_chosen_on_folds_that_it_never_saw():
     # Feature 0 is good on every fold. Feature 1 + k is lucky on every fold but k, and feature 3 on
     # all: just what a ranking that overfits would find.
