@@ -9,8 +9,8 @@ from swarm_ray.fitness.family import Untuned
 
 
 def credit_for(margins: np.ndarray) -> np.ndarray:
-    """Soft credit: a half on the boundary, 0.88 at a margin of 1."""
-    return 0.5 + 0.5 * np.tanh(margins)
+    """Soft credit, a half on the boundary. Steep, or a search buys wide margins with errors."""
+    return 0.5 + 0.5 * np.tanh(4 * margins)
 
 
 @dataclass(frozen=True)
