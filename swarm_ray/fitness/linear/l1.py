@@ -25,14 +25,14 @@ LEAST_CURVATURE = 1e-3  # keeps steps short where the rows are all but separated
 
 
 def l1_logistic_of_size(
-    matrix: FeatureMatrix, y: np.ndarray, size: int, n_classes: int | None = None
+    matrix: FeatureMatrix, y: np.ndarray, size: int, seed: int = 0
 ) -> tuple[np.ndarray, FittedClassifier]:
     """A mask of at most `size` features, and their model, which takes all the matrix's columns.
 
     Fewer where the path ends first: the penalty keeps about as many as there are rows at most.
     """
     values = named_values(matrix.values, "logistic")
-    counts = np.bincount(y, minlength=n_classes or 0)
+    counts = np.bincount(y)
     center, scale, shares = np.zeros(values.shape[1]), np.ones(values.shape[1]), np.empty(0)
     if matrix.is_sparse:
         empty = np.bincount(y[np.diff(values.indptr) == 0], minlength=len(counts))
@@ -41,7 +41,7 @@ def l1_logistic_of_size(
         center, scale = standard_scaling(values, matrix.feature_of_column)
         values = rescale(values, center, scale)
 
-    path = _Path(values, y, counts)
+    path = _Path(values, y, counts, seed)
     feature_of_column = matrix.column_mask(np.arange(matrix.n_features))
     for penalty in np.abs(path.gradient()).max() * PATH:
         path.descend(penalty, np.ones(values.shape[1], bool))
@@ -57,7 +57,9 @@ def l1_logistic_of_size(
 
 
 class _Path:
-    def __init__(self, values: Any, y: np.ndarray, counts: np.ndarray) -> None:
+    def __init__(self, values: Any, y: np.ndarray, counts: np.ndarray, seed: int) -> None:
+        # Of identical columns the first swept takes all the weight: let no file's order decide.
+        self._order = np.random.default_rng(seed).permutation(values.shape[1])
         self._values, self._present = values, counts > 0
         self._first = int(len(counts) == 2)  # the class of the first output
         self._targets = y == np.arange(self._first, len(counts))[:, None]
@@ -84,7 +86,7 @@ class _Path:
             active = (self.weights != 0) | ((np.abs(self.gradient()) > penalty) & allowed)
             if not loaded.any() or (active & ~loaded).any():
                 loaded |= active.any(axis=0)
-                columns = np.flatnonzero(loaded)
+                columns = self._order[loaded[self._order]]
                 postings = Postings.of(csc_array(self._values[:, columns])).arrays()
             gain = 0.0
             for output in np.flatnonzero(self._present[self._first :]):

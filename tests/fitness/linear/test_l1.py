@@ -43,6 +43,6 @@ def test_a_feature_of_several_columns_counts_once():
 
 def test_constant_columns_give_no_features_and_the_commonest_class():
     y = np.repeat([0, 2], [5, 9])
-    mask, fitted = l1_logistic_of_size(FeatureMatrix(np.ones((14, 3))), y, 2, n_classes=4)
+    mask, fitted = l1_logistic_of_size(FeatureMatrix(np.ones((14, 3))), y, 2)
     assert not mask.any()
-    assert fitted.scores(np.ones((1, 3)))[0] == pytest.approx([5 / 14, 0, 9 / 14, 0])
+    assert fitted.scores(np.ones((1, 3)))[0] == pytest.approx([5 / 14, 0, 9 / 14])

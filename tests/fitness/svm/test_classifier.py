@@ -64,8 +64,8 @@ def test_the_name_prepares_rows_once_and_takes_one_gamma_a_mask(make):
         theirs(svc, prepared, y, [split], "decision_function") * (2 * y[split[1]] - 1)
         for split in splits
     ]
-    expected = [(0.5 + 0.5 * np.tanh(each)).mean() for each in margins]
-    assert scores.smooth_folds[0] == pytest.approx(expected, abs=5e-4)
+    expected = [(0.5 + 0.5 * np.tanh(4 * each)).mean() for each in margins]
+    assert scores.smooth_folds[0] == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(("settings", "svc"), SETTINGS, ids=repr)

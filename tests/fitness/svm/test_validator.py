@@ -174,7 +174,7 @@ def test_the_smooth_criterion_squashes_the_true_class_s_margin():
     truth = np.concatenate([y[test] for _, test in splits])
     margins = theirs(estimator, values, y, splits, "decision_function") * (2 * truth - 1)
     smooth = objective.evaluate(np.ones((1, 6), bool)).smooth[0]
-    assert smooth == pytest.approx((0.5 + 0.5 * np.tanh(margins)).mean(), abs=1e-3)
+    assert smooth == pytest.approx((0.5 + 0.5 * np.tanh(4 * margins)).mean(), abs=1e-3)
 
 
 def test_a_solver_that_gives_up_says_so():

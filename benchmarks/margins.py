@@ -1,0 +1,83 @@
+"""The linear classifiers beside scikit-learn, and the largest SVM cases beside a memory floor.
+
+python -m benchmarks.margins
+"""
+
+import warnings
+from functools import partial
+from timeit import repeat
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.preprocessing import normalize, scale
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from benchmarks.datasets import CORPORA, load_corpus, load_table
+from benchmarks.kernels import draw_masks, mask_kinds
+from swarm_ray import Evaluator
+from swarm_ray.config.classifiers import ClassifierOptions
+from swarm_ray.fitness.fitted import fit_classifier
+from swarm_ray.matrix import FeatureMatrix
+
+PEERS = {"linear-svm": LinearSVC(), "logistic": LogisticRegression()}
+
+
+def best_seconds(function, *arguments, times=3):
+    return min(repeat(lambda: function(*arguments), number=1, repeat=times))
+
+
+def cases(name):
+    text = name in CORPORA
+    X, y = load_corpus(name) if text else load_table(name)
+    splits = list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))
+    for pool, width in mask_kinds(X, text).values():
+        yield X, y, splits, draw_masks(X.shape[1], pool, width, 1, False, np.random.default_rng(0))
+
+
+def time_ours(X, y, classifier, splits, masks):
+    with Evaluator(X, y, classifier, cv=splits) as evaluator:
+        return best_seconds(evaluator.evaluate, masks)
+
+
+def linear_models():
+    print("| Set | Columns | Classifier | Ours, ms | scikit-learn, ms | Ratio |")
+    print("|---|--:|---|--:|--:|--:|")
+    for name in ("wine", "vehicle", "prostate", "spambase", "r8"):
+        for X, y, splits, masks in cases(name):
+            values = (normalize if name in CORPORA else scale)(X[:, masks[0]])
+            for classifier, peer in PEERS.items():
+                ours = time_ours(X, y, classifier, splits, masks)
+                theirs = best_seconds(partial(cross_val_score, cv=splits), peer, values, y, times=1)
+                print(
+                    f"| {name} | {masks.sum():,} | {classifier} | {1e3 * ours:,.1f} "
+                    f"| {1e3 * theirs:,.0f} | {theirs / ours:,.1f}x |"
+                )
+
+
+def svm_limits():
+    """The floor is one write and one read of the support vectors' kernel rows, and no solving."""
+    memory = np.ones(1 << 26, np.int32)
+    read = memory.nbytes / best_seconds(memory.max)
+    write = memory.nbytes / best_seconds(memory.fill, 2)
+    print(f"\nRead {read / 1e9:.0f} GB/s, write {write / 1e9:.0f} GB/s\n")
+    print("| Set | Rows | Support vectors | Their rows, MB | Floor, ms | Ours, ms | Ratio |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name in ("magic", "r8"):
+        X, y, splits, masks = next(cases(name))
+        options = ClassifierOptions(classifier="svm")
+        model = fit_classifier(FeatureMatrix(X[:, masks[0]]), y, options, 0).model
+        size = 4 * model.vectors.shape[0] * len(y)
+        floor, ours = size / read + size / write, time_ours(X, y, "svm", splits, masks)
+        print(
+            f"| {name} | {len(y):,} | {model.vectors.shape[0]:,} | {size / 1e6:,.0f} "
+            f"| {1e3 * floor:,.0f} | {1e3 * ours:,.0f} | {ours / floor:.0f}x |"
+        )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        linear_models()
+        svm_limits()
