@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from swarm_ray.jobs.client import JobsClient
     from swarm_ray.jobs.ticket import Command
 
-jobs_app = typer.Typer(help="Follow, stop, resume and fetch submitted jobs.", no_args_is_help=True)
+jobs_app = typer.Typer(
+    help="Follow, stop, resume and fetch submitted jobs.", invoke_without_command=True
+)
 
 _ADDRESS_VARIABLE = "RAY_API_SERVER_ADDRESS"
 _Address = Annotated[
@@ -71,6 +73,12 @@ def submit(
             job_id = submission.submit_run(client, data, settings, remote)
         following.wait_for_start(client, job_id)
     JobOutput(client, job_id, local, as_json, quiet).submitted(wait)
+
+
+@jobs_app.callback()
+def _without_command(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
 
 
 @jobs_app.command("list")
@@ -157,22 +165,22 @@ def fetch(
 
 
 @jobs_app.command()
-@with_flags(*GROUPS, only=("workers", "evaluations", "time_limit", "algorithm"))
+@with_flags(*GROUPS, only=("workers", "evaluations", "time_limit"))
 def resume(
     job_or_folder: Annotated[
         str, typer.Argument(metavar="JOB|DIR", help="A job, or a run folder here or at an address.")
     ],
     overrides: dict[str, Any],
+    algorithm: Annotated[
+        str | None, typer.Option(metavar="FILE.py:NAME", help="Lets a folder's plug-in run again.")
+    ] = None,
     address: _Address = None,
     out: _Out = None,
     wait: _Wait = False,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
-    """Go on with a stopped job or a run folder, as a new job.
-
-    A run folder's plug-in runs only if --algorithm names it again.
-    """
+    """Go on with a stopped job or a run folder, as a new job."""
     with showing_progress(quiet) as listener:
         from swarm_ray.cli.job_output import JobOutput
         from swarm_ray.jobs import following, storage, submission
@@ -183,7 +191,9 @@ def resume(
         listener.stage("Checking and uploading")
         if storage.is_url(job_or_folder) or Path(job_or_folder).is_dir():
             _destination(out, "resume")
-            job_id = submission.resume_folder(client, job_or_folder, overrides)
+            job_id = submission.resume_folder(client, job_or_folder, overrides, algorithm)
+        elif algorithm:
+            raise InputError("a job keeps its own algorithm; --algorithm is for a run folder")
         else:
             job = client.job(job_or_folder)
             _destination(out, job.ticket.command)

@@ -95,13 +95,15 @@ def submit_study(
     return _send(client, _first_ticket("compare", files[0], out, given, upload), upload)
 
 
-def resume_folder(client: JobsClient, folder: str, overrides: Mapping[str, Any]) -> str:
+def resume_folder(
+    client: JobsClient, folder: str, overrides: Mapping[str, Any], plugin: str | None
+) -> str:
     """A folder at an address goes on where it is; one on this machine goes on as a copy."""
     from swarm_ray.workflow.inputs import reading
 
     with storage.local_copy(folder) as local:
         record = read_record(Path(local))
-        settings = resumed_settings(Path(local), {}, overrides.get("algorithm"))
+        settings = resumed_settings(Path(local), {}, plugin)
     data, settings = record["data"], with_absolute_paths(settings)
     if "test" not in record["fingerprints"]:
         settings = settings.model_copy(update={"test": None})

@@ -38,6 +38,7 @@ def test_waiting_gives_the_run_folder_that_run_gives(waited, laptop):
     for name in ("config.toml", "run.json", "features.csv"):
         assert files(there)[name] == files(here)[name]
     assert result(there)["search"]["backend"] == "ray"
+    assert "session_" not in str(files(there))  # no path of the head's
     assert "swarm-ray predict there" in waited.stdout
 
 

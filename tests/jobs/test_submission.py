@@ -29,7 +29,7 @@ def test_a_strangers_run_folder_cannot_get_our_files_uploaded(server, tmp_path):
     write_record(tmp_path / "run", str(private), {"data": "a guess"}, Settings())
     client = JobsClient(server.address)
     with pytest.raises(InputError, match="not what"):
-        submission.resume_folder(client, str(tmp_path / "run"), {})
+        submission.resume_folder(client, str(tmp_path / "run"), {}, None)
     assert len(server.authorizations) == 1  # the greeting
 
 
