@@ -1,12 +1,16 @@
-"""How far the KNN kernels are from what the machine can do, on the largest cases.
+"""How far the KNN kernels are from what the machine can do, on the largest cases, and what
+they take on 100,000 generated rows.
 
 python -m benchmarks.kernel_limits
 """
 
+import resource
+import time
 import timeit
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import load_corpus, load_table
@@ -32,7 +36,32 @@ def memory_rate():
     return array.nbytes / seconds(array.max)
 
 
+def many_rows(n_rows=100_000, n_terms=10**6, length=40):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=n_rows)
+    splits = stratified_folds(y, 10, 0)
+
+    def measure(label, X, mask):
+        objective = build_objective(FeatureMatrix(X), y, splits, "knn")
+        started = time.perf_counter()
+        objective.evaluate(mask[None])
+        took, peak = (
+            time.perf_counter() - started,
+            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+        )
+        print(f"| {label} | {mask.sum():,} | {took:.1f} | {peak >> 10} |")
+
+    print("| Data | Columns | Seconds | The process's peak memory so far, MiB |\n|---|--:|--:|--:|")
+    measure("50 normal columns", rng.normal(size=(n_rows, 50)), np.arange(50) < 25)
+    terms = (n_terms ** rng.random(n_rows * length)).astype(np.int32) - 1  # Zipf's law
+    entries = (rng.random(len(terms)) + 0.1, terms, np.arange(n_rows + 1) * length)
+    corpus = sparse.csr_array(entries, (n_rows, n_terms))
+    measure("a million sparse terms", corpus, rng.random(n_terms) < 0.5)
+    print()
+
+
 def main():
+    many_rows()
     multiply_adds, bandwidth = blas_rate(), memory_rate()
     print(
         f"BLAS: {multiply_adds / 1e9:.0f} G multiply-adds/s. Memory: {bandwidth / 1e9:.0f} GB/s.\n"

@@ -114,18 +114,21 @@ def measure(name, arguments, ratios):
             estimator = make_estimator(family, text, width, arguments.per_fold)
             with Evaluator(X, y, estimator, cv=splits) as evaluator:
                 ours, mask, score = time_ours(evaluator, draw)
-            theirs = reference = np.nan
+            cells = [
+                name,
+                f"{len(y):,}",
+                f"{width:,} ({kind})",
+                evaluator.path,
+                f"{1e3 * ours:,.3f}",
+            ]
             if not arguments.ours_only:
                 theirs, reference = time_scikit_learn(
                     estimator, X, y, mask, splits, arguments.folds
                 )
                 ratios[family, group_of(name, X), kind].append(theirs / ours)
-            print(
-                f"| {name} | {X.shape[0]:,} | {width:,} ({kind}) | {evaluator.path} "
-                f"| {1e3 * ours:,.3f} | {1e3 * theirs:,.0f} | {theirs / ours:,.0f}x "
-                f"| {abs(score - reference):.4f} |",
-                flush=True,
-            )
+                gap = "" if np.isnan(reference) else f"{abs(score - reference):.4f}"
+                cells += [f"{1e3 * theirs:,.0f}", f"{theirs / ours:,.0f}x", gap]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():
