@@ -72,7 +72,8 @@ def descend(
             _zeros(*weights.shape),
             _zeros(*weights.shape),
             design.mean_squares,
-            len(weights) - (not hinge),  # as in scikit-learn, only the SVM's intercept is penalised
+            # As in scikit-learn, but for a trace that keeps a class with no rows finite.
+            1.0 if hinge else 1e-6 * float(costs.max()),
             problem,
             np.zeros((N_FIGURES, width)),
             np.empty((3, width), np.float32),

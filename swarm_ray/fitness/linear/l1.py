@@ -17,7 +17,7 @@ from swarm_ray.fitness.postings import Postings
 from swarm_ray.fitness.prepare import rescale, standard_scaling, unit_rows
 from swarm_ray.matrix import FeatureMatrix
 
-PATH = 0.8 ** np.arange(1, 32)  # shares of the least penalty that selects nothing
+PATH_END = 1e-4  # as a share of the least penalty that selects nothing
 TOLERANCE = 1e-6  # on a step's gain in mean loss
 MOST_ROUNDS = 25
 MOST_SWEEPS = 10
@@ -43,10 +43,14 @@ def l1_logistic_of_size(
 
     path = _Path(values, y, counts, seed)
     feature_of_column = matrix.column_mask(np.arange(matrix.n_features))
-    for penalty in np.abs(path.gradient()).max() * PATH:
+    penalty, count = np.abs(path.gradient()).max(), 0
+    end = PATH_END * penalty
+    while penalty > end:
+        penalty *= 0.5 if 0 < count < size / 4 else 0.8
         path.descend(penalty, np.ones(values.shape[1], bool))
         strength = np.bincount(feature_of_column, np.abs(path.weights).sum(axis=0))
-        if np.count_nonzero(strength) >= size:
+        count = int(np.count_nonzero(strength))
+        if count >= size:
             strength[np.argsort(-strength, kind="stable")[size:]] = 0
             path.descend(penalty, strength[feature_of_column] > 0)
             break

@@ -26,7 +26,7 @@ class Search(NamedTuple):
     scaled: np.ndarray  # the last gradient, preconditioned
     direction: np.ndarray
     mean_squares: np.ndarray  # of each weight's values
-    n_penalised: int
+    intercept_penalty: float  # every other weight's is 1
     problem: np.ndarray  # of each column
     figures: np.ndarray  # (N_FIGURES, problems)
     sums: np.ndarray  # float32 (3, columns) scratch
@@ -42,7 +42,7 @@ def _pool(sums: np.ndarray, problem: np.ndarray, out: np.ndarray) -> None:
 @jit(_nrt=False)
 def choose_direction(search: Search, trial: Trial, new_preconditioner: bool) -> None:
     """Polak and Ribiere's rule, preconditioned by the Hessian's diagonal for equal curvatures."""
-    weights, gradient, scaled, direction, mean_squares, n_penalised, problem, figures, sums = search
+    weights, gradient, scaled, direction, mean_squares, _, problem, figures, sums = search
     n_weights, width = weights.shape
     for column in range(width):
         if new_preconditioner:
@@ -53,9 +53,8 @@ def choose_direction(search: Search, trial: Trial, new_preconditioner: bool) -> 
         size = overlap = splat(0.0, LANES)
         for line in range(n_weights):
             at = line * width + column
-            full = fma(
-                load(weights, at, LANES), 1.0 * (line < n_penalised), load(gradient, at, LANES)
-            )
+            penalty = search.intercept_penalty if line == n_weights - 1 else 1.0
+            full = fma(load(weights, at, LANES), penalty, load(gradient, at, LANES))
             new = full / fma(curvature, mean_squares[line], 1.0)
             size, overlap = fma(full, new, size), fma(full, load(scaled, at, LANES), overlap)
             store(gradient, at, full)
@@ -76,9 +75,9 @@ def choose_direction(search: Search, trial: Trial, new_preconditioner: bool) -> 
             along = load(direction, at, LANES) * kept - load(scaled, at, LANES)
             store(direction, at, along)
             slope = fma(load(gradient, at, LANES), along, slope)
-            if line < n_penalised:
-                penalty_slope = fma(load(weights, at, LANES), along, penalty_slope)
-                penalty_curvature = fma(along, along, penalty_curvature)
+            pulled = along * (search.intercept_penalty if line == n_weights - 1 else 1.0)
+            penalty_slope = fma(load(weights, at, LANES), pulled, penalty_slope)
+            penalty_curvature = fma(along, pulled, penalty_curvature)
         store(sums, column, slope)
         store(sums, width + column, penalty_slope)
         store(sums, 2 * width + column, penalty_curvature)

@@ -117,3 +117,13 @@ def test_an_object_that_we_might_not_match_goes_to_scikit_learn(estimator):
     values, y = blobs(0)
     objective = build_objective(FeatureMatrix(values), y, five_folds(y), estimator)
     assert objective.path.startswith("scikit-learn")
+
+
+@pytest.mark.parametrize("name", CONVERGED)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_training_rows_of_one_class_predict_that_class(name, n_classes):
+    values, y = blobs(4, 30, n_classes=n_classes)
+    splits = [(np.flatnonzero(y == 1), np.flatnonzero(y != 1))]
+    labels, scores = ours(CONVERGED[name], values, y, splits)
+    assert (labels == 1).all()
+    assert np.isfinite(scores).all()
