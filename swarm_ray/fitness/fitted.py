@@ -126,5 +126,5 @@ def named_values(values: Any, name: str) -> Any:
     except Untuned as reason:
         raise InputError(
             f"{name!r} needs finite numbers, but {reason}; "
-            "pass a scikit-learn pipeline that imputes or encodes them"
+            "pass a scikit-learn pipeline that imputes, encodes or scales them"
         ) from reason

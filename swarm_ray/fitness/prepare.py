@@ -9,6 +9,8 @@ from swarm_ray.fitness.family import Untuned
 
 def numeric_values(values: Any) -> Any:
     """The values as `Training.values` describes them, copied only if need be. Raises Untuned."""
+    if getattr(getattr(values, "dtype", None), "kind", "") == "c":
+        raise Untuned("the values are complex")
     if hasattr(values, "tocsr"):
         values = values.tocsr()
         if not (values.dtype == np.float64 and values.has_canonical_format and values.data.all()):
@@ -16,6 +18,9 @@ def numeric_values(values: Any) -> Any:
             values.sum_duplicates()
             values.eliminate_zeros()
         stored = values.data
+        sizes = np.abs(stored)
+        if ((sizes < 1e-150) | (sizes > 1e150)).any():  # row lengths would be lost
+            raise Untuned("some values are too large or too small to square")
     else:
         try:
             values = stored = np.ascontiguousarray(values, dtype=np.float64)

@@ -151,6 +151,13 @@ def test_a_job_that_cannot_fit_is_refused_with_the_figure():
         objective_for(X, y, "knn", memory_budget=1 << 20)
 
 
+def test_a_name_refuses_values_that_it_would_misread():
+    X, y = random_corpus(10)
+    for values, message in (X * 1e200, "too large"), (X.toarray() * 1j, "complex"):
+        with pytest.raises(InputError, match=message):
+            objective_for(values, y, "knn")
+
+
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [("kn", "did you mean 'knn'"), ("knn", "missing or infinite"), (GaussianNB, "an instance")],
