@@ -34,13 +34,13 @@ def run(
     data: Data, settings: Settings, out: _Out = None, as_json: AsJson = False, quiet: Quiet = False
 ) -> None:
     """Select features, score them on unseen rows, and save a model."""
-    with showing_progress(quiet) as listener:
-        from swarm_ray.runs.folder import default_folder
-        from swarm_ray.workflow import launch
+    from swarm_ray.runs.folder import default_folder
 
-        out = out or default_folder(data)
-        with _offering_resume(out):
-            result = launch.run(data, settings, out, listener)
+    out = out or default_folder(data)
+    with _offering_resume(out), showing_progress(quiet) as listener:
+        from swarm_ray.workflow import launch  # slow to import, so after the display is up
+
+        result = launch.run(data, settings, out, listener)
     print_summary(result, out, as_json, quiet)
 
 
@@ -54,11 +54,10 @@ def resume(
     quiet: Quiet = False,
 ) -> None:
     """Go on with a stopped run, or extend a finished one."""
-    with showing_progress(quiet) as listener:
+    with _offering_resume(folder), showing_progress(quiet) as listener:
         from swarm_ray.workflow import launch
 
-        with _offering_resume(folder):
-            result = launch.resume(folder, overrides, listener, data, algorithm)
+        result = launch.resume(folder, overrides, listener, data, algorithm)
     print_summary(result, folder, as_json, quiet)
 
 
