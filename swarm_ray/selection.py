@@ -10,6 +10,7 @@ from swarm_ray import rankings
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, SearchJob
 from swarm_ray.fitness import SubsetObjective, build_objective
+from swarm_ray.fitness.metrics import COUNT_METRICS
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
 from swarm_ray.rankings.columns import as_numbers
@@ -58,10 +59,7 @@ class _RankingTask:
 
 def plan_searches(problems: list[Problem], options: Settings, engine: Engine) -> list[Plan]:
     """One search for each problem. The rankings of all of them are computed side by side."""
-    splits = [
-        problem.splits or stratified_folds(problem.y, options.folds, options.seed, problem.groups)
-        for problem in problems
-    ]
+    splits = [problem.splits or _folds(problem, options) for problem in problems]
     # Objectives come first: a job that cannot run is refused before anything is ranked.
     objectives = [
         _objective(problem, folds, options, engine.memory_budget)
@@ -72,6 +70,14 @@ def plan_searches(problems: list[Problem], options: Settings, engine: Engine) ->
         Plan(_job(problem, objective, *own, options), folds, objective.path, objective.parameters)
         for problem, folds, objective, own in zip(problems, splits, objectives, ranked, strict=True)
     ]
+
+
+def _folds(problem: Problem, options: Settings) -> Splits:
+    n_folds = options.folds
+    if (problem.scoring or options.scoring) not in COUNT_METRICS:
+        # ROC AUC, log loss and their like need every class in every fold.
+        n_folds = min(n_folds, max(int(_class_counts(problem).min()), 2))
+    return stratified_folds(problem.y, n_folds, options.seed, problem.groups)
 
 
 def _objective(problem: Problem, splits: Splits, options: Settings, memory: int) -> SubsetObjective:

@@ -43,6 +43,11 @@ def test_the_score_is_that_of_exactly_the_chosen_features(scoring, n_rows):
     assert outcome.stop == "finished"
 
 
+def test_roc_auc_gets_no_more_folds_than_the_small_class_has_rows():
+    _, outcome, plan = search(*shifted(60, 8, 2, 3.0, share=0.1), scoring="roc_auc")
+    assert len(plan.splits) == 6 and outcome.chosen.score > 0.9
+
+
 def test_columns_that_act_only_together_are_found_among_noise():
     values = np.random.default_rng(0).normal(size=(600, 40))
     y = ((values[:, 3] > 0) ^ (values[:, 30] > 0)).astype(int)
