@@ -27,8 +27,8 @@ table = cache(load_table)
 
 
 def seeds(name, method=None):
-    if method == "genetic":  # minutes for each split
-        return range(2 if name in SMALL_TABLES else 1)
+    if method == "genetic":  # up to minutes for each split
+        return range(1)
     return range(10 if name in SMALL_TABLES else 3)
 
 

@@ -124,22 +124,21 @@ def steps():
 
 
 def classifiers():
-    small, large = dict.fromkeys(SMALL, 3), dict.fromkeys(LARGE, 1)
+    small, text = dict.fromkeys(SMALL, 3), dict.fromkeys(TEXT, 1)
     rows = []
     for name in ("knn", "svm", "linear-svm", "logistic", "nb"):
         settings = {"classifier": name, "guided": {"moves": 0}}
-        rows.append([name, *(cell(sets, settings) for sets in (small, large, TEXT))])
-    print_table(["Classifier", "11 small tables", "5 large tables", "3 corpora"], rows)
+        rows.append([name, *(cell(sets, settings) for sets in (small, text))])
+    print_table(["Classifier", "11 small tables", "3 corpora"], rows)
 
 
 def stop_words():
     rows = []
-    for name in ("knn", "svm"):
-        for dropped in (True, False):
-            settings = {"classifier": name, "guided": {"moves": 0}, "stop_words": dropped}
-            cells = [cell({corpus: 3}, settings) for corpus in CORPORA]
-            rows.append([name, "dropped" if dropped else "kept", *cells])
-    print_table(["Classifier", "Stop words", *CORPORA], rows)
+    for dropped in (True, False):
+        settings = {"guided": {"moves": 0}, "stop_words": dropped}
+        cells = [cell({corpus: 3}, settings) for corpus in CORPORA]
+        rows.append(["dropped" if dropped else "kept", *cells])
+    print_table(["Stop words", *CORPORA], rows)
 
 
 if __name__ == "__main__":
