@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 from swarm_ray.engine.tasks import LONGEST_TASK, Failure, Reply
 
+SHARE_AT_ONCE = 0.75  # of a worker's fair share of the queue; the rest evens out slow tasks
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -130,7 +132,7 @@ class Scheduler:
         layout = self.pool.layout(queued / count if count else None)
         while self.queue and len(self._tasks) < layout.depth:
             # Tasks shrink as the queue empties, so that the workers finish together.
-            share = queued / (2 * layout.workers) if layout.workers > 1 else math.inf
+            share = SHARE_AT_ONCE * queued / layout.workers if layout.workers > 1 else math.inf
             seconds = min(max(share, layout.shortest_task), LONGEST_TASK)
             pieces = self._take(seconds)
             for _ in range(layout.width - 1):

@@ -11,7 +11,7 @@ import numpy as np
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.objective import Objective
 
-LONGEST_TASK = 0.25  # seconds; bounds what a stop or a crash loses, and the wait for a straggler
+LONGEST_TASK = 0.5  # seconds; bounds what a stop or a crash loses, and the wait for a straggler
 
 Target = Callable[[Any], Any]  # a slice of items -> a result for each, or for the first few
 

@@ -19,6 +19,7 @@ from swarm_ray.errors import RunError
 
 MOST_FRUITLESS_RESTARTS = 3
 PATIENCE_SECONDS = 0.1
+SLOWER = 2  # than an inline driver, in giving snapshots: each takes milliseconds from the workers
 
 
 @ray.remote(num_cpus=0)  # with a CPU, it would starve a one-core machine
@@ -65,6 +66,7 @@ class RemoteDriver:
         self._calls = deque([self._actor.start.remote(self._assignments(), self._plan)])
 
     def advance(self, seconds: float, stop: Stop | None = None) -> Snapshot:
+        seconds *= SLOWER
         # One call is always waiting, so the actor works on while the launcher saves and reports.
         while len(self._calls) < 2:
             self._calls.append(self._actor.advance.remote(seconds, stop))

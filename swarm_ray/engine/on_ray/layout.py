@@ -10,7 +10,7 @@ CHEAPEST_THREADED = 0.005  # seconds; in cheaper evaluations too much is Python,
 
 
 def lay_out(node_cpus: list[int], limit: int | None, cost: float | None, was_wide: bool) -> Layout:
-    """`cost`: the seconds that an item takes, if items can run on threads side by side.
+    """`cost` is the seconds that an item takes: None if unknown, infinite if it needs a process.
 
     One driver can send only a few hundred tasks a second. Longer tasks help only while there are
     candidates to fill them, so on a large cluster a task takes several CPUs of one node.
@@ -18,13 +18,12 @@ def lay_out(node_cpus: list[int], limit: int | None, cost: float | None, was_wid
     cpus = max(sum(node_cpus), 1)
     workers = min(limit or cpus, cpus)
     worth_a_task = TASK_SECONDS * max(workers, 4)
-    width = 1
-    # The margin keeps a cost near the threshold from switching back and forth.
-    if cost and CHEAPEST_THREADED / (1 + was_wide) <= cost < worth_a_task * (1 + was_wide):
+    width, margin = 1, 1.5 if was_wide else 1  # against switching back and forth
+    if cost is None or CHEAPEST_THREADED / margin <= cost < worth_a_task * margin:
         whole = math.gcd(workers, *node_cpus)
         fitting = range(1, workers // FEWEST_WIDE_SLOTS + 1)
         width = max((count for count in fitting if whole % count == 0), default=1)
     slots = workers // width
     # Spare tasks wait in Ray, which hands one to a worker without waking the driver.
-    spare = max(2, slots // 2) if workers == cpus else 0
+    spare = max(2, slots // 2) if workers == cpus and cost else 0
     return Layout(workers, width, slots + spare, worth_a_task / width)

@@ -1,8 +1,10 @@
 """Ray's workers as a pool."""
 
+import math
 import os
 import pickle
 import time
+from collections import Counter
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +13,7 @@ from typing import Any
 
 import ray
 from ray import cloudpickle
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import swarm_ray
 from swarm_ray.engine.on_ray.failures import as_failure
@@ -31,12 +34,16 @@ class PoolPlan:
 
 
 @cache
-def _remote(cpus: int, memory: int, lost_nodes: int) -> Any:
+def _remote(cpus: int, memory: int, node: str | None, lost_nodes: int) -> Any:
     # Ray queues tasks by their resources, and a queue stays slow after its driver or one of its
     # nodes has died. A few more KiB make a fresh one.
     memory += (os.getpid() + lost_nodes) % 1024 * 1024
     # The scheduler retries. Ray would retry for ever a task that runs out of memory.
     options: dict[str, Any] = {"max_retries": 0, "enable_task_events": False}
+    if node:  # a wish only: if others hold that node's CPUs, the task goes elsewhere
+        options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(
+            node, soft=True, _spill_on_unavailable=True
+        )
     return ray.remote(num_cpus=cpus, memory=memory, **options)(work)
 
 
@@ -50,6 +57,7 @@ class _Task:
 @dataclass(frozen=True)
 class _Attempt:
     task: _Task
+    node: str | None
     result: ray.ObjectRef
     sent_at: float
     references_sent: int
@@ -68,7 +76,7 @@ class RayPool:
         self._lost_nodes = 0
 
     def layout(self, cost: float | None) -> Layout:
-        cost = None if self._plan.needs.own_process else cost
+        cost = math.inf if self._plan.needs.own_process else cost
         cpus, was_wide = list(self._nodes.values()), self._layout.width > 1
         self._layout = lay_out(cpus, self._plan.workers, cost, was_wide)
         return self._layout
@@ -117,11 +125,19 @@ class RayPool:
     def _send(self, task: _Task) -> None:
         everyone_knows = self._informed_in_a_row >= self._layout.depth
         references = [] if everyone_knows else list(self._references.values())
-        remote = _remote(task.width, task.width * self._plan.needs.memory, self._lost_nodes)
+        node = self._least_busy_node()
+        remote = _remote(task.width, task.width * self._plan.needs.memory, node, self._lost_nodes)
         result = remote.remote(swarm_ray.__version__, task.request, references or None)
         future = result.future()
-        self._out[future] = _Attempt(task, result, time.monotonic(), len(references))
+        self._out[future] = _Attempt(task, node, result, time.monotonic(), len(references))
         future.add_done_callback(self._ended.put)
+
+    def _least_busy_node(self) -> str | None:
+        """Left to itself, Ray places every task from one node's view of the others, which lags."""
+        if len(self._nodes) < 2:
+            return None
+        load = Counter(each.node for each in self._out.values() if each.task.is_open)
+        return min(self._nodes, key=lambda node: (load[node] + 1) / self._nodes[node])
 
     def _replies(self, attempt: _Attempt, future: Future[bytes]) -> list[Reply] | Failure | None:
         """None: the task is out again."""
