@@ -13,9 +13,9 @@ COPY --chmod=755 cluster/start-node.sh /usr/local/bin/
 
 USER 1000
 WORKDIR /home/ray
-# For KubeRay, which starts Ray without start-node.sh: no questions to cloud metadata addresses,
-# no usage report, and full speed after an actor's death.
+# What start-node.sh sets up and explains, for KubeRay, which starts Ray without it.
 RUN echo '{}' > ray_bootstrap_config.yaml
-ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1 RAY_worker_cap_enabled=0
+ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1 \
+    RAY_worker_cap_enabled=0 RAY_worker_lease_timeout_milliseconds=10000
 
 CMD ["start-node.sh", "head"]

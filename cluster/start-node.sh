@@ -39,6 +39,8 @@ cpus=$(python -c 'import joblib; print(joblib.cpu_count())')
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1
 # With the cap on, tasks stay many times slower after an actor has died.
 export RAY_worker_cap_enabled=0
+# A worker idles while its lease is renewed, by default twice a second.
+export RAY_worker_lease_timeout_milliseconds="${RAY_worker_lease_timeout_milliseconds:-10000}"
 
 if [ "$role" = worker ]; then
     head=$1 && shift

@@ -42,9 +42,12 @@ def test_waiting_gives_the_run_folder_that_run_gives(waited, laptop):
     assert "swarm-ray predict there" in waited.stdout
 
 
+def test_waiting_shows_what_the_job_prints(waited):
+    assert "Took the column 'class' as the target" in waited.stderr
+
+
 def test_the_job_runs_the_submitters_version(waited):
     assert f"with swarm-ray {swarm_ray.__version__}+newer" in waited.stderr
-    assert "Searching" in waited.stderr
 
 
 def test_data_and_run_folder_live_in_s3_and_the_run_goes_on_from_there(laptop, credentials):
