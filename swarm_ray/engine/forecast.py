@@ -4,7 +4,7 @@ import os
 import time
 
 from swarm_ray.engine.inline import InlinePool
-from swarm_ray.engine.machine import usable_cpus
+from swarm_ray.engine.machine import spare_cpus
 
 # Seconds, measured on two cores.
 ENOUGH_EVIDENCE = 0.6
@@ -42,8 +42,8 @@ class Forecast:
         self._missed += (now[0] - last[0]) * self._saved_share(self._workers or os.cpu_count() or 1)
 
     def pays(self, is_started: bool) -> bool:
-        # Counting the usable CPUs takes an import, which a short job never reaches.
-        return self._pays(is_started, os.cpu_count() or 1) and self._pays(is_started, usable_cpus())
+        # Counting the spare CPUs takes an import, which a short job never reaches.
+        return self._pays(is_started, os.cpu_count() or 1) and self._pays(is_started, spare_cpus())
 
     def _pays(self, is_started: bool, cpus: int) -> bool:
         saved_share = self._saved_share(min(self._workers or cpus, cpus))

@@ -11,6 +11,13 @@ def usable_cpus() -> int:
     return int(cpu_count())
 
 
+def spare_cpus() -> int:
+    """In a worker of somebody's process pool, such as GridSearchCV's, the others are taken."""
+    from multiprocessing import parent_process
+
+    return 1 if parent_process() else usable_cpus()
+
+
 def total_memory() -> int:
     import psutil
 

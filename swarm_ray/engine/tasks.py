@@ -23,11 +23,13 @@ class Needs:
     memory: int = 0  # bytes
     timeout: float | None = None
     own_process: bool = True  # False: items may run on threads side by side
+    is_objective: bool = False  # and so used again by later stages
 
     @classmethod
     def of(cls, objectives: list[Objective], timeout: float) -> "Needs":
         threaded = all(getattr(objective, "releases_gil", False) for objective in objectives)
-        return cls(max(objective.memory_bytes for objective in objectives), timeout, not threaded)
+        memory = max(objective.memory_bytes for objective in objectives)
+        return cls(memory, timeout, own_process=not threaded, is_objective=True)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from joblib.externals.loky import ProcessPoolExecutor
 
 from swarm_ray.engine import forecast
+from swarm_ray.engine.machine import spare_cpus
 from tests.engine.toys import Weights, essence, toy_job
 
 
@@ -15,7 +17,7 @@ def advice(monkeypatch, cost, planned, batch=30, cpus=2, busy=0.95, warm_up=0, s
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(forecast, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(forecast, "os", SimpleNamespace(cpu_count=lambda: 64))
-    monkeypatch.setattr(forecast, "usable_cpus", lambda: cpus)
+    monkeypatch.setattr(forecast, "spare_cpus", lambda: cpus)
     judge = forecast.Forecast(workers=None)
     while clock.now < seconds:
         clock.now += 0.1
@@ -42,6 +44,11 @@ def advice(monkeypatch, cost, planned, batch=30, cpus=2, busy=0.95, warm_up=0, s
 )
 def test_forecast(monkeypatch, work, pays):
     assert advice(monkeypatch, **work) is pays
+
+
+def test_a_worker_of_a_process_pool_has_no_cpus_to_spare():
+    with ProcessPoolExecutor(1) as pool:
+        assert pool.submit(spare_cpus).result() == 1
 
 
 @pytest.fixture

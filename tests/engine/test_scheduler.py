@@ -79,10 +79,10 @@ def test_tasks_are_bounded_and_shrink_towards_the_end():
 @pytest.mark.parametrize(
     ("nodes", "limit", "cost", "width"),
     [
-        ([16] * 4, None, 0.05, 8),
+        ([16] * 4, None, 0.05, 16),
         ([16] * 4, None, 0.5, 1),  # few enough tasks as it is
-        ([16] * 4, None, None, 1),  # needs a process of its own
-        ([16] * 4, 8, 0.01, 1),
+        ([16] * 4, None, np.inf, 1),  # needs a process of its own
+        ([16] * 4, 6, 0.01, 1),
         ([16, 16, 16, 18], None, 0.05, 2),  # no CPU of any node is left over
         ([2], None, 0.01, 1),
         ([], None, 0.01, 1),

@@ -91,3 +91,41 @@ def test_ray_workers_see_one_read_only_copy(make_engine):
 def test_work_that_cannot_be_sent_is_refused(make_engine):
     with pytest.raises(InputError, match="cannot send the work to Ray"):
         make_engine("ray").map(lambda lock, _: 0, [0], shared=threading.Lock())
+
+
+@pytest.mark.ray
+@pytest.mark.parametrize("releases_gil", [True, False])
+def test_only_an_objective_that_allows_it_runs_on_threads(make_engine, monkeypatch, releases_gil):
+    class Threads(Weights):
+        def evaluate(self, candidates):
+            scores = super().evaluate(candidates)
+            scores.values[:, 1] = threading.current_thread() is not threading.main_thread()
+            return scores
+
+    # Treat the two workers as a large cluster.
+    monkeypatch.setattr("swarm_ray.engine.on_ray.layout.FEWEST_WIDE_SLOTS", 1)
+    monkeypatch.setattr("swarm_ray.engine.on_ray.layout.TASK_SECONDS", 0.05)
+    objective, masks = Threads.of(pause=0.01), np.random.default_rng(0).random((40, 40)) < 0.5
+    objective.releases_gil = releases_gil
+    scores = make_engine("ray").evaluate(objective, masks)
+    assert np.array_equal(scores.folds, Weights.of().evaluate(masks).folds)
+    assert scores.smooth.any() == releases_gil
+
+
+@pytest.mark.ray
+def test_wide_tasks_give_way_when_others_hold_a_cpu(make_engine, monkeypatch):
+    import ray
+
+    monkeypatch.setattr("swarm_ray.engine.on_ray.layout.FEWEST_WIDE_SLOTS", 1)
+    monkeypatch.setattr("swarm_ray.engine.on_ray.pool.WIDE_TASK_PATIENCE", 0.2)
+    engine, objective, masks = make_engine("ray", workers=None), Weights.of(), np.eye(40) > 0
+    objective.releases_gil = True
+    engine.map(halve, [1])
+    hog = ray.util.placement_group([{"CPU": 1}])
+    try:
+        assert hog.wait(60)
+        assert np.array_equal(
+            engine.evaluate(objective, masks).values, objective.evaluate(masks).values
+        )
+    finally:
+        ray.util.remove_placement_group(hog)

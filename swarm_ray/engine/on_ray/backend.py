@@ -16,7 +16,7 @@ from swarm_ray.engine.on_ray.actor import RemoteDriver, take_actor
 from swarm_ray.engine.on_ray.failures import as_failure
 from swarm_ray.engine.on_ray.pool import PoolPlan, RayPool
 from swarm_ray.engine.on_ray.session import Session
-from swarm_ray.engine.tasks import Failure, Needs, Target
+from swarm_ray.engine.tasks import Failure, Needs, Scorer, Target
 from swarm_ray.errors import InputError, RunError
 
 MOST_WARMED = 16  # workers; more would only delay the real tasks
@@ -64,7 +64,8 @@ class RayBackend:
             actor = take_actor(self._session)
             loading.append(actor.load.remote(make_search))
             self._session.idle_drivers.append(actor)
-        pool, reference = self.pool(Needs()), self.lane(target).target
+        pool = self.pool(Needs(is_objective=isinstance(target, Scorer)))
+        reference = self.lane(target).target
         for _ in range(min(pool.layout(None).workers, MOST_WARMED)):
             pool.submit([(reference, [])])
         answered = False
@@ -92,7 +93,12 @@ class RayBackend:
         return is_ready
 
     def _plan(self, needs: Needs) -> PoolPlan:
-        return PoolPlan(self._owner, self._options.workers, needs)
+        # A new owner makes the workers let go of the last stage's data.
+        return PoolPlan(
+            self._owner if needs.is_objective else secrets.token_hex(4),
+            self._options.workers,
+            needs,
+        )
 
 
 def _put(target: Target) -> ray.ObjectRef:

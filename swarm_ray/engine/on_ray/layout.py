@@ -5,7 +5,7 @@ import math
 from swarm_ray.engine.scheduler import Layout
 
 TASK_SECONDS = 0.003  # of CPU time for one task, in the driver, the raylets and the worker
-FEWEST_WIDE_SLOTS = 8
+FEWEST_WIDE_SLOTS = 4
 CHEAPEST_THREADED = 0.005  # seconds; in cheaper evaluations too much is Python, under the GIL
 
 
@@ -25,5 +25,5 @@ def lay_out(node_cpus: list[int], limit: int | None, cost: float | None, was_wid
         width = max((count for count in fitting if whole % count == 0), default=1)
     slots = workers // width
     # Spare tasks wait in Ray, which hands one to a worker without waking the driver.
-    spare = max(2, slots // 2) if workers == cpus and cost else 0
+    spare = (slots if width > 1 else max(2, slots // 2)) if workers == cpus and cost else 0
     return Layout(workers, width, slots + spare, worth_a_task / width)

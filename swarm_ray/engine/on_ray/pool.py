@@ -24,6 +24,7 @@ from swarm_ray.engine.scheduler import Layout
 from swarm_ray.engine.tasks import Failure, Needs, Reply
 
 CANCEL_GRACE_SECONDS = 0.3
+WIDE_TASK_PATIENCE = 10  # seconds
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,10 @@ class RayPool:
         self._informed_in_a_row = 0  # replies
         self._nodes = node_cpus()
         self._lost_nodes = 0
+        self._is_narrow = plan.needs.own_process
 
     def layout(self, cost: float | None) -> Layout:
-        cost = math.inf if self._plan.needs.own_process else cost
+        cost = math.inf if self._is_narrow else cost
         cpus, was_wide = list(self._nodes.values()), self._layout.width > 1
         self._layout = lay_out(cpus, self._plan.workers, cost, was_wide)
         return self._layout
@@ -93,7 +95,12 @@ class RayPool:
         return task
 
     def wait(self, seconds: float) -> list[tuple[Any, list[Reply] | Failure]]:
-        self._follow_nodes()
+        before, self._nodes = self._nodes, node_cpus()
+        if before is not self._nodes:  # once a second
+            if before.keys() - self._nodes.keys():
+                self._send_all_again()
+            if overdue := self._give_up_wide_tasks():
+                return overdue
         try:
             ended = [self._ended.get(timeout=seconds if self._out else 0)]
         except Empty:
@@ -113,14 +120,22 @@ class RayPool:
         for future in wait(out, CANCEL_GRACE_SECONDS).not_done:
             ray.cancel(out[future].result, force=True)
 
-    def _follow_nodes(self) -> None:
-        before, self._nodes = self._nodes, node_cpus()
-        if before is not self._nodes and before.keys() - self._nodes.keys():
-            # Ray never fails the tasks of a node that went silent, nor says which they are.
-            # So every task goes out again, and its first answer counts.
-            self._lost_nodes += 1
-            for task in {each.task for each in self._out.values() if each.task.is_open}:
-                self._send(task)
+    def _send_all_again(self) -> None:
+        """Ray never fails the tasks of a node that went silent. A task's first answer counts."""
+        self._lost_nodes += 1
+        for task in {each.task for each in self._out.values() if each.task.is_open}:
+            self._send(task)
+
+    def _give_up_wide_tasks(self) -> list[tuple[Any, list[Reply] | Failure]]:
+        """On a shared cluster, no node may ever have enough free CPUs for one."""
+        long_ago = time.monotonic() - WIDE_TASK_PATIENCE
+        overdue: list[tuple[Any, list[Reply] | Failure]] = []
+        for attempt in self._out.values():
+            if attempt.task.is_open and attempt.task.width > 1 and attempt.sent_at < long_ago:
+                self._is_narrow, attempt.task.is_open = True, False
+                ray.cancel(attempt.result, force=True)
+                overdue.append((attempt.task, Failure("it found no free CPUs", attempts=4)))
+        return overdue
 
     def _send(self, task: _Task) -> None:
         everyone_knows = self._informed_in_a_row >= self._layout.depth
