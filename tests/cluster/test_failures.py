@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.cluster.runs import outcome, result, write_table
+from tests.cluster.runs import files, outcome, result, write_table
 from tests.clusters import wait_until
 
 pytestmark = pytest.mark.cluster
@@ -56,5 +56,7 @@ def test_a_job_outlives_its_submitter_a_lost_node_and_a_stop(laptop, cluster, ne
     laptop.run("run", "moved.csv", *ENDLESS[1:], budget, "--backend=inline", "--out=unbroken")
     laptop.run("jobs", "fetch", resumed, "--wait", "--out=resumed")
     assert outcome(laptop.folder / "resumed") == outcome(laptop.folder / "unbroken")
+    kept, final = (files(laptop.folder / name / "checkpoint") for name in ("so-far", "resumed"))
+    assert kept and kept.items() <= final.items()  # it went on, and did not start again
     search = result(laptop.folder / "resumed")["search"]
     assert search["evaluations"] == so_far["search"]["evaluations"] + 90
