@@ -122,9 +122,8 @@ def auto():
     heading("Run", "inline, s", "ray", "auto", "auto over the better")
     for name, options in [
         ("wine", "--algorithm iagm"),
-        ("madelon", "--algorithm pso --evaluations 300"),
-        ("madelon", "--algorithm pso --evaluations 600"),
         ("madelon", "--algorithm pso --evaluations 1200"),
+        ("madelon", "--algorithm pso --evaluations 2000"),
     ]:
         seconds = []
         for backend in ("inline", "ray", "auto"):

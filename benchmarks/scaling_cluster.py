@@ -28,7 +28,6 @@ LEAN_NODES = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_worker_niceness": "0",
-    "RAY_worker_lease_timeout_milliseconds": "10000",
 }
 
 MODEL_CPUS = (16, 64, 256, 1000)

@@ -10,8 +10,9 @@ from swarm_ray.engine.machine import spare_cpus
 ENOUGH_EVIDENCE = 0.6
 ROUND_TRIP = 0.002  # Ray's delay for work that cannot overlap other work
 COLD_START = 2.5  # until a new Ray works; the job goes on inline meanwhile
-START_COST = 0.7  # what the inline work loses to that start
-MOVE_COST = 0.3  # for workers to load their kernels
+START_CPU = 6.4  # of processor time for that start, which the machine's cores share
+MOVE_COST = 0.6  # for workers to load their kernels
+EFFICIENCY = 0.8  # the share of their time that workers spend on a lone search
 
 
 class Forecast:
@@ -47,7 +48,7 @@ class Forecast:
 
     def _pays(self, is_started: bool, cpus: int) -> bool:
         saved_share = self._saved_share(min(self._workers or cpus, cpus))
-        delay, cost = (0, MOVE_COST) if is_started else (COLD_START, START_COST + MOVE_COST)
+        delay, cost = (0, MOVE_COST) if is_started else (COLD_START, START_CPU / cpus + MOVE_COST)
         if saved_share < 0.1:
             return False
         if self._missed > delay + cost:  # many short stages, or more work than was planned
@@ -56,5 +57,7 @@ class Forecast:
         return self._elapsed >= ENOUGH_EVIDENCE and (seconds_left - delay) * saved_share > cost
 
     def _saved_share(self, cpus: int) -> float:
-        saved = self._busy * (1 - 1 / min(cpus, self._width)) - self._tasks * ROUND_TRIP
+        saved = (
+            self._busy * (1 - 1 / (EFFICIENCY * min(cpus, self._width))) - self._tasks * ROUND_TRIP
+        )
         return max(saved, 0) / self._elapsed if self._elapsed else 0

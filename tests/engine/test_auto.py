@@ -32,14 +32,16 @@ def advice(monkeypatch, cost, planned, batch=30, cpus=2, busy=0.95, warm_up=0, s
     ("work", "pays"),
     [
         ({"cost": 0.01, "planned": 3000}, True),
-        ({"cost": 60, "planned": 6}, True),  # known to be slow before the first one ends
+        ({"cost": 60, "planned": 6, "seconds": 3}, True),  # before the first one has ended
         ({"cost": 0.001, "planned": 3000}, False),  # over before Ray is up
+        ({"cost": 0.01, "planned": 600}, False),  # two cores would not repay the start
+        ({"cost": 0.01, "planned": 600, "cpus": 16}, True),
         ({"cost": 0.00005, "planned": 10**7}, False),  # a generation is shorter than a round trip
         ({"cost": 0.01, "planned": 3000, "cpus": 1}, False),
         ({"cost": 0.01, "planned": 3000, "batch": 1}, False),
         ({"cost": 0.01, "planned": 3000, "busy": 0.1}, False),  # the algorithm takes the time
         ({"cost": 0.0005, "planned": 3000, "warm_up": 20, "seconds": 21}, False),
-        ({"cost": 0.01, "planned": 0, "seconds": 10}, True),  # no plan, but it keeps going
+        ({"cost": 0.01, "planned": 0, "seconds": 25}, True),  # no plan, but it keeps going
     ],
 )
 def test_forecast(monkeypatch, work, pays):

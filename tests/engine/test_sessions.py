@@ -119,6 +119,12 @@ def test_a_port_where_no_ray_listens(make_engine, monkeypatch, greeting):
         make_engine("auto", address=address).map(abs, [1])
 
 
+def test_a_machine_that_is_no_node_of_the_cluster(make_engine):
+    grpc_greeting = bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
+    with server(grpc_greeting) as address, pytest.raises(InputError, match="is not a node"):
+        make_engine("auto", address=address).map(abs, [1])
+
+
 @pytest.mark.parametrize(
     ("address", "message"),
     [

@@ -26,12 +26,17 @@ def check_address(address: str) -> None:
         raise InputError(f"the address {address!r} is not {expected}")
     try:
         with socket.create_connection((host, port), ANSWER_SECONDS) as connection:
-            if _uses_tls() or connection.recv(9)[3:4] == bytes([HTTP2_SETTINGS]):
-                return
-        reason = "something else answers there"
+            is_ray = _uses_tls() or connection.recv(9)[3:4] == bytes([HTTP2_SETTINGS])
+        problem = None if is_ray else "something else answers there"
     except OSError as error:
-        reason = str(error.strerror or error).lower()
-    raise InputError(f"no Ray cluster at {address} ({reason}); give {expected}")
+        problem = str(error.strerror or error).lower()
+    if problem:
+        raise InputError(f"no Ray cluster at {address} ({problem}); give {expected}")
+    if not parts.scheme and not _has_node_here(port):
+        raise InputError(
+            f"this machine is not a node of the cluster at {address}; "
+            "run on a node, or use `swarm-ray submit` or a ray:// address"
+        )
 
 
 def explain(address: str, error: Exception) -> InputError:
@@ -44,12 +49,16 @@ def explain(address: str, error: Exception) -> InputError:
         )
     if "version mismatch" in text.lower():
         return InputError(f"cannot join the cluster at {address}. {text} Use the same versions")
-    if "No node info found" in text:
-        return InputError(
-            f"this machine is not a node of the cluster at {address}; "
-            "run on a node, or use `swarm-ray submit` or a ray:// address"
-        )
     return InputError(f"cannot join the cluster at {address}: {text[:300]}")
+
+
+def _has_node_here(port: int) -> bool:
+    import psutil
+
+    processes = psutil.process_iter(["name", "cmdline"])
+    raylets = [each.info["cmdline"] for each in processes if "raylet" in (each.info["name"] or "")]
+    heads = [word for words in raylets for word in words or () if word.startswith("--gcs-address=")]
+    return any(head.endswith(f":{port}") for head in heads)
 
 
 def _uses_tls() -> bool:
