@@ -36,16 +36,16 @@ class FunctionsEntry(Options):
 
 class StudyFile(Options):
     title: str | None = None
-    data: list[DataEntry] = []
+    data: list[DataEntry] = Field([])
     functions: FunctionsEntry | None = None
     algorithms: list[AlgorithmEntry] = Field(min_length=1)
-    classifiers: list[ClassifierName] = []
+    classifiers: list[ClassifierName] = Field([])
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(list(range(10)), min_length=1)
-    also_assess_with: list[ClassifierName] = []
+    also_assess_with: list[ClassifierName] = Field([])
     held_out_points: int = Field(0, ge=0, le=100)
     rank_by: Measure | None = None
     config: str | None = None
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = Field({})
 
     @field_validator("data", mode="before")
     @classmethod
