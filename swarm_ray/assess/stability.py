@@ -1,6 +1,7 @@
 """Whether other rows would have given the same features, and which could stand in for them."""
 
 from collections import Counter
+from heapq import nlargest
 
 import numpy as np
 
@@ -55,5 +56,6 @@ def substitutes(
             others, other = close.setdefault(int(owner[block[row]]), {}), int(owner[column])
             others[other] = max(others.get(other, 0), min(float(correlations[row, column]), 1))
     return {
-        feature: Counter(others).most_common(_MOST_SUBSTITUTES) for feature, others in close.items()
+        feature: nlargest(_MOST_SUBSTITUTES, others.items(), key=lambda pair: pair[1])
+        for feature, others in close.items()
     }

@@ -1,6 +1,6 @@
 """Numbers, dates and categories."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Numbers(Part):
     fill: list[float]
 
     @classmethod
-    def fit(cls, dataset: Dataset, columns: list[str]) -> tuple[Self, Any]:
+    def fit(cls, dataset: Dataset, columns: list[str]) -> tuple["Numbers", Any]:
         block = dataset.number_columns(columns)
         fill = _medians(block) if isinstance(block, np.ndarray) else np.zeros(len(columns))
         part = cls.model_construct(columns=columns, fill=fill.tolist())
@@ -51,8 +51,8 @@ class Numbers(Part):
             block.eliminate_zeros()
         return block
 
-    def select(self, kept: np.ndarray) -> Self:
-        return self.model_construct(columns=pick(self.columns, kept), fill=pick(self.fill, kept))
+    def select(self, kept: np.ndarray) -> "Numbers":
+        return Numbers.model_construct(columns=pick(self.columns, kept), fill=pick(self.fill, kept))
 
 
 class Ranks(Part):
@@ -66,7 +66,7 @@ class Ranks(Part):
     quantiles: list[list[float]]
 
     @classmethod
-    def fit(cls, dataset: Dataset, columns: list[str]) -> tuple[Self, Any]:
+    def fit(cls, dataset: Dataset, columns: list[str]) -> tuple["Ranks", Any]:
         known = (values[~np.isnan(values)] for values in dataset.number_columns(columns).T)
         quantiles = [np.quantile(values if len(values) else 0.0, _QUANTILES) for values in known]
         part = cls.model_construct(columns=columns, quantiles=np.array(quantiles).tolist())
@@ -88,9 +88,9 @@ class Ranks(Part):
             values[:] = np.where(np.isnan(values), 0.5, np.interp(values, knots, levels))
         return WEIGHT_BESIDE_TEXT * np.stack([ranks, 1 - ranks], axis=2).reshape(len(ranks), -1)
 
-    def select(self, kept: np.ndarray) -> Self:
+    def select(self, kept: np.ndarray) -> "Ranks":
         quantiles = pick(self.quantiles, kept)
-        return self.model_construct(columns=pick(self.columns, kept), quantiles=quantiles)
+        return Ranks.model_construct(columns=pick(self.columns, kept), quantiles=quantiles)
 
 
 class Category(Part):
@@ -103,7 +103,7 @@ class Category(Part):
     weight: float
 
     @classmethod
-    def fit(cls, dataset: Dataset, column: str, sparse: bool) -> tuple[Self, Any]:
+    def fit(cls, dataset: Dataset, column: str, sparse: bool) -> tuple["Category", Any]:
         cells = dataset.cells[column].compact()
         counts = dict(zip(cells.values, cells.counts().tolist(), strict=True))
         levels = sorted(counts, key=lambda level: (-counts[level], level))
@@ -132,5 +132,5 @@ class Category(Part):
         # The last row, which -1 picks, is the column of the rest or nothing at all.
         return (self.weight * np.eye(len(self.levels) + 1, self.width))[places[cells.codes]]
 
-    def select(self, kept: np.ndarray) -> Self:
+    def select(self, kept: np.ndarray) -> "Category":
         return self

@@ -1,6 +1,6 @@
 """Text as sublinear tf-idf. Rows are not scaled here: that follows the choice of terms."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Terms(Part):
     @classmethod
     def fit(
         cls, counted: TermCounts, min_documents: int, column: str = "", prefix: str = ""
-    ) -> tuple[Self, Any]:
+    ) -> tuple["Terms", Any]:
         counts, lexicon = counted.counts, counted.lexicon
         documents = np.bincount(counts.indices, minlength=counts.shape[1])
         columns = np.flatnonzero(documents >= min_documents)
@@ -61,7 +61,7 @@ class Terms(Part):
     def weigh(self, counted: TermCounts) -> Any:
         return _weigh(counted.counts, counted.lexicon.find(self.terms), np.array(self.idf))
 
-    def select(self, kept: np.ndarray) -> Self:
+    def select(self, kept: np.ndarray) -> "Terms":
         terms = pick(self.terms, kept)
         stems = sorted({stem for term in terms for stem in term.split(" ")} & self.words.keys())
         words = {stem: self.words[stem] for stem in stems}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
@@ -107,7 +107,7 @@ class Textures(Part):
     bins: list[int]
 
     @classmethod
-    def fit(cls, histograms: Histograms, column: str) -> tuple[Self, Any]:
+    def fit(cls, histograms: Histograms, column: str) -> tuple["Textures", Any]:
         bins = list(range(histograms.values.shape[1]))
         part = cls.model_construct(column=column, options=histograms.options, bins=bins)
         return part, histograms.values
@@ -128,5 +128,5 @@ class Textures(Part):
             histograms = describe_pictures(dataset.cells[self.column], self.options)
         return histograms.values.take(self.bins, axis=1)
 
-    def select(self, kept: np.ndarray) -> Self:
+    def select(self, kept: np.ndarray) -> "Textures":
         return self.model_copy(update={"bins": pick(self.bins, kept)})
