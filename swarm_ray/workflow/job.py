@@ -49,11 +49,17 @@ class Job:
                 outcomes = self.engine.run(jobs, self.stages.listener.progress)
             with self.stages("Assessing"):
                 selections, held_out = self._assess(outcomes)
-            return self._save(outcomes[0], selections, held_out, "complete")
+                result = self._describe(outcomes[0], selections, held_out, "complete")
+            self._save(result, outcomes[0], selections[0])
+            return result
         except KeyboardInterrupt as stop:
             best = (stop.outcomes if isinstance(stop, Interrupted) else outcomes)[0]
             if best and not self._has_saved_as_much(best):
-                self._save(best, [curve.as_found(best)], [], "interrupted")
+                selection = curve.as_found(best)
+                result = self._describe(best, [selection], [], "interrupted")
+                # A stopped job may have only seconds left, so the subset goes first.
+                run_folder.write_json(self.folder / run_folder.RESULT, result)
+                self._save(result, best, selection)
             raise
 
     def _assess(
@@ -82,26 +88,14 @@ class Job:
             return False
         return run_folder.read_result(self.folder)["search"]["evaluations"] >= outcome.evaluations
 
-    def _save(
-        self,
-        outcome: Outcome,
-        selections: list[curve.Selection],
-        held_out: list[dict[str, Any]],
-        status: str,
-    ) -> dict[str, Any]:
+    def _save(self, result: dict[str, Any], outcome: Outcome, selection: curve.Selection) -> None:
         with self.stages("Saving"):
-            result = self._describe(outcome, selections, held_out, status)
-            # An interrupted job may have only seconds left, so the subset goes first. A finished
-            # one writes result.json last, so that it vouches for the other files.
-            if status == "interrupted":
-                run_folder.write_json(self.folder / run_folder.RESULT, result)
             self._save_tables(result, outcome)
-            self._save_model(selections[0])
+            self._save_model(selection)
         from swarm_ray.report.run import write_report
 
         write_report(self.folder, result, outcome.history)
-        run_folder.write_json(self.folder / run_folder.RESULT, result)
-        return result
+        run_folder.write_json(self.folder / run_folder.RESULT, result)  # last: it vouches for all
 
     def _describe(
         self,

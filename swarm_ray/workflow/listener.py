@@ -40,6 +40,6 @@ class Stages:
             self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
 
     def note(self, notes: list[str]) -> None:
-        self.notes += notes
-        for note in notes:
+        for note in [note for note in notes if note not in self.notes]:
+            self.notes.append(note)
             self.listener.notice(note)

@@ -1,0 +1,40 @@
+"""Run folders as release 0.1.0 stored them. They must open, unchanged, in every later release."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from swarm_ray import load_run
+from tests.command import read_table, swarm_ray
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+RUNS = sorted(path.parent for path in FIXTURES.glob("*/run.json"))
+
+
+def data_of(folder):
+    return FIXTURES / json.loads((folder / "run.json").read_text())["data"]
+
+
+@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
+def test_it_predicts_what_it_did(folder):
+    expected = read_table(FIXTURES / f"{folder.name}.predictions.csv")
+    saved = load_run(folder)
+    assert saved.predict(data_of(folder)).tolist() == [row["prediction"] for row in expected]
+    scores = [list(row.values())[-len(saved.classes) :] for row in expected]
+    np.testing.assert_allclose(saved.scores(data_of(folder)), np.array(scores, float), atol=1e-4)
+    assert len(load_run(folder, size=1).predict(data_of(folder))) == len(expected)
+
+
+@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
+def test_it_resumes(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "run")
+    done = swarm_ray("resume", copy, "--data", data_of(folder), "--json")
+    assert json.loads(done.out)["selected"] == load_run(folder).selected
+
+
+def test_every_classifier_has_a_stored_run():
+    names = {load_run(folder).result["search"]["classifier"]["name"] for folder in RUNS}
+    assert names == {"knn", "svm", "linear-svm", "logistic", "nb"}
