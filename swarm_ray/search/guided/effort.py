@@ -43,6 +43,11 @@ def default_moves(n_rows: int, cost: float) -> int:
     return int(min(n_rows, MOST_MOVES / cost**0.5, PAIRS_OF_ROWS / cost / n_rows**2))
 
 
+def largest_start(cost: float) -> int:
+    """In a larger subset, one feature changes too little to be worth scoring."""
+    return 1000 if cost == 1 else 100
+
+
 def ladder(smallest: int, largest: int, cost: float) -> np.ndarray:
     """Rising sizes, evenly spaced in their logarithm; half as many for a slow classifier."""
     top, ratio = min(largest, LONGEST_PREFIX), 1.3 if cost <= 10 else 1.7

@@ -9,14 +9,13 @@ from swarm_ray.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
 from swarm_ray.search.front import Front, Point, sizes
 from swarm_ray.search.guided.automata import Automata
-from swarm_ray.search.guided.effort import Effort, default_moves, ladder
+from swarm_ray.search.guided.effort import Effort, default_moves, ladder, largest_start
 from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.guided.sizing import appraise
 from swarm_ray.search.guided.space import GuidedSpace, Trial
 from swarm_ray.search.guided.steps import Stepper, Subset
 from swarm_ray.search.space import SubsetSpace
 
-LARGEST_START = 1000  # in a larger subset, one feature changes too little to measure
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
 
@@ -43,6 +42,7 @@ class GuidedSearch(RoundSearch):
         ).within(options.evaluations)
         self._rankings = dict(list(rankings.items())[-effort.n_rankings :])  # the strongest
         self._trials = known.trials[: effort.n_trials]
+        self._largest_start = largest_start(known.cost)
         self._sizes, self._moves = effort.sizes, effort.moves
         self.planned_evaluations = effort.surveyed + min(effort.moves, 20 * space.dimensions)
 
@@ -68,7 +68,7 @@ class GuidedSearch(RoundSearch):
         best = int(expected.argmax())
         if np.isfinite(curves[best]):
             self._settle_on(prefixes[best], scores[best : best + 1])
-            if prefixes[best].sum() <= LARGEST_START:
+            if prefixes[best].sum() <= self._largest_start:
                 yield from self._step_from(prefixes[best, self.space.free], scores[best : best + 1])
 
     def _prefixes(self, rankings: Iterable[np.ndarray]) -> np.ndarray:
