@@ -54,7 +54,7 @@ def corpus(path, documents, classes):
 
 INPUTS = {
     "small": ("500 x 30", table, (500, 30, 3)),
-    "rows": ("200,000 x 30", table, (200_000, 30, 3)),
+    "rows": ("100,000 x 30", table, (100_000, 30, 3)),
     "features": ("200 x 100,000", table, (200, 100_000, 2)),
     "classes": ("5,000 x 50, 100 classes", table, (5000, 50, 100)),
     "corpus": ("5,000 documents", corpus, (5000, 8)),

@@ -16,7 +16,8 @@ _QUANTILES = np.linspace(0, 1, 33)
 
 def _medians(block: np.ndarray) -> np.ndarray:
     """Of each column's known values, from at most about 20,000 rows; 0 where there are none."""
-    ordered = np.sort(block[:: len(block) // 20_000 + 1].T.copy(), axis=1)  # NaN sorts last
+    ordered = block[:: len(block) // 20_000 + 1].T.copy()
+    ordered.sort(axis=1)  # NaN sorts last
     known = np.count_nonzero(~np.isnan(ordered), axis=1)
     rows = np.arange(len(ordered))
     return np.nan_to_num((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)

@@ -32,7 +32,7 @@ def score_held_out(
     @cache
     def predict(at: int, subset: Point) -> np.ndarray:
         part, mask = parts[at], subset.candidate
-        fitted = fit_classifier(part.matrix.select(mask), part.rows.y, settings, settings.seed)
+        fitted = fit_classifier(part.matrix.select(mask), part.y, settings, settings.seed)
         return fitted.predict(tests[at].select(mask).values)
 
     def score(subsets: list[Point]) -> dict[str, Any]:

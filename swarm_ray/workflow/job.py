@@ -38,7 +38,7 @@ class Job:
     def carry_out(self) -> dict[str, Any]:
         with self.stages("Making features"):
             self.parts = encode_parts(self.inputs, self.settings, self.engine)
-            self.stages.note([*self.parts[0].rows.dataset.notes, *self.inputs.notes])
+            self.stages.note([*self.parts[0].notes, *self.inputs.notes])
         with self.stages("Ranking"):
             problems = [part.problem(self.inputs.positive) for part in self.parts]
             self.plans = plan_searches(problems, self.settings, self.engine)
@@ -70,9 +70,7 @@ class Job:
         keeps = [part.keep for part in self.parts]
         selections = list(map(curve.examine, outcomes, evaluators, orders, keeps))
         final = self.parts[0]
-        self.stages.note(
-            findings.giveaways(evaluators[0], orders[0], final.rows.y, final.encoder.names)
-        )
+        self.stages.note(findings.giveaways(evaluators[0], orders[0], final.y, final.encoder.names))
         held_out = score_held_out(
             self.inputs, self.parts, selections, orders, self.settings, self.engine
         )
@@ -80,7 +78,7 @@ class Job:
 
     def _filter_ranking(self, part: Part) -> np.ndarray:
         name = rankings.filter_name(part.matrix)
-        return rankings.rank(name, part.matrix, part.rows.y, self.settings.seed)
+        return rankings.rank(name, part.matrix, part.y, self.settings.seed)
 
     def _has_saved_as_much(self, outcome: Outcome) -> bool:
         """A resumed run that is stopped while it catches up must not replace a later result."""
@@ -136,7 +134,7 @@ class Job:
 
     def _save_model(self, selection: curve.Selection) -> None:
         final, settings = self.parts[0], self.settings
-        schema = final.rows.dataset.schema
-        rows = TrainingRows(schema, final.encoder, final.matrix, final.rows.y, self.inputs.classes)
+        schema = final.schema
+        rows = TrainingRows(schema, final.encoder, final.matrix, final.y, self.inputs.classes)
         subsets = [subset.features for subset in selection.curve]
         save_model(self.folder, rows, selection.chosen.features, subsets, settings, settings.seed)

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from swarm_ray import features
 from swarm_ray.assess import design
 from swarm_ray.config import Settings
+from swarm_ray.data import Schema
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.matrix import FeatureMatrix
@@ -18,21 +20,29 @@ from swarm_ray.workflow.inputs import Inputs, Rows
 @dataclass(frozen=True)
 class Part:
     name: str
-    rows: Rows
+    y: np.ndarray
+    groups: np.ndarray | None
+    schema: Schema
+    notes: list[str]
     encoder: features.Encoder
     matrix: FeatureMatrix
     keep: list[int]
     held_out: Rows | None
 
+    @classmethod
+    def of(cls, name: str, rows: Rows, *rest: Any) -> "Part":
+        """Without the raw rows, which would be one more copy of the data for each outer fold."""
+        return cls(name, rows.y, rows.groups, rows.dataset.schema, rows.dataset.notes, *rest)
+
     def problem(self, positive: int | None = None) -> Problem:
         return Problem(
             self.name,
             self.matrix,
-            self.rows.y,
-            self.rows.groups,
+            self.y,
+            self.groups,
             keep=self.keep,
             positive=1 if positive is None else positive,
-            protect_small_classes=design.is_skewed(self.rows.y),
+            protect_small_classes=design.is_skewed(self.y),
         )
 
     def names(self, features: np.ndarray) -> list[str]:
@@ -47,7 +57,7 @@ def encode_parts(inputs: Inputs, settings: Settings, engine: Engine) -> list[Par
     test = replace(inputs.test, dataset=extract(inputs.test.dataset)) if inputs.test else None
     encoder, matrix = features.fit_encoder(train.dataset, settings)
     keep = sorted({encoder.find(name) for name in settings.keep})
-    parts = [Part("final", train, encoder, matrix, keep, test)]
+    parts = [Part.of("final", train, encoder, matrix, keep, test)]
     kept_names = parts[0].names(np.array(keep))
     splits = design.outer_splits(settings, train.y, train.groups, settings.seed)
     for number, (inside, outside) in enumerate(splits, start=1):
@@ -60,5 +70,5 @@ def encode_parts(inputs: Inputs, settings: Settings, engine: Engine) -> list[Par
         encoder, matrix = features.fit_encoder(rows.dataset, settings)
         # A rare kept term may be missing from the vocabulary of fewer rows.
         keep = [encoder.names.index(name) for name in kept_names if name in encoder.names]
-        parts.append(Part(f"outer-{number}", rows, encoder, matrix, keep, train.take(outside)))
+        parts.append(Part.of(f"outer-{number}", rows, encoder, matrix, keep, train.take(outside)))
     return parts

@@ -73,7 +73,7 @@ def describe_features(
     chosen, matrix = selection.chosen.features, final.matrix
     names, words = final.encoder.names, final.encoder.display_names
     close = stability.substitutes(matrix, selection.order[:_WITH_SUBSTITUTES], chosen)
-    leading = findings.leading_classes(matrix.select(matrix.mask(chosen)), final.rows.y)
+    leading = findings.leading_classes(matrix.select(matrix.mask(chosen)), final.y)
     leaders = dict(zip(chosen.tolist(), leading, strict=True))
     return [
         {
@@ -96,7 +96,7 @@ def describe_curve(final: Part, selection: Selection) -> list[dict[str, Any]]:
 
 
 def empty_share(final: Part, chosen: np.ndarray) -> float | None:
-    if final.rows.dataset.schema.kind != "text" or not final.matrix.is_sparse:
+    if final.schema.kind != "text" or not final.matrix.is_sparse:
         return None
     return findings.empty_share(final.matrix.select(final.matrix.mask(chosen)))
 

@@ -57,4 +57,4 @@ def _trial(part: Part, selection: Selection, ranking: np.ndarray, sizes: list[in
     for size in sizes:
         if subset := selection.at_most(size):
             subsets[f"size {size}"] = subset.features
-    return Trial(part.matrix, part.rows.y, part.encoder.transform(part.held_out.dataset), subsets)
+    return Trial(part.matrix, part.y, part.encoder.transform(part.held_out.dataset), subsets)

@@ -7,14 +7,22 @@ from swarm_ray.fitness.jit import jit
 from swarm_ray.fitness.knn.keys import VACANT, make_key
 
 SAMPLE_ROWS = 256
+_BLOCK_COLUMNS = 256  # at a time, so that a wide table's temporary copies stay in the cache
 FAR = 2.0**14  # of float32's 24 bits, this leaves 10 for the usual differences in the column
 
 
 def middle_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per column: a central value, and a usual distance from it that neither outliers nor a second
     cluster can inflate (infinite if the column seems constant). Rows must be in random order."""
-    ordered = np.sort(values[:SAMPLE_ROWS].T)
-    middle = ordered[:, ordered.shape[1] // 2]
+    blocks = range(0, values.shape[1], _BLOCK_COLUMNS)
+    found = [_of_block(values[:SAMPLE_ROWS, start : start + _BLOCK_COLUMNS]) for start in blocks]
+    middle, spread = map(np.concatenate, zip(*found, strict=True))
+    return middle, spread
+
+
+def _of_block(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ordered = np.sort(sample.T.copy())
+    middle = ordered[:, ordered.shape[1] // 2].copy()
     gaps = np.abs(ordered - middle[:, None])
     gaps[:, 1:][ordered[:, 1:] == ordered[:, :-1]] = np.inf  # each value counts once
     gaps[gaps == 0] = np.inf
