@@ -110,8 +110,8 @@ def _subset_record(cell: Cell, materials: Materials) -> Record:
 
 
 def _select(cell: Cell, part: Part) -> _Run:
-    settings, rows = cell.settings, part.rows
-    splits = stratified_folds(rows.y, settings.folds, cell.seed, rows.groups)
+    settings = cell.settings
+    splits = stratified_folds(part.y, settings.folds, cell.seed, part.groups)
     problem = replace(part.problem(), splits=splits, protect_small_classes=False)
     with _inline_engine(cell) as engine:
         started = time.perf_counter()
