@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 
 
+def is_sparse(values: Any) -> bool:
+    """For CSR or CSC values, without importing SciPy."""
+    return hasattr(values, "indptr")
+
+
 @dataclass(frozen=True)
 class FeatureMatrix:
     """Rows by columns, where one feature may span several columns (a one-hot category)."""
@@ -27,7 +32,7 @@ class FeatureMatrix:
 
     @property
     def is_sparse(self) -> bool:
-        return hasattr(self.values, "indptr")
+        return is_sparse(self.values)
 
     def column_owners(self) -> np.ndarray:
         """The feature that each column belongs to."""

@@ -17,7 +17,7 @@ from swarm_ray.fitness.prepare import numeric_values, rescale, standard_scaling
 from swarm_ray.fitness.registry import family_named
 from swarm_ray.fitness.scorer import FoldScorer
 from swarm_ray.fitness.tuned import TunedPath
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.matrix import FeatureMatrix, is_sparse
 from swarm_ray.objective import Scores, Splits
 
 
@@ -110,7 +110,7 @@ class _Job:
         return isinstance(self.estimator, ClassifierOptions)
 
     def named_classifier(self) -> Any:
-        sparse = hasattr(self.values, "indptr")
+        sparse = is_sparse(self.values)
         return family_named(self.estimator.classifier).from_options(self.estimator, sparse)
 
     def tuned(
@@ -138,7 +138,7 @@ class _Job:
                 and not classifier.has_probabilities
             ):
                 raise Untuned(f"{self.scoring} needs probabilities")
-        unit_rows = self.named and hasattr(values, "indptr")
+        unit_rows = self.named and is_sparse(values)
         training = Training(values, codes, len(classes), self.seed, self.memory_budget, unit_rows)
         parameters = classifier.parameters
         if scaler is not None:

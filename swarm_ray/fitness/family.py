@@ -14,6 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from swarm_ray.fitness.folds import Folds
+from swarm_ray.matrix import is_sparse
 
 State = dict[str, np.ndarray]
 DEFAULT_MEMORY_BUDGET = 1 << 30
@@ -44,7 +45,7 @@ class Training:
 
     @property
     def is_sparse(self) -> bool:
-        return hasattr(self.values, "indptr")
+        return is_sparse(self.values)
 
 
 @dataclass(frozen=True)

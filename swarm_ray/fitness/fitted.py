@@ -12,7 +12,7 @@ from swarm_ray.fitness.empty_rows import as_scores, shares_when_empty
 from swarm_ray.fitness.family import DEFAULT_MEMORY_BUDGET, Model, State, Training, Untuned
 from swarm_ray.fitness.prepare import numeric_values, rescale, standard_scaling, unit_rows
 from swarm_ray.fitness.registry import family_named
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.matrix import FeatureMatrix, is_sparse
 
 _MODEL_PREFIX = "model."
 
@@ -101,7 +101,7 @@ def fit_prepared(
 ) -> FittedClassifier:
     """Fit on sparse values, or on dense ones that need no more scaling."""
     values = numeric_values(values)
-    sparse = hasattr(values, "indptr")
+    sparse = is_sparse(values)
     shares = np.empty(0)
     if sparse:
         empty_counts = np.bincount(y[np.diff(values.indptr) == 0], minlength=n_classes)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.rankings.columns import feature_order, is_sparse, numeric_columns, standardised
+from swarm_ray.matrix import FeatureMatrix, is_sparse
+from swarm_ray.rankings.columns import feature_order, numeric_columns, standardised
 from swarm_ray.rankings.filters import best_first, explained_variance, information_gain
 from swarm_ray.rankings.margin import margin_order
 from swarm_ray.rankings.neighbors import neighbor_order

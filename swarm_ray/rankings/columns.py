@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.fitness.prepare import rescale, standard_scaling
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.matrix import FeatureMatrix, is_sparse
 
 
 def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
@@ -51,10 +51,6 @@ def feature_order(matrix: FeatureMatrix, column_order: np.ndarray) -> np.ndarray
         return column_order
     features = matrix.feature_of_column[column_order]
     return features[np.sort(np.unique(features, return_index=True)[1])]
-
-
-def is_sparse(values: Any) -> bool:
-    return hasattr(values, "indptr")
 
 
 def one_hot(y: np.ndarray) -> np.ndarray:

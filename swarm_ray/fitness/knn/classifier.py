@@ -12,6 +12,7 @@ from swarm_ray.fitness.jit import readonly
 from swarm_ray.fitness.knn.parents import Parents
 from swarm_ray.fitness.knn.spaces import make_space, require_float32_range
 from swarm_ray.fitness.knn.vote import vote
+from swarm_ray.matrix import is_sparse
 
 KEY_BYTES = 32 << 20  # a longer batch is searched in parts
 PREDICTION_ROWS = 16_384
@@ -121,7 +122,7 @@ class KnnModel:
     def _predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         """The new rows join the training rows as the one fold of a round."""
         n_known, n_new = len(self.y), values.shape[0]
-        sparse = hasattr(values, "indptr")
+        sparse = is_sparse(values)
         if sparse:
             from scipy.sparse import vstack
         stacked = (
@@ -141,7 +142,7 @@ class KnnModel:
     def state(self) -> State:
         state = {name: np.array(value) for name, value in self.knn.parameters.items()}
         state |= {"y": self.y, "n_classes": np.array(self.n_classes)}
-        if not hasattr(self.values, "indptr"):
+        if not is_sparse(self.values):
             return {**state, "values": self.values}
         arrays = {name: getattr(self.values, name) for name in ("data", "indices", "indptr")}
         return {**state, **arrays, "shape": np.array(self.values.shape)}

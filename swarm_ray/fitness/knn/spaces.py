@@ -9,6 +9,7 @@ from swarm_ray.fitness.knn.dense import DenseSpace, UnitSpace
 from swarm_ray.fitness.knn.parents import Space
 from swarm_ray.fitness.knn.sparse import SparseSpace
 from swarm_ray.fitness.knn.sparse_index import COSINE, EUCLIDEAN, MANHATTAN
+from swarm_ray.matrix import is_sparse
 
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
 DENSE_SHARE = 1 / 4  # of the cells: a sparse matrix this full is searched as a dense one
@@ -16,7 +17,7 @@ SPARSE_SHARE, SPARSE_COLUMNS = 1 / 20, 256  # and a dense one this empty and wid
 
 
 def _is_dense(values: Any, n_rows: int) -> bool:
-    if not hasattr(values, "indptr"):
+    if not is_sparse(values):
         return True
     return bool(values.indptr[n_rows] >= DENSE_SHARE * n_rows * values.shape[1])
 
@@ -25,7 +26,7 @@ def make_space(values: Any, n_training: int, metric: str, unit_rows: bool) -> Sp
     """Only the training rows, which come first, decide how distances are computed."""
     if not _is_dense(values, n_training) or (unit_rows and metric != "cosine"):
         return SparseSpace(values, n_training, METRICS[metric], unit_rows)
-    if hasattr(values, "indptr"):
+    if is_sparse(values):
         values = values.toarray()
     if metric == "cosine":
         return UnitSpace(values, n_training)
@@ -60,7 +61,7 @@ def _products_cancel(entries: np.ndarray) -> bool:
 def require_float32_range(values: Any) -> None:
     """Raise Untuned for unscaled values whose distances float32 would lose."""
     if _is_dense(values, values.shape[0]):
-        sizes = np.ptp(values.toarray() if hasattr(values, "indptr") else values, axis=0)
+        sizes = np.ptp(values.toarray() if is_sparse(values) else values, axis=0)
         cancels = False
     else:
         sizes, cancels = np.abs(values.data), _products_cancel(values.data)

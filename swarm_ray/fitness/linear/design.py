@@ -6,6 +6,7 @@ import numpy as np
 
 from swarm_ray.fitness.jit import jit
 from swarm_ray.fitness.simd import LANES, WIDE, fma, load, splat, store
+from swarm_ray.matrix import is_sparse
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # int64 starts, uint32 indices, values
 
@@ -14,7 +15,7 @@ ROWS_AT_ONCE = 1024
 
 
 def design_of(values: Any, centre: bool) -> "DenseDesign | SparseDesign":
-    return SparseDesign(values) if hasattr(values, "indptr") else DenseDesign(values, centre)
+    return SparseDesign(values) if is_sparse(values) else DenseDesign(values, centre)
 
 
 class DenseDesign:

@@ -7,6 +7,7 @@ import numpy as np
 
 from swarm_ray.fitness.family import FoldScaling
 from swarm_ray.fitness.folds import Folds
+from swarm_ray.matrix import is_sparse
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def gamma_for(spreads: np.ndarray) -> list[float]:
 
 
 def moments_of(values: Any) -> Moments:
-    if not hasattr(values, "indptr"):
+    if not is_sparse(values):
         shifted = values - values[0]  # a constant column gets exactly no variance
         return Moments(values[:1] + shifted.mean(axis=0), shifted.var(axis=0, keepdims=True))
     (n_rows, n_columns), columns = values.shape, values.indices

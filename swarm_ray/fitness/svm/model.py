@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.fitness.family import State
+from swarm_ray.matrix import is_sparse
 
 ENTRIES_AT_ONCE = 2**21
 
@@ -52,7 +53,7 @@ class SvmModel:
 
     def state(self) -> State:
         vectors = self.vectors
-        if hasattr(vectors, "indptr"):
+        if is_sparse(vectors):
             parts = {"data": vectors.data, "indices": vectors.indices, "indptr": vectors.indptr}
             parts["shape"] = np.array(vectors.shape)
         else:
@@ -81,7 +82,7 @@ def load(state: State) -> SvmModel:
 
 
 def _squared_distances(values: Any, vectors: Any) -> np.ndarray:
-    if hasattr(values, "indptr"):
+    if is_sparse(values):
         distances = (values @ vectors.T).toarray()
         norms = [np.asarray(each.multiply(each).sum(axis=1)).ravel() for each in (values, vectors)]
     else:
