@@ -31,10 +31,7 @@ def compare(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
-    """Compare algorithms over data sets, classifiers and seeds.
-
-    Example: swarm-ray compare study.toml --out results
-    """
+    """Compare algorithms over data sets, classifiers and seeds."""
     out = out or str(Path("swarm-runs", study.stem))
     try:
         with showing_progress(quiet) as listener:
