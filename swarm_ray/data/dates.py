@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Literal
 
+from dateutil.parser import parse, parserinfo
+
 DateOrder = Literal["day-first", "month-first"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -42,19 +44,25 @@ def parse_date(text: str, order: DateOrder) -> float | None:
         return None
 
 
-def _parse_spelled(text: str, order: DateOrder) -> datetime:
-    from dateutil.parser import parse
+class _Calendar(parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """Two digits are 1940 to 2039. dateutil's own century moves with today's date."""
+        return year if century_specified or year >= 100 else 1940 + (year - 40) % 100
 
+
+_CALENDAR = _Calendar()
+
+
+def _parse_spelled(text: str, order: DateOrder) -> datetime:
     if found := _YEAR_LAST.match(text):
         # dateutil would swap day and month in the cells where the given order fails.
         first, _, second, year = found.groups()
         day, month = (first, second) if order == "day-first" else (second, first)
-        century = "" if len(year) == 4 else "19" if int(year) > 68 else "20"
-        date = datetime(int(century + year), int(month), int(day))
+        date = datetime(_CALENDAR.convertyear(int(year), len(year) == 4), int(month), int(day))
         clock = text[found.end() :]
         return parse(clock, default=date) if clock else date
     with warnings.catch_warnings(action="ignore"):
-        return parse(text, default=datetime(1970, 1, 1))
+        return parse(text, _CALENDAR, default=datetime(1970, 1, 1))
 
 
 def is_date(text: str) -> bool:

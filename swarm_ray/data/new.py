@@ -1,6 +1,7 @@
 """Reads test and prediction rows with the column types of the training data."""
 
 from collections.abc import Collection
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from swarm_ray.data.joining import join_labels
 from swarm_ray.data.matching import match_columns, own_id_column, require_columns
 from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
 from swarm_ray.data.schema import Schema
-from swarm_ray.data.spelling import blank_missing, tidy
+from swarm_ray.data.spelling import blank_missing, find_spellings, fold, tidy
 from swarm_ray.data.table import Table, counted, listed
 from swarm_ray.data.target import read_labels
 from swarm_ray.data.values import read_dates, read_numbers
@@ -57,10 +58,13 @@ def read_new(
         for name, role in features.items()
         if role != "number"
     }
+    block = _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema)
+    _note_new_values(table, cells, schema)
+    _note_empty_columns(table, block, numeric)
     id_position = found.get(schema.id_column or "", own_id_column(table, found))
     return Dataset(
         schema,
-        _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema),
+        block,
         positions={name: position for position, name in enumerate(numeric)},
         cells=cells,
         labels=None if classes is None else classes.strings(str),
@@ -86,6 +90,26 @@ def _check_labels(table: Table, labels: Cells, schema: Schema) -> None:
         )
 
 
+def _note_new_values(table: Table, columns: dict[str, Cells], schema: Schema) -> None:
+    """`M` where the training data had `male` would otherwise spoil predictions unseen."""
+    for name in filter(schema.levels.__contains__, columns):
+        cells = columns[name]
+        is_new = find_spellings(cells.values, schema.levels[name]) < 0
+        if rows := int(cells.counts()[is_new].sum()):
+            table.notes.append(
+                f"{table.source} has {counted(rows, 'row')} whose {name!r} is new to the model "
+                f"({listed(list(compress(cells.values, is_new)))}); "
+                f"it knows {listed(schema.levels[name])}."
+            )
+
+
+def _note_empty_columns(table: Table, block: Any, names: list[str]) -> None:
+    if isinstance(block, np.ndarray):
+        gaps = np.flatnonzero(np.isnan(block[0]))
+        if empty := [names[index] for index in gaps[np.isnan(block[:, gaps]).all(axis=0)]]:
+            table.notes.append(f"{table.source} has no value in any row for {listed(empty)}.")
+
+
 def _read_cells(table: Table, position: int, role: str, schema: Schema) -> Cells:
     cells = table.cells(position)
     if role in ("text", "image"):
@@ -95,14 +119,19 @@ def _read_cells(table: Table, position: int, role: str, schema: Schema) -> Cells
 
 def _read_block(table: Table, positions: list[int], names: list[str], schema: Schema) -> Any:
     """These columns as numbers, stored as the training data's were. Position -1 is all zeros."""
-    options = schema.options.file
+    # These rows may be saved another way, so a stated mark only settles what they leave open.
+    usual = schema.options.file.decimal or schema.decimal
+    options = schema.options.file.model_copy(update={"decimal": None})
     dates = {name for name, role in schema.features.items() if role == "date"}
     parsed = {}
     for index, (name, position) in enumerate(zip(names, positions, strict=True)):
         if name in dates:
             parsed[index], _ = read_dates(table, position, options, schema.date_orders.get(name))
         elif position in table.strings:
-            parsed[index] = read_numbers(table, position, options, schema.decimal)
+            parsed[index], unit = read_numbers(table, position, options, usual)
+            if unit and fold(unit) != fold(known := schema.units.get(name, unit)):
+                why = f"the unit is {unit!r}, but the training data's was {known!r}; convert it"
+                raise table.error_at(position, 0, why)
     if table.is_sparse:
         padded = table.numbers.copy()
         padded.resize(table.n_rows, len(table.names) + 1)

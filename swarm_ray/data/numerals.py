@@ -9,6 +9,7 @@ from swarm_ray.data.spelling import MISSING
 
 DecimalMark = Literal["point", "comma"]
 
+STATE_MARK = "add --set file.decimal=comma or --set file.decimal=point"
 LARGEST_NUMBER = 1e150  # the square of anything larger overflows when a column is standardised
 NOT_A_NUMBER = MISSING | {
     *("-", "--", "---", "–", "—", ".", "..", "...", "*", "none", "nil", "missing", "unknown"),

@@ -1,6 +1,7 @@
 """Works out what each column is: a number, a date, a category, a text, or nothing to learn from."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Roles:
         self.reasons: dict[int, str] = {}
         self.cells: dict[int, Cells] = {}
         self.date_orders: dict[int, dates.DateOrder] = {}
+        self.units: dict[int, str] = {}
         self._alone = len(table.names) - len(given) == 1
         for position, role in given.items():
             self.roles[position] = role
@@ -49,7 +51,9 @@ class Roles:
             role = "constant" if cells.values[0] else "empty"
         role = role or self._infer(position, cells)
         if role == "number":
-            table.numbers[:, position] = read_numbers(table, position, self.options)
+            table.numbers[:, position], unit = read_numbers(table, position, self.options)
+            if unit:
+                self.units[position] = unit
         elif role == "date":
             table.numbers[:, position], order = read_dates(table, position, self.options)
             if order:
@@ -93,10 +97,15 @@ class Roles:
         return "id"
 
     def _leave_out_constant_numbers(self) -> None:
+        table = self.table
         numeric = np.array([role in ("number", "date") for role in self.roles])
-        for position, role in _unvarying(self.table, np.flatnonzero(numeric)):
-            self.roles[position] = role
+        for position, value in _unvarying(table, np.flatnonzero(numeric)):
             self.cells.pop(position, None)
+            self.roles[position] = "empty" if math.isnan(value) else "constant"
+            # A 1 in some rows and nothing in the others is how forms save a tick box.
+            if value == 1 and not table.is_sparse and np.isnan(table.column(position)).any():
+                self.roles[position] = "category"
+                self.cells[position] = Cells.of_numbers(table.column(position))
 
     def _leave_out_numeric_ids(self) -> None:
         table = self.table
@@ -131,7 +140,7 @@ def _holds_numbers(sample: list[str], cells: Cells) -> bool:
 def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -> bool:
     """A few strays among many values are mistakes to point out; `3+` after 0, 1, 2 is a level."""
     strays = [value for value in sample if not holds(value)]
-    if not strays:
+    if not strays or len(sample) > FEW + 10 * len(strays):
         return True
     if len(sample) - len(strays) < 8 or len(strays) > 0.2 * len(sample):
         return False
@@ -140,8 +149,8 @@ def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -
     return bool(cells.where(set(strays).__contains__).mean() <= 0.05)
 
 
-def _unvarying(table: Table, positions: np.ndarray) -> list[tuple[int, Role]]:
-    """Columns with fewer than two values. Most show a second in the first rows, and drop out."""
+def _unvarying(table: Table, positions: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Columns with one value, or NaN for none. Most soon show a second, and drop out."""
     if table.is_sparse:
         filled = table.numbers.tocsc()
         low, high = (ends.toarray().ravel() for ends in (filled.nanmin(0), filled.nanmax(0)))
@@ -156,10 +165,7 @@ def _unvarying(table: Table, positions: np.ndarray) -> list[tuple[int, Role]]:
             positions, low, high = positions[alike], low[alike], high[alike]
             start, step = start + step, max(16, min(4 * step, 2**22 // (len(positions) + 1)))
     alike = ~(low < high)
-    return [
-        (position, "empty" if empty else "constant")
-        for position, empty in zip(positions[alike].tolist(), np.isnan(low[alike]), strict=True)
-    ]
+    return zip(positions[alike].tolist(), low[alike].tolist(), strict=True)
 
 
 def _why_id(table: Table, position: int) -> str | None:

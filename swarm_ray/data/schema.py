@@ -44,6 +44,8 @@ class Schema(BaseModel):
     sparse: bool
     decimal: DecimalMark | None = None
     date_orders: dict[str, DateOrder] = {}
+    units: dict[str, str] = {}
+    levels: dict[str, list[str]] = {}  # of the categories that have few, to point out new values
     options: DataOptions
 
     @property

@@ -9,10 +9,10 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import Request, read_table
 from swarm_ray.data.joining import join_labels
-from swarm_ray.data.roles import Roles
+from swarm_ray.data.roles import FEW, Roles
 from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
 from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
-from swarm_ray.data.spelling import blank_missing, unify
+from swarm_ray.data.spelling import MISSING, blank_missing, unify
 from swarm_ray.data.table import Table, counted, listed
 from swarm_ray.data.target import check_classes, guess_target, read_labels
 from swarm_ray.errors import InputError
@@ -31,6 +31,10 @@ def read_training(source: str, options: DataOptions) -> Dataset:
     target = next(position for position, role in given.items() if role == "target")
     table, labels = labelled_rows(table, read_labels(table, target))
     check_classes(table, target, labels)
+    if doubtful := [label for label in labels.values if label.lower() in MISSING]:
+        table.notes.append(
+            f"Took {listed(doubtful)} for a class. If those rows have no label, empty their cells."
+        )
 
     mark_missing_numbers(table, options.file)
     found = Roles(table, given, options.file)
@@ -47,6 +51,12 @@ def read_training(source: str, options: DataOptions) -> Dataset:
         sparse=table.is_sparse and 2 * numbers.nnz < table.n_rows * len(names),
         decimal=table.decimal,
         date_orders={names[position]: order for position, order in found.date_orders.items()},
+        units={names[position]: unit for position, unit in found.units.items()},
+        levels={
+            names[position]: cells.values
+            for position, cells in found.cells.items()
+            if found.roles[position] == "category" and len(cells.values) <= FEW
+        },
         options=DataOptions(**{name: getattr(options, name) for name in DataOptions.model_fields}),
     )
     left_out = _left_out(schema)

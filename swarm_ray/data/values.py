@@ -13,26 +13,23 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 def read_numbers(
     table: Table, position: int, options: FileOptions, usual: numerals.DecimalMark | None = None
-) -> np.ndarray:
-    """`usual` settles a value such as 1,234 when nothing in this file does."""
+) -> tuple[np.ndarray, str]:
+    """The numbers and their unit. `usual` settles a value such as 1,234 if nothing here does."""
     cells = blank_missing(table.cells(position).compact(), options.missing)
     if unit := numerals.shared_unit(cells.values):
         cells = cells.map(lambda value: value.removesuffix(unit))
-    mark = options.decimal or numerals.shown_mark(cells.values[:2000]) or table.decimal or usual
-    if mark is None:
-        mark = numerals.shown_mark(cells.values)
+    mark = options.decimal or numerals.shown_mark(cells.values[:2000]) or table.decimal
+    mark = mark or numerals.shown_mark(cells.values)
     if mark is None and (unclear := next(filter(numerals.is_ambiguous, cells.values), None)):
-        raise table.error_at(
-            position,
-            cells.first_row(unclear),
-            f"the comma in {unclear!r} may mark decimals or thousands; "
-            "add --set file.decimal=comma or --set file.decimal=point",
-        )
+        if usual is None:
+            why = f"the comma in {unclear!r} may mark decimals or thousands; {numerals.STATE_MARK}"
+            raise table.error_at(position, cells.first_row(unclear), why)
+        mark = usual
     parsed = [
         _TRUTH.get(value.lower(), numerals.parse_number(value, mark or "point"))
         for value in cells.values
     ]
-    return _by_row(table, position, cells, parsed, "number")
+    return _by_row(table, position, cells, parsed, "number"), unit.strip()
 
 
 def read_dates(

@@ -48,6 +48,8 @@ def cycle(*values):
         ("colour name", cycle("red", "green", "blue"), "category"),
         ("answer", cycle("I agree with this", "I do not agree with this", ""), "category"),
         ("seen", cycle("yes", "", ""), "category"),
+        ("ticked", cycle("1", "", ""), "category"),
+        ("chromosome", cycle(*range(1, 23), "X", "Y"), "category"),
         ("when", [f"2024-03-01 10:{row:02}:00" for row in range(N)], "date"),
         ("remark", [text for _, text in documents(N)], "text"),
         ("评论", [f"这部电影非常好看我很喜欢{row}" for row in range(N)], "text"),
@@ -68,6 +70,22 @@ def test_measurements_with_many_censored_values_are_not_taken_for_ids(save):
     values = ["<0.01" if row % 8 == 3 else value for row, value in enumerate(NOISE)]
     with pytest.raises(InputError, match=r"line 5, column 'level': '<0.01' is not a number"):
         read(save(table(level=values, x=NOISE, target=LABELS)))
+
+
+def test_whole_numbers_with_a_frequent_word_are_not_taken_for_ids(save):
+    path = save(table(age=["refused" if n % 8 == 3 else 20 + n for n in range(N)], y=LABELS))
+    with pytest.raises(InputError, match="line 5, column 'age': 'refused' is not a number"):
+        read(path)
+    assert roles(read(path, file={"missing": ["refused"]}))["age"] == "number"
+
+
+@pytest.mark.parametrize("spelling", ["13/02/{}", "13-Feb-{}", "Feb 13, {}"])
+def test_two_digits_are_a_year_from_1940_to_2039(spelling, save):
+    born = cycle(*map(spelling.format, ("40", "68", "05", "39", "1939")))
+    days = read(save(table(born=born, y=LABELS))).number_columns(["born"])[:5, 0]
+    assert (np.datetime64("1970-01-01") + days.astype(int)).astype(str).tolist() == [
+        f"{year}-02-13" for year in (1940, 1968, 2005, 2039, 1939)
+    ]
 
 
 def test_options_overrule_the_inferred_roles(save):
@@ -159,6 +177,11 @@ def test_a_target_that_is_no_set_of_classes_is_refused(labels, message, save):
 def test_labels_keep_their_spelling(labels, classes, save):
     dataset = read(save(table(x=NOISE, target=cycle(*labels))))
     assert (sorted(set(dataset.labels)), dataset.n_rows) == (classes, N)
+
+
+def test_a_label_that_may_mean_no_label_is_pointed_out(save):
+    dataset = read(save(table(x=NOISE, target=cycle(0, 1, "NA"))), target="target")
+    assert dataset.notes[0].startswith("Took 'NA' for a class")
 
 
 def test_a_thousand_numbered_classes_are_classes(save):

@@ -146,6 +146,18 @@ def test_a_regular_file_never_needs_the_csv_module(save, any_reader, monkeypatch
     assert dataset.take(np.array([40, 2])).ids.tolist() == ["S40", "S2"]
 
 
+def test_bzip2_is_recognised_at_any_level(save):
+    assert_same_data(read(save(bz2.compress(CLEAN.encode(), 1))), read(save(CLEAN)))
+
+
+def test_a_zipped_folder_of_one_file_is_opened(save, tmp_path):
+    with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
+        for name in ("data/", "data/.DS_Store", "__MACOSX/data/._a.csv"):
+            archive.writestr(name, "")
+        archive.writestr("data/a.csv", CLEAN)
+    assert_same_data(read(tmp_path / "data.zip"), read(save(CLEAN)))
+
+
 def test_a_zip_archive_of_one_file_is_opened(save):
     assert_same_data(read(save(zipped(CLEAN), "data.zip")), read(save(CLEAN)))
 
@@ -228,6 +240,7 @@ def test_ambiguous_numbers_and_dates_are_asked_about(save):
         ("x,o,yes\no,b,no\nb,o,no\n" * 3, ["1", "2", "3"], 9),
         ("left,right,won\n" + "x,o,yes\no,b,no\nb,o,no\n" * 3, ["left", "right", "won"], 9),
         ("?,2.5,a\n" + "1.5,2.5,a\n3.5,4.5,b\n" * 3, ["1", "2", "3"], 7),
+        ("c. 2,2.5,a\n" + "1.5,2.5,a\n3.5,4.5,b\n" * 3, ["1", "2", "3"], 7),
         ("a,a,,class\n" + "1.5,2.5,1,a\n3.5,4.5,1.5,b\n" * 3, ["a", "a (2)", "3", "class"], 6),
         ("  1.5   22.5  a\n 13.5    4.5  b\n" * 3, ["1", "2", "3"], 6),
     ],
@@ -235,6 +248,14 @@ def test_ambiguous_numbers_and_dates_are_asked_about(save):
 def test_a_header_is_told_from_a_first_row(text, names, n_rows, save):
     dataset = read(save(text), target=names[-1])
     assert (dataset.schema.names, dataset.n_rows) == (names, n_rows)
+
+
+def test_points_between_semicolons_may_mark_thousands(save):
+    path = save("u;v;pay;class\n" + "1;2;950;a\n2;1;1.050;b\n" * 3)
+    with pytest.raises(InputError, match=r"the point in '1\.050' may mark thousands"):
+        read(path)
+    for mark, pay in (("comma", 1050), ("point", 1.05)):
+        assert read(path, file={"decimal": mark}).number_columns(["pay"])[1] == pay
 
 
 def test_the_header_setting_overrules_the_guess(save):

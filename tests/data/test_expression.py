@@ -83,3 +83,9 @@ def test_new_samples_may_come_either_way_round(save):
         new = read_new(save(text, "new.csv"), schema, needed=["gene3", "gene7"], labelled=False)
         assert new.number_columns(["gene3", "gene7"]).tolist() == [[1.5, 2.5]]
         assert new.ids.tolist() == ["new"]
+
+
+def test_a_first_column_of_numbers_is_said_to_name_the_features(save):
+    rows = [SAMPLES, *VALUES.T.tolist(), LABELS]
+    dataset = read(save(as_csv(rows)), transpose=True, target="31")
+    assert "Took the numbers under 'GSM0' to name the features." in dataset.notes

@@ -1,6 +1,7 @@
 import io
 import json
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -45,6 +46,12 @@ def test_json_reads_as_its_csv(lines, save):
     assert_same_data(read(save(text, "data.json")), read(save(CLEAN)))
 
 
+@pytest.mark.parametrize("orient", ["columns", "split"])
+def test_json_that_is_not_a_record_a_row_is_explained(orient, save):
+    with pytest.raises(InputError, match="is one JSON object"):
+        read(save(frame().to_json(orient=orient, date_format="iso")))
+
+
 def test_nested_json_is_flattened_and_a_bad_line_is_named(save):
     lines = [json.dumps({"a": {"b": n / 3}, "v": [n % 5, n % 7], "label": n % 2}) for n in range(9)]
     assert read(save("\n".join(lines))).schema.names == ["a.b", "v.1", "v.2", "label"]
@@ -71,6 +78,12 @@ def test_a_workbook_with_a_title_a_cover_sheet_and_merged_labels_reads_as_its_cs
     assert "largest sheet" in dataset.notes[0]
     with pytest.raises(InputError, match="no sheet 'Other'; it has 'Sheet', 'Data'"):
         read(tmp_path / "data.xlsx", file={"sheet": "Other"})
+
+
+@pytest.mark.parametrize("name", ["customers.xls", "customers.ods"])
+def test_other_workbooks_read_as_their_csv(name, save):
+    """The files hold `frame()`, as xlwt and odfpy write it."""
+    assert_same_data(read(Path(__file__).parent / "workbooks" / name), read(save(CLEAN)))
 
 
 def test_dense_arff_keeps_its_declared_types(save):
@@ -158,6 +171,13 @@ def test_npz_files_dense_and_sparse(tmp_path):
     assert (sparse.row_keys() == dense.row_keys()).all()
 
 
+@pytest.mark.parametrize("labels", [{"Y": np.eye(3)[Y]}, {"first": Y, "second": Y % 2}])
+def test_a_feature_never_stands_in_for_labels_that_are_unclear(labels, tmp_path):
+    np.savez(tmp_path / "data.npz", X=np.c_[X.toarray(), Y % 2], **labels)
+    with pytest.raises(InputError, match="beside X; the labels must be one vector"):
+        read(tmp_path / "data.npz")
+
+
 def test_npz_files_are_never_unpickled(tmp_path):
     np.savez(tmp_path / "data.npz", X=X.toarray(), y=Y.astype(object))
     with pytest.raises(InputError, match="Object arrays cannot be loaded"):
@@ -199,6 +219,15 @@ def test_a_corpus_reads_the_same_in_every_form(save, tmp_path):
     for form in forms:
         assert_same_data(read(save(form)), plain)
     assert_same_data(read(tmp_path / "folder"), plain)
+
+
+def test_folders_of_splits_are_not_classes(save, tmp_path):
+    for number, (label, text) in enumerate(documents()):
+        save(text, f"set/{['Train', 'test_set'][number > 20]}/{label}/{number}.txt")
+        save(text, f"travel/{['train', 'test'][label == 'sport']}/{number}.txt")
+    with pytest.raises(InputError, match="'Train', 'test_set', which are splits"):
+        read(tmp_path / "set")
+    assert read(tmp_path / "travel").schema.classes == ["test", "train"]
 
 
 def test_examples_are_scikit_learns_sets():

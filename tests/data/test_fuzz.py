@@ -119,7 +119,7 @@ def test_formatted_numbers_and_dates_are_read_back():
         text = f"{number:,}"
         assert parse_number(text, "point") == parse_number(f"{number:.17e}", "point") == number
         assert parse_number(text.replace(",", " ").replace(".", ","), "comma") == number
-        minutes = chance.randrange(40_000_000)
+        minutes = chance.randrange(36_000_000)  # until 2038
         moment = datetime(1970, 1, 1) + timedelta(minutes=minutes)
         pattern = chance.choice(["%d/%m/%Y", "%d.%m.%y", "%Y/%m/%d", "%B %d, %Y", "%d-%b-%Y"])
         clock = chance.choice(["%H:%M", "%I:%M:%S %p"])

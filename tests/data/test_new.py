@@ -152,3 +152,45 @@ def test_plain_lines_are_rows_whatever_they_hold(save):
     lines = ["Hello", "", '"shares, prices; rates', "12:30 1:0", "won"]
     new = read_new(save("\n".join(lines)), model.schema, labelled=False)
     assert new.raw_columns(["2"])["2"].tolist() == lines
+
+
+def in_the_middle(values, **dialect):
+    """A table whose column `x` is where no reader expects labels."""
+    rows = [[n % 7, n % 5, value, "ab"[n % 2]] for n, value in enumerate(values)]
+    return as_csv([["u", "v", "x", "class"], *rows], **dialect)
+
+
+def test_a_level_that_reads_like_a_missing_number_keeps_its_meaning(save):
+    model = Model(save(in_the_middle(["None", "mild", "severe", ""] * 10), "train.csv"))
+    np.testing.assert_array_equal(model.encode(save(in_the_middle(["None"]))), model.values[:1])
+
+
+def test_new_levels_and_empty_columns_are_pointed_out(save):
+    schema = Model(save(in_the_middle(["male", "female"] * 10), "train.csv")).schema
+    assert read_new(save(in_the_middle(["MALE", "female"])), schema, labelled=False).notes == []
+    new, empty = read_new(save("u,v,x\n1,,M\n2,,M\n,,male\n"), schema, labelled=False).notes
+    assert "2 rows whose 'x' is new to the model ('M'); it knows 'male', 'female'" in new
+    assert empty.endswith("no value in any row for 'v'.")
+
+
+def test_another_unit_is_refused(save):
+    model = Model(save(in_the_middle([f"{50 + n} kg" for n in range(20)]), "train.csv"))
+    for same in ("50", "50 KG"):
+        np.testing.assert_array_equal(model.encode(save(in_the_middle([same]))), model.values[:1])
+    with pytest.raises(InputError, match=r"column 'x': the unit is 'lb', but .* was 'kg'"):
+        model.encode(save(in_the_middle(["110 lb"])))
+
+
+@pytest.mark.parametrize("stated", [None, "comma"])
+def test_new_rows_may_have_another_decimal_mark(stated, save, tmp_path):
+    rows = [[f"{n},5", n % 5, f"{n + 1}.200", "ab"[n % 2]] for n in range(20)]
+    training = save(as_csv([["u", "v", "x", "class"], *rows], delimiter=";"), "train.csv")
+    schema = read(training, file={"decimal": stated}).schema
+    pd.DataFrame({"u": [1.125], "v": [2], "x": [1200]}).to_excel(tmp_path / "new.xlsx", index=False)
+    for source, expected in [
+        (tmp_path / "new.xlsx", [1.125, 2, 1200]),
+        (save("u,v,x\n1.125,2,1200\n", "commas.csv"), [1.125, 2, 1200]),
+        (save("u;v;x\n1.125;2.5;1200\n", "points.csv"), [1.125, 2.5, 1200]),
+        (save("u;v;x;w\n1;2;1.200;3\n", "alike.csv"), [1, 2, 1200]),
+    ]:
+        assert read_new(source, schema, labelled=False).numbers.tolist() == [expected]

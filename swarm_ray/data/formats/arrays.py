@@ -91,17 +91,26 @@ def _table(arrays: dict[str, Any], source: str, request: Request) -> Table:
         )
     matrix = arrays[chosen]
     vectors.pop(chosen, None)
+    notes = []
     wanted = request.schema.target if request.schema else request.options.target
     label = _pick(vectors, (wanted.lower(), *_LABELS) if wanted else _LABELS)
     if label is None and len(vectors) == 1 and not _pick(vectors, _NAMES):
         (label,) = vectors
+        notes.append(f"Took {label!r}, the only vector in {source}, as the labels.")
     n_labels = len(vectors[label]) if label else None
     if request.options.transpose or matrix.shape[0] != n_labels == matrix.shape[1]:
         matrix = matrix.T
     names = vectors.get(_pick(vectors, _NAMES) or "")
     named = names is not None and len(names) == matrix.shape[1]
     table = table_of_matrix(source, matrix, list(names) if named else None)  # type: ignore[arg-type]
+    table.notes = notes
     if label is None:
+        rivals = [name for name in arrays if name != chosen and table.n_rows in arrays[name].shape]
+        if rivals and not (wanted or request.options.labels):  # or a feature would be the target
+            raise InputError(
+                f"{source} holds {listed(rivals)} beside {chosen}; the labels must be one vector, "
+                "with a class for each row: call it y, or name it with --target"
+            )
         return table
     if n_labels != table.n_rows:
         raise InputError(

@@ -7,6 +7,7 @@ import io
 import lzma
 import mmap
 import os
+import re
 import warnings
 import zipfile
 import zlib
@@ -25,7 +26,7 @@ Content = bytes | mmap.mmap
 
 MAPPED_FROM_BYTES = 2**24
 MAX_BYTES = 8 * 2**30
-_OPENERS = {b"\x1f\x8b": gzip.open, b"BZh91AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 
 
 @contextmanager
@@ -103,12 +104,13 @@ def head_of(data: Content, size: int = 2**16) -> bytes:
 
 def _packed_stream(path: Path, data: bytes) -> io.BufferedIOBase | None:
     for signature, opener in _OPENERS.items():
-        if data.startswith(signature):
+        if re.match(signature, data):
             return opener(io.BytesIO(data))  # type: ignore[operator]
     if path.suffix.lower() != ".zip":
         return None
     archive = zipfile.ZipFile(io.BytesIO(data))
-    members = [name for name in archive.namelist() if not name.startswith(("__MACOSX", "."))]
+    # Without folders, and the hidden files that macOS adds.
+    members = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
     if len(members) != 1:
         raise InputError(f"{path} holds {len(members)} files; unpack it, and name one or a folder")
     return archive.open(members[0])  # type: ignore[return-value]

@@ -15,7 +15,7 @@ from swarm_ray.data.formats.grid import plan_grid, read_grid
 from swarm_ray.data.formats.header import Row
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.formats.top import Top, filled, find_top
-from swarm_ray.data.numerals import DecimalMark, is_ambiguous, is_number, shown_mark
+from swarm_ray.data.numerals import STATE_MARK, DecimalMark, is_ambiguous, is_number, shown_mark
 from swarm_ray.data.table import Table, check_size, counted
 from swarm_ray.errors import InputError
 
@@ -31,7 +31,7 @@ def read_delimited(data: Content, source: str, request: Request) -> Table:
     lines, sample = zip(*islice(dialect.records(head), 1000), strict=True)
     top = Top(1, sample[0], 1) if sole_column else find_top(sample, request)
     check_size(source, len(data) * head.count(b"\n") // len(head), top.width)
-    decimal = request.options.file.decimal or _decimal_mark(sample[top.skipped :], dialect)
+    decimal = _decimal_mark(sample[top.skipped :], dialect, source, request)
     grid = plan_grid(source, top, sample, decimal, request)
 
     def records() -> Iterator[tuple[int, Row]]:
@@ -63,15 +63,29 @@ def _has_stray_quotes(dialect: Dialect, data: Content) -> bool:
     return opens and dialect.unclosed_quote(data) is not None
 
 
-def _decimal_mark(body: tuple[Row, ...], dialect: Dialect) -> DecimalMark | None:
+def _decimal_mark(
+    body: tuple[Row, ...], dialect: Dialect, source: str, request: Request
+) -> DecimalMark | None:
+    """New rows may be saved another way than the training data, so what they show comes first."""
+    stated, schema = request.options.file.decimal, request.schema
+    if stated and schema is None:
+        return stated
     cells = {cell for row in body[:: len(body) // 100 + 1] for cell in row[:200]}
     cells = set(
         sorted(cell for cell in cells if "," in cell or "." in cell)[:: len(cells) // 200 + 1]
     )
-    mark = shown_mark(cells)
-    if mark is None and dialect.separator == ";" and any(map(is_ambiguous, cells)):
-        return "comma"  # the reason why spreadsheets separate with semicolons
-    return mark
+    if (mark := shown_mark(cells)) or dialect.separator == ",":
+        return mark
+    if dialect.separator == ";" and any(map(is_ambiguous, cells)):
+        return stated or "comma"  # the reason why spreadsheets separate with semicolons
+    if schema:
+        return stated or schema.decimal
+    if dialect.separator == ";" and (unclear := min(filter(is_number, cells), default=None)):
+        raise InputError(
+            f"{source} has semicolons, so the point in {unclear!r} may mark thousands or "
+            f"decimals; {STATE_MARK}"
+        )
+    return None
 
 
 def _repeats_header(table: Table, top: Top) -> bool:

@@ -1,6 +1,7 @@
 """A folder with a sub-folder for each class, holding documents or pictures."""
 
 import os
+import re
 from pathlib import Path
 
 from swarm_ray.data.cells import Cells
@@ -13,6 +14,7 @@ PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 )
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__"})
+_SPLIT = re.compile(r"(.*[-_ ])?(train|test|val|valid|validation|dev)(ing)?([-_ ]?(set|data))?")
 
 
 def is_picture(path: Path) -> bool:
@@ -36,11 +38,23 @@ def read_folder(root: Path, request: Request) -> Table:
                 f"{root} has no sub-folders; name a file, or a folder with a sub-folder per class"
             )
         kept = in_classes
+        _refuse_splits(root, kept)
     table = read_files(root, kept, pictures, request)
     if others := sorted(set(files) - set(kept)):
         names = [file.relative_to(root).as_posix() for file in others]
         table.notes.append(f"Passed over {counted(len(names), 'file')} in {root}: {listed(names)}.")
     return table
+
+
+def _refuse_splits(root: Path, files: list[Path]) -> None:
+    """`train/cat` and `test/cat` would make `train` and `test` the classes."""
+    nested = {file.relative_to(root).parts[0] for file in files if file.parent.parent != root}
+    splits = sorted(name for name in nested if _SPLIT.fullmatch(name.lower()))
+    if len(splits) > 1:
+        raise InputError(
+            f"{root} holds {listed(splits)}, which are splits and not classes; "
+            "name the training folder, and give the other to --test"
+        )
 
 
 def read_files(root: Path, files: list[Path], pictures: bool, request: Request) -> Table:

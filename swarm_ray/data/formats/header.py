@@ -67,6 +67,8 @@ def _reads_as_names(first: Row, body: Sequence[Row], request: Request) -> bool:
     if votes["known name"]:
         return True
     if votes["name over values"]:
+        if votes["value"] >= votes["name over values"] and votes["member"] > votes["stranger"]:
+            return False  # a row of data with a stray word in it
         return 4 * votes["name over values"] >= votes["value"] or _is_axis(first)
     if votes["value"]:
         sampled = not any(map(_is_axis, body[:3]))

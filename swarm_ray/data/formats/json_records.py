@@ -35,6 +35,11 @@ def read_json(data: bytes, source: str, request: Request) -> Table:
         except (ValueError, RecursionError, AttributeError) as error:
             why = getattr(error, "msg", "not an object with a field for each column")
             raise InputError(f"{source}, {place(-1)}: not a JSON record ({why})") from None
+    if len(records) == 1 and request.schema is None:
+        raise InputError(
+            f"{source} is one JSON object; save an object for each row, in an array or one a "
+            'line (in pandas, orient="records")'
+        )
     return table_of_records(source, records, place=place)
 
 

@@ -24,7 +24,8 @@ class Request:
         options = self.options
         columns = [options.target, options.group, *options.text, *options.categorical]
         if self.schema:
-            columns += [self.schema.target, self.schema.id_column]
+            spelled = (name for name, role in self.schema.features.items() if role != "number")
+            columns += [self.schema.target, self.schema.id_column, *spelled]
         return frozenset(column.strip().casefold() for column in columns if column)
 
     def verbatim_positions(self, header: Sequence[str] | None, width: int) -> set[int]:

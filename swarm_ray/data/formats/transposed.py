@@ -57,6 +57,8 @@ def transpose(table: Table, request: Request) -> Table:
     if table.has_header:
         strings[table.n_rows] = Cells.of(table.names[place] for place in samples)
         turned.declared[table.n_rows] = "id"
+    if named and any(map(is_number, names[:2])):
+        turned.notes.append(f"Took the numbers under {table.names[0]!r} to name the features.")
     if annotations:
         described = listed([table.names[position] for position in annotations])
         turned.notes.append(f"Took {described} to describe the features, not to be samples.")
