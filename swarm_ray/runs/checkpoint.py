@@ -31,10 +31,10 @@ class Checkpoint:
         self._unsaved: list[tuple[str, Record]] = []
         self._saved_at = time.monotonic()
         self._next_number = 0
-        for segment in sorted(folder.glob("[0-9]*-*.npz")):
+        for segment in sorted(folder.glob("[0-9]" * 6 + "-*.npz")):
             for key, record in _read_segment(segment):
                 self._restored[key].append(record)
-            self._next_number += 1
+            self._next_number = int(segment.name[:6]) + 1  # a damaged one may have been deleted
 
     def restored(self, key: str) -> list[Record]:
         """What earlier runs filed under `key`, oldest first."""

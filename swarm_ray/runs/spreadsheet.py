@@ -9,12 +9,12 @@ from typing import Any, TextIO
 
 from swarm_ray.runs.atomic import write_atomically
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_FORMULA = re.compile(r"[\t\r]|\s*(?![+-]+\Z)[=+\-@]")
 _NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*")
 
 
 def as_cell(value: Any) -> Any:
-    """Text that starts like a formula gets an apostrophe; a number such as -1 is left alone."""
+    """Text that starts like a formula gets an apostrophe; -1, or a sign alone, does not."""
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
     return None if value != value else value  # NaN is an empty cell

@@ -65,3 +65,12 @@ def test_a_full_disk_keeps_what_was_there(tmp_path, monkeypatch):
     with pytest.raises(RunError, match="No space left"):
         write_atomically(tmp_path / "file", b"new")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("file", b"old")]
+
+
+def test_records_stay_in_order_after_files_are_deleted(tmp_path):
+    for run in range(3):
+        save(tmp_path, "key", run=np.array(run))
+    for segment in sorted(tmp_path.iterdir())[:2]:
+        segment.unlink()
+    save(tmp_path, "key", run=np.array(3))
+    assert [record["run"] for record in Checkpoint(tmp_path).restored("key")] == [2, 3]
