@@ -74,6 +74,6 @@ def from_estimator(estimator: Any) -> Svm:
         gamma if gamma in ("scale", "auto") else positive(gamma, "gamma"),
         ClassWeight.of_estimator(estimator),
         float(estimator.tol),
-        gamma_per_fold=True,
+        is_estimator=True,
     )
     return Svm(settings)

@@ -15,6 +15,7 @@ class Machines(NamedTuple):
 
     class_start: np.ndarray  # class c has points class_start[c]:class_start[c + 1]
     cost: np.ndarray  # (problems, classes): C times the class weight; 0 for a class with no rows
+    heft: np.ndarray  # (problems, classes): which of two classes has more cost in all its rows
     counts: np.ndarray  # float32 (problems, points): the training rows that a point stands for
     alpha: np.ndarray  # float32 (problems, classes, points)
     bias: np.ndarray  # (problems, classes, classes)
@@ -48,9 +49,25 @@ def enter(machines: Machines, duel: Duel, span: Span, a: int, b: int, problem: i
 
 
 @helper(_nrt=False)
+def _bias(duel: Duel, length: int, problem: int, tilt: float) -> float:
+    """With every coefficient on its bound, the bias has a range, and `duel.bias` is its middle.
+
+    If one class outweighs the other, by however little, it takes the end that favours that class.
+    """
+    side, end = np.sign(tilt), np.inf
+    for index in range(length if tilt else 0):
+        bound = duel.bound[problem, index]
+        if abs(duel.beta[problem, index] - bound) > 1e-6 * abs(bound):
+            return duel.bias[problem]
+        if bound * side > 0:
+            end = min(end, duel.gradient[problem, index] * side)
+    return end * side if tilt else duel.bias[problem]
+
+
+@helper(_nrt=False)
 def leave(machines: Machines, duel: Duel, span: Span, a: int, b: int, problem: int) -> None:
     n_classes, n_points = machines.alpha.shape[1:]
-    bias = duel.bias[problem]
+    bias = _bias(duel, span.length, problem, machines.heft[problem, a] - machines.heft[problem, b])
     machines.bias[problem, a, b], machines.bias[problem, b, a] = bias, -bias
     for index in range(0, span.length, LANES):
         other, sign = (b, 1.0) if index < span.split else (a, -1.0)

@@ -75,7 +75,13 @@ class Solver:
         return Cache(rows, self._slots[0], self._slots[1], self._wanted, listed, self._products)
 
     def train(
-        self, kernel: Kernel, class_start: np.ndarray, rows: Rows, cost: np.ndarray, resume: bool
+        self,
+        kernel: Kernel,
+        class_start: np.ndarray,
+        rows: Rows,
+        cost: np.ndarray,
+        heft: np.ndarray,
+        resume: bool,
     ) -> Machines:
         """The result lasts until the next call, which may `resume` from its first problem."""
         (n_problems, n_classes), n_points = cost.shape, kernel.cache.rows.shape[1]
@@ -84,7 +90,7 @@ class Solver:
         alpha[resume:] = 0
         counts, margin = lines[-2 * n_problems : -n_problems], lines[-n_problems:]
         bias = np.zeros((n_problems, n_classes, n_classes))
-        machines = Machines(class_start, cost, counts, alpha, bias, margin)
+        machines = Machines(class_start, cost, heft, counts, alpha, bias, margin)
         count_training(machines, rows)
         if not train(machines, kernel, self._duel, self._members, self._work, self._tolerance):
             warnings.warn(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class SvmSettings:
     gamma: float | Literal["scale", "auto"]
     class_weight: ClassWeight
     tolerance: float = 1e-3
-    gamma_per_fold: bool = False  # scikit-learn's meaning of "scale"; else one gamma a mask
+    is_estimator: bool = False  # it stands in for an SVC, so gamma="scale" is fitted per fold
 
 
 class Group(NamedTuple):
@@ -38,7 +39,8 @@ class Group(NamedTuple):
     round: int
     first_fold: int
     last_fold: int
-    cost: np.ndarray  # as in `Machines`
+    cost: np.ndarray  # these two as in `Machines`
+    heft: np.ndarray
 
 
 class Solved(NamedTuple):
@@ -48,6 +50,17 @@ class Solved(NamedTuple):
     kernel: Kernel
     rows: Rows
     gamma: float  # 0 for the linear kernel
+
+
+def _heft(settings: SvmSettings, cost: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The classes ranked by rows times cost, exactly.
+
+    Balanced weights make these equal but for scikit-learn's rounding, which LIBSVM then heeds.
+    """
+    if settings.class_weight.setting == "balanced":
+        cost = settings.c * (counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1)))
+    totals = [Fraction(each) * rows for each, rows in zip(cost, counts.tolist(), strict=True)]
+    return np.unique(np.array(totals), return_inverse=True)[1]
 
 
 class Trainer:
@@ -63,7 +76,7 @@ class Trainer:
         self._by_class = np.argsort(training.y, kind="stable")
         self._scale = None if scaling is None else scaling.scale
         needs_moments = settings.kernel == "rbf" and settings.gamma == "scale"
-        kernel_per_fold = scaling is not None or (needs_moments and settings.gamma_per_fold)
+        kernel_per_fold = scaling is not None or (needs_moments and settings.is_estimator)
         self._moments = None
         if needs_moments and kernel_per_fold:
             self._moments = moments_by_fold(training.values, folds, scaling)
@@ -81,14 +94,17 @@ class Trainer:
         folds, settings = self._folds, self._settings
         trained = folds.class_counts(self._y, self.sizes.classes)[0]
         costs = settings.c * settings.class_weight.weights(trained) * (trained > 0)
+        hefts = np.zeros(costs.shape)
+        if settings.is_estimator and settings.class_weight.setting:
+            hefts[:] = [_heft(settings, *fold) for fold in zip(costs, trained, strict=True)]
         for number in range(folds.n_rounds):
             in_round = folds.in_round(number)
             for first in in_round[::together]:
                 last = min(first + together - 1, in_round[-1])
-                cost = costs[first : last + 1]
+                cost, heft = costs[first : last + 1], hefts[first : last + 1]
                 if len(cost) > 1:
-                    cost = np.vstack([cost.max(axis=0), cost])
-                yield Group(number, first, last, cost)
+                    cost, heft = np.vstack([cost.max(axis=0), cost]), np.vstack([0 * heft[0], heft])
+                yield Group(number, first, last, cost, heft)
 
     def solver(self) -> Solver:
         return Solver(self.sizes, self._settings.tolerance)
@@ -113,8 +129,8 @@ class Trainer:
                 decay = gamma / gammas[0]
             kernel = Kernel(coordinates, cache, decay)
             rows = Rows(points.of_row, y, roles[group.round], group.first_fold, group.last_fold)
-            cost = readonly(group.cost)
-            machines = solver.train(kernel, points.class_start, rows, cost, resume=number > 0)
+            cost, heft = readonly(group.cost), readonly(group.heft)
+            machines = solver.train(kernel, points.class_start, rows, cost, heft, resume=number > 0)
             yield Solved(group.round, points, machines, kernel, rows, 0.0 if linear else gamma)
 
     def _gammas(self, cut: DenseCut | SparseCut) -> list[float]:

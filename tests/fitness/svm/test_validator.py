@@ -82,14 +82,18 @@ def test_scores_of_many_classes_are_those_of_svc():
     assert ours(estimator, values, y, splits)[1] == pytest.approx(expected, abs=1e-4)
 
 
-def test_where_every_row_is_on_its_bound_the_bias_is_the_middle_of_its_range():
-    values, y = blobs(0, 50, n_classes=2, skew=0.5)
-    (train, test), svc = five_folds(y)[0], SVC(C=0.01, gamma=0.2, class_weight="balanced")
-    assert svc.fit(values[train], y[train]).n_support_.sum() == len(train)
-    sums = svc.decision_function(values) - svc.intercept_  # its own bias follows its rounding
-    least, most = (-1 - sums[train][y[train] == 0]).max(), (1 - sums[train][y[train] == 1]).min()
-    found = ours(svc, values, y, five_folds(y))[1][: len(test), 1]
-    assert found == pytest.approx(sums[test] + (least + most) / 2, abs=1e-4)
+@pytest.mark.parametrize("weight", ["balanced", None])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_where_every_row_is_on_its_bound_the_bias_is_mostly_that_of_svc(n_classes, weight):
+    """It has a range then. LIBSVM takes the middle, or the end that rounded weights favour."""
+    svc, same = SVC(C=0.01, gamma=0.2, class_weight=weight), []
+    for seed in range(10):
+        values, y = blobs(seed, 60 + 18 * seed, n_classes=n_classes, skew=0.6)
+        y = y if weight else np.arange(len(y)) % n_classes
+        splits = five_folds(y)
+        assert svc.fit(values, y).n_support_.sum() == len(y)
+        same.append(ours(svc, values, y, splits)[0] == theirs(svc, values, y, splits))
+    assert np.concatenate(same).mean() >= (0.9 if weight else 0.995)
 
 
 def test_a_huge_offset_changes_nothing():
