@@ -9,7 +9,7 @@ from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.fitness import build_objective
-from swarm_ray.fitness.inputs import as_labels, as_matrix, as_splits
+from swarm_ray.fitness.inputs import as_labels, as_matrix, as_splits, check_estimator
 
 
 class Evaluator:
@@ -22,7 +22,7 @@ class Evaluator:
     estimator : a scikit-learn classifier or pipeline, or a `--classifier` name
     cv : a number of folds (stratified, not shuffled), a splitter, or splits
     scoring : a scikit-learn scorer's name, or a callable `(estimator, X, y)`
-    groups : a group for each row, which stays on one side of every split
+    groups : a group for each row. A number of folds keeps each whole; a splitter is given them.
     n_jobs : workers. 1 is this process, on one thread; -1 is one for each CPU; None starts them
         only once the work is long enough to pay for it.
     address : an existing Ray cluster to score on
@@ -56,6 +56,7 @@ class Evaluator:
         random_state: int | None = 0,
         worker_memory: float = 1.0,
     ) -> None:
+        check_estimator(estimator)
         matrix = as_matrix(X)
         y = as_labels(y, matrix.n_rows)
         splits = as_splits(cv, matrix.values, y, groups)
@@ -82,7 +83,9 @@ class Evaluator:
         return self._engine.evaluate(self._objective, self._checked(masks)).folds
 
     def _checked(self, masks: Any) -> np.ndarray:
-        masks = np.atleast_2d(masks) if len(masks) else np.empty((0, self.n_features), bool)
+        if np.shape(masks) == (0,):
+            return np.empty((0, self.n_features), bool)
+        masks = np.atleast_2d(masks)
         if masks.ndim != 2 or masks.shape[1] != self.n_features:
             raise InputError(
                 f"masks must have the shape (any, {self.n_features}), not {masks.shape}"

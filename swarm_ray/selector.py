@@ -18,7 +18,7 @@ from swarm_ray.config.loading import load_settings
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError, did_you_mean
-from swarm_ray.fitness.inputs import as_labels, as_matrix, as_splits
+from swarm_ray.fitness.inputs import as_labels, as_matrix, as_splits, check_estimator
 from swarm_ray.selection import Problem, plan_searches
 
 # What `settings` may hold: the rest either has a parameter of its own, or is about files.
@@ -43,7 +43,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         only once the work is long enough to pay for it.
     address : an existing Ray cluster to score on
     random_state : one seed gives one result, for any `n_jobs`
-    keep : names or indices of features that every subset must have
+    keep : names, indices or a mask of features that every subset must have
     time_limit : seconds, or text such as "10m"
     callback : called with a `Progress` a few times a second; returning True ends the search
     settings : other settings by their config keys, such as `{"knn.neighbors": 3}`
@@ -96,7 +96,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         self.settings = settings
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Search. Rows that share a value of `groups` stay on one side of every split."""
+        """Search. A number of folds keeps each of the `groups` whole; a splitter is given them."""
+        check_estimator(self.estimator)
         X, y = self._validated(X, y)
         keep = self._kept_indices()
         settings = self._as_settings(keep)
@@ -105,7 +106,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             as_matrix(X),
             y,
             keep=keep,
-            splits=as_splits(self._feasible_cv(y), X, y, groups),
+            splits=as_splits(self._feasible_cv(y, groups), X, y, groups),
             estimator=None if isinstance(self.estimator, str) else self.estimator,
             scoring=self.scoring,
         )
@@ -143,12 +144,17 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
 
     def _kept_indices(self) -> list[int]:
         names = list(getattr(self, "feature_names_in_", []))
-        wanted = [self.keep] if isinstance(self.keep, str) else self.keep
+        wanted = [] if self.keep is None else self.keep
+        wanted = [wanted] if isinstance(wanted, str | Integral) else list(wanted)
+        if len(wanted) == self.n_features_in_ and np.array(wanted).dtype == bool:
+            return np.flatnonzero(wanted).tolist()
         indices = set()
-        for feature in () if wanted is None else wanted:
+        for feature in wanted:
             if isinstance(feature, str) and feature in names:
                 indices.add(names.index(feature))
-            elif isinstance(feature, Integral) and 0 <= int(feature) < self.n_features_in_:
+            elif (
+                np.issubdtype(type(feature), np.integer) and 0 <= int(feature) < self.n_features_in_
+            ):
                 indices.add(int(feature))
             else:
                 hint = did_you_mean(str(feature), names)
@@ -158,8 +164,11 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     def _as_settings(self, keep: list[int]) -> Settings:
         extra = dict(self.settings or {})
         for key in extra:
-            if key.split(".")[0] in _KNOWN - _TUNABLE:
+            section = key.split(".")[0]
+            if section in _KNOWN - _TUNABLE:
                 raise InputError(f"settings cannot hold {key!r}; see the selector's parameters")
+            if section in ClassifierOptions.model_fields and not isinstance(self.estimator, str):
+                raise InputError(f"{key!r} is for a classifier's name; set it on your estimator")
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -174,11 +183,14 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         }
         return load_settings(None, extra | own | for_n_jobs(self.n_jobs, self.address))
 
-    def _feasible_cv(self, y: np.ndarray) -> Any:
-        """scikit-learn refuses more folds than the largest class has rows."""
+    def _feasible_cv(self, y: np.ndarray, groups: Any) -> Any:
+        """scikit-learn refuses more folds than there are groups, or rows in the largest class."""
         if not isinstance(self.cv, Integral):
             return self.cv
-        return min(int(self.cv), max(2, int(np.unique(y, return_counts=True)[1].max())))
+        most = int(np.unique(y, return_counts=True)[1].max())
+        if groups is not None:
+            most = min(most, len(set(np.ravel(groups).tolist())))
+        return min(int(self.cv), max(2, most))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 from swarm_ray import Evaluator
@@ -118,6 +118,11 @@ def test_masks_may_be_one_row_ones_and_zeros_empty_or_none():
         ({"y": np.zeros(178)}, "only one class"),
         ({"y": [None, *map(str, Y[1:])]}, "missing labels|unknown"),
         ({"cv": 500}, "cannot split"),
+        ({"cv": 0, "groups": np.arange(178)}, "cannot split"),
+        ({"estimator": KNeighborsClassifier(algorithm="quick")}, "'algorithm' parameter"),
+        ({"estimator": KNeighborsClassifier(algorithm="kd_tree", metric="cosine")}, "not valid"),
+        ({"estimator": SVC(cache_size=-1)}, "'cache_size' parameter"),
+        ({"estimator": make_pipeline(StandardScaler(), SVR())}, "must be a classifier"),
         ({"n_jobs": 0}, "workers|n_jobs"),
     ],
 )

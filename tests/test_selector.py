@@ -119,6 +119,19 @@ def test_a_tight_limit_on_a_wide_table(algorithm):
     )
 
 
+@pytest.mark.parametrize("form", [lambda mask: 3, lambda mask: {3}, np.array, np.ndarray.tolist])
+def test_keep_may_be_one_index_or_a_mask(form, frame, y):
+    mask = np.arange(frame.shape[1]) == 3
+    selector = SwarmSelector(keep=form(mask), max_features=2, n_jobs=1).fit(frame, y)
+    assert selector.support_[3]
+
+
+def test_there_are_no_more_folds_than_groups(frame, y):
+    groups = np.arange(len(y)) % 5
+    scores = [SwarmSelector(cv=cv, n_jobs=1).fit(frame, y, groups).best_score_ for cv in (10, 5)]
+    assert scores[0] == scores[1]
+
+
 def test_a_callback_can_end_the_search(frame, y):
     settings = {"population.iterations": 10**6}
     selector = SwarmSelector(
@@ -133,6 +146,9 @@ def test_a_callback_can_end_the_search(frame, y):
         ({"estimator": "svn"}, "did you mean 'svm'"),
         ({"keep": ["noize1"]}, "did you mean 'noise1'"),
         ({"settings": {"seed": 1}}, "cannot hold 'seed'"),
+        ({"keep": [True]}, "no feature True"),
+        ({"estimator": SVC}, "must be a classifier"),
+        ({"estimator": SVC(), "settings": {"svm.c": 3}}, "set it on your estimator"),
         ({"max_features": 0}, "max_features"),
     ],
 )

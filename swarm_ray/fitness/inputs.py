@@ -3,12 +3,22 @@
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import check_cv
+from sklearn.base import is_regressor
+from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import type_of_target
 
 from swarm_ray.errors import InputError
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
+
+
+def check_estimator(estimator: Any) -> None:
+    """A regressor would fit class codes as amounts, and on other folds than scikit-learn's."""
+    if isinstance(estimator, str):
+        return
+    is_instance = hasattr(estimator, "fit") and not isinstance(estimator, type)
+    if not is_instance or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)):
+        raise InputError(f"the estimator must be a classifier or its name, not {estimator!r}")
 
 
 def as_matrix(X: Any) -> FeatureMatrix:
@@ -46,13 +56,11 @@ def as_labels(y: Any, n_rows: int) -> np.ndarray:
 
 def as_splits(cv: Any, X: Any, y: np.ndarray, groups: Any) -> Splits:
     """`cv` is whatever `cross_val_score` takes. With `groups`, an integer keeps groups whole."""
-    if groups is not None and (cv is None or isinstance(cv, int | np.integer)):
-        from sklearn.model_selection import StratifiedGroupKFold
-
-        cv = StratifiedGroupKFold(cv or 5)
     rows = np.arange(len(y))  # turns masks and negative positions into plain positions
     try:
+        if groups is not None and (cv is None or isinstance(cv, int | np.integer)):
+            cv = StratifiedGroupKFold(5 if cv is None else cv)
         splits = check_cv(cv, y, classifier=True).split(X, y, groups)
         return [(rows[train], rows[test]) for train, test in splits]
-    except (IndexError, ValueError) as error:
+    except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"cv cannot split these rows: {error}") from error

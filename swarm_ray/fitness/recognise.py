@@ -1,5 +1,6 @@
 """Which scikit-learn objects a tuned path can stand in for."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
+from swarm_ray.errors import InputError
 from swarm_ray.fitness.family import Classifier, FoldScaling, Training, Untuned, require_defaults
 from swarm_ray.fitness.folds import Folds
 from swarm_ray.fitness.registry import FAMILY_OF_ESTIMATOR, family
@@ -37,7 +39,21 @@ def recognise(estimator: Any, classes: np.ndarray) -> tuple[Classifier, Any]:
     if not kind.__module__.startswith("sklearn.") or kind.__name__ not in FAMILY_OF_ESTIMATOR:
         raise Untuned(f"{kind.__name__} has no tuned path")
     estimator = _with_weights_by_code(estimator, classes)
-    return family(FAMILY_OF_ESTIMATOR[kind.__name__]).from_estimator(estimator), scaler
+    classifier = family(FAMILY_OF_ESTIMATOR[kind.__name__]).from_estimator(estimator)
+    _require_valid(estimator)
+    return classifier, scaler
+
+
+def _require_valid(estimator: Any) -> None:
+    """scikit-learn checks parameters only in `fit`, those that a tuned path has no use for too."""
+    trial = clone(estimator)
+    if hasattr(trial, "class_weight"):  # it names classes that the two rows below lack
+        trial.set_params(class_weight=None)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            trial.fit(np.eye(2), [0, 1])
+    except ValueError as error:
+        raise InputError(str(error)) from error
 
 
 def _with_weights_by_code(estimator: Any, classes: np.ndarray) -> Any:
