@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.engine import Engine, SearchJob
@@ -83,16 +83,9 @@ def minimize(
             **(settings or {}),
         },
     )
-    computing = {
-        "backend": "inline" if n_jobs == 1 and address is None else "ray",
-        "workers": None if n_jobs == -1 or (address and n_jobs == 1) else n_jobs,
-        "address": address,
-        "time_limit": time_limit,
-    }
-    objective, search = (
-        FunctionObjective(function, vectorized),
-        search_factory(options, to_box(bounds)),
-    )
+    computing = for_n_jobs(n_jobs, address) | {"time_limit": time_limit}
+    objective = FunctionObjective(function, vectorized)
+    search = search_factory(options, to_box(bounds))
     job = SearchJob("minimize", objective, search, options.evaluations, options.stall)
     with Engine(validate(EngineOptions, computing)) as engine:
         (outcome,) = engine.run([job])

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from swarm_ray.config.data import DataOptions, TermOptions
+from swarm_ray.config.loading import validate
 from swarm_ray.data.cells import Cells, spell_value
 from swarm_ray.errors import InputError
 from swarm_ray.features.analyzer import Analyzer
@@ -64,14 +64,10 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> Any:
-        try:
-            terms = TermOptions(**{name: getattr(self, name) for name in TermOptions.model_fields})
-            analyzer = Analyzer.from_options(DataOptions(language=self.language, terms=terms))
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"{problem['loc'][0]}={problem['input']!r}: {problem['msg']}"
-            ) from None
+        given = {name: getattr(self, name) for name in TermOptions.model_fields}
+        terms = validate(TermOptions, given)
+        options = validate(DataOptions, {"language": self.language, "terms": terms})
+        analyzer = Analyzer.from_options(options)
         fitted, matrix = Terms.fit(count_terms(_texts(X), analyzer), terms.min_documents)
         if not fitted.terms:
             raise InputError(

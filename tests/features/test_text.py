@@ -168,7 +168,7 @@ def test_the_vectorizer_is_a_scikit_learn_transformer():
         ({}, "one string", "a sequence of texts"),
         ({}, ["all different", "nothing shared"], "no term occurs in 2"),
         ({}, ["", ""], "no term occurs in 2"),
-        ({"ngrams": 9}, ["text"], "ngrams=9"),
+        ({"ngrams": 9}, ["text"], "ngrams = 9"),
         ({"language": "klingon"}, ["text"], "unknown language"),
     ],
 )
