@@ -2,7 +2,7 @@
 
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.new import read_new
-from swarm_ray.data.schema import Column, Schema
+from swarm_ray.data.schema import Schema
 from swarm_ray.data.training import read_training
 
-__all__ = ["Column", "Dataset", "Schema", "read_new", "read_training"]
+__all__ = ["Dataset", "Schema", "read_new", "read_training"]

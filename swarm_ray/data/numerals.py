@@ -59,6 +59,10 @@ def is_number(text: str) -> bool:
     return value is not None and not math.isnan(value)
 
 
+def numbers_among(texts: Iterable[str]) -> list[float]:
+    return [value for text in texts if (value := parse_number(text, "point")) is not None]
+
+
 def shared_unit(texts: Iterable[str]) -> str:
     """What follows every one of these numbers, such as ` kg`; else nothing."""
     unit = ""

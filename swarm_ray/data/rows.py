@@ -6,7 +6,7 @@ import numpy as np
 
 from swarm_ray.config.data import FileOptions
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.numerals import LARGEST_NUMBER, is_number, parse_number
+from swarm_ray.data.numerals import LARGEST_NUMBER, numbers_among
 from swarm_ray.data.table import Table, counted
 
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
@@ -48,7 +48,7 @@ def _ends_with_totals(table: Table) -> bool:
 
 def mark_missing_numbers(table: Table, options: FileOptions) -> None:
     """Infinities, and numbers that stand for a missing value (-999), become NaN in place."""
-    marks = [parse_number(mark, "point") for mark in options.missing if is_number(mark)]
+    marks = numbers_among(options.missing)
     values: Any = table.numbers.data if table.is_sparse else table.numbers
     if not table.is_sparse and values.strides[0] < values.strides[1]:
         values = values.T  # follow the order in memory
@@ -62,7 +62,7 @@ def mark_missing_numbers(table: Table, options: FileOptions) -> None:
             infinite += int(np.count_nonzero(huge))
             block[huge] = np.nan
         if marks:
-            block[np.isin(block, np.array(marks, dtype=float))] = np.nan
+            block[np.isin(block, marks)] = np.nan
     if infinite:
         table.notes.append(
             f"Read {counted(infinite, 'infinite value')} in {table.source} as missing."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import repeat
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -25,12 +25,6 @@ _USUAL_REASONS = {
 }
 
 
-class Column(NamedTuple):
-    name: str
-    role: Role
-    reason: str  # why it has this role; empty when that is plain
-
-
 class Schema(BaseModel):
     """Parallel lists, not an object for each column: there may be millions."""
 
@@ -48,12 +42,8 @@ class Schema(BaseModel):
     levels: dict[str, list[str]] = {}  # of the categories that have few, to point out new values
     options: DataOptions
 
-    @property
-    def columns(self) -> list[Column]:
-        return list(map(Column, self.names, self.roles, self.explanations()))
-
     def explanations(self) -> Iterator[str]:
-        """For each column, why it has its role."""
+        """For each column, why it has its role; empty when that is plain."""
         return map(self.reasons.get, self.names, map(_USUAL_REASONS.get, self.roles, repeat("")))
 
     @cached_property

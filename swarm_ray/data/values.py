@@ -29,7 +29,9 @@ def read_numbers(
         _TRUTH.get(value.lower(), numerals.parse_number(value, mark or "point"))
         for value in cells.values
     ]
-    return _by_row(table, position, cells, parsed, "number"), unit.strip()
+    numbers = _by_row(table, position, cells, parsed, "number")
+    numbers[np.isin(numbers, numerals.numbers_among(options.missing))] = np.nan  # -999.0 is -999
+    return numbers, unit.strip()
 
 
 def read_dates(

@@ -60,7 +60,7 @@ def read(source, **options):
 
 
 def roles(dataset):
-    return {column.name: column.role for column in dataset.schema.columns}
+    return dict(zip(dataset.schema.names, dataset.schema.roles, strict=True))
 
 
 def dense(matrix):

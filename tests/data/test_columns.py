@@ -195,8 +195,9 @@ def test_rows_without_a_label_are_counted(save):
     assert any("20 rows" in note and "first at line 4" in note for note in dataset.notes)
 
 
-def test_infinities_and_listed_numbers_are_missing(save):
-    path = save(table(x=cycle(1.5, "inf", -999, 2.5), target=cycle(*"abc")))
+@pytest.mark.parametrize("listed", [-999, -999.0])
+def test_infinities_and_listed_numbers_are_missing(listed, save):
+    path = save(table(x=cycle(1.5, "inf", listed, 2.5), target=cycle(*"abc")))
     values = read(path, file={"missing": ["-999"]}).raw_columns(["x"])["x"]
     np.testing.assert_array_equal(values[:4], [1.5, np.nan, np.nan, 2.5])
 

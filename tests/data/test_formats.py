@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -38,6 +40,25 @@ def test_parquet_reads_as_its_csv(save, tmp_path):
     shuffled_index = frame().astype({"class": "category"}).set_axis(np.arange(40)[::-1] ** 2)
     shuffled_index.to_parquet(tmp_path / "data.parquet")
     assert_same_data(read(tmp_path / "data.parquet"), read(save(CLEAN)))
+
+
+def test_parquet_times_in_nanoseconds_need_no_pandas(tmp_path):
+    times = pd.to_datetime(np.arange(40) * (86400 * 10**9 + 1), unit="ns")
+    frame().assign(joined=times).to_parquet(tmp_path / "data.parquet")
+    script = f"""
+import sys
+class NoPandas:
+    def find_spec(self, name, *_):
+        if name == "pandas":
+            raise ImportError(name)
+sys.meta_path.insert(0, NoPandas())
+from swarm_ray.config.data import DataOptions
+from swarm_ray.data import read_training
+dataset = read_training({str(tmp_path / "data.parquet")!r}, DataOptions())
+print(dataset.number_columns(["joined"])[:3].tolist())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.strip() == "[[0.0], [1.0], [2.0]]"
 
 
 @pytest.mark.parametrize("lines", [True, False])

@@ -19,7 +19,7 @@ def read_parquet(data: bytes, source: str, request: Request) -> Table:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
-    from swarm_ray.data.formats.arrow import copy_numbers
+    from swarm_ray.data.formats.arrow_columns import copy_numbers
 
     with reading(source, "Parquet file"):
         file = ParquetFile(pa.BufferReader(data))
@@ -27,13 +27,13 @@ def read_parquet(data: bytes, source: str, request: Request) -> Table:
         table = file.read()
         table.validate(full=True)
         names = column_names(table.column_names)
-    if not table.num_rows:
-        raise InputError(f"{source} has no rows")
-    strings = {
-        position: _cells(table.column(position))
-        for position, kind in enumerate(table.schema.types)
-        if not _is_number(table.column(position), kind)
-    }
+        if not table.num_rows:
+            raise InputError(f"{source} has no rows")
+        strings = {
+            position: _cells(column)
+            for position, column in enumerate(table.columns)
+            if not _is_number(column, column.type)
+        }
     found = Table(source, names, np.zeros(table.shape, order="F"), strings)
     copy_numbers(table, sorted(set(range(len(names))) - set(strings)), found.numbers)
     for position, name in enumerate(names):
@@ -51,10 +51,12 @@ def _is_number(column: Any, kind: Any) -> bool:
 
 
 def _cells(column: Any) -> Cells:
-    from pyarrow import types
+    from pyarrow import timestamp, types
 
-    from swarm_ray.data.formats.arrow import arrow_cells
+    from swarm_ray.data.formats.arrow_columns import arrow_cells
 
     if types.is_string(column.type) or types.is_large_string(column.type):
         return arrow_cells(column.dictionary_encode(null_encoding="encode")).map(spell_value)
+    if types.is_timestamp(column.type):  # Arrow needs pandas to hand over nanoseconds
+        column = column.cast(timestamp("us", column.type.tz), safe=False)
     return Cells.of(map(spell_value, column.to_pylist()))
