@@ -56,7 +56,7 @@ class PluginSearch(PopulationSearch[SubsetSpace | Box]):
                 # A plug-in's batches may be of any size, so count in whole populations.
                 self.generation = spent // self.size
                 if spent < 2 * self.size:
-                    self._unused_start.difference_update(map(np.ndarray.tobytes, positions))
+                    self._unused_start.difference_update(self._identities(positions))
                 merits = yield from self.evaluate(self._encoding.decode(positions))
                 spent += len(positions)
                 positions = self._next(requests, offset - merits)
@@ -72,10 +72,15 @@ class PluginSearch(PopulationSearch[SubsetSpace | Box]):
             self.rng,
             self.options.plugin.model_dump(),
         )
-        self._unused_start = set(map(np.ndarray.tobytes, problem.start))
+        self._unused_start = self._identities(problem.start)
         algorithm = self._source.load()
         drive = _drive_class if isinstance(algorithm, type) else _drive_function
         return drive(algorithm, problem)
+
+    def _identities(self, positions: np.ndarray) -> set[bytes]:
+        """A subset is the same one whether it is asked for as numbers or as bits."""
+        rows = positions if isinstance(self.space, Box) else positions > 0
+        return set(map(np.ndarray.tobytes, rows))
 
     def _next(self, requests: Generator[Any, Any, None], costs: np.ndarray | None) -> np.ndarray:
         """The positions that the plug-in wants next, brought inside the box."""

@@ -43,3 +43,7 @@ def divides_by_zero(objective, problem):
 
 def wrong_shape(objective, problem):
     objective(problem.start[:, 1:])
+
+
+def starts_in_bits(objective, problem):
+    objective(problem.start > 0)

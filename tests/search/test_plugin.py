@@ -33,6 +33,13 @@ def test_a_function_may_return_before_its_budget_is_spent():
     assert len(run("only_the_centre").asked) == 1
 
 
+@pytest.mark.parametrize(("name", "is_own"), [("starts_in_bits", False), ("only_the_centre", True)])
+def test_the_common_start_is_recognised_as_bits_too(name, is_own):
+    search = start(SubsetSpace(30), algorithm=f"{PLUGINS}:{name}")
+    step(search, 0.5)
+    assert search.has_own_start == is_own
+
+
 def test_closing_ends_the_functions_thread():
     before = set(threading.enumerate())
     search = start(SubsetSpace(5), algorithm=f"{PLUGINS}:climb")
