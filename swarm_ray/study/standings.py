@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarm_ray.study.results import LOWER_IS_BETTER, MEASURES, Results
-from swarm_ray.study.statistics import LEVEL, Comparison, compare_means
+from swarm_ray.study.statistics import LEVEL, Comparison, compare_means, sets_needed
 from swarm_ray.study.summaries import footnotes, heading
 from swarm_ray.study.table import Best, Table
 
@@ -53,10 +53,10 @@ def standings(results: Results, classifier: str) -> Standings | None:
         Table(heading(f"pairs by {basis}", classifier), duel_header, duels, 2, notes),
     ]
     opening = f"With {classifier}, by" if classifier else "By"
-    return Standings(f"{opening} {basis}, {_finding(comparison, algorithms)}.", tables)
+    return Standings(f"{opening} {basis}, {_finding(comparison, algorithms, len(means))}.", tables)
 
 
-def _finding(comparison: Comparison, names: list[str]) -> str:
+def _finding(comparison: Comparison, names: list[str], n_sets: int) -> str:
     ranks = comparison.mean_ranks
     best, *equals = np.flatnonzero(ranks == ranks.min())
     if equals:
@@ -68,4 +68,7 @@ def _finding(comparison: Comparison, names: list[str]) -> str:
     ]
     lead = f"its lead over {', '.join(beaten)} is" if beaten else "its lead is not"
     rank = f"{names[best]} has the best mean rank ({ranks[best]:.2f})"
-    return f"{rank}; {lead} significant at {LEVEL:.0%}"
+    finding = f"{rank}; {lead} significant at {LEVEL:.0%}"
+    if not beaten and n_sets < (needed := sets_needed(len(names))):
+        return f"{finding}. With {len(names)} algorithms, that takes at least {needed} sets"
+    return finding

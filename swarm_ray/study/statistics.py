@@ -1,7 +1,8 @@
 """Algorithms compared over data sets, each set counting once (Demšar's procedure)."""
 
+import math
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
 from scipy import stats
@@ -45,6 +46,12 @@ def compare_means(costs: np.ndarray) -> Comparison:
         for pair, lead, p, corrected in zip(pairs, leads, p_values, holm(p_values), strict=True)
     ]
     return Comparison(stats.rankdata(costs, axis=1).mean(axis=0), friedman_p, duels)
+
+
+def sets_needed(n_algorithms: int) -> int:
+    """With fewer, not even a win on every set stays significant after Holm's correction."""
+    pairs = math.comb(n_algorithms, 2)
+    return next(n_sets for n_sets in count(1) if pairs * 2 / 2**n_sets < LEVEL)
 
 
 def holm(p_values: list[float]) -> list[float]:

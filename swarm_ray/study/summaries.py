@@ -41,8 +41,8 @@ def spread_table(results: Results, classifier: str) -> Table:
                     _show(np.std(values, ddof=1) if len(values) > 1 else np.nan, style),
                 ]
             )
-    header = [_subject_word(results), "Algorithm", "Runs", "Best", "Worst", "Mean", "SD"]
-    return Table(heading(MEASURES[measure], classifier), header, rows, 2, footnotes(results))
+    columns = ["Runs", "Best", "Worst", "Mean", "SD"]
+    return _by_subject(results, heading(MEASURES[measure], classifier), columns, rows)
 
 
 def cost_table(results: Results, classifier: str) -> Table:
@@ -63,8 +63,8 @@ def cost_table(results: Results, classifier: str) -> Table:
         for subject in results.subjects
         for algorithm, records in results.groups(subject, classifier)
     ]
-    header = [_subject_word(results), "Algorithm", *(columns[key][0] for key in shown)]
-    return Table(heading("means over the seeds", classifier), header, rows, 2, footnotes(results))
+    names = [columns[key][0] for key in shown]
+    return _by_subject(results, heading("means over the seeds", classifier), names, rows)
 
 
 def class_tables(results: Results, subject: str, classifier: str) -> Iterator[Table]:
@@ -91,8 +91,9 @@ def class_tables(results: Results, subject: str, classifier: str) -> Iterator[Ta
         yield Table(title, ["Class", *header], rows, 1, footnotes(results))
 
 
-def _subject_word(results: Results) -> str:
-    return "Function" if results.study.file.functions else "Data"
+def _by_subject(results: Results, title: str, columns: list[str], rows: list[list[str]]) -> Table:
+    header = ["Function" if results.study.file.functions else "Data", "Algorithm", *columns]
+    return Table(title, header, rows, 2, footnotes(results), is_grouped=True)
 
 
 def _show(number: float | np.floating, style: str) -> str:

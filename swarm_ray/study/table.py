@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 _MARKDOWN = re.compile(r"[\\`*_|<>\[\]&$~#]")
 _LATEX = str.maketrans(
@@ -34,6 +36,14 @@ class Table:
     rows: list[list[str]]
     labels: int = 1  # leading columns of words; the others hold numbers
     notes: list[str] = field(default_factory=list)
+    is_grouped: bool = False  # runs of rows share their first cell, which a page shows once
+
+    def groups(self) -> list[tuple[str | None, list[list[str]]]]:
+        """Each heading, with its rows; one group without a heading unless `is_grouped`."""
+        if not self.is_grouped:
+            return [(None, self.rows)]
+        runs = groupby(self.rows, itemgetter(0))
+        return [(name, [row[1:] for row in rows]) for name, rows in runs]
 
     def markdown(self) -> str:
         rule = ["---"] * self.labels + ["--:"] * (len(self.header) - self.labels)

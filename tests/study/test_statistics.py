@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from swarm_ray.study.statistics import compare_means, holm
+from swarm_ray.study.statistics import compare_means, holm, sets_needed
 
 
 def test_holm_steps_down_and_never_reverses_an_order():
@@ -29,3 +29,13 @@ def test_identical_algorithms_show_no_difference():
     comparison = compare_means(np.ones((4, 3)))
     assert comparison.friedman_p == 1 and comparison.mean_ranks.tolist() == [2, 2, 2]
     assert {duel.holm_p for duel in comparison.duels} == {1}
+
+
+@pytest.mark.parametrize("n_algorithms", [2, 3, 7])
+def test_sets_needed_is_where_a_clean_sweep_becomes_significant(n_algorithms):
+    def least_p(n_sets):
+        costs = np.outer(np.arange(1, n_sets + 1), np.arange(n_algorithms))
+        return min(duel.holm_p for duel in compare_means(costs).duels)
+
+    needed = sets_needed(n_algorithms)
+    assert least_p(needed) < 0.05 <= least_p(needed - 1)

@@ -49,4 +49,10 @@ def test_failing_on_the_hard_seeds_wins_nothing(results):
 def test_too_few_sets_prove_nothing(results):
     few = results("fitness", lambda cell: cell.subject.name > "set 2")
     assert "on 3 data sets" in (verdict := standings(few, "knn").verdict)
-    assert "not significant" in verdict
+    assert "not significant at 5%. With 2 algorithms, that takes at least 6 sets." in verdict
+
+
+def test_a_page_shows_each_sets_name_once(results):
+    groups = spread_table(results("fitness"), "knn").groups()
+    assert [name for name, _ in groups] == [f"set {n}" for n in range(7)]
+    assert [row[:2] for row in groups[0][1]] == [["pso", "3"], ["ga", "3"]]
