@@ -34,7 +34,10 @@ _EXAMPLES: dict[Command, list[str]] = {
     describe.inspect: ["patients.xlsx --target outcome"],
     describe.config: ["--algorithm iagm > settings.toml"],
     compare.compare: ["study.toml --out study"],
-    jobs.submit: ["train.tsv --address http://head:8265 --wait --out news"],
+    jobs.submit: [
+        "genes.csv --address http://HEAD:8265 --wait --out panel",
+        "study.toml --address http://HEAD:8265",
+    ],
 }
 for _command, _examples in _EXAMPLES.items():
     _epilog = "\n".join(f"swarm-ray {_command.__name__} {example}" for example in _examples)

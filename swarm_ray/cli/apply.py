@@ -1,6 +1,7 @@
 """`predict` and `transform`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ from swarm_ray.cli.terminal import print_note
 from swarm_ray.errors import InputError
 
 if TYPE_CHECKING:
-    from swarm_ray.runs.saved import Table
+    from swarm_ray.runs.saved import SavedRun, Table
 
 _Out = Annotated[
     Path | None, typer.Option(metavar="FILE.csv", help="A .csv or .tsv file; by default, stdout.")
@@ -27,20 +28,14 @@ def predict(
     folder: RunFolder, data: Data, out: _Out = None, size: _Size = None, scores: _Scores = False
 ) -> None:
     """Predict a label for each row of new data."""
-    from swarm_ray.runs.saved import load_run
-
     _check_destination(out, folder, data)
-    run = load_run(folder, size)
-    _write(run.prediction_table(data, scores), run.notes, out)
+    _write(folder, size, lambda run: run.prediction_table(data, scores), out)
 
 
 def transform(folder: RunFolder, data: Data, out: _Out = None, size: _Size = None) -> None:
     """Cut data down to the selected features."""
-    from swarm_ray.runs.saved import load_run
-
     _check_destination(out, folder, data)
-    run = load_run(folder, size)
-    _write(run.feature_table(data), run.notes, out)
+    _write(folder, size, lambda run: run.feature_table(data), out)
 
 
 def _check_destination(out: Path | None, folder: str, data: str) -> None:
@@ -56,10 +51,19 @@ def _check_destination(out: Path | None, folder: str, data: str) -> None:
         raise InputError(f"--out {out} would overwrite the data or a file of the run")
 
 
-def _write(table: "Table", notes: list[str], out: Path | None) -> None:
+def _write(
+    folder: str, size: int | None, make_table: Callable[["SavedRun"], "Table"], out: Path | None
+) -> None:
+    from swarm_ray.cli.compiling import announcing_compilation
+    from swarm_ray.runs.saved import load_run
     from swarm_ray.runs.spreadsheet import write_csv, write_rows
 
-    for note in notes:
+    with announcing_compilation(print_note):
+        run = load_run(folder, size)
+        table = make_table(run)
+    if size and len(run.selected) != size:
+        print_note(f"No saved subset has size {size}; this is the one of {len(run.selected)}.")
+    for note in run.notes:
         print_note(note)
     if out is None:
         write_rows(sys.stdout, *table)

@@ -1,14 +1,13 @@
 """`compare`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from swarm_ray.cli.options import AsJson, Quiet, with_flags
-from swarm_ray.cli.terminal import printable, showing_progress
+from swarm_ray.cli.terminal import print_stopped, printable, showing_work
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.errors import RunError
 
@@ -34,14 +33,14 @@ def compare(
     """Compare algorithms over data sets, classifiers and seeds."""
     out = out or str(Path("swarm-runs", study.stem))
     try:
-        with showing_progress(quiet) as listener:
+        with showing_work(quiet) as listener:
             from swarm_ray.jobs import storage
             from swarm_ray.study.runner import run_study
 
             with storage.run_folder(out, new=False) as folder:
                 summary = run_study(study, folder, overrides, listener)
     except KeyboardInterrupt:
-        print("Stopped. The same command goes on from the finished cells.", file=sys.stderr)
+        print_stopped("The same command goes on from the finished cells.")
         raise
     print_study(summary, out, as_json, quiet)
     if failures := summary["failures"]:

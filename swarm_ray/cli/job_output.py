@@ -17,6 +17,7 @@ from swarm_ray.errors import RunError
 from swarm_ray.jobs import following
 from swarm_ray.jobs.client import Job, JobsClient
 from swarm_ray.runs.folder import default_folder, read_json, read_result
+from swarm_ray.study.folder import SUMMARY
 
 
 def describe(job: Job) -> dict[str, Any]:
@@ -84,7 +85,7 @@ class JobOutput:
             self._say(f"The job has {job.state}; what it saved is in {name}")
             self._say(f"To go on: {jobs_command(self.client, 'resume', job.id)}")
         elif job.ticket.command == "compare":
-            print_study(read_json(folder / "study.json"), name, self.as_json, self.quiet)
+            print_study(read_json(folder / SUMMARY), name, self.as_json, self.quiet)
         else:
             print_summary(read_result(folder), name, self.as_json, self.quiet)
         return True

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from swarm_ray.cli.options import AsJson, Quiet, with_flags, with_settings
+from swarm_ray.cli.options import AsJson, Quiet, with_flags, with_settings_of
 from swarm_ray.cli.terminal import printable, showing_progress
 from swarm_ray.config import GROUPS, Settings
 from swarm_ray.config.loading import load_settings
@@ -37,10 +37,11 @@ _Out = Annotated[
 ]
 
 
-@with_settings
+@with_settings_of(*GROUPS, without=("address",))
 def submit(
     data: Annotated[str, typer.Argument(metavar="DATA", help="What `run` takes, or STUDY.toml.")],
     settings: Settings,
+    address: _Address = None,
     out: Annotated[
         str | None,
         typer.Option(
@@ -52,10 +53,9 @@ def submit(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
-    """Send a run or a study to a cluster, and print the job's id.
-
-    Example: swarm-ray submit genes.csv --address http://HEAD:8265 --wait --out panel
-    """
+    """Send a run or a study to a cluster, and print the job's id."""
+    if settings.backend == "inline":
+        raise InputError("a job runs on the cluster's workers, so its back end cannot be inline")
     with showing_progress(quiet) as listener:
         from swarm_ray.cli.job_output import JobOutput
         from swarm_ray.jobs import following, storage, submission
@@ -64,7 +64,7 @@ def submit(
         storage.refuse_credentials(remote or "")
         is_study = data.endswith(".toml")
         folder = _destination(local, "compare" if is_study else "run")
-        client = _connect(settings.address)
+        client = _connect(address)
         submission.check_ray(client)
         listener.stage("Checking and uploading")
         if is_study:

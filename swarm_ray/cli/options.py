@@ -39,9 +39,12 @@ _METAVARS |= {"address": "ADDRESS", "evaluation_timeout": "TIME", "worker_memory
 _METAVARS |= dict.fromkeys(["target", "text", "categorical", "ignore", "group", "keep"], "COL")
 
 
-def with_flags(*groups: type[Options], only: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def with_flags(
+    *groups: type[Options], only: tuple[str, ...] = (), without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """Give a command the groups' flags; it receives those that were used as `overrides`."""
-    flags = [flag for group in groups for flag in _flags(group) if not only or flag.name in only]
+    offered = (flag for group in groups for flag in _flags(group) if flag.name not in without)
+    flags = [flag for flag in offered if not only or flag.name in only]
 
     def decorate(command: Command) -> Command:
         def call(**arguments: Any) -> None:
@@ -54,7 +57,9 @@ def with_flags(*groups: type[Options], only: tuple[str, ...] = ()) -> Callable[[
     return decorate
 
 
-def with_settings_of(*groups: type[Options]) -> Callable[[Command], Command]:
+def with_settings_of(
+    *groups: type[Options], without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """Give a command the groups' flags, --config and --set; it receives `settings`."""
 
     def decorate(command: Command) -> Command:
@@ -72,7 +77,9 @@ def with_settings_of(*groups: type[Options]) -> Callable[[Command], Command]:
             _keyword("assignments", _Assignments),
             _keyword("overrides", dict),
         ]
-        return with_flags(*groups)(_replace_parameter(call, command, "settings", added))
+        return with_flags(*groups, without=without)(
+            _replace_parameter(call, command, "settings", added)
+        )
 
     return decorate
 

@@ -1,8 +1,6 @@
 """`run` and `resume`."""
 
-import os
 import shlex
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +10,7 @@ import typer
 
 from swarm_ray.cli.options import AsJson, Data, Quiet, RunFolder, with_flags, with_settings
 from swarm_ray.cli.summary import print_summary
-from swarm_ray.cli.terminal import showing_progress
+from swarm_ray.cli.terminal import print_stopped, showing_work
 from swarm_ray.config import GROUPS, Settings
 
 _Out = Annotated[
@@ -37,7 +35,7 @@ def run(
     from swarm_ray.runs.folder import default_folder
 
     out = out or default_folder(data)
-    with _offering_resume(out), showing_progress(quiet) as listener:
+    with _offering_resume(out), showing_work(quiet) as listener:
         from swarm_ray.workflow import launch  # slow to import, so after the display is up
 
         result = launch.run(data, settings, out, listener)
@@ -54,7 +52,7 @@ def resume(
     quiet: Quiet = False,
 ) -> None:
     """Go on with a stopped run, or extend a finished one."""
-    with _offering_resume(folder), showing_progress(quiet) as listener:
+    with _offering_resume(folder), showing_work(quiet) as listener:
         from swarm_ray.workflow import launch
 
         result = launch.resume(folder, overrides, listener, data, algorithm)
@@ -63,13 +61,11 @@ def resume(
 
 @contextmanager
 def _offering_resume(folder: str) -> Iterator[None]:
-    from swarm_ray.jobs.storage import UPLOADS_VARIABLE
     from swarm_ray.runs.folder import RECORD
 
     try:
         yield
     except KeyboardInterrupt:
-        is_job = UPLOADS_VARIABLE in os.environ  # its folder is on the head; `jobs` gives the hint
-        if not is_job and ("://" in folder or (Path(folder) / RECORD).exists()):
-            print(f"Stopped. To go on: swarm-ray resume {shlex.quote(folder)}", file=sys.stderr)
+        if "://" in folder or (Path(folder) / RECORD).exists():
+            print_stopped(f"To go on: swarm-ray resume {shlex.quote(folder)}")
         raise

@@ -1,5 +1,6 @@
 """Progress on stderr: a live bar in a terminal, plain lines in a pipe."""
 
+import os
 import sys
 import threading
 import time
@@ -27,12 +28,29 @@ def print_note(text: str) -> None:
     sys.stderr.write(f"note: {printable(text)}\n")
 
 
+def print_stopped(way_on: str) -> None:
+    from swarm_ray.jobs.storage import UPLOADS_VARIABLE
+
+    if UPLOADS_VARIABLE not in os.environ:  # a job's folder is on the head; `jobs` gives its hint
+        print(f"Stopped. {way_on}", file=sys.stderr)
+
+
 @contextmanager
 def showing_progress(quiet: bool) -> Iterator[Listener]:
     if quiet:
         yield Listener()
     else:
         with (_Bar() if sys.stderr.isatty() else _Lines()).shown() as listener:
+            yield listener
+
+
+@contextmanager
+def showing_work(quiet: bool) -> Iterator[Listener]:
+    """Progress of a command that runs kernels."""
+    with showing_progress(quiet) as listener:
+        from swarm_ray.cli.compiling import announcing_compilation  # after the display is up
+
+        with announcing_compilation(listener.notice):
             yield listener
 
 
@@ -101,7 +119,7 @@ class _Lines(Listener):
         self._stage, self._figures = name, ""
 
     def progress(self, progress: "Progress") -> None:
-        self._figures = f": {_figures(progress)}"
+        self._figures = f": {_figures(progress)}" if progress.evaluations else ""
 
     def notice(self, text: str) -> None:
         print_note(text)

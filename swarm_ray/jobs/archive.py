@@ -12,6 +12,7 @@ from swarm_ray.errors import RunError
 from swarm_ray.jobs.ticket import Command
 from swarm_ray.runs.atomic import write_atomically
 from swarm_ray.runs.folder import locked, refuse_taken
+from swarm_ray.study.folder import refuse_foreign
 
 
 def files_under(path: Path, name: str) -> dict[str, Path]:
@@ -43,13 +44,8 @@ def pack(members: Mapping[str, Path | str], archive: IO[bytes]) -> None:
 
 
 def refuse_destination(folder: Path, command: Command) -> None:
-    """A run needs a new folder. A study may add to a study's, as `compare` does."""
-    if command == "compare":
-        from swarm_ray.study.runner import CELLS
-
-        if (folder / CELLS).is_dir():
-            return
-    refuse_taken(folder)
+    refuse = refuse_foreign if command == "compare" else refuse_taken
+    refuse(folder)
 
 
 def unpack(archive: IO[bytes], folder: Path, command: Command) -> None:

@@ -72,7 +72,7 @@ def _arguments(ticket: Ticket, home: Path, folder: Path) -> list[str]:
         command = ["resume", str(folder)]
     else:
         command = ["run", ticket.source, f"--config={home / CONFIG_FILE}", f"--out={folder}"]
-    return [*command, *ticket.options, "--address=auto"]
+    return [*command, *ticket.options, "--backend=ray", "--address=auto"]
 
 
 def _run(arguments: list[str]) -> int:

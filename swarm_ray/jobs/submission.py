@@ -28,8 +28,11 @@ from swarm_ray.jobs.ticket import (
 )
 from swarm_ray.jobs.versions import check_versions, own_requirements
 from swarm_ray.runs.folder import read_record, resumed_settings
+from swarm_ray.study.folder import CELLS
 
-_ENTRYPOINT = "python -m swarm_ray.jobs.entry"
+# Without `exec`, a stop kills Ray's shell first. Where nothing reaps orphans, as in a container,
+# Ray then waits out its whole time limit for a process that has long ended.
+_ENTRYPOINT = "exec python -m swarm_ray.jobs.entry"
 _STOP_SECONDS = 120  # for a stopped job to save and pack; Ray's default is 3
 _BYTES_PER_ENTRY = 400  # at least what an archive adds to each file
 
@@ -83,12 +86,10 @@ def submit_study(
     client: JobsClient, study: str, settings: Settings, out: str | None, earlier: Path | None
 ) -> str:
     """The cells that the folder `earlier` holds go along, and are not run again."""
-    from swarm_ray.study import files_needed
-    from swarm_ray.study.runner import CELLS
+    from swarm_ray.study.design import files_needed
 
-    given = settings.model_dump(include=settings.model_fields_set - {"address"})
-    if misplaced := sorted(given.keys() - {"workers", "backend"}):
-        raise InputError(f"a study takes {misplaced[0]!r} from its file, not from the command line")
+    given = settings.model_dump(include=settings.model_fields_set - {"address", "backend"})
+    _refuse_for_study(given)
     files = files_needed(Path(study))
     cells = files_under(earlier / CELLS, f"{RUN_FOLDER}/{CELLS}") if earlier else None
     upload = Upload(files, cells)
@@ -121,12 +122,19 @@ def resume_folder(
 
 def resume_job(client: JobsClient, job: Job, overrides: Mapping[str, Any]) -> str:
     """Go on from the files that the head has kept."""
+    if job.ticket.command == "compare":
+        _refuse_for_study(overrides)
     for other in client.jobs():
         if other.is_active and other.ticket.first_id == job.ticket.first_id:
             raise InputError(f"job {other.id} is still {other.state}")
     options = job.ticket.options + _as_flags(overrides)
     ticket = replace(job.ticket, id=_new_id(job.ticket.source), options=options)
     return _send(client, ticket, Upload([]))
+
+
+def _refuse_for_study(given: Mapping[str, Any]) -> None:
+    if misplaced := sorted(given.keys() - {"workers"}):
+        raise InputError(f"a study takes {misplaced[0]!r} from its file, not from the command line")
 
 
 def _plugin(settings: Settings) -> dict[str, str]:

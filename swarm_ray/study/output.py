@@ -13,11 +13,11 @@ from swarm_ray.runs.atomic import write_atomically
 from swarm_ray.runs.folder import write_json
 from swarm_ray.runs.spreadsheet import write_csv
 from swarm_ray.study.curves import Chart, charts, plot
+from swarm_ray.study.folder import SUMMARY
 from swarm_ray.study.results import HELD_OUT, Results, value
 from swarm_ray.study.standings import standings
 from swarm_ray.study.summaries import class_tables, cost_table, spread_table
 
-SUMMARY = "study.json"
 _CELL = ["problem", "algorithm", "classifier", "seed"]
 _FIGURES = ["fitness", "search_score", *HELD_OUT, "size", "features"]
 _FIGURES += ["evaluations", "computed", "seconds"]

@@ -16,17 +16,15 @@ from swarm_ray import __version__, features
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.loading import PATH_SETTINGS, validate
 from swarm_ray.engine import Engine, Progress
-from swarm_ray.errors import InputError
 from swarm_ray.runs.checkpoint import Checkpoint
 from swarm_ray.runs.folder import locked
 from swarm_ray.study.cell import Materials, Record, run_cell
 from swarm_ray.study.design import Cell, Study, load_study
-from swarm_ray.study.output import write_outputs
+from swarm_ray.study.folder import CELLS, refuse_foreign
 from swarm_ray.study.results import Results
 from swarm_ray.workflow.inputs import Inputs, reading
 from swarm_ray.workflow.listener import Listener
 
-CELLS = "cells"
 # These say where the data is or where the work runs, and cannot change a cell's result.
 _NOT_IN_KEY = {*PATH_SETTINGS, *EngineOptions.model_fields} - {"time_limit"}
 
@@ -39,7 +37,7 @@ def run_study(
     # A time limit is for each search, not for the study.
     computing = study.settings.model_dump(include=set(EngineOptions.model_fields) - {"time_limit"})
     options = validate(EngineOptions, {**computing, **overrides})
-    _refuse_foreign(folder)
+    refuse_foreign(folder)
     with ExitStack() as held:
         listener.stage("Reading")
         inputs = _read(study, held, listener)
@@ -58,13 +56,9 @@ def run_study(
                 materials = _materials(study, inputs, list(todo.values()), engine)
                 records |= _run(todo, materials, engine, checkpoint, listener)
         listener.stage("Writing the report")
+        from swarm_ray.study.output import write_outputs  # its libraries take seconds to load
+
         return write_outputs(Results(study, [records[key] for key in keys]), reused, folder)
-
-
-def _refuse_foreign(folder: Path) -> None:
-    is_used = folder.is_dir() and any(path.name != ".lock" for path in folder.iterdir())
-    if folder.is_file() or (is_used and not (folder / CELLS).is_dir()):
-        raise InputError(f"{folder} exists and is not a study's folder: choose another --out")
 
 
 def _read(study: Study, held: ExitStack, listener: Listener) -> dict[str, Inputs]:

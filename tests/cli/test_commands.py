@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -94,3 +95,28 @@ def test_help_and_version_load_no_heavy_library():
     assert "typer" in loaded and not loaded & {"numpy", "ray", "numba", "sklearn"}
     assert all(word in done.stdout for word in ("Assessment", "Examples", "max-features"))
     assert swarm_ray("--version").out == f"swarm-ray {__version__}\n"
+
+
+@pytest.mark.slow
+def test_compiling_is_announced_once_and_only_when_it_happens(data, tmp_path):
+    def notes(*words):
+        command = [sys.executable, "-m", "swarm_ray", *map(str, words)]
+        cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+        done = subprocess.run(command, env=cold, capture_output=True, text=True, check=True)
+        return done.stderr.count("note: Compiling kernels")
+
+    quick = ["--algorithm=ga", "--evaluations=5", "--assess=none", "--backend=inline"]
+    assert [notes("run", data, *quick), notes("run", data, *quick)] == [1, 0]
+
+
+def test_a_size_that_was_not_saved_says_which_one_is_used(data):
+    largest = max(point["size"] for point in run(data, "out", "--assess=none")["curve"])
+    assert f"the one of {largest}." in swarm_ray("predict", "out", data, "--size=99").err
+    assert "saved subset" not in swarm_ray("transform", "out", data, f"--size={largest}").err
+
+
+def test_submit_explains_its_own_address_and_refuses_to_stay_inline():
+    text = swarm_ray("submit", "--help").out
+    assert "RAY_API_SERVER_ADDRESS" in text and text.count("Example") == 1
+    done = swarm_ray("submit", "example:wine", "--backend=inline")
+    assert (done.status, "cannot be inline" in done.err) == (2, True)

@@ -60,5 +60,5 @@ def test_a_study_adds_to_a_studys_folder_and_to_no_other(tmp_path):
     unpack(packed({"cells/2": "second", "results.csv": "two"}), tmp_path / "study", "compare")
     assert names(tmp_path / "study") == ["cells/1", "cells/2", "results.csv"]
     assert (tmp_path / "study" / "results.csv").read_text() == "two"
-    with pytest.raises(InputError, match="never overwritten"):
+    with pytest.raises(InputError, match="not a study's folder"):
         unpack(packed({"cells/1": "first"}), tmp_path, "compare")

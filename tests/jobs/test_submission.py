@@ -7,7 +7,7 @@ import pytest
 from swarm_ray.config import Settings
 from swarm_ray.errors import InputError
 from swarm_ray.jobs import submission
-from swarm_ray.jobs.client import JobsClient
+from swarm_ray.jobs.client import Job, JobsClient
 from swarm_ray.jobs.submission import Upload
 from swarm_ray.jobs.ticket import TICKET_FILE, Ticket
 from swarm_ray.runs.folder import write_record
@@ -43,7 +43,7 @@ def test_an_old_ray_is_refused_before_anything_is_sent(server):
     command = ["-m", "swarm_ray", "submit", "example:wine", "--quiet", "--address", server.address]
     refusal = subprocess.run([sys.executable, *command], capture_output=True, text=True)
     (line,) = refusal.stderr.splitlines()
-    assert refusal.returncode == 2 and "(it has 2.9.0)" in line and "it has 2.9.0" in line
+    assert refusal.returncode == 2 and "(it has 2.9.0)" in line
     assert len(server.authorizations) == 1
 
 
@@ -54,3 +54,10 @@ def test_the_head_names_a_missing_library_before_it_imports_any(tmp_path):
     refusal = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert refusal.returncode == 2 and "no-such-library>=1 (it has none)" in refusal.stderr
     assert "pydantic" not in refusal.stderr and "filelock" not in refusal.stderr
+
+
+def test_a_study_is_not_resumed_with_a_setting_that_it_cannot_take(server):
+    job = Job(Ticket("a", "a", "compare", "s.toml"), "stopped", "", None, 0, 1, None)
+    with pytest.raises(InputError, match="'evaluations' from its file"):
+        submission.resume_job(JobsClient(server.address), job, {"evaluations": "100"})
+    assert len(server.authorizations) == 1
