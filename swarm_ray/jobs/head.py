@@ -72,7 +72,8 @@ def _arguments(ticket: Ticket, home: Path, folder: Path) -> list[str]:
         command = ["resume", str(folder)]
     else:
         command = ["run", ticket.source, f"--config={home / CONFIG_FILE}", f"--out={folder}"]
-    return [*command, *ticket.options, "--backend=ray", "--address=auto"]
+    # A resumed folder or a study file may say `inline`, which an address contradicts.
+    return [*command, *ticket.options, "--backend=auto", "--address=auto"]
 
 
 def _run(arguments: list[str]) -> int:

@@ -16,7 +16,7 @@ def guess(objective, problem):
 STUDY = """
 data = [{path = "../sets/table.csv"}]
 algorithms = [{algorithm = "ga"}, {algorithm = "guess.py:guess"}]
-settings = {evaluations = 40}
+settings = {evaluations = 40, backend = "inline"}
 """
 
 
