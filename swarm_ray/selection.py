@@ -174,6 +174,7 @@ def _job(
         tuple(trials),
         _cost(objective.path),
         _score_weight(problem.scoring or options.scoring, objective.path, problem.matrix.n_rows),
+        "neighbors" if objective.path == "tuned knn" else None,
     )
     factory = search_factory(options, space)
     return SearchJob(problem.name, objective, factory, options.evaluations, options.stall)

@@ -43,7 +43,7 @@ def filter_name(matrix: FeatureMatrix) -> str:
 def suited_names(matrix: FeatureMatrix) -> list[str]:
     """The rankings worth trying on this kind of data, from the filter to the strongest."""
     is_text_like = matrix.is_sparse and 4 * matrix.values.nnz < np.prod(matrix.values.shape)
-    models = ["margin"] if is_text_like else ["mrmr", "margin", "ridge", "neighbors"]
+    models = ["margin"] if is_text_like else ["margin", "neighbors"]
     return [filter_name(matrix), *models]
 
 

@@ -1,6 +1,6 @@
 """How much searching the rows can justify and the job can afford. Shapes decide, never clocks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,22 +18,24 @@ class Effort:
     sizes: np.ndarray  # at which each ranking is cut
     n_trials: int
     moves: int
+    joins: bool = True  # whether the consensus of the cuts is scored
 
     @property
-    def surveyed(self) -> int:
-        return self.n_rankings * len(self.sizes) * (1 + self.n_trials)
+    def before_steps(self) -> int:
+        return self.n_rankings * len(self.sizes) * (1 + self.n_trials) + self.joins
 
     def within(self, budget: int | None) -> "Effort":
         """Cut down to `budget` evaluations, of which the steps get up to half."""
-        if budget is None or self.surveyed + self.moves <= budget:
+        if budget is None or self.before_steps + self.moves <= budget:
             return self
-        share = max(budget - min(self.moves, budget // 2), min(budget, FEWEST_SIZES))
+        joins = budget > FEWEST_SIZES
+        share = max(budget - joins - min(self.moves, budget // 2), min(budget, FEWEST_SIZES))
         n_sizes = min(len(self.sizes), FEWEST_SIZES)
         n_trials = self.n_trials if share >= 2 * n_sizes * (1 + self.n_trials) else 0
         cuts = share // (1 + n_trials)
         n_rankings = min(max(cuts // n_sizes, 1), self.n_rankings)
-        survey = Effort(n_rankings, _thinned(self.sizes, cuts // n_rankings), n_trials, 0)
-        return Effort(n_rankings, survey.sizes, n_trials, min(self.moves, budget - survey.surveyed))
+        survey = Effort(n_rankings, _thinned(self.sizes, cuts // n_rankings), n_trials, 0, joins)
+        return replace(survey, moves=min(self.moves, budget - survey.before_steps))
 
 
 def default_moves(n_rows: int, cost: float) -> int:

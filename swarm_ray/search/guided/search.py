@@ -1,6 +1,7 @@
 """The stages of the `guided` search."""
 
 from collections.abc import Generator, Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.guided.sizing import appraise
 from swarm_ray.search.guided.space import GuidedSpace, Trial
 from swarm_ray.search.guided.steps import Stepper, Subset
+from swarm_ray.search.guided.vote import HEAD_START, consensus, votes_for
 from swarm_ray.search.space import SubsetSpace
 
 SMALLEST_POOL = 100
@@ -21,7 +23,7 @@ POOL_RATIO = 4  # features that steps may use, for each one in the starting subs
 
 
 class GuidedSearch(RoundSearch):
-    """Surveys prefixes of several rankings, picks one on held-out folds, and steps from there."""
+    """Surveys prefixes of several rankings, joins the best by a vote, and steps from there."""
 
     def __init__(self, options: SearchOptions, space: SubsetSpace) -> None:
         self.options, self.space = options.guided, space
@@ -43,8 +45,9 @@ class GuidedSearch(RoundSearch):
         self._rankings = dict(list(rankings.items())[-effort.n_rankings :])  # the strongest
         self._trials = known.trials[: effort.n_trials]
         self._largest_start = largest_start(known.cost)
-        self._sizes, self._moves = effort.sizes, effort.moves
-        self.planned_evaluations = effort.surveyed + min(effort.moves, 20 * space.dimensions)
+        self._sizes, self._moves, self._may_vote = effort.sizes, effort.moves, effort.joins
+        self._favourite = known.favourite
+        self.planned_evaluations = effort.before_steps + min(effort.moves, 20 * space.dimensions)
 
     def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
         return self._merit.of(sizes(candidates), scores)
@@ -55,36 +58,52 @@ class GuidedSearch(RoundSearch):
 
     def rounds(self) -> Rounds:
         prefixes = self._prefixes(self._rankings.values())
-        scores = yield prefixes
-        by_fold = self._merit.by_fold(scores)
-        curves = (yield from self._held_out_curves()) if self._trials else by_fold.mean(axis=1)
-        curves[np.isnan(by_fold).any(axis=1)] = np.nan
+        scores = yield self.space.masks(prefixes)
+        levels = self._merit.by_fold(scores).mean(axis=1)
+        curves = (yield from self._held_out_curves()) if self._trials else levels.copy()
+        curves[np.isnan(levels)] = np.nan
+        if np.isnan(curves).all():
+            return
+        votes = self._votes(curves)
+        best = int(votes.argmax())
+        bits, own = prefixes[best], scores[best : best + 1]
+        self._settle_on(bits, own)
+        joined = consensus(prefixes, votes, self._order, self.space.room)
+        if self._may_vote and joined.any() and (joined != bits).any():
+            masks = self.space.masks(joined[None])
+            theirs = yield masks
+            # It must prove itself: it may be only larger, or lack each of several twins.
+            if self._answer and self.merit(masks, theirs)[0] > self._answer.merit:
+                bits, own = joined, theirs
+                self._settle_on(bits, own)
+        if bits.sum() + len(self.space.keep) <= self._largest_start:
+            yield from self._step_from(bits, own)
+
+    def _votes(self, curves: np.ndarray) -> np.ndarray:
         expected = appraise(
             curves.reshape(len(self._rankings), -1),
             self._sizes + len(self.space.keep),
             self.options.smoothing,
             self._merit,
         )
-        best = int(expected.argmax())
-        if np.isfinite(curves[best]):
-            self._settle_on(prefixes[best], scores[best : best + 1])
-            if prefixes[best].sum() <= self._largest_start:
-                yield from self._step_from(prefixes[best, self.space.free], scores[best : best + 1])
+        error = float(self._merit.standard_error(np.nanmax(curves)))
+        expected[[name == self._favourite for name in self._rankings]] += HEAD_START * error
+        return votes_for(expected.ravel(), error)
 
     def _prefixes(self, rankings: Iterable[np.ndarray]) -> np.ndarray:
-        """A mask for each of the rankings (positions in `free`) at each size."""
+        """The bits of each of the rankings (positions in `free`) at each size."""
         cuts = [(ranking, size) for ranking in rankings for size in self._sizes]
         bits = np.zeros((len(cuts), self.space.dimensions), bool)
         for row, (ranking, size) in zip(bits, cuts, strict=True):
             row[slice(None) if size == len(row) else ranking[:size]] = True
-        return self.space.masks(bits)
+        return bits
 
     def _held_out_curves(self) -> Generator[np.ndarray, Scores, np.ndarray]:
         """The criterion of each ranking's prefixes, on folds that the ranking was not fitted on."""
         self.generation += 1
         unseen = []
         for trial in self._trials:
-            scores = yield self._prefixes(self._free_rankings(trial))
+            scores = yield self.space.masks(self._prefixes(self._free_rankings(trial)))
             unseen.append(self._merit.by_fold(scores)[:, trial.folds])
         return np.hstack(unseen).mean(axis=1)
 
@@ -101,16 +120,23 @@ class GuidedSearch(RoundSearch):
         while not stepper.has_settled:
             self.generation += 1
             yield from stepper.generation()
-            self._settle_on(stepper.masks(stepper.current.bits[None])[0], stepper.current.scores)
+            bits = np.zeros_like(bits)
+            bits[pool] = stepper.current.bits
+            self._settle_on(bits, stepper.current.scores)
 
-    def _pool(self, bits: np.ndarray) -> np.ndarray:
-        """The subset's members and the features that some ranking puts early, by that place."""
-        place = np.full(len(bits), len(bits))
+    @cached_property
+    def _order(self) -> np.ndarray:
+        """The free features, by the earliest place that some ranking gives them."""
+        place = np.full(self.space.dimensions, self.space.dimensions)
         for ranking in self._rankings.values():
             place[ranking] = np.minimum(place[ranking], np.arange(len(ranking)))
-        order = np.argsort(place, kind="stable")
-        wanted = np.arange(len(order)) < max(SMALLEST_POOL, POOL_RATIO * bits.sum())
-        return order[wanted | bits[order]]
+        return np.argsort(place, kind="stable")
 
-    def _settle_on(self, mask: np.ndarray, scores: Scores) -> None:
-        self._answer = Point.of(mask, self.merit(mask[None], scores)[0], scores.values[0])
+    def _pool(self, bits: np.ndarray) -> np.ndarray:
+        """The subset's members, and the features that some ranking puts early."""
+        wanted = np.arange(len(bits)) < max(SMALLEST_POOL, POOL_RATIO * bits.sum())
+        return self._order[wanted | bits[self._order]]
+
+    def _settle_on(self, bits: np.ndarray, scores: Scores) -> None:
+        masks = self.space.masks(bits[None])
+        self._answer = Point.of(masks[0], self.merit(masks, scores)[0], scores.values[0])

@@ -1,4 +1,4 @@
-"""The rule that picks a ranking and a size from noisy curves."""
+"""What to expect of each ranking and size, from noisy curves."""
 
 import numpy as np
 
@@ -14,8 +14,6 @@ def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Mer
     the fewer the rows, the more widely.
     """
     scored = np.isfinite(curves)
-    if not scored.any():
-        return np.zeros_like(curves)
     known, top = np.where(scored, curves, 0), curves[scored].max()
     width = max(smoothing * np.sqrt(150 / max(merit.n_rows, 50)), 1e-6)
     across = np.log(sizes[:, None] / sizes) / width

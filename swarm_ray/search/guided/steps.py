@@ -51,7 +51,7 @@ class Stepper:
         patience = max(4, len(self._pool) // FLIPS)
         return self._moves_left <= 0 or not self._untried.any() or self._idle >= patience
 
-    def masks(self, pool_bits: np.ndarray) -> np.ndarray:
+    def _masks(self, pool_bits: np.ndarray) -> np.ndarray:
         bits = np.zeros((len(pool_bits), self._space.dimensions), bool)
         bits[:, self._pool] = pool_bits
         return self._space.masks(bits)
@@ -91,7 +91,7 @@ class Stepper:
         batch = batch[(sizes <= self._room) & (sizes + self._n_kept > 0)][: self._moves_left]
         self._moves_left -= len(batch)
         if len(batch):
-            scores = yield self.masks(batch)
+            scores = yield self._masks(batch)
             tried.extend(Subset(row, scores[at : at + 1]) for at, row in enumerate(batch))
 
     def _joined_flips(self) -> list[np.ndarray]:
