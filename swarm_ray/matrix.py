@@ -31,6 +31,14 @@ class FeatureMatrix:
         return int(self.feature_of_column[-1]) + 1
 
     @property
+    def n_bytes(self) -> int:
+        if self.is_sparse:
+            return int(
+                self.values.data.nbytes + self.values.indices.nbytes + self.values.indptr.nbytes
+            )
+        return int(self.values.nbytes)
+
+    @property
     def is_sparse(self) -> bool:
         return is_sparse(self.values)
 

@@ -150,9 +150,7 @@ def _ranking_tasks(
 
 def _rank_rows(shared: list[tuple[FeatureMatrix, np.ndarray]], task: _RankingTask) -> Rankings:
     matrix, y = shared[task.problem]
-    if task.rows is not None:
-        matrix, y = matrix.take(task.rows), y[task.rows]
-    orders = rankings.rank_all(task.names, matrix, y, task.seed)
+    orders = rankings.rank_all(task.names, matrix, y, task.seed, task.rows)
     return {name: order[: task.length].copy() for name, order in orders.items()}
 
 

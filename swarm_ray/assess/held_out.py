@@ -1,4 +1,4 @@
-"""The `held_out` part of a result, from the predictions of every trial."""
+"""The `held_out` part of a result, from the predictions of every contest."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.assess.classes import class_scores, confusion
+from swarm_ray.assess.contests import SECOND_OPINIONS, Predicted
 from swarm_ray.assess.intervals import difference_interval, row_weights, share_interval
-from swarm_ray.assess.trials import SECOND_OPINIONS, Predicted
 from swarm_ray.fitness.metrics import score_predictions
 
 BASELINES = ("majority", "all_features", "filter", "l1_logistic")
@@ -15,7 +15,7 @@ BASELINES = ("majority", "all_features", "filter", "l1_logistic")
 
 @dataclass(frozen=True)
 class Evidence:
-    """The held-out rows of all trials. Each list has one entry a trial."""
+    """The held-out rows of all contests. Each list has one entry a contest."""
 
     method: str
     classes: list[str]  # the training classes, then any that only the test file has
@@ -25,14 +25,14 @@ class Evidence:
     n_rows: int  # distinct held-out rows
 
     def labels(self, contender: str) -> np.ndarray:
-        return np.concatenate([trial[contender]["labels"] for trial in self.predictions])
+        return np.concatenate([contest[contender]["labels"] for contest in self.predictions])
 
     def size(self, contender: str) -> float:
-        return float(np.mean([trial[contender]["size"] for trial in self.predictions]))
+        return float(np.mean([contest[contender]["size"] for contest in self.predictions]))
 
     def contenders(self) -> list[str]:
         first, *others = self.predictions
-        return [name for name in first if all(name in trial for trial in others)]
+        return [name for name in first if all(name in contest for contest in others)]
 
 
 def summarise(evidence: Evidence, skewed: bool, positive: int | None) -> dict[str, Any]:
@@ -75,10 +75,10 @@ def summarise(evidence: Evidence, skewed: bool, positive: int | None) -> dict[st
 def _detection(
     evidence: Evidence, truth: np.ndarray, predicted: np.ndarray, positive: int
 ) -> dict[str, Any]:
-    # One area per trial: the scores of different models are not on one scale.
+    # One area per contest: the scores of different models are not on one scale.
     areas = []
-    for y, trial in zip(evidence.truths, evidence.predictions, strict=True):
-        known, answer = y < 2, trial["selected"]
+    for y, contest in zip(evidence.truths, evidence.predictions, strict=True):
+        known, answer = y < 2, contest["selected"]
         if len(np.unique(y[known])) == 2 and answer["scores"].shape[1] == 2:
             labels, scores = answer["labels"][known], answer["scores"][known]
             areas.append(score_predictions("roc_auc", y[known], labels, scores))

@@ -31,10 +31,12 @@ def headline(result: Result) -> str:
         "holdout": "on a hold-out that repeats the whole job",
     }[held_out["method"]]
     rivals = held_out["baselines"]
+    metric = "balanced_accuracy" if held_out["skewed"] else "accuracy"  # as in the verdict
+    kind = "a balanced accuracy" if held_out["skewed"] else "an accuracy"
     return (
-        f"Selected {subset}: {score} {where}, against an accuracy of "
-        f"{rivals['all_features']['accuracy']:.1%} with all {noun} and "
-        f"{rivals['filter']['accuracy']:.1%} with a filter of the same size."
+        f"Selected {subset}: {score} {where}, against {kind} of "
+        f"{rivals['all_features'][metric]:.1%} with all {noun} and "
+        f"{rivals['filter'][metric]:.1%} with a filter of the same size."
     )
 
 

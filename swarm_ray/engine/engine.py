@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, Self, cast
@@ -33,7 +32,6 @@ class Engine:
         self.memory_budget = int(options.worker_memory * GIB)
         self._checkpoint = checkpoint
         self._placement = Placement(options, on_notice or logging.getLogger("swarm_ray").warning)
-        self._first_search: float | None = None
 
     @property
     def backend(self) -> str:
@@ -110,20 +108,26 @@ class Engine:
         return Scores(np.concatenate([parts[start] for start in sorted(parts)]))
 
     def run(
-        self, jobs: list[SearchJob], on_progress: Callable[[Progress], bool | None] | None = None
+        self,
+        jobs: list[SearchJob],
+        on_progress: Callable[[Progress], bool | None] | None = None,
+        time_share: float = 1,
     ) -> list[Outcome]:
-        """Run searches side by side. `on_progress` can end them early by returning True."""
+        """Run searches side by side, for this share of the time limit at most.
+
+        `on_progress` can end them early by returning True.
+        """
         if not jobs:
             return []
         needs = Needs.of([job.objective for job in jobs], self.options.evaluation_timeout)
         ledger = Ledger(jobs, needs, self._checkpoint)
-        Supervisor(ledger, self._placement).run(self._deadline, on_progress or (lambda _: None))
+        seconds = time_share * (self.options.time_limit or math.inf)
+        Supervisor(ledger, self._placement).run(seconds, on_progress or (lambda _: None))
         return cast(list[Outcome], ledger.outcomes)
 
-    def _deadline(self) -> float:
-        """One time limit covers all of this engine's searches, from the first on."""
-        self._first_search = self._first_search or time.monotonic()
-        return self._first_search + (self.options.time_limit or math.inf)
+    def release(self) -> None:
+        """Let go of the objectives used so far, on the workers too."""
+        self._placement.release()
 
     def _spread(
         self, target: Target, items: Any, needs: Needs

@@ -47,6 +47,12 @@ class Placement:
         if self._ray:
             self._ray.close()
 
+    def release(self) -> None:
+        self._cargo, self._is_warm = (None, None), None
+        self.inline.lane.clear()
+        if self._ray:
+            self._ray.release()
+
     def begin(self, memory: int, target: Target, make_search: Any = None) -> None:
         """Get ready for a stage of work, whose tasks need `memory` bytes each."""
         self._cargo, self._is_warm = (target, make_search), None

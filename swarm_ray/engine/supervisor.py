@@ -25,14 +25,12 @@ class Supervisor:
         self._driver: AnyDriver | None = None
         self._cargo = Scorer(ledger.jobs[0].objective), ledger.jobs[0].make_search
 
-    def run(
-        self, deadline: Callable[[], float], on_progress: Callable[[Progress], bool | None]
-    ) -> None:
-        """`deadline` is first called once the workers are ready."""
+    def run(self, seconds: float, on_progress: Callable[[Progress], bool | None]) -> None:
+        """The `seconds` count from when the workers are ready."""
         try:
             self._placement.begin(self._ledger.needs.memory, *self._cargo)
             self._ledger.start_clock()
-            self._follow(deadline(), on_progress)
+            self._follow(time.monotonic() + seconds, on_progress)
         except KeyboardInterrupt:
             self._wind_up()
             raise Interrupted(self._ledger.outcomes) from None

@@ -16,7 +16,13 @@ _QUANTILES = np.linspace(0, 1, 33)
 
 def _medians(block: np.ndarray) -> np.ndarray:
     """Of each column's known values, from at most about 20,000 rows; 0 where there are none."""
-    ordered = block[:: len(block) // 20_000 + 1].T.copy()
+    sample = block[:: len(block) // 20_000 + 1]
+    step = max(2**16 // len(sample), 8)  # columns at a time, so that their copy stays in the cache
+    starts = range(0, block.shape[1], step)
+    return np.concatenate([_medians_of_rows(sample[:, at : at + step].T.copy()) for at in starts])
+
+
+def _medians_of_rows(ordered: np.ndarray) -> np.ndarray:
     ordered.sort(axis=1)  # NaN sorts last
     known = np.count_nonzero(~np.isnan(ordered), axis=1)
     rows = np.arange(len(ordered))

@@ -6,6 +6,8 @@ import numpy as np
 
 from swarm_ray.fitness.family import Untuned
 
+BLOCK_CELLS = 1 << 16  # worked on at a time, so that temporary arrays stay in the cache
+
 
 def numeric_values(values: Any) -> Any:
     """The values as `Training.values` describes them, copied only if need be. Raises Untuned."""
@@ -35,17 +37,25 @@ def standard_scaling(
     values: np.ndarray, feature_of_column: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The centre and scale that give each feature, over all its columns, a variance of 1."""
+    center, spread = _centers_and_spreads(values)
+    if feature_of_column is not None:
+        whole = np.zeros(feature_of_column.max() + 1)
+        np.hypot.at(whole, feature_of_column, spread)
+        spread = whole[feature_of_column]
+    return center, 1 / np.where(spread > 0, spread, 1.0)
+
+
+def _centers_and_spreads(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     low, high = values.min(axis=0), values.max(axis=0)
     center = np.where(low == high, low, values.mean(axis=0))
     # In units of the range, so that squares neither overflow nor vanish.
     span = np.where(low == high, 1.0, high - low)
-    deviations = values - center
-    deviations /= span
-    spread = span * np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(values))
-    if feature_of_column is not None:
-        starts = np.flatnonzero(np.diff(feature_of_column, prepend=-1))
-        spread = np.hypot.reduceat(spread, starts)[feature_of_column]
-    return center, 1 / np.where(spread > 0, spread, 1.0)
+    squares, step = np.zeros(len(span)), BLOCK_CELLS // len(span) + 1
+    for start in range(0, len(values), step):
+        deviations = values[start : start + step] - center
+        deviations /= span
+        squares += np.einsum("ij,ij->j", deviations, deviations)
+    return center, span * np.sqrt(squares / len(values))
 
 
 def rescale(values: np.ndarray, center: np.ndarray, scale: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.matrix import FeatureMatrix, is_sparse
-from swarm_ray.rankings.columns import feature_order, numeric_columns, standardised
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.rankings.columns import as_numbers, feature_order, standardised
 from swarm_ray.rankings.filters import best_first, explained_variance, information_gain
 from swarm_ray.rankings.margin import margin_order
 from swarm_ray.rankings.neighbors import neighbor_order
@@ -23,14 +23,14 @@ class Model:
 
     order: Callable[[Any, np.ndarray, int], np.ndarray]
     shortlist: int
-    takes_sparse: bool = False
+    sparse_shortlist: int = 0  # for a model that takes sparse values as they are
 
 
 FILTERS = {"anova": explained_variance, "information-gain": information_gain}
 MODELS = {
     "mrmr": Model(mrmr_order, 1000),
     "ridge": Model(ridge_order, 2000),
-    "margin": Model(margin_order, 4000, takes_sparse=True),
+    "margin": Model(margin_order, 4000, sparse_shortlist=16_000),
     "neighbors": Model(neighbor_order, 1000),
 }
 
@@ -53,29 +53,48 @@ def rank(name: str, matrix: FeatureMatrix, y: np.ndarray, seed: int = 0) -> np.n
 
 
 def rank_all(
-    names: Sequence[str], matrix: FeatureMatrix, y: np.ndarray, seed: int = 0
+    names: Sequence[str],
+    matrix: FeatureMatrix,
+    y: np.ndarray,
+    seed: int = 0,
+    rows: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """Several rankings, which share their preparation."""
-    values, y = numeric_columns(matrix), np.unique(y, return_inverse=True)[1]
+    """Several rankings, which share their preparation. With `rows`, of those rows alone."""
+    matrix = as_numbers(matrix)
+    y = np.unique(y if rows is None else y[rows], return_inverse=True)[1]
     filters = {filter_name(matrix), *(FILTERS.keys() & set(names))}
-    orders = {name: best_first(FILTERS[name](values, y)) for name in filters}
-    start = orders[filter_name(matrix)]
+    orders = {name: best_first(FILTERS[name](matrix.values, y, rows)) for name in filters}
+    start, rows = orders[filter_name(matrix)], np.arange(len(y)) if rows is None else rows
     for name in MODELS.keys() & set(names):
-        orders[name] = _refine(MODELS[name], start, values, y, seed) if y.any() else start
+        orders[name] = _refine(MODELS[name], start, matrix, rows, y, seed) if y.any() else start
     return {name: feature_order(matrix, orders[name]).astype(np.int32) for name in names}
 
 
-def _refine(model: Model, start: np.ndarray, values: Any, y: np.ndarray, seed: int) -> np.ndarray:
-    shortlist = start[: model.shortlist]
-    values = values[:, shortlist]
-    stays_sparse = is_sparse(values) and model.takes_sparse
-    cells = values.nnz + len(y) * (y.max() + 1) if stays_sparse else len(y) * len(shortlist)
-    if cells > MOST_CELLS:
-        rows = _sample(y, len(y) * MOST_CELLS // cells, seed)
-        values, y = values[rows], y[rows]
-    if is_sparse(values) and not stays_sparse:
-        values = standardised(values.toarray())
-    return np.concatenate([shortlist[model.order(values, y, seed)], start[model.shortlist :]])
+def _refine(
+    model: Model,
+    start: np.ndarray,
+    matrix: FeatureMatrix,
+    rows: np.ndarray,
+    y: np.ndarray,
+    seed: int,
+) -> np.ndarray:
+    stays_sparse = matrix.is_sparse and model.sparse_shortlist
+    shortlist, rest = np.split(start, [stays_sparse or model.shortlist])
+    values = matrix.values[:, shortlist] if matrix.is_sparse else matrix.values
+    per_row = values.nnz / matrix.n_rows + y.max() + 1 if stays_sparse else len(shortlist)
+    if len(y) * per_row > MOST_CELLS:
+        sample = _sample(y, int(MOST_CELLS / per_row), seed)
+        rows, y = rows[sample], y[sample]
+    if stays_sparse:
+        values = values[rows]
+    elif matrix.is_sparse:
+        values = standardised(values[rows].toarray())
+    else:
+        owners = matrix.feature_of_column
+        values = standardised(
+            values[np.ix_(rows, shortlist)], None if owners is None else owners[shortlist]
+        )
+    return np.concatenate([shortlist[model.order(values, y, seed)], rest])
 
 
 def _sample(y: np.ndarray, count: int, seed: int) -> np.ndarray:

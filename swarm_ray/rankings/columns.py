@@ -9,32 +9,33 @@ from swarm_ray.matrix import FeatureMatrix, is_sparse
 
 
 def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
-    """A data frame, or an array of objects, as an array of floats with NaN for a missing value."""
+    """Finite floats, copied only if need be. A gap is its column's mean or, if sparse, 0."""
+    values = matrix.values
     if matrix.is_sparse:
-        return matrix
-    values = np.asarray(matrix.values)
+        if (
+            values.dtype != np.float32
+            or not np.isfinite(values.data.sum())
+            or not values.data.all()
+        ):
+            values = values.astype(np.float32)
+            np.nan_to_num(values.data, copy=False, posinf=0, neginf=0)
+            values.eliminate_zeros()
+        return FeatureMatrix(values, matrix.feature_of_column)
+    values = np.asarray(values)
     if values.dtype.kind not in "biuf":
         values = np.column_stack([_column_as_numbers(column) for column in values.T])
+    values = np.ascontiguousarray(values, np.float64)
+    if not np.isfinite([values.min(), values.max()]).all():
+        known = np.isfinite(values)
+        means = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+        values = np.where(known, values, means)
     return FeatureMatrix(values, matrix.feature_of_column)
 
 
-def numeric_columns(matrix: FeatureMatrix) -> Any:
-    """float32 columns without gaps: standardised when dense, with their own values when sparse."""
-    if matrix.is_sparse:
-        values = matrix.values.astype(np.float32)
-        np.nan_to_num(values.data, copy=False, posinf=0, neginf=0)
-        values.eliminate_zeros()
-        return values
-    return standardised(as_numbers(matrix).values, matrix.feature_of_column)
-
-
-def standardised(values: np.ndarray, feature_of_column: np.ndarray | None = None) -> np.ndarray:
-    """Each feature at mean 0 and variance 1, with its mean in place of a missing value."""
+def standardised(values: np.ndarray, owners: np.ndarray | None = None) -> np.ndarray:
+    """float32, with each feature at mean 0 and variance 1. `owners` gives each column's feature."""
     values = values.astype(np.float64, copy=False)
-    if not (known := np.isfinite(values)).all():
-        means = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-        values = np.where(known, values, means)
-    return rescale(values, *standard_scaling(values, feature_of_column)).astype(np.float32)
+    return rescale(values, *standard_scaling(values, owners)).astype(np.float32)
 
 
 def _column_as_numbers(column: np.ndarray) -> np.ndarray:

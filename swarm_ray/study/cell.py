@@ -20,7 +20,7 @@ from swarm_ray.study.design import Cell
 from swarm_ray.study.held_out import score_held_out
 from swarm_ray.study.watcher import Watcher
 from swarm_ray.workflow.inputs import Inputs
-from swarm_ray.workflow.parts import Part, encode_parts
+from swarm_ray.workflow.parts import Part, Parts
 
 Record = dict[str, Any]
 CURVE_POINTS = 101
@@ -73,9 +73,9 @@ def _function_record(cell: Cell, function: BenchmarkFunction) -> Record:
 def _subset_record(cell: Cell, materials: Materials) -> Record:
     inputs = materials.inputs[cell.subject.name]
     with _inline_engine(cell) as engine:
-        final, *outer = encode_parts(inputs, cell.settings, engine)
+        made = Parts(inputs, cell.settings, engine)
     # Search score and held-out score then describe the very same subsets.
-    parts = outer or [final]
+    parts = list(made.outer()) or [made.final]
     runs = [_select(cell, part) for part in parts]
     chosen = [run.outcome.chosen for run in runs]
     weight = cell.subject.settings.population.size_weight or 0

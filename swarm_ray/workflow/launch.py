@@ -17,7 +17,7 @@ from swarm_ray.selection import plan_searches
 from swarm_ray.workflow.inputs import Inputs, reading
 from swarm_ray.workflow.job import SEARCHING, Job
 from swarm_ray.workflow.listener import Listener, Stages
-from swarm_ray.workflow.parts import encode_parts
+from swarm_ray.workflow.parts import Parts
 
 
 def run(source: str, settings: Settings, out: str, listener: Listener) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def check(source: str, settings: Settings) -> None:
         # Planning checks the classifier and scorer. With these settings it ranks nothing.
         unranked = {"assess": "none", "algorithm": "pso", "ranked_start": False, "prefilter": None}
         settings = settings.model_copy(update=unranked)
-        [final] = encode_parts(inputs, settings, engine)
+        final = Parts(inputs, settings, engine).final
         plan_searches([final.problem(inputs.positive)], settings, engine)
 
 

@@ -51,16 +51,12 @@ def describe_search(
     }
 
 
-def describe_stability(parts: list[Part], selections: list[Selection]) -> dict[str, Any] | None:
-    """Across the outer folds, which are all parts but the first."""
-    outer = [
-        part.names(selection.chosen.features)
-        for part, selection in zip(parts[1:], selections[1:], strict=True)
-    ]
+def describe_stability(outer: list[list[str]], n_features: int) -> dict[str, Any] | None:
+    """Of the features that were selected on each outer split."""
     if len(outer) < 2:
         return None
     return {
-        "index": stability.stability_index(outer, parts[0].matrix.n_features),
+        "index": stability.stability_index(outer, n_features),
         "sizes": [len(names) for names in outer],
         "frequencies": stability.frequencies(outer),
     }
@@ -95,8 +91,8 @@ def describe_curve(final: Part, selection: Selection) -> list[dict[str, Any]]:
     ]
 
 
-def empty_share(final: Part, chosen: np.ndarray) -> float | None:
-    if final.schema.kind != "text" or not final.matrix.is_sparse:
+def empty_share(inputs: Inputs, final: Part, chosen: np.ndarray) -> float | None:
+    if inputs.train.dataset.schema.kind != "text" or not final.matrix.is_sparse:
         return None
     return findings.empty_share(final.matrix.select(final.matrix.mask(chosen)))
 

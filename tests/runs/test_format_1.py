@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from swarm_ray import load_run
-from tests.command import read_table, swarm_ray
+from tests.command import read_table, run, swarm_ray
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 RUNS = sorted(path.parent for path in FIXTURES.glob("*/run.json"))
@@ -29,10 +29,13 @@ def test_it_predicts_what_it_did(folder):
 
 
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
-def test_it_resumes(folder, tmp_path):
+def test_it_resumes_to_the_result_of_an_unbroken_run(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "run")
     done = swarm_ray("resume", copy, "--data", data_of(folder), "--json")
-    assert json.loads(done.out)["selected"] == load_run(folder).selected
+    unbroken = run(data_of(folder), tmp_path / "new", "--config", folder / "config.toml")
+    assert [json.loads(done.out)[key] for key in ("selected", "held_out")] == [
+        unbroken[key] for key in ("selected", "held_out")
+    ]
 
 
 def test_every_classifier_has_a_stored_run():

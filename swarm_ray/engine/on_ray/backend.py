@@ -33,8 +33,12 @@ class RayBackend:
         session.users.add(self)
         nodes.forget_nodes()  # they may be an earlier session's
 
-    def close(self) -> None:
+    def release(self) -> None:
         self.lane.clear()
+        self._owner = secrets.token_hex(4)
+
+    def close(self) -> None:
+        self.release()
         self._session.users.discard(self)
 
     def pool(self, needs: Needs) -> RayPool:

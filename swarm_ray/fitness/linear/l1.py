@@ -60,6 +60,24 @@ def l1_logistic_of_size(
     return mask, FittedClassifier("logistic", parameters, True, model, center, scale, shares)
 
 
+class _Odds:
+    """The classes' probabilities while their scores change in turn, each at the cost of one."""
+
+    def __init__(self, probabilities: np.ndarray) -> None:
+        self._odds, self._total = (
+            np.ascontiguousarray(probabilities),
+            np.ones(probabilities.shape[1]),
+        )
+
+    def chance(self, output: int) -> np.ndarray:
+        return self._odds[output] / self._total
+
+    def raise_score(self, output: int, change: np.ndarray) -> None:
+        own = self._odds[output]
+        others = np.maximum(self._total - own, 1e-12 * self._total)
+        self._total = others + own * np.exp(change.clip(-30, 30))
+
+
 class _Path:
     def __init__(self, values: Any, y: np.ndarray, counts: np.ndarray, seed: int) -> None:
         # Of identical columns the first swept takes all the weight: let no file's order decide.
@@ -92,9 +110,9 @@ class _Path:
                 loaded |= active.any(axis=0)
                 columns = self._order[loaded[self._order]]
                 postings = Postings.of(csc_array(self._values[:, columns])).arrays()
-            gain = 0.0
-            for output in np.flatnonzero(self._present[self._first :]):
-                chance = self._probabilities()[output]
+            gain, odds = 0.0, _Odds(self._probabilities())
+            for output in np.flatnonzero(self._present[self._first :]).tolist():
+                chance = odds.chance(output)
                 curvature = np.maximum(chance * (1 - chance), LEAST_CURVATURE)
                 before = self._targets[output] - chance
                 residuals, weights = before.copy(), self.weights[output, columns]
@@ -105,6 +123,7 @@ class _Path:
                 change = (before - residuals) / curvature
                 self.weights[output, columns] = weights
                 self._scores[output] += change
+                odds.raise_score(output, change)
                 gain += change @ (curvature * change)
             if gain <= 10 * enough:
                 return

@@ -17,9 +17,10 @@ Predicted = dict[str, np.ndarray]  # "labels", "scores" and "size"
 
 
 @dataclass(frozen=True)
-class Trial:
+class Contest:
     """One selection, with the rows that it was made on and rows that it never saw."""
 
+    name: str
     train: FeatureMatrix
     y: np.ndarray
     test: FeatureMatrix
@@ -27,15 +28,17 @@ class Trial:
     subsets: dict[str, np.ndarray]
 
 
-def run_trials(
-    trials: list[Trial], settings: Settings, engine: Engine
+def run_contests(
+    contests: list[Contest], settings: Settings, engine: Engine
 ) -> list[dict[str, Predicted]]:
-    """Each trial's predictions, by contender."""
-    contests = [(at, name) for at, trial in enumerate(trials) for name in _names(trial, settings)]
-    keys = [_key(trials[at], at, name) for at, name in contests]
-    answers = engine.map(_predict, contests, shared=(trials, settings), keys=keys)
-    results: list[dict[str, Predicted]] = [{} for _ in trials]
-    for (at, name), answer in zip(contests, answers, strict=True):
+    """Each contest's predictions, by contender."""
+    entries = [
+        (at, name) for at, contest in enumerate(contests) for name in _names(contest, settings)
+    ]
+    keys = [_key(contests[at], name) for at, name in entries]
+    answers = engine.map(_predict, entries, shared=(contests, settings), keys=keys)
+    results: list[dict[str, Predicted]] = [{} for _ in contests]
+    for (at, name), answer in zip(entries, answers, strict=True):
         results[at][name] = answer
     for result in results:
         if settings.classifier in SECOND_OPINIONS:
@@ -43,40 +46,40 @@ def run_trials(
     return results
 
 
-def _names(trial: Trial, settings: Settings) -> list[str]:
-    affordable = SECOND_OPINIONS if len(trial.y) <= SECOND_OPINION_ROWS else ()
+def _names(contest: Contest, settings: Settings) -> list[str]:
+    affordable = SECOND_OPINIONS if len(contest.y) <= SECOND_OPINION_ROWS else ()
     others = [name for name in affordable if name != settings.classifier]
-    return [*trial.subsets, *others, "majority", "all_features", "l1_logistic"]
+    return [*contest.subsets, *others, "majority", "all_features", "l1_logistic"]
 
 
-def _key(trial: Trial, at: int, name: str) -> str:
+def _key(contest: Contest, name: str) -> str:
     """The subset is part of the key, because a resumed run with a larger budget may change it."""
-    subset = trial.subsets.get(name, trial.subsets["selected"])
+    subset = contest.subsets.get(name, contest.subsets["selected"])
     digest = hashlib.sha256(subset.tobytes()).hexdigest()[:16]
-    return f"trial {at} of {len(trial.y)} rows: {name} {digest}"
+    return f"held-out/{contest.name}/{name} {digest}"
 
 
-def _predict(shared: tuple[list[Trial], Settings], contest: tuple[int, str]) -> Predicted:
-    (trials, settings), (at, name) = shared, contest
-    trial = trials[at]
-    train, test, size = trial.train, trial.test, trial.train.n_features
+def _predict(shared: tuple[list[Contest], Settings], entry: tuple[int, str]) -> Predicted:
+    (contests, settings), (at, name) = shared, entry
+    contest = contests[at]
+    train, test, size = contest.train, contest.test, contest.train.n_features
     if name == "majority":
-        labels = np.full(test.n_rows, np.bincount(trial.y).argmax())
+        labels = np.full(test.n_rows, np.bincount(contest.y).argmax())
         return {"labels": labels, "scores": np.empty(0), "size": np.array(0)}
     if name == "l1_logistic":
         from swarm_ray.fitness.linear.l1 import l1_logistic_of_size
 
-        wanted = len(trial.subsets["selected"])
-        mask, classifier = l1_logistic_of_size(train, trial.y, wanted, settings.seed)
+        wanted = len(contest.subsets["selected"])
+        mask, classifier = l1_logistic_of_size(train, contest.y, wanted, settings.seed)
         size = int(mask.sum())
     else:
         if name in SECOND_OPINIONS:
             settings = settings.model_copy(update={"classifier": name})
         if name != "all_features":
-            subset = trial.subsets.get(name, trial.subsets["selected"])
+            subset = contest.subsets.get(name, contest.subsets["selected"])
             mask = train.mask(subset)
             train, test, size = train.select(mask), test.select(mask), len(subset)
-        classifier = fit_classifier(train, trial.y, settings, settings.seed)
+        classifier = fit_classifier(train, contest.y, settings, settings.seed)
     labels, scores = classifier.predict_with_scores(test.values)
     return {
         "labels": labels,

@@ -1,0 +1,26 @@
+"""Joins the subsets that the rows cannot tell apart. The best of them is only the luckiest."""
+
+import numpy as np
+
+DOUBT = 0.5  # standard errors behind the best, for which a subset has e times fewer votes
+QUORUM = 0.35  # of the votes; under a half, as a missing feature costs more than a spare one
+HEAD_START = 0.5  # standard errors, for a ranking that works as the classifier does
+NEGLIGIBLE = 1e-4
+
+
+def votes_for(expected: np.ndarray, standard_error: float) -> np.ndarray:
+    """Each subset's share of the votes, from the merit that is expected of it."""
+    votes = np.exp((expected - expected.max()) / (DOUBT * standard_error))
+    votes[votes < NEGLIGIBLE] = 0
+    return votes / votes.sum()
+
+
+def consensus(subsets: np.ndarray, votes: np.ndarray, order: np.ndarray, room: int) -> np.ndarray:
+    """The features that enough votes are for, `room` at most. `order` settles ties."""
+    support = np.zeros(subsets.shape[1])
+    for voter in np.flatnonzero(votes):
+        support[subsets[voter]] += votes[voter]
+    elected = order[support[order] >= QUORUM]
+    bits = np.zeros(len(support), bool)
+    bits[elected[np.argsort(-support[elected], kind="stable")[:room]]] = True
+    return bits
