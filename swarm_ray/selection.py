@@ -16,7 +16,7 @@ from swarm_ray.objective import Splits
 from swarm_ray.rankings.columns import as_numbers
 from swarm_ray.search import search_factory
 from swarm_ray.search.guided import GuidedSpace, Trial
-from swarm_ray.search.guided.effort import LONGEST_PREFIX, MOST_ROWS_FOR_TRIALS
+from swarm_ray.search.guided.effort import LONGEST_PREFIX, useful_trials
 from swarm_ray.search.guided.space import lay_out_trials
 from swarm_ray.splits import stratified_folds
 
@@ -140,10 +140,11 @@ def _ranking_tasks(
     if not (names := list(dict.fromkeys(names))):
         return []
     tasks = [_RankingTask(number, names, options.seed)]
-    if guided and matrix.n_rows <= MOST_ROWS_FOR_TRIALS:
+    if guided:
+        useful = useful_trials(matrix.n_rows, matrix.n_features, rankings.is_text_like(matrix))
         needed = max(LONGEST_PREFIX, options.max_features or 0) + len(problem.keep)
         length = None if options.prefilter else needed
-        for folds, rows in lay_out_trials(splits, options.guided.trials):
+        for folds, rows in lay_out_trials(splits, min(options.guided.trials, useful)):
             tasks.append(_RankingTask(number, names, options.seed, folds, rows, length))
     return tasks
 

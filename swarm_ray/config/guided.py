@@ -18,7 +18,7 @@ class GuidedOptions(Options):
     trials: int = Field(
         5,
         ge=0,
-        description="Times that each ranking is refitted, to judge it on rows it never saw.",
+        description="Most times that each ranking is refitted, to judge it on rows it never saw.",
     )
     smoothing: float = Field(
         0.5, ge=0, description="How widely the curve of score against log size is averaged."

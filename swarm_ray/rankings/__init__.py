@@ -23,14 +23,16 @@ class Model:
 
     order: Callable[[Any, np.ndarray, int], np.ndarray]
     shortlist: int
-    sparse_shortlist: int = 0  # for a model that takes sparse values as they are
+    # For a model that takes sparse values as they are. Long, because a model trusts the rare
+    # terms that a filter kept by luck unless it also sees those that had none.
+    sparse_shortlist: int = 0
 
 
 FILTERS = {"anova": explained_variance, "information-gain": information_gain}
 MODELS = {
     "mrmr": Model(mrmr_order, 1000),
     "ridge": Model(ridge_order, 2000),
-    "margin": Model(margin_order, 4000, sparse_shortlist=16_000),
+    "margin": Model(margin_order, 1000, sparse_shortlist=200_000),
     "neighbors": Model(neighbor_order, 1000),
 }
 
@@ -40,10 +42,13 @@ def filter_name(matrix: FeatureMatrix) -> str:
     return "information-gain" if matrix.is_sparse else "anova"
 
 
+def is_text_like(matrix: FeatureMatrix) -> bool:
+    return matrix.is_sparse and bool(4 * matrix.values.nnz < np.prod(matrix.values.shape))
+
+
 def suited_names(matrix: FeatureMatrix) -> list[str]:
     """The rankings worth trying on this kind of data, from the filter to the strongest."""
-    is_text_like = matrix.is_sparse and 4 * matrix.values.nnz < np.prod(matrix.values.shape)
-    models = ["margin"] if is_text_like else ["margin", "neighbors"]
+    models = ["margin"] if is_text_like(matrix) else ["margin", "neighbors"]
     return [filter_name(matrix), *models]
 
 

@@ -22,6 +22,6 @@ def margin_order(values: Any, y: np.ndarray, seed: int) -> np.ndarray:
 
     def usefulness(columns: np.ndarray) -> np.ndarray:
         weights = svm.fit_values(values[:, columns], y, int(y.max()) + 1).weights
-        return np.abs(weights).sum(axis=1) * reach[columns]
+        return np.linalg.norm(weights, axis=1) * reach[columns]
 
     return eliminate(values.shape[1], usefulness)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarm_ray.fitness.family import FoldScaling
-from swarm_ray.fitness.jit import readonly
+from swarm_ray.fitness.jit import jit, readonly
 from swarm_ray.fitness.knn.far_rows import FAR, middle_and_spread, search_far_rows
 from swarm_ray.fitness.knn.parents import Parent
 from swarm_ray.fitness.knn.slots import padded
@@ -17,6 +17,18 @@ NEAR_BYTES = 64 << 20
 _LARGEST, _SQUARABLE = 1e30, 1e15  # in float32, differences stay finite, and so do their squares
 
 
+@jit(_nrt=False)
+def _transpose(values: np.ndarray, middle: np.ndarray, columns: np.ndarray) -> None:
+    """Centred, and in tiles that stay in the cache."""
+    n_rows, n_columns = values.shape
+    for first_column in range(0, n_columns, LANES):
+        for first_row in range(0, n_rows, LANES):
+            for column in range(first_column, min(first_column + LANES, n_columns)):
+                for row in range(first_row, min(first_row + LANES, n_rows)):
+                    centred = values[row, column] - middle[column]
+                    columns[column, row] = min(max(centred, -_LARGEST), _LARGEST)
+
+
 class DenseSpace:
     """Squared Euclidean or Manhattan distances."""
 
@@ -24,10 +36,7 @@ class DenseSpace:
         self.manhattan, self.shares_parents = manhattan, len(values) >= NEAR_ROWS
         middle, spread = middle_and_spread(values[:n_training])
         self.columns = np.zeros((values.shape[1], padded(len(values))), np.float32)
-        step = max(LANES, 2**17 // values.shape[1])  # rows at a time: no copy of the whole
-        for start in range(0, len(values), step):
-            centered = (values[start : start + step] - middle).clip(-_LARGEST, _LARGEST)
-            self.columns[:, start : start + len(centered)] = centered.T
+        _transpose(readonly(np.ascontiguousarray(values)), middle, self.columns)
         extent = np.maximum(self.columns.max(axis=1), -self.columns.min(axis=1))
         limit = np.minimum(FAR * spread, _SQUARABLE)
         self.far_columns = far = np.flatnonzero(extent > limit)

@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 FEWEST_ROWS_FOR_STEPS = 400  # on fewer, steps fit the noise of the folds
-MOST_ROWS_FOR_TRIALS = 10_000  # on more, a ranking hardly flatters itself
+ROWS_IN_TRIALS = 12_500  # over all trials, of which each judges a fifth
+UNFLATTERED = 100  # rows for each feature, from which a ranking cannot fit their noise
+MOST_DOCUMENTS_FOR_TRIALS = 1000  # on more, accuracy is the same without them
 MOST_MOVES = 2000
+LARGEST_START = 100  # features. Among more, what one of them changes is lost in the noise
 PAIRS_OF_ROWS = 3e11  # that all the steps of one search may compare, at KNN's speed
 LONGEST_PREFIX = 2000  # beyond it, only the largest subset allowed is tried
 FEWEST_SIZES = 8  # a small budget gives up rankings before it gives up these
@@ -38,16 +41,17 @@ class Effort:
         return replace(survey, moves=min(self.moves, budget - survey.before_steps))
 
 
+def useful_trials(n_rows: int, n_features: int, is_text: bool) -> int:
+    if n_rows > (MOST_DOCUMENTS_FOR_TRIALS if is_text else UNFLATTERED * n_features):
+        return 0
+    return -(-ROWS_IN_TRIALS // n_rows)
+
+
 def default_moves(n_rows: int, cost: float) -> int:
     """`cost` is that of scoring a subset, as a multiple of the tuned KNN's."""
     if n_rows < FEWEST_ROWS_FOR_STEPS:
         return 0
     return int(min(n_rows, MOST_MOVES / cost**0.5, PAIRS_OF_ROWS / cost / n_rows**2))
-
-
-def largest_start(cost: float) -> int:
-    """In a larger subset, one feature changes too little to be worth scoring."""
-    return 1000 if cost == 1 else 100
 
 
 def ladder(smallest: int, largest: int, cost: float) -> np.ndarray:

@@ -10,7 +10,7 @@ from swarm_ray.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
 from swarm_ray.search.front import Front, Point, sizes
 from swarm_ray.search.guided.automata import Automata
-from swarm_ray.search.guided.effort import Effort, default_moves, ladder, largest_start
+from swarm_ray.search.guided.effort import LARGEST_START, Effort, default_moves, ladder
 from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.guided.sizing import appraise
 from swarm_ray.search.guided.space import GuidedSpace, Trial
@@ -44,7 +44,6 @@ class GuidedSearch(RoundSearch):
         ).within(options.evaluations)
         self._rankings = dict(list(rankings.items())[-effort.n_rankings :])  # the strongest
         self._trials = known.trials[: effort.n_trials]
-        self._largest_start = largest_start(known.cost)
         self._sizes, self._moves, self._may_vote = effort.sizes, effort.moves, effort.joins
         self._favourite = known.favourite
         self.planned_evaluations = effort.before_steps + min(effort.moves, 20 * space.dimensions)
@@ -59,9 +58,10 @@ class GuidedSearch(RoundSearch):
     def rounds(self) -> Rounds:
         prefixes = self._prefixes(self._rankings.values())
         scores = yield self.space.masks(prefixes)
-        levels = self._merit.by_fold(scores).mean(axis=1)
-        curves = (yield from self._held_out_curves()) if self._trials else levels.copy()
-        curves[np.isnan(levels)] = np.nan
+        by_fold = self._merit.by_fold(scores)
+        curves = by_fold.mean(axis=1)
+        if self._trials:
+            curves -= yield from self._flattery(by_fold)
         if np.isnan(curves).all():
             return
         votes = self._votes(curves)
@@ -76,7 +76,7 @@ class GuidedSearch(RoundSearch):
             if self._answer and self.merit(masks, theirs)[0] > self._answer.merit:
                 bits, own = joined, theirs
                 self._settle_on(bits, own)
-        if bits.sum() + len(self.space.keep) <= self._largest_start:
+        if bits.sum() + len(self.space.keep) <= LARGEST_START:
             yield from self._step_from(bits, own)
 
     def _votes(self, curves: np.ndarray) -> np.ndarray:
@@ -98,14 +98,14 @@ class GuidedSearch(RoundSearch):
             row[slice(None) if size == len(row) else ranking[:size]] = True
         return bits
 
-    def _held_out_curves(self) -> Generator[np.ndarray, Scores, np.ndarray]:
-        """The criterion of each ranking's prefixes, on folds that the ranking was not fitted on."""
+    def _flattery(self, by_fold: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
+        """How much better each prefix does on some folds if its ranking was fitted on them."""
         self.generation += 1
-        unseen = []
+        gaps = []
         for trial in self._trials:
             scores = yield self.space.masks(self._prefixes(self._free_rankings(trial)))
-            unseen.append(self._merit.by_fold(scores)[:, trial.folds])
-        return np.hstack(unseen).mean(axis=1)
+            gaps.append((by_fold - self._merit.by_fold(scores))[:, trial.folds])
+        return np.hstack(gaps).mean(axis=1)
 
     def _free_rankings(self, trial: Trial) -> list[np.ndarray]:
         free = self.space.free
