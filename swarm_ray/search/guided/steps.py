@@ -4,6 +4,7 @@ A generation measures single flips, then joins the most promising: on many rows 
 nearly add up, so one generation can move many features.
 """
 
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from swarm_ray.search.guided.automata import Automata
 from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.space import SubsetSpace
 
-FLIPS = 48  # measured in one generation
+FLIPS = 128  # measured in one generation
 JOINED = (1, 2, 3, 4, 6, 8, 12, 16)  # how many flips one step may join
 PAIRED = 3  # the best few adds and drops are also tried in every pair
 
@@ -57,42 +58,41 @@ class Stepper:
         return self._space.masks(bits)
 
     def generation(self) -> Rounds:
+        """Two batches, no more: workers wait at the end of each."""
+        singles = yield from self._measure_flips()
+        joined = yield from self._try(self._joined_flips())
+        self._take_best(singles + joined)
+
+    def _measure_flips(self) -> Generator[np.ndarray, Scores, list[Subset]]:
         bits = self.current.bits
         count = min(FLIPS, self._moves_left * 2 // 3 + 1)  # the rest is for joining them
         due = self._automata.next_due(np.flatnonzero(self._untried), count)
         self._untried[due] = False
-        tried: list[Subset] = []
         drops, adds = due[bits[due]], due[~bits[due]]
-        if bits.sum() + self._n_kept > 1:
-            yield from self._measure(drops, self.current, tried)
-        base = self.current
-        if len(adds) and bits.sum() == self._room:
-            # A full subset takes newcomers in place of its weakest member.
-            weakest = self._by_gain(bits)[:1]
-            if bits.sum() + self._n_kept > 1:
-                yield from self._try([weakest], bits, tried)
-                base = tried[-1] if self._moves_left else base
-            else:
-                base = Subset(_flipped(bits, [weakest])[0], base.scores)
-        yield from self._measure(adds, base, tried)
-        yield from self._try(self._joined_flips(), bits, tried)
-        self._take_best(tried)
+        # A full subset takes newcomers in place of its weakest member.
+        leaving = self._by_gain(bits)[: int(len(adds) > 0 and bits.sum() == self._room)]
+        can_drop = bits.sum() + self._n_kept > 1
+        drops = np.concatenate([leaving, np.setdiff1d(drops, leaving)]) if can_drop else drops[:0]
+        tried = yield from self._try([*drops[:, None], *(np.append(leaving, add) for add in adds)])
+        without_leaver = tried[0] if can_drop and len(leaving) else self.current
+        self._learn(drops, self.current, tried[: len(drops)])
+        self._learn(adds, without_leaver, tried[len(drops) :])
+        return tried
 
-    def _measure(self, features: np.ndarray, base: Subset, tried: list[Subset]) -> Rounds:
-        features = features[: self._moves_left]
-        if len(features):
-            yield from self._try(list(features[:, None]), base.bits, tried)
-            self._gains[features] = gains = self._gains_over(base, tried[-len(features) :])
-            self._automata.learn(features, hurt=gains <= 0)
+    def _learn(self, features: np.ndarray, base: Subset, flipped: list[Subset]) -> None:
+        features = features[: len(flipped)]  # the budget may have cut the batch short
+        self._gains[features] = gains = self._gains_over(base, flipped)
+        self._automata.learn(features, hurt=gains <= 0)
 
-    def _try(self, flips: list[np.ndarray], bits: np.ndarray, tried: list[Subset]) -> Rounds:
-        batch = _flipped(bits, flips)
+    def _try(self, flips: list[np.ndarray]) -> Generator[np.ndarray, Scores, list[Subset]]:
+        batch = _flipped(self.current.bits, flips)
         sizes = batch.sum(axis=1)
         batch = batch[(sizes <= self._room) & (sizes + self._n_kept > 0)][: self._moves_left]
         self._moves_left -= len(batch)
-        if len(batch):
-            scores = yield self._masks(batch)
-            tried.extend(Subset(row, scores[at : at + 1]) for at, row in enumerate(batch))
+        if not len(batch):
+            return []
+        scores = yield self._masks(batch)
+        return [Subset(row, scores[at : at + 1]) for at, row in enumerate(batch)]
 
     def _joined_flips(self) -> list[np.ndarray]:
         bits = self.current.bits
