@@ -1,5 +1,6 @@
 """The encoded rows that subsets are cut from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,15 @@ import numpy as np
 def is_sparse(values: Any) -> bool:
     """For CSR or CSC values, without importing SciPy."""
     return hasattr(values, "indptr")
+
+
+def checked_csr(arrays: Mapping[str, np.ndarray], shape: Any) -> Any:
+    """From a file's `data`, `indices` and `indptr`. Compiled code trusts the indices."""
+    from scipy.sparse import csr_matrix
+
+    values = csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(shape))
+    values.check_format()
+    return values
 
 
 @dataclass(frozen=True)

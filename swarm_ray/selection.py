@@ -171,7 +171,7 @@ def _job(
         problem.matrix.is_sparse,
         options.prefilter,
         tuple(trials),
-        _cost(objective.path),
+        _cost(objective.path, len(_class_counts(problem))),
         _score_weight(problem.scoring or options.scoring, objective.path, problem.matrix.n_rows),
         "neighbors" if objective.path == "tuned knn" else None,
     )
@@ -179,11 +179,11 @@ def _job(
     return SearchJob(problem.name, objective, factory, options.evaluations, options.stall)
 
 
-def _cost(path: str) -> float:
+def _cost(path: str, n_classes: int) -> float:
     """Roughly what scoring a subset takes, as a multiple of the tuned KNN's."""
     if path.startswith("scikit-learn"):
         return 100
-    return 1 if path in ("tuned knn", "tuned nb") else 10
+    return 1 if path in ("tuned knn", "tuned nb") else max(10, n_classes)
 
 
 def _score_weight(scoring: Any, path: str, n_rows: int) -> float:

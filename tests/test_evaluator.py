@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 from swarm_ray import Evaluator
+from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.errors import InputError, RunError
 from tests.fitness.reference import random_corpus, random_masks, random_table
 
@@ -171,3 +173,8 @@ def test_workers_give_the_same_scores_and_take_a_scorer_defined_here():
         with Evaluator(X, Y, GaussianNB(), scoring=recall_of_last, n_jobs=2) as general:
             scores = expected(GaussianNB(), scoring=recall_of_last)
             np.testing.assert_allclose(general.evaluate(MASKS), scores)
+
+
+@pytest.mark.parametrize("n_jobs", [-2, -1000])
+def test_negative_n_jobs_count_back_from_all_cpus(n_jobs):
+    assert for_n_jobs(n_jobs, None)["workers"] == max(joblib.cpu_count() + 1 + n_jobs, 1)

@@ -116,3 +116,9 @@ def test_other_algorithms_pay_only_for_rankings_that_they_use(settings, n_rankin
     plan = search(*shifted(40, 10, 2, 1.0), algorithm="ga", evaluations=30, **settings)[2]
     space = plan.job.make_search.space
     assert (len(space.rankings), space.trials) == (n_rankings, ())
+
+
+def test_trials_keep_noise_out_of_a_wide_table_with_a_weak_signal():
+    values, y = shifted(600, 1000, 10, 0.5)
+    sizes = [len(search(values, y, guided={"trials": n, "moves": 0})[0]) for n in (5, 0)]
+    assert sizes[0] <= 30 < sizes[1]

@@ -8,7 +8,7 @@ import numpy as np
 from swarm_ray.assess.classes import class_scores, confusion
 from swarm_ray.assess.contests import SECOND_OPINIONS, Predicted
 from swarm_ray.assess.intervals import difference_interval, row_weights, share_interval
-from swarm_ray.fitness.metrics import score_predictions
+from swarm_ray.fitness.metrics import COUNT_METRICS, score_predictions
 
 BASELINES = ("majority", "all_features", "filter", "l1_logistic")
 
@@ -35,7 +35,9 @@ class Evidence:
         return [name for name in first if all(name in contest for contest in others)]
 
 
-def summarise(evidence: Evidence, skewed: bool, positive: int | None) -> dict[str, Any]:
+def summarise(
+    evidence: Evidence, skewed: bool, positive: int | None, scoring: str = "accuracy"
+) -> dict[str, Any]:
     truth, units = np.concatenate(evidence.truths), np.concatenate(evidence.units)
     scores = {
         name: class_scores(truth, evidence.labels(name), evidence.classes)
@@ -62,6 +64,7 @@ def summarise(evidence: Evidence, skewed: bool, positive: int | None) -> dict[st
         "interval": share_interval(right, plain, units),
         "balanced_interval": share_interval(right, balanced, units),
         **scores["selected"],
+        "score": _own_score(scoring, truth, predicted, positive),
         **({} if positive is None else _detection(evidence, truth, predicted, positive)),
         "confusion": confusion(truth, predicted, len(evidence.classes)),
         "classifiers": {name: scores[name] for name in SECOND_OPINIONS if name in scores},
@@ -70,6 +73,15 @@ def summarise(evidence: Evidence, skewed: bool, positive: int | None) -> dict[st
             name.removeprefix("size "): brief(name) for name in scores if name.startswith("size ")
         },
     }
+
+
+def _own_score(
+    scoring: str, truth: np.ndarray, predicted: np.ndarray, positive: int | None
+) -> float | None:
+    """The search's scoring, where predicted classes alone decide it."""
+    if scoring not in COUNT_METRICS:
+        return None
+    return score_predictions(scoring, truth, predicted, positive=positive or 0)
 
 
 def _detection(

@@ -25,6 +25,9 @@ def headline(result: Result) -> str:
     if held_out["skewed"]:
         balanced = held_out["balanced_accuracy"]
         score += f" and {balanced:.1%} balanced accuracy{_span(held_out['balanced_interval'])}"
+    own = held_out.get("roc_auc" if search["scoring"] == "roc_auc" else "score")
+    if own is not None and search["scoring"] not in ("accuracy", "balanced_accuracy"):
+        score = f"{search['scoring']} {own:.3f}, {score}"
     where = {
         "test-file": "on the test file",
         "nested": "on outer folds that repeat the whole job",

@@ -39,6 +39,10 @@ class EngineOptions(Options):
 
 def for_n_jobs(n_jobs: int | None, address: str | None) -> dict[str, Any]:
     """The settings that scikit-learn's `n_jobs` stands for."""
+    if isinstance(n_jobs, int) and n_jobs < -1 and address is None:
+        from joblib import effective_n_jobs
+
+        n_jobs = effective_n_jobs(n_jobs)
     alone = n_jobs == 1 and address is None
     return {
         "backend": "inline" if alone else "auto" if n_jobs is None and not address else "ray",

@@ -13,7 +13,7 @@ from swarm_ray.data import Schema
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
 from swarm_ray.fitness import FittedClassifier, fit_classifier, load_classifier
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.matrix import FeatureMatrix, checked_csr
 from swarm_ray.runs.atomic import write_atomically
 from swarm_ray.runs.folder import read_json, reading, write_json
 
@@ -123,9 +123,5 @@ def _matrix(arrays: dict[str, np.ndarray]) -> FeatureMatrix:
     owners = arrays["feature_of_column"]
     if "values" in arrays:
         return FeatureMatrix(arrays["values"], owners)
-    from scipy.sparse import csr_matrix
-
-    parts = (arrays["data"], arrays["indices"], arrays["indptr"])
-    values = csr_matrix(parts, shape=(len(arrays["y"]), len(owners)))
-    values.check_format()  # compiled code trusts these indices
+    values = checked_csr(arrays, (len(arrays["y"]), len(owners)))
     return FeatureMatrix(values, owners)

@@ -60,7 +60,7 @@ def score_held_out(
         "test-file": tested[:1] if inputs.test else [],
         design.resampling_method(settings, n_rows): outer_only(inputs, tested),
     }
-    summaries = []
+    skewed, summaries = design.is_skewed(inputs.train.y), []
     for method, own in methods.items():
         if method and own:
             evidence = Evidence(
@@ -71,7 +71,7 @@ def score_held_out(
                 [each.predictions for each in own],
                 n_rows if method == "nested" else len(own[0].truth),
             )
-            summaries.append(summarise(evidence, design.is_skewed(inputs.train.y), inputs.positive))
+            summaries.append(summarise(evidence, skewed, inputs.positive, settings.scoring))
     return summaries
 
 

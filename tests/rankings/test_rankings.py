@@ -132,3 +132,12 @@ rankings.rank_all(rankings.suited_names(matrix), matrix, np.arange(30) % 2)
 sys.exit("sklearn" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("make", [planted, documents])
+def test_ranking_some_rows_is_ranking_a_copy_of_them(make):
+    values, y = make()
+    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:150])
+    in_place = rankings.rank_all(EVERY, FeatureMatrix(values), y, rows=rows)
+    copied = rankings.rank_all(EVERY, FeatureMatrix(values[rows]), y[rows])
+    assert all(np.array_equal(in_place[name], copied[name]) for name in EVERY)

@@ -1,8 +1,10 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score, matthews_corrcoef
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
@@ -140,3 +142,17 @@ def test_a_class_with_fewer_rows_than_folds_works_and_is_named(shared_data, tmp_
     result = run(shared_data / "tables/zoo.csv", tmp_path / "out")
     assert result["held_out"]["accuracy"] > 0.8
     assert any("'amphibian' (4)" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize(
+    ("scoring", "reference"),
+    [("matthews_corrcoef", matthews_corrcoef), ("f1", partial(f1_score, pos_label="sick"))],
+)
+def test_the_held_out_score_is_by_the_scoring_of_the_search(scoring, reference, tmp_path):
+    data = samples.table(tmp_path / "data.csv", gap=1, share=0.3)
+    test = samples.table(tmp_path / "test.csv", gap=1, share=0.3, seed=1)
+    result = run(data, tmp_path / "out", "--test", test, "--scoring", scoring)
+    predicted = [row["prediction"] for row in swarm_ray("predict", tmp_path / "out", test).rows]
+    expected = reference(pd.read_csv(test)["class"], predicted)
+    assert result["held_out"]["score"] == pytest.approx(expected)
+    assert f"{scoring} {expected:.3f}" in (tmp_path / "out/report.html").read_text()

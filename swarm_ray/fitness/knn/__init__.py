@@ -6,6 +6,7 @@ from typing import Any
 from swarm_ray.config.classifiers import ClassifierOptions
 from swarm_ray.fitness.family import State, Untuned, require_defaults
 from swarm_ray.fitness.knn.classifier import Knn, KnnModel
+from swarm_ray.matrix import checked_csr
 
 # scikit-learn's names, with Minkowski's p where it counts.
 _METRICS: dict[tuple[str, int | None], str] = {
@@ -39,13 +40,6 @@ def from_estimator(estimator: Any) -> Knn:
 
 
 def load(state: State) -> KnnModel:
-    if "values" in state:
-        values = state["values"]
-    else:
-        from scipy.sparse import csr_array
-
-        values = csr_array(
-            (state["data"], state["indices"], state["indptr"]), tuple(state["shape"])
-        )
+    values = state["values"] if "values" in state else checked_csr(state, state["shape"])
     knn = Knn(int(state["neighbors"]), str(state["weights"]), str(state["metric"]))
     return KnnModel(knn, values, state["y"], int(state["n_classes"]))

@@ -20,6 +20,7 @@ from swarm_ray.fitness.margins import ClassWeight, credit_for, positive
 from swarm_ray.fitness.simd import LANES
 
 BATCH_BYTES = 128 << 20  # folds are solved together up to this; a fixed figure keeps one result
+MOST_PROBLEMS = 128  # classes times folds; more than this no longer fit the cache
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,10 @@ class LinearValidator:
         self._counts = folds.class_counts(training.y, training.n_classes)[0]
         self._n_outputs = training.n_classes - (training.n_classes == 2)
         entries = training.values.size  # stored ones, if sparse
-        n_folds = min(folds.n_folds, LANES)
+        # The softmax has a fold in each lane, and so needs as many as it can get.
+        fitting = min(max(MOST_PROBLEMS // self._n_outputs, 1), LANES)
+        self._most_together = LANES if linear.has_probabilities else fitting
+        n_folds = min(folds.n_folds, self._most_together)
         solving = min(self._bytes(training.values.shape[1], n_folds), BATCH_BYTES)
         solving = max(solving, self._bytes(training.values.shape[1], 1))
         self.memory_bytes = solving + entries * (48 if self._sparse else 16)
@@ -84,7 +88,7 @@ class LinearValidator:
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
         for number, mask in enumerate(masks):
             columns = np.flatnonzero(mask)
-            together = LANES
+            together = self._most_together
             while together > 1 and self._bytes(len(columns), together) > BATCH_BYTES:
                 together -= 1
             design = design_of(self._cut(columns), centre=self._linear.has_probabilities)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.fitness.family import State
-from swarm_ray.matrix import is_sparse
+from swarm_ray.matrix import checked_csr, is_sparse
 
 ENTRIES_AT_ONCE = 2**21
 
@@ -69,14 +69,7 @@ class SvmModel:
 
 
 def load(state: State) -> SvmModel:
-    if "vectors" in state:
-        vectors = state["vectors"]
-    else:
-        from scipy.sparse import csr_array
-
-        parts = state["data"], state["indices"], state["indptr"]
-        vectors = csr_array(parts, shape=tuple(state["shape"]))
-        vectors.check_format()  # SciPy's products trust the indices, and a run may be a stranger's
+    vectors = state["vectors"] if "vectors" in state else checked_csr(state, state["shape"])
     arrays = state["class_start"], state["alpha"], state["bias"], state["present"]
     return SvmModel(vectors, *arrays, float(state["gamma"]))
 

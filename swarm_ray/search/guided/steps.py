@@ -53,9 +53,9 @@ class Stepper:
         return self._moves_left <= 0 or not self._untried.any() or self._idle >= patience
 
     def _masks(self, pool_bits: np.ndarray) -> np.ndarray:
-        bits = np.zeros((len(pool_bits), self._space.dimensions), bool)
-        bits[:, self._pool] = pool_bits
-        return self._space.masks(bits)
+        masks = np.zeros((len(pool_bits), self._space.n_features), bool)
+        masks[:, self._space.keep], masks[:, self._space.free[self._pool]] = True, pool_bits
+        return masks
 
     def generation(self) -> Rounds:
         """Two batches, no more: workers wait at the end of each."""

@@ -11,6 +11,7 @@ from swarm_ray.search.guided.automata import Automata
 from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.guided.sizing import appraise
 from swarm_ray.search.guided.space import lay_out_trials
+from swarm_ray.search.guided.vote import QUORUM, consensus, votes_for
 from tests.search.drive import Planted, drive, start
 
 
@@ -132,3 +133,36 @@ def test_a_trial_never_ranks_on_the_rows_that_judge_it(splitter, n_trials):
     for folds, rows in trials:
         assert len(rows) >= 20
         assert not any(np.isin(splits[fold][1], rows).any() for fold in folds)
+
+
+def two_rankings(first, second, limit=None):
+    rankings = {"first": np.array(first), "second": np.array(second)}
+    return SubsetSpace(len(first), limit, rankings=rankings, class_counts=np.array([50, 50]))
+
+
+def test_rankings_that_each_find_a_part_are_joined():
+    worth = np.array([0.2, 0.2, -0.1, -0.1, -0.1, -0.1])
+    space = two_rankings([0, 2, 3, 4, 5, 1], [1, 5, 4, 3, 2, 0])
+    chosen = drive(lambda masks: 0.5 + masks @ worth, space).chosen
+    assert list(np.flatnonzero(chosen.candidate)) == [0, 1]
+
+
+def test_a_consensus_of_twins_loses_to_one_of_them():
+    space = two_rankings([0, 2, 3, 4, 5, 1], [1, 5, 4, 3, 2, 0])
+
+    def score(masks):
+        return 0.5 + 0.4 * masks[:, :2].any(axis=1) - 0.1 * masks[:, 2:].sum(axis=1)
+
+    trace = drive(score, space)
+    assert list(np.flatnonzero(trace.asked[-1])) == [0, 1]
+    assert trace.chosen.size == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_consensus_is_the_best_supported_features_that_fit(seed):
+    rng = np.random.default_rng(seed)
+    subsets, room = rng.random((6, 12)) < 0.4, rng.integers(1, 12)
+    votes = votes_for(rng.normal(size=6), 2.0)
+    support, bits = votes @ subsets, consensus(subsets, votes, rng.permutation(12), room)
+    assert bits.sum() == min(room, (support >= QUORUM).sum())
+    assert support[bits].min(initial=1) >= support[~bits].max(initial=0) - 1e-12
