@@ -16,6 +16,6 @@ WORKDIR /home/ray
 # What start-node.sh sets up and explains, for KubeRay, which starts Ray without it.
 RUN echo '{}' > ray_bootstrap_config.yaml
 ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1 \
-    RAY_worker_cap_enabled=0 RAY_worker_lease_timeout_milliseconds=10000
+    RAY_worker_cap_enabled=0 RAY_worker_lease_timeout_milliseconds=10000 GRPC_ENABLE_FORK_SUPPORT=0
 
 CMD ["start-node.sh", "head"]

@@ -41,6 +41,8 @@ export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1
 export RAY_worker_cap_enabled=0
 # A worker idles while its lease is renewed, by default twice a second.
 export RAY_worker_lease_timeout_milliseconds="${RAY_worker_lease_timeout_milliseconds:-10000}"
+# With gRPC's fork handlers on, the server that Ray starts for a ray:// client often dies at once.
+export GRPC_ENABLE_FORK_SUPPORT=0
 
 if [ "$role" = worker ]; then
     head=$1 && shift

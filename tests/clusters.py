@@ -49,6 +49,11 @@ def free_port():
         return server.getsockname()[1]
 
 
+def is_listening(host, port):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
 class Service:
     """A process, its descendants and its log."""
 

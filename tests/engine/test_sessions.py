@@ -13,7 +13,7 @@ import threading
 import pytest
 
 from swarm_ray.errors import InputError
-from tests.clusters import REPOSITORY, Cluster, free_port
+from tests.clusters import REPOSITORY, Cluster, free_port, is_listening
 from tests.engine.processes import Marked
 
 PRELUDE = """
@@ -154,7 +154,8 @@ def environment():
     with Cluster() as cluster:
         cluster.environment["PYTHONPATH"] = str(REPOSITORY)
         client_port = free_port()
-        cluster.add_node(1, f"--ray-client-server-port={client_port}")
+        head = cluster.add_node(1, f"--ray-client-server-port={client_port}")
+        head.wait_until(lambda: is_listening("127.0.0.2", client_port), "the client server")
         client = f"ray://127.0.0.2:{client_port}"
         yield cluster.environment | {"ADDRESS": cluster.address, "CLIENT": client}
 

@@ -4,13 +4,12 @@ import json
 import os
 import secrets
 import shutil
-import socket
 from contextlib import contextmanager
 from unittest import mock
 
 import pytest
 
-from tests.clusters import Service, free_port
+from tests.clusters import Service, free_port, is_listening
 
 BUCKET = "bucket"
 
@@ -39,12 +38,8 @@ def s3_server(folder, ip="127.0.0.1"):
         "AWS_EC2_METADATA_DISABLED": "true",
     }
 
-    def is_listening():
-        with socket.socket() as probe:
-            return probe.connect_ex((ip, ports["s3.port"])) == 0
-
     try:
-        server.wait_until(is_listening, "the S3 server")
+        server.wait_until(lambda: is_listening(ip, ports["s3.port"]), "the S3 server")
         with mock.patch.dict(os.environ, variables):
             s3fs.S3FileSystem(skip_instance_cache=True).mkdir(BUCKET)
         yield variables
