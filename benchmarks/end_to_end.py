@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.datasets import NUMERIC_TABLES, load_table, table_path
+from benchmarks.markdown import heading, row
 
 EVALUATIONS = 3000
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -68,18 +69,22 @@ def main():
             kept.write_text(json.dumps(counts))
     if arguments.count_only:
         return
-    print("| Table | swarm-ray | sklearn-genetic-opt | Ratio | MAFESE | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|")
+    heading("Table", "swarm-ray", "sklearn-genetic-opt", "Ratio", "MAFESE", "Ratio")
     ratios = []
     for table in arguments.tables:
         own = ours(table)
         genetic = whole_run(python, "genetic", table, arguments.seconds, counts[table])
         mafese = whole_run(python, "mafese", table, arguments.seconds / 2, EVALUATIONS)
         ratios.append((genetic / own, mafese / own))
-        figures = f"{genetic:.0f} s | {genetic / own:.1f}x | {mafese:.1f} s | {mafese / own:.1f}x"
-        print(f"| {table} | {own:.2f} s | {figures} |", flush=True)
+        figures = (
+            f"{genetic:.0f} s",
+            f"{genetic / own:.1f}x",
+            f"{mafese:.1f} s",
+            f"{mafese / own:.1f}x",
+        )
+        row(table, f"{own:.2f} s", *figures)
     means = [geometric_mean(column) for column in zip(*ratios, strict=True)]
-    print(f"| **geometric mean** | | | **{means[0]:.1f}x** | | **{means[1]:.1f}x** |")
+    row("**geometric mean**", "", "", f"**{means[0]:.1f}x**", "", f"**{means[1]:.1f}x**")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import load_corpus, load_table
+from benchmarks.markdown import heading, row
 from swarm_ray.fitness import build_objective
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.splits import stratified_folds
@@ -49,9 +50,9 @@ def many_rows(n_rows=100_000, n_terms=10**6, length=40):
             time.perf_counter() - started,
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
         )
-        print(f"| {label} | {mask.sum():,} | {took:.1f} | {peak >> 10} |")
+        row(label, f"{mask.sum():,}", f"{took:.1f}", peak >> 10)
 
-    print("| Data | Columns | Seconds | The process's peak memory so far, MiB |\n|---|--:|--:|--:|")
+    heading("Data", "Columns", "Seconds", "The process's peak memory so far, MiB")
     measure("50 normal columns", rng.normal(size=(n_rows, 50)), np.arange(50) < 25)
     terms = (n_terms ** rng.random(n_rows * length)).astype(np.int32) - 1  # Zipf's law
     entries = (rng.random(len(terms)) + 0.1, terms, np.arange(n_rows + 1) * length)
@@ -66,8 +67,7 @@ def main():
     print(
         f"BLAS: {multiply_adds / 1e9:.0f} G multiply-adds/s. Memory: {bandwidth / 1e9:.0f} GB/s.\n"
     )
-    print("| Set | Ours, ms | Products at the BLAS rate, ms | Distances read from memory, ms |")
-    print("|---|--:|--:|--:|")
+    heading("Set", "Ours, ms", "Products at the BLAS rate, ms", "Distances read from memory, ms")
     for name, load in ("madelon", load_table), ("magic", load_table), ("r8", load_corpus):
         X, y = load(name)
         mask = np.random.default_rng(0).permutation(X.shape[1]) < X.shape[1] // 2
@@ -76,10 +76,8 @@ def main():
         rows = X[:, mask].getnnz(axis=0) if name == "r8" else np.full(mask.sum(), len(y))
         products = (rows.astype(float) ** 2).sum() / 2  # each pair of rows once, zeros skipped
         distance_bytes = 4 * len(y) ** 2 / 2
-        print(
-            f"| {name} | {1e3 * ours:.1f} | {1e3 * products / multiply_adds:.1f} "
-            f"| {1e3 * distance_bytes / bandwidth:.1f} |"
-        )
+        times = ours, products / multiply_adds, distance_bytes / bandwidth
+        row(name, *(f"{1e3 * each:.1f}" for each in times))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import CORPORA, NUMERIC_TABLES, load_corpus, load_table
+from benchmarks.markdown import heading, row
 from swarm_ray import Evaluator
 
 FAMILIES = ("knn", "svm", "nb", "linear-svm", "logistic")
@@ -128,7 +129,7 @@ def measure(name, arguments, ratios):
                 ratios[family, group_of(name, X), kind].append(theirs / ours)
                 gap = "" if np.isnan(reference) else f"{abs(score - reference):.4f}"
                 cells += [f"{1e3 * theirs:,.0f}", f"{theirs / ours:,.0f}x", gap]
-            print(f"| {' | '.join(cells)} |", flush=True)
+            row(*cells)
 
 
 def main():
@@ -141,15 +142,14 @@ def main():
     parser.add_argument("--folds", type=int, default=10, help="time scikit-learn on so many folds")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    print("| Set | Rows | Columns | Path | Ours, ms | scikit-learn, ms | Ratio | Score gap |")
-    print("|---|--:|--:|---|--:|--:|--:|--:|")
+    heading("Set", "Rows", "Columns", "Path", "Ours, ms", "scikit-learn, ms", "Ratio", "Score gap")
     ratios = defaultdict(list)
     with threadpool_limits(1):
         for name in arguments.sets.split(","):
             measure(name, arguments, ratios)
-    print("\n| Classifier | Data | Masks | Geometric mean | Lowest |\n|---|---|---|--:|--:|")
+    heading("Classifier", "Data", "Masks", "Geometric mean", "Lowest")
     for case, found in sorted(ratios.items()):
-        print(f"| {' | '.join(case)} | {geometric_mean(found):,.0f}x | {min(found):,.0f}x |")
+        row(*case, f"{geometric_mean(found):,.0f}x", f"{min(found):,.0f}x")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.markdown import heading, row
+
 TIMER = """
 import json, resource, sys, time
 path = sys.argv[1]
@@ -63,28 +65,28 @@ def write_table(path: Path, n_rows: int, n_columns: int, mixed: bool = False) ->
             if mixed:
                 cells[:, ::5] = chance.choice(levels, cells[:, ::5].shape)
                 cells[chance.random(cells.shape) < 0.02] = ""
-            for row, values in enumerate(cells.tolist(), start):
-                file.write(f"{f'S{row},' * mixed}{','.join(values)},{row % 3}\n")
+            for line, values in enumerate(cells.tolist(), start):
+                file.write(f"{f'S{line},' * mixed}{','.join(values)},{line % 3}\n")
 
 
 def write_corpus(path: Path, n_documents: int) -> None:
     """A hundred words a document, drawn by Zipf's law from 200,000."""
     chance = np.random.default_rng(0)
     letters = chance.choice(list("aeioubcdfglmnprst"), (50_000, 6))
-    roots = ["".join(row) for row in letters]
+    roots = ["".join(word) for word in letters]
     words = np.array([root + end for root in roots for end in ("", "s", "ing", "ed,")], object)
     weights = 1 / np.arange(1, len(words) + 1)
     picks = chance.choice(len(words), (n_documents, 100), p=weights / weights.sum())
-    lines = (f"class{row % 8}\t{' '.join(words[pick])}\n" for row, pick in enumerate(picks))
+    lines = (f"class{line % 8}\t{' '.join(words[pick])}\n" for line, pick in enumerate(picks))
     path.write_text("".join(lines), encoding="utf-8")
 
 
 def write_svmlight(path: Path, n_rows: int, n_columns: int) -> None:
     chance = np.random.default_rng(0)
     with path.open("w", encoding="utf-8") as file:
-        for row in range(n_rows):
+        for line in range(n_rows):
             columns = np.unique(chance.integers(1, n_columns, 100)).tolist()
-            file.write(f"{row % 2} {' '.join(f'{column}:0.25' for column in columns)}\n")
+            file.write(f"{line % 2} {' '.join(f'{column}:0.25' for column in columns)}\n")
 
 
 class Case(NamedTuple):
@@ -155,9 +157,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2, help="0 only writes the inputs")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    print(
-        "| Input | MB | swarm-ray, s | Peak MB | Peer, s (ours / theirs) |\n|---|---|---|---|---|"
-    )
+    heading("Input", "MB", "swarm-ray, s", "Peak MB", "Peer, s (ours / theirs)")
     for case in CASES:
         if arguments.words and not any(word in case.name for word in arguments.words):
             continue
@@ -173,10 +173,7 @@ def main() -> None:
                 f"{name} {took:.2f} ({seconds / took:.2f})" for name, took in peers.items()
             )
             size = path.stat().st_size / 1e6
-            print(
-                f"| {case.name} | {size:.0f} | {seconds:.2f} | {memory:.0f} | {beside} |",
-                flush=True,
-            )
+            row(case.name, f"{size:.0f}", f"{seconds:.2f}", f"{memory:.0f}", beside)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import CORPORA, load_corpus, load_table
 from benchmarks.kernels import draw_masks, mask_kinds
+from benchmarks.markdown import heading, row
 from swarm_ray import Evaluator
 from swarm_ray.config.classifiers import ClassifierOptions
 from swarm_ray.fitness.fitted import fit_classifier
@@ -42,18 +43,15 @@ def time_ours(X, y, classifier, splits, masks):
 
 
 def linear_models():
-    print("| Set | Columns | Classifier | Ours, ms | scikit-learn, ms | Ratio |")
-    print("|---|--:|---|--:|--:|--:|")
+    heading("Set", "Columns", "Classifier", "Ours, ms", "scikit-learn, ms", "Ratio")
     for name in ("wine", "vehicle", "prostate", "spambase", "r8"):
         for X, y, splits, masks in cases(name):
             values = (normalize if name in CORPORA else scale)(X[:, masks[0]])
             for classifier, peer in PEERS.items():
                 ours = time_ours(X, y, classifier, splits, masks)
                 theirs = best_seconds(partial(cross_val_score, cv=splits), peer, values, y, times=1)
-                print(
-                    f"| {name} | {masks.sum():,} | {classifier} | {1e3 * ours:,.1f} "
-                    f"| {1e3 * theirs:,.0f} | {theirs / ours:,.1f}x |"
-                )
+                times = f"{1e3 * ours:,.1f}", f"{1e3 * theirs:,.0f}", f"{theirs / ours:,.1f}x"
+                row(name, f"{masks.sum():,}", classifier, *times)
 
 
 def svm_limits():
@@ -62,18 +60,15 @@ def svm_limits():
     read = memory.nbytes / best_seconds(memory.max)
     write = memory.nbytes / best_seconds(memory.fill, 2)
     print(f"\nRead {read / 1e9:.0f} GB/s, write {write / 1e9:.0f} GB/s\n")
-    print("| Set | Rows | Support vectors | Their rows, MB | Floor, ms | Ours, ms | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    heading("Set", "Rows", "Support vectors", "Their rows, MB", "Floor, ms", "Ours, ms", "Ratio")
     for name in ("magic", "r8"):
         X, y, splits, masks = next(cases(name))
         options = ClassifierOptions(classifier="svm")
         model = fit_classifier(FeatureMatrix(X[:, masks[0]]), y, options, 0).model
         size = 4 * model.vectors.shape[0] * len(y)
         floor, ours = size / read + size / write, time_ours(X, y, "svm", splits, masks)
-        print(
-            f"| {name} | {len(y):,} | {model.vectors.shape[0]:,} | {size / 1e6:,.0f} "
-            f"| {1e3 * floor:,.0f} | {1e3 * ours:,.0f} | {ours / floor:.0f}x |"
-        )
+        figures = len(y), model.vectors.shape[0], size / 1e6, 1e3 * floor, 1e3 * ours
+        row(name, *(f"{figure:,.0f}" for figure in figures), f"{ours / floor:.0f}x")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from benchmarks.markdown import heading, row
 from swarm_ray import features
 from swarm_ray.config.algorithms import ALGORITHMS
 from swarm_ray.config.search import SearchOptions
@@ -81,32 +82,31 @@ def peer(folder):
             total = cells.query(where)[["evaluations", "computed", "seconds"]].sum()
             each = np.median(seconds)
             rows.append([classifier, *total, total.evaluations * each, total.computed * each])
-    print("| Classifier | Evaluations | Distinct | Here, s | scikit-learn, s | With a cache, s |")
-    print("|---|--:|--:|--:|--:|--:|")
+    heading(
+        "Classifier", "Evaluations", "Distinct", "Here, s", "scikit-learn, s", "With a cache, s"
+    )
     sums = pd.DataFrame(rows).groupby(0, sort=False).sum()
     sums.loc["all"] = sums.sum()
     for classifier, figures in sums.iterrows():
-        print(f"| {classifier} | {' | '.join(f'{figure:,.0f}' for figure in figures)} |")
+        row(classifier, *(f"{figure:,.0f}" for figure in figures))
 
 
 def table(folder):
     cells = pd.read_csv(folder / "results.csv")
     means = cells.groupby(["problem", "classifier"])[["search_score", "size", "fitness"]].mean()
-    print("| Set | IAGMFS | paper | KIAGM | paper | NIAGM | paper |\n|---|" + "--:|" * 6)
+    heading("Set", "IAGMFS", "paper", "KIAGM", "paper", "NIAGM", "paper")
     for name, published in TABLE_5.items():
         here = [means.loc[name, classifier] for classifier in PEERS]
-        texts = [f"{row.search_score:.4f} ({row['size']:.1f})".lstrip("0") for row in here]
-        print(f"| {name} | {' | '.join(map(' | '.join, zip(texts, published, strict=True)))} |")
+        texts = [f"{own.search_score:.4f} ({own['size']:.1f})".lstrip("0") for own in here]
+        row(name, *(cell for pair in zip(texts, published, strict=True) for cell in pair))
 
-    print(
-        "\n| Set | IAGMFS fitness | Best of all subsets | Runs that found it |\n|---|--:|--:|--:|"
-    )
+    heading("Set", "IAGMFS fitness", "Best of all subsets", "Runs that found it")
     for name, settings, _, matrix, y in encoded_sets():
         if name in ENUMERATED:
             runs = cells.query(f"problem == {name!r} and classifier == 'svm'")
             optima = np.array([best_fitness(matrix, y, settings, seed) for seed in runs.seed])
             found = f"{np.isclose(runs.fitness, optima).sum()} of {len(runs)}"
-            print(f"| {name} | {runs.fitness.mean():.4f} | {optima.mean():.4f} | {found} |")
+            row(name, f"{runs.fitness.mean():.4f}", f"{optima.mean():.4f}", found)
 
 
 def best_fitness(matrix, y, settings, seed):
@@ -118,8 +118,7 @@ def best_fitness(matrix, y, settings, seed):
 
 def overhead(_):
     widths = {30: 3000, 43_305: 300, 1_000_000: 90}  # features: evaluations
-    print(f"| µs for each evaluation | {' | '.join(f'{d:,} features' for d in widths)} |")
-    print("|---|" + "--:|" * len(widths))
+    heading("µs for each evaluation", *(f"{d:,} features" for d in widths))
     rng = np.random.default_rng(0)
     for algorithm in (name for name in ALGORITHMS if name != "guided"):
         costs = []
@@ -132,7 +131,7 @@ def overhead(_):
                 search.tell(Scores(rng.random((count, 2, 1))))
                 spent += count
             costs.append(f"{(time.perf_counter() - started) / spent * 1e6:,.0f}")
-        print(f"| {algorithm} | {' | '.join(costs)} |")
+        row(algorithm, *costs)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 
 from benchmarks.datasets import NUMERIC_TABLES
+from benchmarks.markdown import print_table
 from benchmarks.quality_rivals import RIVALS, results
 from swarm_ray.assess.design import is_skewed
 from swarm_ray.config import Settings
@@ -23,12 +24,6 @@ def select(values, y, seed, engine=Engine, protect=True, **settings):
     with engine(options) as running:
         [plan] = plan_searches([problem], options, running)
         return np.flatnonzero(running.run([plan.job])[0].chosen.candidate)
-
-
-def print_table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(map(str, row)), "|", flush=True)
-    print()
 
 
 def main():

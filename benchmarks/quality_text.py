@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.datasets import corpus_path, language_of
-from benchmarks.quality import print_table
+from benchmarks.markdown import print_table
 from benchmarks.quality_rivals import elimination_order, stored
 from swarm_ray.config import Settings
 from swarm_ray.data import read_new, read_training

@@ -12,7 +12,8 @@ from functools import cache, partial
 import numpy as np
 
 from benchmarks.datasets import CORPORA, LARGE_TABLES, SMALL_TABLES, corpus_path, language_of
-from benchmarks.quality import print_table, select
+from benchmarks.markdown import print_table
+from benchmarks.quality import select
 from benchmarks.quality_rivals import split, stored
 from swarm_ray.config import Settings
 from swarm_ray.data import read_training
@@ -26,7 +27,7 @@ TERMS = 200
 SMALL = dict.fromkeys(SMALL_TABLES, 6)  # how many splits of each
 LARGE = {name: 2 for name in LARGE_TABLES if name != "magic"}
 TEXT = dict.fromkeys(CORPORA, 2)
-DENSE_RANKINGS = ["anova", "mrmr", "margin", "ridge", "neighbors"]
+DENSE_RANKINGS = ["anova", "margin", "neighbors"]
 
 
 class RememberingEngine(Engine):

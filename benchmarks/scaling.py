@@ -15,7 +15,8 @@ import numpy as np
 import psutil
 
 from benchmarks import datasets
-from benchmarks.scaling_cluster import heading, random_job, row
+from benchmarks.markdown import heading, row
+from benchmarks.scaling_cluster import random_job
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, stop_ray
 from swarm_ray.matrix import FeatureMatrix

@@ -13,6 +13,7 @@ from itertools import product
 
 import numpy as np
 
+from benchmarks.markdown import heading, row
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine import Engine, SearchJob, stop_ray
 from swarm_ray.objective import Scores
@@ -32,16 +33,6 @@ LEAN_NODES = {
 
 MODEL_CPUS = (16, 64, 256, 1000)
 ROUND_TRIP, LINK_BYTES_A_SECOND = 0.01, 1e9 / 8  # assumed
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 @dataclass
