@@ -49,9 +49,8 @@ def main():
     rows.append(["mean (median)", *summary, ""])
     print_table(["Set", *found, "guided − all, points"], rows)
     for method in list(found)[1:]:
-        pairs = zip(found["guided"], found[method], strict=True)
-        lead = np.mean([(ours[: len(theirs)] - theirs)[:, 0].mean() for ours, theirs in pairs])
-        print(f"guided leads {method} by {100 * lead:.2f} points on the same splits")
+        lead = np.mean(accuracy["guided"]) - np.mean(accuracy[method])
+        print(f"guided leads {method} by {100 * lead:.2f} points")
 
 
 if __name__ == "__main__":

@@ -26,9 +26,7 @@ SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 1000)
 table = cache(load_table)
 
 
-def seeds(name, method=None):
-    if method == "genetic":  # up to minutes for each split
-        return range(1)
+def seeds(name):
     return range(10 if name in SMALL_TABLES else 3)
 
 
@@ -98,10 +96,10 @@ def genetic(values, y, seed):
 
     search = GAFeatureSelectionCV(
         KNeighborsClassifier(5, algorithm="brute"),
-        cv=StratifiedKFold(3, shuffle=True, random_state=seed),
+        cv=StratifiedKFold(5, shuffle=True, random_state=seed),
         scoring="accuracy",
         population_size=30,
-        generations=10,
+        generations=20,
         random_state=seed,
         verbose=False,
     )
@@ -120,7 +118,7 @@ def results(method, name, select=None):
     """(accuracy, size) for each split, computed with `select` where the store lacks it."""
     return [
         stored(f"{method}/{name}-{seed}", select and (lambda seed=seed: judge(select, name, seed)))
-        for seed in seeds(name, method)
+        for seed in seeds(name)
     ]
 
 
