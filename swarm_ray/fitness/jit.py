@@ -1,6 +1,8 @@
 """How kernels are compiled and called."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -10,15 +12,21 @@ import numpy as np
 # Untyped, because kernels call an intrinsic without the first argument that it is declared with.
 intrinsic: Any = numba.extending.intrinsic
 
+# numba renews a cached kernel only when its own file changes, not the files of what it calls, and
+# its cache outlives an upgrade. So a kernel's name includes a digest of all that it could call.
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+_EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
+
 
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """`numba.njit` without the GIL, cached on disk.
 
     numba keeps the cache beside the source or, where that folder is read-only, in the user's cache
-    folder. It notices edits to a kernel's own file only, not to the files of kernels that it calls.
+    folder.
     """
     if function is None:
         return lambda function: jit(function, **options)
+    function.__qualname__ += f"_{_EDITION}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         return numba.njit(cache=True, **options)(function)

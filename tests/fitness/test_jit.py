@@ -1,8 +1,11 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+
+from swarm_ray.fitness import jit
 
 KERNEL = """
 from swarm_ray.fitness.jit import jit
@@ -28,3 +31,14 @@ def test_kernels_are_cached_where_their_folder_cannot_be_written(tmp_path):
     assert run("cache") == ["42", "0"]
     assert run("cache") == ["42", "1"]
     assert run("__pycache__") == ["42", "0"]  # with nowhere to write, it still runs
+
+
+def test_an_upgrade_of_a_called_function_reaches_the_cached_kernel(tmp_path):
+    shutil.copy(jit.__file__, tmp_path)
+    caller = "from jit import jit\nfrom called import answer\n@jit\ndef ask(): return answer()"
+    (tmp_path / "caller.py").write_text(caller)
+    called = "from jit import helper\n@helper\ndef answer(): return {}"
+    command = [sys.executable, "-B", "-c", "import caller; print(caller.ask())"]
+    for answer in (1, 2):
+        (tmp_path / "called.py").write_text(called.format(answer))
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == answer
