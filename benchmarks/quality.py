@@ -17,10 +17,10 @@ from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.selection import Problem, plan_searches
 
 
-def select(values, y, seed, engine=Engine, protect=True, **settings):
+def select(values, y, seed, engine=Engine, **settings):
     """The columns that the command line would pick."""
     options = Settings(seed=seed, backend="inline", **settings)
-    problem = Problem("", FeatureMatrix(values), y, protect_small_classes=protect and is_skewed(y))
+    problem = Problem("", FeatureMatrix(values), y, protect_small_classes=is_skewed(y))
     with engine(options) as running:
         [plan] = plan_searches([problem], options, running)
         return np.flatnonzero(running.run([plan.job])[0].chosen.candidate)

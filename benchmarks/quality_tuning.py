@@ -5,9 +5,9 @@ the seeds start at 100.
 """
 
 import sys
-import time
 import warnings
 from functools import cache, partial
+from unittest.mock import patch
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from swarm_ray.engine import Engine
 from swarm_ray.features import extract, fit_encoder
 from swarm_ray.fitness import fit_classifier
 from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.search.guided import vote
 from swarm_ray.splits import holdout
 
 TERMS = 200
@@ -61,18 +62,18 @@ def corpus_split(name, seed, stop_words):
     return matrix.values, y[train], encoder.transform(dataset.take(test)).values, y[test]
 
 
-def measure(name, seed, stop_words=False, protect=True, **settings):
-    """The held-out accuracy of the classifier that searched, the size, and processor seconds."""
+def measure(name, seed, stop_words=False, quorum=vote.QUORUM, **settings):
+    """The held-out accuracy of the classifier that searched, and the size."""
     if name in CORPORA:
         train, y_train, test, y_test = corpus_split(name, seed, stop_words)
         settings = {"max_features": TERMS, **settings}
     else:
         train, y_train, test, y_test = split(name, seed)
-    started, engine = time.process_time(), partial(RememberingEngine, (name, seed, stop_words))
-    columns = select(train, y_train, seed, engine, protect, **settings)
-    seconds = time.process_time() - started
+    engine = partial(RememberingEngine, (name, seed, stop_words))
+    with patch.object(vote, "QUORUM", quorum):
+        columns = select(train, y_train, seed, engine, **settings)
     model = fit_classifier(FeatureMatrix(train[:, columns]), y_train, Settings(**settings), seed)
-    return np.mean(model.predict(test[:, columns]) == y_test), len(columns), seconds
+    return np.mean(model.predict(test[:, columns]) == y_test), len(columns)
 
 
 def cell(sets, settings):
@@ -105,6 +106,8 @@ def survey():
         [label, *(cell(sets, {"guided": {"moves": 0, **change}}) for sets in (SMALL, LARGE))]
         for label, change in variants.items()
     ]
+    no_vote = {"guided": {"moves": 0}, "quorum": 2}  # which no feature can reach
+    rows.append(["no vote", *(cell(sets, no_vote) for sets in (SMALL, LARGE))])
     print_table(["Survey", "11 small tables", "5 large tables"], rows)
 
 
