@@ -35,8 +35,6 @@ class Progress:
     evaluations: int
     planned: int
     per_second: float
-    finished: int
-    searches: int
     best_score: float | None  # of the first search
     best_size: int | None
 

@@ -73,5 +73,4 @@ class Ledger:
         evaluations, planned = map(sum, zip(*self._counts.values(), strict=True))
         score, size = self._best or (None, None)
         per_second = evaluations / max(time.monotonic() - self._started, 1e-9)
-        finished = len(self.jobs) - self.open_searches
-        return Progress(evaluations, planned, per_second, finished, len(self.jobs), score, size)
+        return Progress(evaluations, planned, per_second, score, size)

@@ -109,7 +109,7 @@ def _run(
         used = round(record.get("evaluations", 0))
         spent, planned = spent + used, planned - budgets[index] + used
         rate = spent / (time.monotonic() - started)
-        listener.progress(Progress(spent, planned, rate, len(records), len(cells), None, None))
+        listener.progress(Progress(spent, planned, rate, None, None))
     return records
 
 

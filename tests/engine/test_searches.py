@@ -165,7 +165,7 @@ def test_the_progress_callback_can_stop_the_searches(make_engine, backend):
     assert outcome.stop == "interrupted"
     assert reports[-2].planned == 11 * 10**6
     last = reports[-1]
-    assert (last.evaluations, last.finished) == (outcome.evaluations, 1)
+    assert last.evaluations == outcome.evaluations
     assert (last.best_score, last.best_size) == (outcome.chosen.score, outcome.chosen.size)
 
 
