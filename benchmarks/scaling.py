@@ -103,35 +103,41 @@ def two_processes(workloads):
 
 def workers():
     swarm = job_for("r8", algorithm="pso-la", evaluations=195)
-    guided = job_for("r8", algorithm="guided", evaluations=400)
+    guided = job_for("r8", algorithm="guided", max_features=50)
     masks = np.random.default_rng(0).random((200, swarm.make_search().ask().shape[1])) < 0.5
     workloads = {
         "200 random masks, as `Evaluator` scores them": ([swarm], masks),
         "one `pso-la` search": ([swarm], None),
         "one `guided` search": ([guided], None),
         "three `pso-la` searches side by side": ([replace(swarm, max_evaluations=93)] * 3, None),
+        "three `guided` searches side by side": ([guided] * 3, None),
     }
-    apart = two_processes(list(workloads.values()))
-    on_ray = throughputs(workloads.values(), "ray")
+    work = list(workloads.values())
+    rounds = [(two_processes(work), throughputs(work, "ray")) for _ in range(3)]
+    apart, on_ray = np.median(rounds, axis=0)
     heading("R8, KNN", "Two processes, evaluations/s", "Two Ray workers", "Ratio")
     for name, alone, together in zip(workloads, apart, on_ray, strict=True):
         row(name, f"{alone:.1f}", f"{together:.1f}", f"{together / alone:.0%}")
 
 
+def whole_command(name, options, backend):
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "swarm_ray", "run", datasets.table_path(name)]
+        command += [*options.split(), "--assess", "none", "--quiet", "--backend", backend]
+        return timed(subprocess.check_output, [*command, "--out", f"{folder}/run"])
+
+
 def auto():
-    """Whole commands, from the start of Python to its end."""
     heading("Run", "inline, s", "ray", "auto", "auto over the better")
     for name, options in [
         ("wine", "--algorithm iagm"),
+        ("madelon", "--algorithm pso --evaluations 600"),
         ("madelon", "--algorithm pso --evaluations 1200"),
         ("madelon", "--algorithm pso --evaluations 2000"),
     ]:
-        seconds = []
-        for backend in ("inline", "ray", "auto"):
-            with tempfile.TemporaryDirectory() as folder:
-                command = [sys.executable, "-m", "swarm_ray", "run", datasets.table_path(name)]
-                command += [*options.split(), "--assess", "none", "--quiet", "--backend", backend]
-                seconds.append(timed(subprocess.check_output, [*command, "--out", f"{folder}/run"]))
+        backends = "inline", "ray", "auto"
+        rounds = [[whole_command(name, options, each) for each in backends] for _ in range(3)]
+        seconds = np.median(rounds, axis=0)
         ratio = seconds[2] / min(seconds[:2])
         row(f"{name} `{options}`", *(f"{each:.1f}" for each in seconds), f"{ratio:.2f}")
 
