@@ -123,7 +123,7 @@ def workers():
 def whole_command(name, options, backend):
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "swarm_ray", "run", datasets.table_path(name)]
-        command += [*options.split(), "--assess", "none", "--quiet", "--backend", backend]
+        command += ["--assess", "none", *options.split(), "--quiet", "--backend", backend]
         return timed(subprocess.check_output, [*command, "--out", f"{folder}/run"])
 
 
@@ -134,6 +134,7 @@ def auto():
         ("madelon", "--algorithm pso --evaluations 600"),
         ("madelon", "--algorithm pso --evaluations 1200"),
         ("madelon", "--algorithm pso --evaluations 2000"),
+        ("spambase", "--assess nested"),
     ]:
         backends = "inline", "ray", "auto"
         rounds = [[whole_command(name, options, each) for each in backends] for _ in range(3)]

@@ -46,7 +46,9 @@ class GuidedSearch(RoundSearch):
         self._trials = known.trials[: effort.n_trials]
         self._sizes, self._moves, self._may_vote = effort.sizes, effort.moves, effort.joins
         self._favourite = known.favourite
-        self.planned_evaluations = effort.before_steps + min(effort.moves, 20 * space.dimensions)
+        self._with_steps = effort.before_steps + min(effort.moves, 20 * space.dimensions)
+        will_step = space.room + len(space.keep) <= LARGEST_START  # else the vote decides
+        self.planned_evaluations = self._with_steps if will_step else effort.before_steps
 
     def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
         return self._merit.of(sizes(candidates), scores)
@@ -113,7 +115,7 @@ class GuidedSearch(RoundSearch):
         return [np.searchsorted(free, ranking[np.isin(ranking, free)]) for ranking in rankings]
 
     def _step_from(self, bits: np.ndarray, scores: Scores) -> Rounds:
-        pool = self._pool(bits)
+        self.planned_evaluations, pool = self._with_steps, self._pool(bits)
         start = Subset(bits[pool], scores)
         automata = Automata(len(pool), self.options.automaton_depth, self._rng)
         stepper = Stepper(start, pool, self.space, self._merit, automata, self._moves)

@@ -83,6 +83,17 @@ def test_any_budget_is_planned_for_and_not_cut_off(budget):
     assert 15 <= trace.chosen.size <= 500
 
 
+@pytest.mark.parametrize(("useful", "steps"), [(10, True), (400, False)])
+def test_steps_are_not_forecast_until_they_are_certain(useful, steps):
+    problem = Planted(1000, useful)
+    rankings = {"exact": np.argsort(-problem.weights)}
+    space = SubsetSpace(1000, rankings=rankings, class_counts=np.array([500, 500]))
+    at_first, trace = start(space).planned_evaluations, drive(problem, space)
+    assert at_first - 1 == len(trace.batches[0])  # the consensus is the one more
+    assert (trace.search.planned_evaluations > at_first) == steps
+    assert trace.search.planned_evaluations >= len(trace.asked)
+
+
 def test_the_front_covers_small_sizes_and_all_features():
     problem = Planted(5000, 30)
     sizes = {point.size for point in drive(problem, problem.space()).front.points()}
