@@ -30,9 +30,8 @@ def seeds(name):
     return range(10 if name in SMALL_TABLES else 3)
 
 
-def split(name, seed):
+def split(values, y, seed):
     """A stratified 70/30 split, standardised on its training rows."""
-    values, y = table(name)
     train, test, y_train, y_test = train_test_split(
         values, y, test_size=0.3, stratify=y, random_state=seed
     )
@@ -47,7 +46,7 @@ def knn_accuracy(train, y_train, test, y_test, columns):
 
 def judge(select, name, seed):
     """The held-out 5-NN accuracy and the size of what `select(values, y, seed)` picks."""
-    rows = split(name, seed)
+    rows = split(*table(name), seed)
     columns = select(*rows[:2], seed)
     return knn_accuracy(*rows, columns), len(columns)
 

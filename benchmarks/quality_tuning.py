@@ -7,6 +7,7 @@ the seeds start at 100.
 import sys
 import warnings
 from functools import cache, partial
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from benchmarks.datasets import CORPORA, LARGE_TABLES, SMALL_TABLES, corpus_path, language_of
 from benchmarks.markdown import print_table
 from benchmarks.quality import select
-from benchmarks.quality_rivals import split, stored
+from benchmarks.quality_rivals import split, stored, table
 from swarm_ray.config import Settings
 from swarm_ray.data import read_training
 from swarm_ray.engine import Engine
@@ -29,6 +30,7 @@ SMALL = dict.fromkeys(SMALL_TABLES, 6)  # how many splits of each
 LARGE = {name: 2 for name in LARGE_TABLES if name != "magic"}
 TEXT = dict.fromkeys(CORPORA, 2)
 DENSE_RANKINGS = ["anova", "margin", "neighbors"]
+FAINT = {"8 of 1,000": (8, 1000), "100 of 2,000": (100, 2000)}  # columns that carry a signal
 
 
 class RememberingEngine(Engine):
@@ -62,13 +64,22 @@ def corpus_split(name, seed, stop_words):
     return matrix.values, y[train], encoder.transform(dataset.take(test)).values, y[test]
 
 
+def faint_table(useful, columns, rows=1600):
+    """Normal noise. The class shifts the k-th useful column by 0.9 / √k."""
+    rng = np.random.default_rng(0)
+    values, y = rng.normal(size=(rows, columns)), rng.integers(2, size=rows)
+    values[:, :useful] += 0.9 * y[:, None] / np.sqrt(1 + np.arange(useful))
+    return values, y
+
+
 def measure(name, seed, stop_words=False, quorum=vote.QUORUM, **settings):
     """The held-out accuracy of the classifier that searched, and the size."""
     if name in CORPORA:
         train, y_train, test, y_test = corpus_split(name, seed, stop_words)
         settings = {"max_features": TERMS, **settings}
     else:
-        train, y_train, test, y_test = split(name, seed)
+        rows = faint_table(*FAINT[name]) if name in FAINT else table(name)
+        train, y_train, test, y_test = split(*rows, seed)
     engine = partial(RememberingEngine, (name, seed, stop_words))
     with patch.object(vote, "QUORUM", quorum):
         columns = select(train, y_train, seed, engine, **settings)
@@ -111,6 +122,15 @@ def survey():
     print_table(["Survey", "11 small tables", "5 large tables"], rows)
 
 
+def trials():
+    """Wide tables with a faint signal, where a ranking can fit the most noise."""
+    rows = []
+    for name, classifier in product(FAINT, ("knn", "svm")):
+        changes = [{"classifier": classifier, "guided": {"moves": 0, "trials": n}} for n in (5, 0)]
+        rows.append([name, classifier, *(cell({name: 5}, change) for change in changes)])
+    print_table(["Useful columns", "Classifier", "Trials", "No trials"], rows)
+
+
 def steps():
     variants = {
         "default": {},
@@ -147,6 +167,6 @@ def stop_words():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    studies = {study.__name__: study for study in (survey, steps, classifiers, stop_words)}
+    studies = {study.__name__: study for study in (survey, trials, steps, classifiers, stop_words)}
     for chosen in sys.argv[1:] or studies:
         studies[chosen]()
