@@ -22,6 +22,7 @@ from swarm_ray.engine import Engine
 from swarm_ray.features import extract, fit_encoder
 from swarm_ray.fitness import fit_classifier
 from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.rankings import suited_names
 from swarm_ray.search.guided import vote
 from swarm_ray.splits import holdout
 
@@ -29,7 +30,7 @@ TERMS = 200
 SMALL = dict.fromkeys(SMALL_TABLES, 6)  # how many splits of each
 LARGE = {name: 2 for name in LARGE_TABLES if name != "magic"}
 TEXT = dict.fromkeys(CORPORA, 2)
-DENSE_RANKINGS = ["anova", "margin", "neighbors"]
+DENSE_RANKINGS = suited_names(FeatureMatrix(np.eye(2)))
 FAINT = {"8 of 1,000": (8, 1000), "100 of 2,000": (100, 2000)}  # columns that carry a signal
 
 

@@ -115,7 +115,8 @@ class GuidedSearch(RoundSearch):
         return [np.searchsorted(free, ranking[np.isin(ranking, free)]) for ranking in rankings]
 
     def _step_from(self, bits: np.ndarray, scores: Scores) -> Rounds:
-        self.planned_evaluations, pool = self._with_steps, self._pool(bits)
+        self.planned_evaluations = self._with_steps
+        pool = self._pool(bits)
         start = Subset(bits[pool], scores)
         automata = Automata(len(pool), self.options.automaton_depth, self._rng)
         stepper = Stepper(start, pool, self.space, self._merit, automata, self._moves)
