@@ -46,7 +46,7 @@ def load_corpus(name: str):
     from swarm_ray.config.data import DataOptions
     from swarm_ray.data import read_training
     from swarm_ray.features import extract, fit_encoder
-    from swarm_ray.fitness.prepare import unit_rows
+    from swarm_ray.learners.prepare import unit_rows
 
     options = DataOptions(language=language_of(name), terms={"stop_words": True})
     dataset = extract(read_training(str(corpus_path(name)), options), options)

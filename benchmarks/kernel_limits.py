@@ -15,9 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import load_corpus, load_table
 from benchmarks.markdown import heading, row
-from swarm_ray.fitness import build_objective
+from swarm_ray.learners import build_objective
 from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.splits import stratified_folds
+from swarm_ray.resampling.folds import stratified_folds
 
 
 def seconds(function):

@@ -19,7 +19,7 @@ from benchmarks.kernels import draw_masks, mask_kinds
 from benchmarks.markdown import heading, row
 from swarm_ray import Evaluator
 from swarm_ray.config.classifiers import ClassifierOptions
-from swarm_ray.fitness.fitted import fit_classifier
+from swarm_ray.learners.fitted import fit_classifier
 from swarm_ray.matrix import FeatureMatrix
 
 PEERS = {"linear-svm": LinearSVC(), "logistic": LogisticRegression()}

@@ -26,10 +26,10 @@ from benchmarks.markdown import heading, row
 from swarm_ray import features
 from swarm_ray.config.algorithms import ALGORITHMS
 from swarm_ray.config.search import SearchOptions
-from swarm_ray.fitness import build_objective
+from swarm_ray.learners import build_objective
 from swarm_ray.objective import Scores
+from swarm_ray.resampling.folds import stratified_folds
 from swarm_ray.search import SubsetSpace, make_search
-from swarm_ray.splits import stratified_folds
 from swarm_ray.study.design import load_study
 from swarm_ray.workflow.inputs import reading
 

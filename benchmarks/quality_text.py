@@ -19,11 +19,11 @@ from benchmarks.quality_rivals import elimination_order, stored
 from swarm_ray.config import Settings
 from swarm_ray.data import read_new, read_training
 from swarm_ray.features import extract, fit_encoder
-from swarm_ray.fitness import fit_classifier
-from swarm_ray.fitness.prepare import unit_rows
+from swarm_ray.learners import fit_classifier
+from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.rankings import rank
-from swarm_ray.splits import holdout
+from swarm_ray.resampling.folds import holdout
 
 CASES = (
     ("r8", "knn", 50), ("r8", "knn", 100), ("r8", "knn", 200), ("persian", "knn", 50),

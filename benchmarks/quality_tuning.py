@@ -20,11 +20,11 @@ from swarm_ray.config import Settings
 from swarm_ray.data import read_training
 from swarm_ray.engine import Engine
 from swarm_ray.features import extract, fit_encoder
-from swarm_ray.fitness import fit_classifier
+from swarm_ray.learners import fit_classifier
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.rankings import suited_names
+from swarm_ray.resampling.folds import holdout
 from swarm_ray.search.guided import vote
-from swarm_ray.splits import holdout
 
 TERMS = 200
 SMALL = dict.fromkeys(SMALL_TABLES, 6)  # how many splits of each

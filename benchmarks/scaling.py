@@ -20,8 +20,8 @@ from benchmarks.scaling_cluster import random_job
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, stop_ray
 from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.runs.checkpoint import Checkpoint
 from swarm_ray.selection import Problem, plan_searches
+from swarm_ray.store.checkpoint import Checkpoint
 
 
 def timed(function, *arguments):

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from swarm_ray.continuous import minimize
     from swarm_ray.evaluator import Evaluator
     from swarm_ray.features.vectorizer import TextVectorizer
-    from swarm_ray.runs.saved import load_run
     from swarm_ray.selector import SwarmSelector
+    from swarm_ray.store.saved import load_run
 
 __version__ = "0.1.0"
 __all__ = ["Evaluator", "SwarmSelector", "TextVectorizer", "load_run", "minimize"]
@@ -18,7 +18,7 @@ _HOMES = {
     "Evaluator": "evaluator",
     "SwarmSelector": "selector",
     "TextVectorizer": "features.vectorizer",
-    "load_run": "runs.saved",
+    "load_run": "store.saved",
     "minimize": "continuous",
 }
 

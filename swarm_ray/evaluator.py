@@ -8,8 +8,8 @@ from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
-from swarm_ray.fitness import build_objective
-from swarm_ray.fitness.inputs import as_labels, as_matrix, as_splits, check_estimator
+from swarm_ray.learners import build_objective
+from swarm_ray.learners.inputs import as_labels, as_matrix, as_splits, check_estimator
 
 
 class Evaluator:

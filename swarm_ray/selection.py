@@ -9,16 +9,16 @@ import numpy as np
 from swarm_ray import rankings
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, SearchJob
-from swarm_ray.fitness import SubsetObjective, build_objective
-from swarm_ray.fitness.metrics import COUNT_METRICS
+from swarm_ray.learners import SubsetObjective, build_objective
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
 from swarm_ray.rankings.columns import as_numbers
+from swarm_ray.resampling.folds import stratified_folds
 from swarm_ray.search import search_factory
 from swarm_ray.search.guided import GuidedSpace, Trial
 from swarm_ray.search.guided.effort import LONGEST_PREFIX, useful_trials
 from swarm_ray.search.guided.space import lay_out_trials
-from swarm_ray.splits import stratified_folds
+from swarm_ray.tasks.metrics import COUNT_METRICS
 
 Rankings = dict[str, np.ndarray]
 

@@ -18,7 +18,7 @@ from swarm_ray.config.loading import load_settings
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError, did_you_mean
-from swarm_ray.fitness.inputs import as_labels, as_matrix, as_splits, check_estimator
+from swarm_ray.learners.inputs import as_labels, as_matrix, as_splits, check_estimator
 from swarm_ray.selection import Problem, plan_searches
 
 # What `settings` may hold: the rest either has a parameter of its own, or is about files.

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from swarm_ray import Evaluator
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.errors import InputError, RunError
-from tests.fitness.reference import random_corpus, random_masks, random_table
+from tests.learners.reference import random_corpus, random_masks, random_table
 
 X, Y = load_wine(return_X_y=True)
 MASKS = random_masks(0, 13)

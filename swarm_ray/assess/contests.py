@@ -7,7 +7,7 @@ import numpy as np
 
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine
-from swarm_ray.fitness import fit_classifier
+from swarm_ray.learners import fit_classifier
 from swarm_ray.matrix import FeatureMatrix
 
 SECOND_OPINIONS = ("knn", "svm")  # the PSO-LA paper assesses every subset with both
@@ -67,7 +67,7 @@ def _predict(shared: tuple[list[Contest], Settings], entry: tuple[int, str]) -> 
         labels = np.full(test.n_rows, np.bincount(contest.y).argmax())
         return {"labels": labels, "scores": np.empty(0), "size": np.array(0)}
     if name == "l1_logistic":
-        from swarm_ray.fitness.linear.l1 import l1_logistic_of_size
+        from swarm_ray.learners.linear.l1 import l1_logistic_of_size
 
         wanted = len(contest.subsets["selected"])
         mask, classifier = l1_logistic_of_size(train, contest.y, wanted, settings.seed)

@@ -5,7 +5,7 @@ import numpy as np
 from swarm_ray.config.assess import AssessOptions
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.objective import Splits
-from swarm_ray.splits import holdout, stratified_folds
+from swarm_ray.resampling.folds import holdout, stratified_folds
 
 
 def resampling_method(options: AssessOptions, n_rows: int) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from swarm_ray.assess.classes import class_scores, confusion
 from swarm_ray.assess.contests import SECOND_OPINIONS, Predicted
 from swarm_ray.assess.intervals import difference_interval, row_weights, share_interval
-from swarm_ray.fitness.metrics import COUNT_METRICS, score_predictions
+from swarm_ray.tasks.metrics import COUNT_METRICS, score_predictions
 
 BASELINES = ("majority", "all_features", "filter", "l1_logistic")
 

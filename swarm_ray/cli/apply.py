@@ -12,7 +12,7 @@ from swarm_ray.cli.terminal import print_note
 from swarm_ray.errors import InputError
 
 if TYPE_CHECKING:
-    from swarm_ray.runs.saved import SavedRun, Table
+    from swarm_ray.store.saved import SavedRun, Table
 
 _Out = Annotated[
     Path | None, typer.Option(metavar="FILE.csv", help="A .csv or .tsv file; by default, stdout.")
@@ -39,7 +39,7 @@ def transform(folder: RunFolder, data: Data, out: _Out = None, size: _Size = Non
 
 
 def _check_destination(out: Path | None, folder: str, data: str) -> None:
-    from swarm_ray.runs.folder import own_files
+    from swarm_ray.store.folder import own_files
 
     if out is None:
         return
@@ -55,8 +55,8 @@ def _write(
     folder: str, size: int | None, make_table: Callable[["SavedRun"], "Table"], out: Path | None
 ) -> None:
     from swarm_ray.cli.compiling import announcing_compilation
-    from swarm_ray.runs.saved import load_run
-    from swarm_ray.runs.spreadsheet import write_csv, write_rows
+    from swarm_ray.store.saved import load_run
+    from swarm_ray.store.spreadsheet import write_csv, write_rows
 
     with announcing_compilation(print_note):
         run = load_run(folder, size)

@@ -34,7 +34,7 @@ def compare(
     out = out or str(Path("swarm-runs", study.stem))
     try:
         with showing_work(quiet) as listener:
-            from swarm_ray.jobs import storage
+            from swarm_ray.store import storage
             from swarm_ray.study.runner import run_study
 
             with storage.run_folder(out, new=False) as folder:

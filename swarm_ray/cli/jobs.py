@@ -15,8 +15,8 @@ from swarm_ray.config.loading import load_settings
 from swarm_ray.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from swarm_ray.jobs.client import JobsClient
-    from swarm_ray.jobs.ticket import Command
+    from swarm_ray.cluster.client import JobsClient
+    from swarm_ray.cluster.ticket import Command
 
 jobs_app = typer.Typer(
     help="Follow, stop, resume and fetch submitted jobs.", invoke_without_command=True
@@ -58,7 +58,8 @@ def submit(
         raise InputError("a job runs on the cluster's workers, so its back end cannot be inline")
     with showing_progress(quiet) as listener:
         from swarm_ray.cli.job_output import JobOutput
-        from swarm_ray.jobs import following, storage, submission
+        from swarm_ray.cluster import following, submission
+        from swarm_ray.store import storage
 
         remote, local = (out, None) if out and storage.is_url(out) else (None, out)
         storage.refuse_credentials(remote or "")
@@ -100,7 +101,7 @@ def list_jobs(address: _Address = None, as_json: AsJson = False) -> None:
 def status(job_id: _JobId, address: _Address = None, as_json: AsJson = False) -> None:
     """Show a job's state and its latest progress."""
     from swarm_ray.cli.job_output import describe
-    from swarm_ray.jobs.following import last_words
+    from swarm_ray.cluster.following import last_words
 
     client = _connect(address)
     job = client.job(job_id)
@@ -116,7 +117,7 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it ends.")] = False,
 ) -> None:
     """Print what a job has printed."""
-    from swarm_ray.jobs import following
+    from swarm_ray.cluster import following
 
     client = _connect(address)
     if follow:
@@ -129,7 +130,7 @@ def logs(
 def stop(job_id: _JobId, address: _Address = None) -> None:
     """Stop a job. It saves its best subset so far, and can be fetched or resumed."""
     from swarm_ray.cli.job_output import jobs_command
-    from swarm_ray.jobs.following import follow
+    from swarm_ray.cluster.following import follow
 
     client = _connect(address)
     client.stop(client.job(job_id))
@@ -150,7 +151,7 @@ def fetch(
 ) -> None:
     """Copy a job's run folder to this machine."""
     from swarm_ray.cli.job_output import JobOutput
-    from swarm_ray.jobs.following import last_words
+    from swarm_ray.cluster.following import last_words
 
     client = _connect(address)
     job = client.job(job_id)
@@ -183,7 +184,8 @@ def resume(
     """Go on with a stopped job or a run folder, as a new job."""
     with showing_progress(quiet) as listener:
         from swarm_ray.cli.job_output import JobOutput
-        from swarm_ray.jobs import following, storage, submission
+        from swarm_ray.cluster import following, submission
+        from swarm_ray.store import storage
 
         load_settings(None, overrides)
         client = _connect(address)
@@ -203,7 +205,7 @@ def resume(
 
 
 def _connect(address: str | None) -> "JobsClient":
-    from swarm_ray.jobs.client import JobsClient
+    from swarm_ray.cluster.client import JobsClient
 
     if not (address := address or os.environ.get(_ADDRESS_VARIABLE)):
         raise InputError(
@@ -214,7 +216,7 @@ def _connect(address: str | None) -> "JobsClient":
 
 def _destination(out: str | None, command: "Command") -> Path | None:
     """Refuse a folder now, and not after the job."""
-    from swarm_ray.jobs.archive import refuse_destination
+    from swarm_ray.cluster.archive import refuse_destination
 
     if not out:
         return None

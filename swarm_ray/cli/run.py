@@ -32,7 +32,7 @@ def run(
     data: Data, settings: Settings, out: _Out = None, as_json: AsJson = False, quiet: Quiet = False
 ) -> None:
     """Select features, score them on unseen rows, and save a model."""
-    from swarm_ray.runs.folder import default_folder
+    from swarm_ray.store.folder import default_folder
 
     out = out or default_folder(data)
     with _offering_resume(out), showing_work(quiet) as listener:
@@ -61,7 +61,7 @@ def resume(
 
 @contextmanager
 def _offering_resume(folder: str) -> Iterator[None]:
-    from swarm_ray.runs.folder import RECORD
+    from swarm_ray.store.folder import RECORD
 
     try:
         yield

@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from swarm_ray.runs.checkpoint import Record
+from swarm_ray.store.checkpoint import Record
 
 KEY_BYTES = 16
 KEY_TYPE = f"V{KEY_BYTES}"

@@ -9,7 +9,7 @@ from swarm_ray.engine.jobs import Outcome, SearchJob, Stop
 from swarm_ray.engine.scheduler import Lane, Pool, Scheduler
 from swarm_ray.engine.tasks import Failure
 from swarm_ray.engine.tracker import Tracker
-from swarm_ray.runs.checkpoint import Record
+from swarm_ray.store.checkpoint import Record
 
 
 @dataclass(frozen=True)

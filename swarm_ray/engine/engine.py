@@ -16,7 +16,7 @@ from swarm_ray.engine.scheduler import Scheduler
 from swarm_ray.engine.supervisor import Supervisor
 from swarm_ray.engine.tasks import Failure, Mapper, Needs, Packed, Scorer, Target
 from swarm_ray.objective import Objective, Scores
-from swarm_ray.runs.checkpoint import Checkpoint
+from swarm_ray.store.checkpoint import Checkpoint
 
 
 class Engine:

@@ -8,7 +8,7 @@ from swarm_ray.engine.driver import Assignment, Snapshot
 from swarm_ray.engine.jobs import Outcome, Progress, SearchJob
 from swarm_ray.engine.lanes import Lanes
 from swarm_ray.engine.tasks import Failure, Needs, Scorer
-from swarm_ray.runs.checkpoint import Checkpoint
+from swarm_ray.store.checkpoint import Checkpoint
 
 
 class Ledger:

@@ -8,8 +8,8 @@ from swarm_ray.engine.cache import ScoreCache, keys_of
 from swarm_ray.engine.jobs import Outcome, SearchJob, Stop
 from swarm_ray.engine.tasks import Packed
 from swarm_ray.objective import Scores
-from swarm_ray.runs.checkpoint import Record
 from swarm_ray.search import Front, Point
+from swarm_ray.store.checkpoint import Record
 
 
 class Tracker:

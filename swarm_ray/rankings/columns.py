@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.fitness.prepare import rescale, standard_scaling
+from swarm_ray.learners.prepare import rescale, standard_scaling
 from swarm_ray.matrix import FeatureMatrix, is_sparse
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.fitness.jit import jit, readonly
+from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.matrix import is_sparse
 from swarm_ray.rankings.columns import one_hot, squares
 

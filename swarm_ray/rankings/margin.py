@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.fitness.linear import Linear
-from swarm_ray.fitness.prepare import unit_rows
+from swarm_ray.learners.linear import Linear
+from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.matrix import is_sparse
 from swarm_ray.rankings.columns import squares
 from swarm_ray.rankings.elimination import eliminate

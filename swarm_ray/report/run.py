@@ -8,8 +8,8 @@ from swarm_ray.assess.verdict import BASELINE_NAMES, headline, verdict
 from swarm_ray.config.writing import changed_settings
 from swarm_ray.report import plots
 from swarm_ray.report.page import render
-from swarm_ray.runs.atomic import write_atomically
-from swarm_ray.runs.folder import CONFIG, read_settings
+from swarm_ray.store.atomic import write_atomically
+from swarm_ray.store.folder import CONFIG, read_settings
 
 _MOST_FEATURES = 300  # features.csv has them all
 _MOST_CLASSES = 200

@@ -12,10 +12,10 @@ from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.functions import BenchmarkFunction
 from swarm_ray.objective import Objective
+from swarm_ray.resampling.folds import stratified_folds
 from swarm_ray.search import Box, Point, SearchFactory, SubsetSpace
 from swarm_ray.search.plugin import PluginSearch
 from swarm_ray.selection import plan_searches
-from swarm_ray.splits import stratified_folds
 from swarm_ray.study.design import Cell
 from swarm_ray.study.held_out import score_held_out
 from swarm_ray.study.watcher import Watcher

@@ -14,8 +14,8 @@ from swarm_ray.config.search import SearchOptions
 from swarm_ray.config.study import AlgorithmEntry, DataEntry, Measure, StudyFile
 from swarm_ray.errors import InputError
 from swarm_ray.functions import BenchmarkFunction, benchmark_function
-from swarm_ray.jobs import storage
 from swarm_ray.search.population import DEFAULT_ITERATIONS
+from swarm_ray.store import storage
 from swarm_ray.study.contenders import Contender, find_contender
 
 SIZE_WEIGHT = 0.01  # one fitness for all, unless the study states another

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from swarm_ray.errors import InputError
-from swarm_ray.runs.folder import refuse_taken
+from swarm_ray.store.folder import refuse_taken
 
 CELLS = "cells"
 SUMMARY = "study.json"

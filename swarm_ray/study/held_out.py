@@ -7,7 +7,7 @@ import numpy as np
 
 from swarm_ray.assess.classes import class_scores
 from swarm_ray.config import Settings
-from swarm_ray.fitness import fit_classifier
+from swarm_ray.learners import fit_classifier
 from swarm_ray.search import Point
 from swarm_ray.workflow.parts import Part
 

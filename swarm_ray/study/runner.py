@@ -16,8 +16,8 @@ from swarm_ray import __version__, features
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.loading import PATH_SETTINGS, validate
 from swarm_ray.engine import Engine, Progress
-from swarm_ray.runs.checkpoint import Checkpoint
-from swarm_ray.runs.folder import locked
+from swarm_ray.store.checkpoint import Checkpoint
+from swarm_ray.store.folder import locked
 from swarm_ray.study.cell import Materials, Record, run_cell
 from swarm_ray.study.design import Cell, Study, load_study
 from swarm_ray.study.folder import CELLS, refuse_foreign

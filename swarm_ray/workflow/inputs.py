@@ -10,8 +10,8 @@ from swarm_ray.assess import design, findings
 from swarm_ray.config import Settings
 from swarm_ray.config.loading import PATH_SETTINGS
 from swarm_ray.data import Dataset, read_new, read_training
-from swarm_ray.jobs import storage
-from swarm_ray.splits import join_groups
+from swarm_ray.resampling.folds import join_groups
+from swarm_ray.store import storage
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from swarm_ray import rankings
 from swarm_ray.assess import curve, findings
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, Interrupted, Outcome
-from swarm_ray.runs import folder as run_folder
-from swarm_ray.runs import tables
-from swarm_ray.runs.model import TrainingRows, save_model
 from swarm_ray.selection import Plan, plan_searches
+from swarm_ray.store import folder as run_folder
+from swarm_ray.store import tables
+from swarm_ray.store.model import TrainingRows, save_model
 from swarm_ray.workflow import results
 from swarm_ray.workflow.inputs import Inputs
 from swarm_ray.workflow.listener import Stages

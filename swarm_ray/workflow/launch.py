@@ -10,10 +10,10 @@ from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.loading import locate, with_absolute_paths
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
-from swarm_ray.jobs import storage
-from swarm_ray.runs import folder as run_folder
-from swarm_ray.runs.checkpoint import Checkpoint
 from swarm_ray.selection import plan_searches
+from swarm_ray.store import folder as run_folder
+from swarm_ray.store import storage
+from swarm_ray.store.checkpoint import Checkpoint
 from swarm_ray.workflow.inputs import Inputs, reading
 from swarm_ray.workflow.job import SEARCHING, Job
 from swarm_ray.workflow.listener import Listener, Stages

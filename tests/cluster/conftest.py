@@ -11,7 +11,7 @@ import pytest
 from tests.cluster.compose import ComposeCluster
 from tests.cluster.hosts import Network
 from tests.clusters import TEST_SETTINGS
-from tests.jobs.s3 import s3_server
+from tests.s3 import s3_server
 
 
 @pytest.fixture(scope="package")

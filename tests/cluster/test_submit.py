@@ -9,7 +9,7 @@ import pytest
 import swarm_ray
 from tests.cluster.runs import QUICK, files, outcome, result, write_table
 from tests.clusters import REPOSITORY
-from tests.jobs.s3 import BUCKET
+from tests.s3 import BUCKET
 
 pytestmark = pytest.mark.cluster
 

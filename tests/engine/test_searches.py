@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from swarm_ray.engine import Interrupted, SearchJob
 from swarm_ray.errors import RunError
-from swarm_ray.runs.checkpoint import Checkpoint
+from swarm_ray.store.checkpoint import Checkpoint
 from tests.engine.faults import Faulty, hang
 from tests.engine.toys import Climber, Weights, essence, toy_job
 

@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from swarm_ray.errors import InputError, RunError
-from swarm_ray.runs.checkpoint import Checkpoint
+from swarm_ray.store.checkpoint import Checkpoint
 from tests.engine.faults import halve
 from tests.engine.toys import Weights
 

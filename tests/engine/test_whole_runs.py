@@ -22,7 +22,7 @@ OPTIONS = ["--algorithm", "pso-la", "--assess", "nested", "--evaluations", 600, 
 SLOWED = """
 import time
 from swarm_ray.cli import main
-from swarm_ray.runs import checkpoint
+from swarm_ray.store import checkpoint
 from swarm_ray.engine import supervisor
 checkpoint.SAVE_EVERY_SECONDS = 0
 supervisor.TICK = 0.005

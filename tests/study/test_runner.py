@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from swarm_ray import minimize
 from swarm_ray.errors import InputError
 from swarm_ray.functions import benchmark_function
-from swarm_ray.splits import stratified_folds
+from swarm_ray.resampling.folds import stratified_folds
 from tests.study.conftest import write_table
 
 

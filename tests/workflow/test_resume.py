@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from swarm_ray.runs.folder import locked
+from swarm_ray.store.folder import locked
 from tests import samples
 from tests.command import run, swarm_ray
 

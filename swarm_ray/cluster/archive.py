@@ -1,0 +1,50 @@
+"""Folders as ZIP archives, on their way to and from a cluster."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+from swarm_ray.cluster.ticket import Command
+from swarm_ray.errors import RunError
+from swarm_ray.store.atomic import write_atomically
+from swarm_ray.store.folder import locked, refuse_taken
+from swarm_ray.store.storage import files_under
+from swarm_ray.study.folder import refuse_foreign
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in files_under(path, "").values())
+
+
+def pack(members: Mapping[str, Path | str], archive: IO[bytes]) -> None:
+    """Write each file, or each text, under its name."""
+    with zipfile.ZipFile(
+        archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+    ) as writer:
+        for name, content in members.items():
+            if isinstance(content, Path):
+                writer.write(content, name)
+            else:
+                writer.writestr(name, content)
+
+
+def refuse_destination(folder: Path, command: Command) -> None:
+    refuse = refuse_foreign if command == "compare" else refuse_taken
+    refuse(folder)
+
+
+def unpack(archive: IO[bytes], folder: Path, command: Command) -> None:
+    """`zipfile` checks each file's sum, makes no link, and writes only inside the given folder."""
+    refuse_destination(folder, command)
+    with locked(folder), tempfile.TemporaryDirectory() as scratch:
+        refuse_destination(folder, command)  # another process may have used it meanwhile
+        try:
+            with zipfile.ZipFile(archive) as reader:
+                reader.extractall(scratch)
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise RunError(f"the download is damaged ({error}); fetch it again") from None
+        for name, file in files_under(Path(scratch), "").items():
+            write_atomically(folder / name, file.read_bytes())

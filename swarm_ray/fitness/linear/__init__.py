@@ -1,6 +1,0 @@
-"""The linear SVM and logistic regression."""
-
-from swarm_ray.fitness.linear.classifier import Linear, from_estimator, from_options
-from swarm_ray.fitness.linear.model import load
-
-__all__ = ["Linear", "from_estimator", "from_options", "load"]

@@ -1,6 +1,0 @@
-"""The one-against-one kernel SVM."""
-
-from swarm_ray.fitness.svm.classifier import from_estimator, from_options
-from swarm_ray.fitness.svm.model import load
-
-__all__ = ["from_estimator", "from_options", "load"]

@@ -1,0 +1,1 @@
+"""What compiled kernels are built from: the compiler's options, vectors, and shared layouts."""

@@ -1,0 +1,62 @@
+"""How kernels are compiled and called."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numba.extending
+import numpy as np
+
+# Untyped, because kernels call an intrinsic without the first argument that it is declared with.
+intrinsic: Any = numba.extending.intrinsic
+
+
+@cache
+def _edition(folder: Path) -> str:
+    """A digest of all that a kernel in `folder` may call: that folder's code, and this one's.
+
+    numba renews a cached kernel only when its own file changes, and its cache outlives an upgrade.
+    """
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
+
+
+def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """`numba.njit` without the GIL, cached on disk.
+
+    numba keeps the cache beside the source or, where that folder is read-only, in the user's cache
+    folder.
+    """
+    if function is None:
+        return lambda function: jit(function, **options)
+    function.__qualname__ += f"_{_edition(Path(function.__code__.co_filename).parent)}"
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**options)(function)
+
+
+def helper(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """A function that only kernels call. With no Python entry point it compiles much faster."""
+    if function is None:
+        return lambda function: helper(function, **options)
+    internal: dict[str, Any] = {
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+        "no_cpython_wrapper": True,
+    }
+    return numba.njit(**internal, **options)(function)
+
+
+def readonly(array: np.ndarray) -> np.ndarray:
+    """A read-only view, to pass a stored array to a kernel.
+
+    Arrays from Ray's object store are read-only, and numba would compile a second kernel for them.
+    """
+    view = array.view()
+    view.flags.writeable = False
+    return view

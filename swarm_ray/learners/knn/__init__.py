@@ -1,0 +1,45 @@
+"""Nearest neighbours, dense and sparse. One pass over the pairs of rows serves every fold."""
+
+from numbers import Integral
+from typing import Any
+
+from swarm_ray.config.classifiers import ClassifierOptions
+from swarm_ray.learners.base import NoFastPath, State, require_defaults
+from swarm_ray.learners.knn.classifier import Knn, KnnModel
+from swarm_ray.matrix import checked_csr
+
+# scikit-learn's names, with Minkowski's p where it counts.
+_METRICS: dict[tuple[str, int | None], str] = {
+    ("minkowski", 2): "euclidean",
+    ("minkowski", 1): "manhattan",
+    **{(name, None): "euclidean" for name in ("euclidean", "l2")},
+    **{(name, None): "manhattan" for name in ("manhattan", "cityblock", "l1")},
+    ("cosine", None): "cosine",
+}
+
+
+def from_options(options: ClassifierOptions, sparse: bool) -> Knn:
+    knn = options.knn
+    automatic = "cosine" if sparse else "euclidean"
+    return Knn(knn.neighbors, knn.weights, automatic if knn.metric == "auto" else knn.metric)
+
+
+def from_estimator(estimator: Any) -> Knn:
+    # The last three change how scikit-learn finds the neighbours, not which it finds.
+    handled = ("n_neighbors", "weights", "metric", "p", "algorithm", "leaf_size", "n_jobs")
+    require_defaults(estimator, handled)
+    metric = (estimator.metric, estimator.p if estimator.metric == "minkowski" else None)
+    if metric not in _METRICS:
+        raise NoFastPath(f"metric={estimator.metric!r}, p={estimator.p} has no compiled path")
+    if estimator.weights not in ("uniform", "distance", None):
+        raise NoFastPath(f"weights={estimator.weights!r} has no compiled path")
+    if not isinstance(estimator.n_neighbors, Integral) or estimator.n_neighbors < 1:
+        raise NoFastPath(f"n_neighbors={estimator.n_neighbors!r} has no compiled path")
+    weights = estimator.weights or "uniform"
+    return Knn(int(estimator.n_neighbors), weights, _METRICS[metric], is_estimator=True)
+
+
+def load(state: State) -> KnnModel:
+    values = state["values"] if "values" in state else checked_csr(state, state["shape"])
+    knn = Knn(int(state["neighbors"]), str(state["weights"]), str(state["metric"]))
+    return KnnModel(knn, values, state["y"], int(state["n_classes"]))

@@ -1,0 +1,5 @@
+"""How rows are split. Every split in the product, inner or outer, comes from a `Resampling`."""
+
+from swarm_ray.resampling.resampling import Resampling, choose_resampling
+
+__all__ = ["Resampling", "choose_resampling"]

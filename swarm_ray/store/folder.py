@@ -1,0 +1,137 @@
+"""The run folder's files, its lock, and the record that lets it resume."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from swarm_ray.config import Settings
+from swarm_ray.config.algorithms import plugin_file
+from swarm_ray.config.loading import input_files, load_settings
+from swarm_ray.config.writing import to_toml
+from swarm_ray.errors import InputError
+from swarm_ray.store.atomic import write_atomically
+
+FORMAT = 1
+RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "checkpoint"
+FEATURES, HISTORY, FOLDS = "features.csv", "history.csv", "folds.csv"
+_LOCK = ".lock"
+
+
+def default_folder(source: str) -> str:
+    """A name under `swarm-runs/` that is not taken."""
+    stem = Path(source.removeprefix("example:")).name.split(".")[0] or "run"
+    names = (Path("swarm-runs") / f"{stem}-{number}" for number in count(1))
+    return str(next(name for name in names if not name.exists()))
+
+
+def refuse_taken(folder: Path) -> None:
+    if folder.is_file() or (folder.is_dir() and any(p.name != _LOCK for p in folder.iterdir())):
+        advice = ", or go on with `swarm-ray resume`" if (folder / RECORD).exists() else ""
+        raise InputError(f"{folder} exists and is never overwritten: choose another --out{advice}")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The operating system frees the lock when its holder dies, so none is ever stale."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by another swarm-ray process") from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    with held:
+        yield
+
+
+def discard(folder: Path) -> None:
+    """Take back a run that was refused before it searched, so that its name is free again."""
+    shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
+    for name in (RECORD, CONFIG, _LOCK):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def write_record(
+    folder: Path, source: str, fingerprints: dict[str, str], settings: Settings
+) -> None:
+    # Without the address: it may hold a secret, and a resume elsewhere must not dial it.
+    write_atomically(
+        folder / CONFIG, to_toml(settings.model_copy(update={"address": None})).encode()
+    )
+    write_json(folder / RECORD, {"data": source, "fingerprints": fingerprints})
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    return read_json(folder / RECORD, "data", "fingerprints")
+
+
+def read_settings(folder: Path, overrides: Mapping[str, Any]) -> Settings:
+    return load_settings(folder / CONFIG, overrides)
+
+
+def resumed_settings(folder: Path, overrides: Mapping[str, Any], plugin: str | None) -> Settings:
+    """A folder may be a stranger's, so it never decides which code runs or which host is called."""
+    recorded = read_settings(folder, {}).algorithm
+    if plugin_file(recorded) and not plugin_file(plugin or ""):
+        raise InputError(f"this run uses a plug-in; if you trust it, add --algorithm {recorded}")
+    if plugin and plugin != recorded and not plugin_file(recorded):
+        raise InputError(f"this run uses {recorded}; another algorithm needs a new run")
+    return read_settings(folder, {"address": None, **overrides, "algorithm": plugin or recorded})
+
+
+def read_result(folder: Path) -> dict[str, Any]:
+    return read_json(folder / RESULT, "data", "selected", "search", "held_out")
+
+
+def recorded_inputs(folder: Path) -> list[str]:
+    """The files that a run read."""
+    return [read_record(folder)["data"], *input_files(read_settings(folder, {}))]
+
+
+def own_files(folder: Path) -> list[Path]:
+    """The tables that a run wrote or read, which no later output may replace."""
+    inputs = recorded_inputs(folder) if (folder / RECORD).exists() else []
+    return [*(folder / name for name in (FEATURES, HISTORY, FOLDS)), *map(Path, inputs)]
+
+
+def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 2) -> None:
+    text = json.dumps({"format": FORMAT, **content}, indent=indent, ensure_ascii=False)
+    write_atomically(path, f"{text}\n".encode())
+
+
+def read_json(path: Path, *required: str) -> dict[str, Any]:
+    if not path.is_file():
+        if (path.parent / RECORD).is_file():
+            raise InputError(
+                f"{path.parent} has no {path.name} yet: `swarm-ray resume` finishes it"
+            )
+        raise InputError(f"{path.parent} is not a run folder: it has no {path.name}")
+    with reading(path):
+        content = json.loads(path.read_bytes())
+        newer = content["format"] > FORMAT
+        missing = [key for key in required if key not in content]
+    if newer:
+        raise InputError(f"{path} has format {content['format']}: upgrade swarm-ray to open it")
+    if missing:
+        raise InputError(f"{path} is damaged: it has no {missing[0]!r}")
+    return content
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Damaged content can make a decoder raise nearly anything; name the file instead."""
+    try:
+        yield
+    except (InputError, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        detail = str(error).partition("\n")[0]
+        raise InputError(f"{path} is missing or damaged: {detail}") from None

@@ -1,0 +1,146 @@
+"""Data and run folders at an address such as `s3://`, seen as local paths.
+
+Credentials come from each machine's own environment, never from an address or a job.
+"""
+
+import ntpath
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from swarm_ray.errors import InputError
+
+UPLOADS_VARIABLE = "SWARM_RAY_UPLOADS"  # in a job: the folder of the files that came with it
+_DOWNLOADS_AT_ONCE = 16
+
+
+def is_url(source: str) -> bool:
+    return "://" in source
+
+
+def refuse_credentials(address: str) -> None:
+    """Addresses are printed and recorded, so none may hold a secret."""
+    scheme, _, rest = address.partition("://")
+    # An S3 secret key often has a slash in it, which hides it from a URL parser.
+    if re.match(r"[^/]*(:.*)?@|.*\?.*=", rest):
+        raise InputError(
+            f"the {scheme}:// address holds a password or a query; "
+            "give credentials in environment variables instead"
+        )
+
+
+def upload_name(path: str) -> str:
+    """Where a job keeps the submitting machine's `path`, which may be a Windows one."""
+    return ntpath.normpath(path).replace("\\", "/").replace(":", "").lstrip("/")
+
+
+@contextmanager
+def local_copy(source: str) -> Iterator[str]:
+    """A file or folder under its own name on this machine, downloaded if it is elsewhere."""
+    if not is_url(source):
+        uploads = os.environ.get(UPLOADS_VARIABLE)
+        uploaded = uploads and Path(uploads, upload_name(source))
+        yield str(uploaded) if uploaded and uploaded.exists() else source
+        return
+    place = Place(source)
+    if place.is_local:
+        yield place.path
+        return
+    with tempfile.TemporaryDirectory(prefix="swarm-ray-") as folder:
+        copy = Path(folder, place.path.rpartition("/")[2])
+        place.download(copy)
+        yield str(copy)
+
+
+@contextmanager
+def run_folder(out: str, *, new: bool) -> Iterator[Path]:
+    """A path to write a run in. What is written there reaches `out` within a few seconds."""
+    if not is_url(out):
+        yield Path(out).expanduser()
+    elif (place := Place(out)).is_local:
+        yield Path(place.path)
+    else:
+        from swarm_ray.store.mirror import mirrored
+
+        with mirrored(place, new=new) as folder:
+            yield folder
+
+
+class Place:
+    """A file or folder on any file system that fsspec knows."""
+
+    def __init__(self, address: str) -> None:
+        import fsspec
+
+        refuse_credentials(address)
+        self.address = address
+        try:
+            self.files: Any = fsspec.filesystem(
+                address.partition("://")[0], use_listings_cache=False
+            )
+        except ImportError as error:
+            raise InputError(f"{address}: {error}") from None
+        except ValueError:
+            raise InputError(f"{address}: unknown kind of address; use s3:// or file://") from None
+        self.path: str = fsspec.core.strip_protocol(address).rstrip("/")
+        self.is_local: bool = getattr(self.files, "local_file", False)
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except FileNotFoundError:
+            raise InputError(f"{self.address}: not found") from None
+        except PermissionError:
+            raise InputError(f"{self.address}: access denied; check the credentials") from None
+        except Exception as error:  # each file system has exception classes of its own
+            raise InputError(f"{self.address}: {' '.join(str(error).split())}") from None
+
+    def exists(self) -> bool:
+        with self.plain_errors():
+            return bool(self.files.exists(self.path))
+
+    def names(self) -> list[str]:
+        """The files in this folder and below it, relative to it."""
+        prefix = f"{self.path}/"
+        found = [name for name in self.files.find(self.path) if name.startswith(prefix)]
+        return [name.removeprefix(prefix) for name in found if not name.endswith("/")]
+
+    def download(self, target: Path) -> None:
+        with self.plain_errors():
+            if self.files.info(self.path)["type"] == "file":
+                self.files.get_file(self.path, str(target))
+                return
+            # Names are not patterns, so `get` is of no use: it would expand the [1] of `a[1].jpg`.
+            copies = {f"{self.path}/{name}": inside(target, name) for name in self.names()}
+            for folder in {copy.parent for copy in copies.values()}:
+                folder.mkdir(parents=True, exist_ok=True)
+            with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+                list(pool.map(self.files.get_file, copies, map(str, copies.values())))
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The path of a file that came from elsewhere, which must not lead out of `folder`."""
+    path = (folder / name).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        raise InputError(f"the file name {name!r} leads out of its folder")
+    return path
+
+
+def files_under(path: Path, name: str) -> dict[str, Path]:
+    """A file, or a folder's files, by their names below `name`. Hidden ones may hold secrets."""
+    if path.is_file():
+        return {name: path}
+    found = {}
+    for folder, folders, files in os.walk(path, followlinks=True):
+        folders[:] = sorted(each for each in folders if not each.startswith("."))
+        for file in (Path(folder, each) for each in sorted(files) if not each.startswith(".")):
+            found[Path(name, file.relative_to(path)).as_posix()] = file
+    return found

@@ -1,0 +1,49 @@
+"""The CSV files of a run folder."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.objective import Splits
+from swarm_ray.store.folder import FEATURES, FOLDS, HISTORY, reading
+from swarm_ray.store.spreadsheet import write_csv
+
+
+def write_features(folder: Path, features: list[dict[str, Any]]) -> None:
+    rows = [{**each, "substitutes": "; ".join(each["substitutes"])} for each in features]
+    _write_records(folder / FEATURES, rows)
+
+
+def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
+    _write_records(folder / HISTORY, history)
+
+
+def read_history(folder: Path) -> list[dict[str, Any]]:
+    with reading(folder / HISTORY), (folder / HISTORY).open(newline="") as file:
+        rows = csv.DictReader(file)
+        return [{key: float(value or "nan") for key, value in row.items()} for row in rows]
+
+
+def write_folds(folder: Path, n_rows: int, search: Splits, outer: Splits) -> None:
+    """For each labelled row, the fold that tests it in each round; both count from 1."""
+    columns: dict[str, list[Any]] = {"row": list(range(1, n_rows + 1))}
+    for name, splits in (("search", search), ("outer", outer)):
+        for number, folds in enumerate(_rounds(splits, n_rows), start=1):
+            columns[f"{name}_{number}"] = [fold or None for fold in folds.tolist()]
+    write_csv(folder / FOLDS, list(columns), zip(*columns.values(), strict=True))
+
+
+def _rounds(splits: Splits, n_rows: int) -> list[np.ndarray]:
+    rounds: list[np.ndarray] = []
+    for _, test in splits:
+        if not rounds or rounds[-1][test].any():
+            rounds.append(np.zeros(n_rows, dtype=int))
+        rounds[-1][test] = rounds[-1].max() + 1
+    return rounds
+
+
+def _write_records(path: Path, records: list[dict[str, Any]]) -> None:
+    header = list(records[0]) if records else []
+    write_csv(path, header, ([record[key] for key in header] for record in records))

@@ -1,0 +1,1 @@
+"""Classification and regression: targets and metrics."""
