@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from swarm_ray.errors import InputError
+from swarm_ray.store.atomic import unmoved
 
 UPLOADS_VARIABLE = "SWARM_RAY_UPLOADS"  # in a job: the folder of the files that came with it
 _DOWNLOADS_AT_ONCE = 16
@@ -143,4 +144,4 @@ def files_under(path: Path, name: str) -> dict[str, Path]:
         folders[:] = sorted(each for each in folders if not each.startswith("."))
         for file in (Path(folder, each) for each in sorted(files) if not each.startswith(".")):
             found[Path(name, file.relative_to(path)).as_posix()] = file
-    return found
+    return found | {Path(name, each).as_posix(): file for each, file in unmoved(path).items()}
