@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import groupby
 from typing import Any
 
@@ -17,9 +18,7 @@ _LONGEST_LIST = 40  # of classes or columns; past it, like columns share a line
 @with_settings_of(DataOptions)
 def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
     """Show a file's rows, classes and column roles, as they are read."""
-    from swarm_ray.workflow.inspection import summarise_source
-
-    summary = summarise_source(data, settings)
+    summary = _summarise(data, settings)
     print(json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary))))
 
 
@@ -27,6 +26,22 @@ def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
 def config(settings: Settings) -> None:
     """Print a commented config file with every setting."""
     print(to_toml(settings), end="")
+
+
+def _summarise(source: str, settings: Settings) -> dict[str, Any]:
+    from swarm_ray import features
+    from swarm_ray.data import read_training
+    from swarm_ray.store.storage import local_copy
+
+    with ExitStack() as copies:
+        labels = settings.labels and copies.enter_context(local_copy(settings.labels))
+        settings = settings.model_copy(update={"labels": labels})
+        dataset = read_training(copies.enter_context(local_copy(source)), settings)
+        dataset = features.extract(dataset, settings)
+    summary = {**dataset.summary(), "kind": dataset.schema.kind, "notes": dataset.notes}
+    if dataset.schema.kind != "table":  # the candidates are terms or patterns, not columns
+        summary["features"] = len(features.fit_encoder(dataset, settings)[0].names)
+    return summary
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:

@@ -6,6 +6,8 @@ from itertools import count
 
 import numpy as np
 
+EXACT_AS_FLOAT = 2**53  # from here on a whole number, such as a long id, loses digits as a float
+
 
 def new_coder() -> defaultdict:
     """A dictionary that numbers its keys as they are first asked for."""
@@ -46,6 +48,12 @@ class Cells:
     def of_numbers(cls, numbers: np.ndarray) -> "Cells":
         distinct, codes = np.unique(numbers, return_inverse=True)
         return cls([spell_number(value) for value in distinct.tolist()], codes.astype(np.int32))
+
+    @classmethod
+    def of_codes(cls, distinct: list, codes: np.ndarray) -> "Cells":
+        """From values of any type, and each row's place among them; -1 is a missing value."""
+        spelled = cls.of([*map(spell_value, distinct), ""])
+        return cls(spelled.values, spelled.codes[codes]).compact()
 
     def take(self, rows: np.ndarray) -> "Cells":
         return Cells(self.values, self.codes[rows])

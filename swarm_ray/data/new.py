@@ -49,7 +49,8 @@ def read_new(
     if schema.target in found:
         classes = read_labels(table, found[schema.target], schema.classes)
         if labelled:
-            table, classes = labelled_rows(table, classes)
+            if (rows := labelled_rows(table, classes)) is not None:
+                table, classes = table.take(rows), classes.take(rows).compact()
             _check_labels(table, classes, schema)
     mark_missing_numbers(table, schema.options.file)
     numeric = [name for name, role in features.items() if role in ("number", "date")]

@@ -13,13 +13,13 @@ _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "averag
 _BLOCK = 1 << 17  # cells; small enough to stay in the cache
 
 
-def labelled_rows(table: Table, labels: Cells) -> tuple[Table, Cells]:
-    """Without the rows that have no label. Those that hold anything are reported."""
+def labelled_rows(table: Table, labels: Cells) -> np.ndarray | None:
+    """The rows that have a label, or None if all do. Others that hold anything are reported."""
     has_label = labels.where(bool)
     if _ends_with_totals(table):
         has_label[-1] = False
     if has_label.all():
-        return table, labels
+        return None
     rest = table.take(np.flatnonzero(~has_label))
     filled = np.full(rest.n_rows, rest.is_sparse)
     if not rest.is_sparse:
@@ -31,8 +31,7 @@ def labelled_rows(table: Table, labels: Cells) -> tuple[Table, Cells]:
             f"Left out {counted(int(filled.sum()), 'row')} of {table.source} without a label, "
             f"the first at {rest.place(int(filled.argmax()))}."
         )
-    rows = np.flatnonzero(has_label)
-    return table.take(rows), labels.take(rows).compact()
+    return np.flatnonzero(has_label)
 
 
 def _ends_with_totals(table: Table) -> bool:

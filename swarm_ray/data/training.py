@@ -1,6 +1,8 @@
 """Reads training data: finds the target, and what every other column is."""
 
+from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from swarm_ray.config.data import DataOptions
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import Request, read_table
+from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.roles import FEW, Roles
 from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
@@ -18,18 +21,42 @@ from swarm_ray.data.target import check_classes, guess_target, read_labels
 from swarm_ray.errors import InputError
 
 
-def read_training(source: str, options: DataOptions) -> Dataset:
-    """The labelled rows of a file, a folder or `example:NAME`."""
-    table = read_table(source, Request(options))
+def read_training(
+    source: Any, options: DataOptions, *, y: Any = None, groups: Any = None
+) -> Dataset:
+    """The labelled rows of a path, `example:NAME`, a data frame, a matrix or a list of texts.
+
+    `y` and `groups` are arrays with a value for each row, matched by position. With `y`, no column
+    is the target and every row is kept, in its order. Without it, unlabelled rows are left out.
+    """
+    if y is not None and options.labels:
+        raise InputError("y and labels both give the labels; leave one of them out")
+    if groups is not None and options.group:
+        raise InputError("groups and group both give the groups; leave one of them out")
+    table = read_table(source, Request(options, labelled=y is None))
+    group_cells = None if groups is None else read_vector(groups, "groups", table.n_rows)
     if options.labels:
         table = join_labels(table, options.labels, options)
-    given = _given_roles(table, options)
+    elif y is not None:
+        table = _with_labels(table, y, options.target)
+    given = _given_roles(table, options, own_target=y is None and not options.labels)
     reasons = {}
     if "target" not in given.values():
         target, reasons[target] = _guess(table, given)
         given[target] = "target"
     target = next(position for position, role in given.items() if role == "target")
-    table, labels = labelled_rows(table, read_labels(table, target))
+    labels = read_labels(table, target)
+    if y is None:
+        if (rows := labelled_rows(table, labels)) is not None:
+            table, labels = table.take(rows), labels.take(rows).compact()
+            group_cells = group_cells and group_cells.take(rows)
+    elif "" in labels.values:
+        raise InputError(
+            f"y has no label for {counted(int((~labels.where(bool)).sum()), 'row')}, the first at "
+            f"position {labels.first_row('')} (from 0); label those rows or leave them out"
+        )
+    if options.group:
+        group_cells = table.cells(table.find(options.group, "--group"))
     check_classes(table, target, labels)
     if doubtful := [label for label in labels.values if label.lower() in MISSING]:
         table.notes.append(
@@ -76,16 +103,34 @@ def read_training(source: str, options: DataOptions) -> Dataset:
         },
         cells={names[position]: cells for position, cells in found.cells.items()},
         labels=labels.strings(str),
-        groups=_groups(table, found.roles.index("group")) if options.group else None,
+        groups=None if group_cells is None else _group_codes(group_cells),
         identifiers=None if id_position is None else table.identifiers(id_position),
         id_name=schema.id_column,
-        notes=table.notes + left_out + _repeated_ids(table, found.roles),
+        notes=table.notes + left_out + ([] if group_cells else _repeated_ids(table, found.roles)),
     )
 
 
-def _given_roles(table: Table, options: DataOptions) -> dict[int, Role]:
+def _with_labels(table: Table, y: Any, name: str | None) -> Table:
+    """A column of the same name as `y` gives way to it: as a feature it would leak the labels."""
+    labels = read_vector(y, "y", table.n_rows)
+    own_name = getattr(y, "name", None)
+    name = name or (own_name if isinstance(own_name, str) else None)
+    declared: dict[int, Role] = {
+        position: "ignored" if role == "target" else role
+        for position, role in table.declared.items()
+    }
+    table = replace(table, declared=declared)
+    if not name or name not in table.names:
+        return table.with_column(name or "target", labels, "target")
+    position = table.names.index(name)
+    table.strings[position], table.declared[position] = labels, "target"
+    table.notes.append(f"The column {name!r} is not a feature, since y has the same name.")
+    return table
+
+
+def _given_roles(table: Table, options: DataOptions, own_target: bool) -> dict[int, Role]:
     """The roles that the options state, then those that the file's format does."""
-    own_target = options.target and not options.labels
+    own_target = own_target and bool(options.target)
     requests: list[tuple[str, Role, list]] = [
         ("--target", "target", [options.target] if own_target else []),
         ("--group", "group", [options.group] if options.group else []),
@@ -121,11 +166,11 @@ def _guess(table: Table, given: dict[int, Role]) -> tuple[int, str]:
     return target, f"a guess: {why}"
 
 
-def _groups(table: Table, position: int) -> np.ndarray:
+def _group_codes(cells: Cells) -> np.ndarray:
     """A row without a group is a group of its own."""
-    cells = unify(blank_missing(table.cells(position)))
+    cells = unify(blank_missing(cells))
     alone = ~cells.where(bool)
-    codes = np.where(alone, len(cells.values) + np.arange(table.n_rows), cells.codes)
+    codes = np.where(alone, len(cells.values) + np.arange(len(alone)), cells.codes)
     return Cells.of(codes.tolist()).codes.astype(np.intp)
 
 
@@ -139,7 +184,7 @@ def _left_out(schema: Schema) -> list[str]:
 
 
 def _repeated_ids(table: Table, roles: list[Role]) -> list[str]:
-    if "group" in roles or "id" not in roles:
+    if "id" not in roles:
         return []
     position = roles.index("id")
     cells = table.take(np.arange(min(table.n_rows, 5000))).cells(position).compact()

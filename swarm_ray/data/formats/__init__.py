@@ -10,7 +10,7 @@ from swarm_ray.data.formats.content import Content, as_utf8, head_of, map_text, 
 from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.examples import read_example
 from swarm_ray.data.formats.folder import is_picture, read_files, read_folder
-from swarm_ray.data.formats.objects import read_memory
+from swarm_ray.data.formats.memory import read_memory
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.formats.transposed import transpose
 from swarm_ray.data.table import Table
@@ -36,7 +36,7 @@ _TEXT_FORMATS = [
 def read_table(source: Any, request: Request) -> Table:
     """From a path, `example:NAME`, or rows in memory."""
     if not isinstance(source, str | os.PathLike):
-        return read_memory(source, request)
+        return _oriented(read_memory(source), request)
     source = os.fspath(source)
     if source.startswith("example:"):
         return read_example(source)
@@ -55,6 +55,10 @@ def read_table(source: Any, request: Request) -> Table:
             if recognises(data):
                 return read(data, source, request)  # these turn their matrix, but not its labels
         table = _read_unknown(data, source, request)
+    return _oriented(table, request)
+
+
+def _oriented(table: Table, request: Request) -> Table:
     return transpose(table, request) if _is_transposed(table, request) else table
 
 

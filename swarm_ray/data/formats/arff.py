@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.data.cells import Cells, spell_value
-from swarm_ray.data.formats.objects import table_of_columns
+from swarm_ray.data.formats.memory import table_of_columns
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, column_names
 from swarm_ray.errors import InputError

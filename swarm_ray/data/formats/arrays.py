@@ -7,7 +7,7 @@ import numpy as np
 
 from swarm_ray.data.cells import Cells, spell_value
 from swarm_ray.data.formats.content import MAX_BYTES, reading
-from swarm_ray.data.formats.objects import table_of_matrix
+from swarm_ray.data.formats.memory import table_of_matrix
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, listed
 from swarm_ray.errors import InputError

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from swarm_ray.data.cells import Cells
+from swarm_ray.data.cells import EXACT_AS_FLOAT, Cells, spell_value
 
 
 class ArrowCells(Cells):
@@ -57,3 +57,30 @@ def copy_numbers(table: Any, positions: list[int], numbers: np.ndarray) -> None:
             block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
             numbers.T[positions, start : start + len(batch)] = block.T
         start += len(batch)
+
+
+def read_arrow_column(column: Any) -> np.ndarray | Cells:
+    """An array of any type: floats where they lose nothing, and else strings."""
+    from pyarrow import compute
+
+    if isinstance(column, pa.ChunkedArray):
+        column = column.unify_dictionaries().combine_chunks()
+    kind = column.type
+    if pa.types.is_duration(kind):
+        return _floats(column.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        numbers = _floats(column)
+        if pa.types.is_floating(kind) or not (np.abs(numbers) >= EXACT_AS_FLOAT).any():
+            return numbers
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
+        return Cells.of(map(spell_value, column.to_pylist()))
+    if pa.types.is_timestamp(kind):  # Arrow needs pandas to hand over nanoseconds
+        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
+    coded = compute.dictionary_encode(column)
+    codes = np.nan_to_num(_floats(coded.indices), nan=-1).astype(np.int32)
+    return Cells.of_codes(coded.dictionary.to_pylist(), codes)
+
+
+def _floats(column: Any) -> np.ndarray:
+    batch = pa.RecordBatch.from_arrays([column.cast(pa.float64(), safe=False)], ["values"])
+    return batch.to_tensor(null_to_nan=True).to_numpy().ravel()

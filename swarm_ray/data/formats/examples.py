@@ -1,7 +1,7 @@
 """`example:digits` and the other classification sets that scikit-learn ships."""
 
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.formats.objects import table_of_matrix
+from swarm_ray.data.formats.memory import table_of_matrix
 from swarm_ray.data.table import Table
 from swarm_ray.errors import InputError
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from swarm_ray.data.formats.objects import table_of_records
+from swarm_ray.data.formats.memory import table_of_records
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table
 from swarm_ray.errors import InputError
