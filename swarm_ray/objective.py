@@ -39,7 +39,11 @@ class Scores:
 
 
 class Objective(Protocol):
-    """Scores candidates. Its arrays are shared read-only through the object store."""
+    """Scores candidates. Its arrays are shared read-only between workers.
+
+    An objective may also have `releases_gil = True`. That promises that `evaluate` spends its time
+    in compiled code and is safe on several threads at once, so it needs no worker processes.
+    """
 
     @property
     def memory_bytes(self) -> int:

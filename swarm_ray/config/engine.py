@@ -14,9 +14,13 @@ class EngineOptions(Options):
     """Computing"""
 
     backend: Literal["auto", "inline", "ray"] = Field(
-        "auto", description="auto stays in this process for short jobs, and uses Ray for the rest."
+        "auto", description="auto runs compiled learners on threads, and other long work on Ray."
     )
-    workers: int | None = Field(None, ge=1, description="Workers; by default, one per usable CPU.")
+    workers: int | None = Field(
+        None,
+        ge=1,
+        description="Threads or Ray workers; by default one per CPU, or 1 if inline.",
+    )
     address: str | None = Field(None, description="An existing Ray cluster to run on.")
     time_limit: float | None = Field(None, gt=0, description="Stop searching after 90s, 10m, 2h.")
     evaluation_timeout: float = Field(

@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from swarm_ray.store.checkpoint import Record
+from swarm_ray.engine.jobs import Record
 
 KEY_BYTES = 16
 KEY_TYPE = f"V{KEY_BYTES}"
@@ -18,6 +18,10 @@ def keys_of(rows: np.ndarray) -> list[bytes]:
     padded = np.zeros((len(raw), KEY_BYTES), np.uint8)
     padded[:, : raw.shape[1]] = raw
     return padded.view(KEY_TYPE).ravel().tolist()
+
+
+def as_record(keys: list[bytes], values: np.ndarray) -> Record:
+    return {"keys": np.frombuffer(b"".join(keys), KEY_TYPE), "values": values}
 
 
 def merged(records: list[Record]) -> Record:
@@ -35,7 +39,7 @@ class ScoreCache:
             self.add(record["keys"].tolist(), record["values"])
         self._reported = len(self._keys)
         # The first request for a restored score is no hit: an unbroken run would have computed it.
-        self._unclaimed = set(self._rows)
+        self._not_replayed = set(self._rows)
         self.hits = 0
 
     def __contains__(self, key: bytes) -> bool:
@@ -43,16 +47,16 @@ class ScoreCache:
 
     @property
     def is_replaying(self) -> bool:
-        return bool(self._unclaimed)
+        return bool(self._not_replayed)
 
     def request(self, keys: list[bytes]) -> dict[bytes, int]:
         """The keys that need scoring, each once, with a position in `keys`."""
         known = self._rows
         missing = {key: position for position, key in enumerate(keys) if key not in known}
-        unclaimed = len(self._unclaimed)
-        if unclaimed:
-            self._unclaimed.difference_update(keys)
-        self.hits += len(keys) - len(missing) - (unclaimed - len(self._unclaimed))
+        not_replayed = len(self._not_replayed)
+        if not_replayed:
+            self._not_replayed.difference_update(keys)
+        self.hits += len(keys) - len(missing) - (not_replayed - len(self._not_replayed))
         return missing
 
     def add(self, keys: list[bytes], values: np.ndarray) -> None:
@@ -70,11 +74,10 @@ class ScoreCache:
     def values_of(self, keys: list[bytes]) -> np.ndarray:
         return self._values.take([self._rows[key] for key in keys], axis=0)
 
-    def news(self) -> Record | None:
+    def take_new(self) -> Record | None:
         """The scores added since the last call."""
         start, stop = self._reported, len(self._keys)
         if start == stop:
             return None
         self._reported = stop
-        keys = np.frombuffer(b"".join(self._keys[start:]), KEY_TYPE)
-        return {"keys": keys, "values": self._values[start:stop].copy()}
+        return as_record(self._keys[start:], self._values[start:stop].copy())

@@ -5,11 +5,10 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from swarm_ray.engine.jobs import Outcome, SearchJob, Stop
-from swarm_ray.engine.scheduler import Lane, Pool, Scheduler
+from swarm_ray.engine.jobs import Outcome, Record, SearchJob, Stop
+from swarm_ray.engine.scheduler import Pool, Scheduler, Workload
 from swarm_ray.engine.tasks import Failure
 from swarm_ray.engine.tracker import Tracker
-from swarm_ray.store.checkpoint import Record
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,8 @@ class Snapshot:
 class Driver:
     def __init__(self, assignments: list[Assignment], pool: Pool) -> None:
         self.scheduler = Scheduler(pool)
-        self._searches: dict[Lane, tuple[int, Tracker]] = {}
-        self._ready: deque[Lane] = deque()  # their batch is scored
+        self._searches: dict[Workload, tuple[int, Tracker]] = {}
+        self._ready: deque[Workload] = deque()  # searches whose whole batch has been scored
         self._snapshot = Snapshot()
         self._stop: Stop | None = None
         for assignment in assignments:
@@ -47,14 +46,14 @@ class Driver:
         until = time.monotonic() + seconds
         self._stop = stop
         if stop:
-            for lane, (_, tracker) in list(self._searches.items()):
+            for workload, (_, tracker) in list(self._searches.items()):
                 if tracker.has_result:
-                    self._end(lane, stop)
+                    self._end(workload, stop)
         while self._searches and (left := until - time.monotonic()) > 0:
             for _ in range(len(self._ready)):
                 self._step(self._ready.popleft())
-            for piece, values in self.scheduler.poll(0 if self._ready else left):
-                self._receive(piece.lane, piece.start, values)
+            for chunk, values in self.scheduler.poll(0 if self._ready else left):
+                self._receive(chunk.workload, chunk.start, values)
         for number, tracker in self._searches.values():
             self._report(number, tracker)
         snapshot, self._snapshot = self._snapshot, Snapshot()
@@ -62,8 +61,8 @@ class Driver:
 
     def abort(self) -> Snapshot:
         """End every search now. One with no scored candidate has no outcome."""
-        for lane in list(self._searches):
-            self._end(lane, "interrupted", needs_result=False)
+        for workload in list(self._searches):
+            self._end(workload, "interrupted", needs_result=False)
         return self.advance(0)
 
     def close(self) -> None:
@@ -77,44 +76,44 @@ class Driver:
         except Exception as error:
             self._snapshot.ended[assignment.number] = Failure.of(error).during("the search")
             return
-        lane = Lane(assignment.scorer)
-        self._searches[lane] = assignment.number, tracker
-        self._ready.append(lane)
-        # Replay comes before any stop can, so that a result is never worse than the saved one.
-        while self._ready and self._ready[-1] is lane and tracker.cache.is_replaying:
+        workload = Workload(assignment.scorer)
+        self._searches[workload] = assignment.number, tracker
+        self._ready.append(workload)
+        # Replay the saved scores now: a stop during the replay would lose the saved best subset.
+        while self._ready and self._ready[-1] is workload and tracker.cache.is_replaying:
             self._step(self._ready.pop())
 
-    def _step(self, lane: Lane) -> None:
-        if lane not in self._searches:
+    def _step(self, workload: Workload) -> None:
+        if workload not in self._searches:
             return
-        tracker = self._searches[lane][1]
+        tracker = self._searches[workload][1]
         try:
             candidates = tracker.step()
         except Exception as error:
-            self._end(lane, Failure.of(error).during("the search"))
+            self._end(workload, Failure.of(error).during("the search"))
             return
         if tracker.stop:
-            self._end(lane, tracker.stop)
+            self._end(workload, tracker.stop)
         elif candidates is None:
-            self._ready.append(lane)
+            self._ready.append(workload)
         else:
-            self.scheduler.add(lane, candidates)
+            self.scheduler.add(workload, candidates)
 
-    def _receive(self, lane: Lane, start: int, values: Any) -> None:
-        if lane not in self._searches:
+    def _receive(self, workload: Workload, start: int, values: Any) -> None:
+        if workload not in self._searches:
             return
         if isinstance(values, Failure):
-            self._end(lane, values.during("an evaluation"))
+            self._end(workload, values.during("an evaluation"))
             return
-        tracker = self._searches[lane][1]
+        tracker = self._searches[workload][1]
         tracker.receive(start, values)
         if self._stop:
-            self._end(lane, self._stop)
+            self._end(workload, self._stop)
         elif not tracker.unscored:
-            self._ready.append(lane)
+            self._ready.append(workload)
 
-    def _end(self, lane: Lane, reason: Stop | Failure, needs_result: bool = True) -> None:
-        number, tracker = self._searches[lane]
+    def _end(self, workload: Workload, reason: Stop | Failure, needs_result: bool = True) -> None:
+        number, tracker = self._searches[workload]
         try:
             result = reason if isinstance(reason, Failure) else tracker.conclude(reason)
         except Exception as error:
@@ -123,13 +122,13 @@ class Driver:
             result = Failure("no candidate got a score: the scorer gave NaN for each of them")
         self._report(number, tracker)
         self._snapshot.ended[number] = result
-        del self._searches[lane]
-        self.scheduler.drop(lane)
+        del self._searches[workload]
+        self.scheduler.drop(workload)
         tracker.search.close()
 
     def _report(self, number: int, tracker: Tracker) -> None:
-        if news := tracker.cache.news():
-            self._snapshot.scores[number] = news
+        if scores := tracker.cache.take_new():
+            self._snapshot.scores[number] = scores
         self._snapshot.counts[number] = tracker.evaluations, tracker.planned
         if number == 0 and len(tracker.front):
             self._snapshot.best = tracker.front.best.score, tracker.front.best.size

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, Self, cast
@@ -9,14 +10,13 @@ from typing import Any, Self, cast
 import numpy as np
 
 from swarm_ray.config.engine import EngineOptions
-from swarm_ray.engine.jobs import Outcome, Progress, SearchJob
-from swarm_ray.engine.ledger import Ledger
-from swarm_ray.engine.placement import GIB, TICK, Placement
-from swarm_ray.engine.scheduler import Scheduler
+from swarm_ray.engine.jobs import Checkpoint, Interrupted, Outcome, Progress, SearchJob
+from swarm_ray.engine.placement import GIB, Placement
+from swarm_ray.engine.scheduler import TICK, Chunk, Scheduler
 from swarm_ray.engine.supervisor import Supervisor
-from swarm_ray.engine.tasks import Failure, Mapper, Needs, Packed, Scorer, Target
+from swarm_ray.engine.tasks import Failure, Mapper, Packed, Requirements, Scorer, Target
+from swarm_ray.engine.timing import time_first_items, time_searches
 from swarm_ray.objective import Objective, Scores
-from swarm_ray.store.checkpoint import Checkpoint
 
 
 class Engine:
@@ -35,8 +35,8 @@ class Engine:
 
     @property
     def backend(self) -> str:
-        """What really ran: "inline" or "ray"."""
-        return self._placement.backend.name
+        """What really ran: "ray" if any stage did, or else "inline"."""
+        return "ray" if self._placement.has_used_ray else "inline"
 
     def __enter__(self) -> Self:
         return self
@@ -55,12 +55,15 @@ class Engine:
         items: Iterable[Any],
         shared: Any = None,
         keys: Sequence[str] | None = None,
+        threads: bool = False,
     ) -> list[Any]:
         """`function(item)`, or `function(shared, item)`, for each item. `shared` is sent once.
 
         With `keys`, each result is a dict of arrays, and the checkpoint keeps it under its key.
+        `threads` says that `function` mostly runs in compiled code or BLAS, and is safe on several
+        threads at once.
         """
-        results = dict(self.imap(function, items, shared, keys))
+        results = dict(self.imap(function, items, shared, keys, threads=threads))
         return [results[index] for index in range(len(results))]
 
     def imap(
@@ -70,6 +73,7 @@ class Engine:
         shared: Any = None,
         keys: Sequence[str] | None = None,
         keep_going: bool = False,
+        threads: bool = False,
     ) -> Iterator[tuple[int, Any]]:
         """As `map`, but yields (index, result) as each is ready.
 
@@ -83,7 +87,8 @@ class Engine:
                 del todo[index]
                 yield index, kept[-1]
         indices, mapper = list(todo), Mapper(function, () if shared is None else (shared,))
-        for start, results in self._spread(mapper, list(todo.values()), Needs()):
+        for chunk, results in self._spread(mapper, list(todo.values()), Requirements(threads)):
+            start = chunk.start
             if isinstance(results, Failure):
                 if not keep_going:
                     raise results.during("a task").error()
@@ -98,13 +103,14 @@ class Engine:
         """Score candidates, with no cache. The objective is sent to the workers only once."""
         if not len(candidates):
             return objective.evaluate(candidates)
-        needs = Needs.of([objective], self.options.evaluation_timeout)
+        requirements = Requirements.of([objective], self.options.evaluation_timeout)
         parts = {}
-        with closing(self._spread(Scorer(objective), Packed.of(candidates), needs)) as results:
-            for start, values in results:
+        stage = self._spread(Scorer(objective), Packed.of(candidates), requirements)
+        with closing(stage):
+            for chunk, values in stage:
                 if isinstance(values, Failure):
                     raise values.during("an evaluation").error()
-                parts[start] = values
+                parts[chunk.start] = values
         return Scores(np.concatenate([parts[start] for start in sorted(parts)]))
 
     def run(
@@ -119,40 +125,55 @@ class Engine:
         """
         if not jobs:
             return []
-        needs = Needs.of([job.objective for job in jobs], self.options.evaluation_timeout)
-        ledger = Ledger(jobs, needs, self._checkpoint)
+        objectives = [job.objective for job in jobs]
+        requirements = Requirements.of(objectives, self.options.evaluation_timeout)
+        supervisor = Supervisor(jobs, requirements, self._checkpoint)
         seconds = time_share * (self.options.time_limit or math.inf)
-        Supervisor(ledger, self._placement).run(seconds, on_progress or (lambda _: None))
-        return cast(list[Outcome], ledger.outcomes)
+        placement, saving = self._placement, 0.0
+        try:
+            if placement.depends_on_cost(requirements):
+                started = time.monotonic()
+                saving = time_searches(placement, jobs, requirements, supervisor)
+                saving = min(saving, seconds / 2)  # the time limit cuts the work short
+                seconds -= time.monotonic() - started
+            scorer, make_search = Scorer(jobs[0].objective), jobs[0].make_search
+            backend, _ = placement.choose(scorer, requirements, saving, make_search)
+            supervisor.run(backend, seconds, on_progress or (lambda _: None))
+        except KeyboardInterrupt:
+            supervisor.conclude(placement.inline)
+            raise Interrupted(supervisor.outcomes) from None
+        finally:
+            supervisor.save()
+        return cast(list[Outcome], supervisor.outcomes)
 
     def release(self) -> None:
         """Let go of the objectives used so far, on the workers too."""
         self._placement.release()
 
     def _spread(
-        self, target: Target, items: Any, needs: Needs
-    ) -> Generator[tuple[int, Any], None, None]:
-        """Yields (position, results) for runs of neighbouring items, or (position, Failure)."""
+        self, target: Target, items: Any, requirements: Requirements
+    ) -> Generator[tuple[Chunk, Any], None, None]:
+        """Run one stage of independent items, and yield each chunk with its results or Failure."""
         if not len(items):
             return
-        placement = self._placement
-        placement.begin(needs.memory, target)
-        first = current = Scheduler(placement.backend.pool(needs))
-        current.add(placement.backend.lane(target), items)
-        done = 0
+        placement, cost, taken = self._placement, 0.0, 0
+        here = scheduler = Scheduler(placement.inline.pool(requirements))
         try:
-            while done < len(items):
-                finished = current.poll(TICK)
-                if first is not current:  # the inline worker finishes what it has begun
-                    finished += first.poll(0 if current.is_busy else TICK)
-                for piece, results in finished:
-                    done += len(piece.items)
-                    yield piece.start, results
+            if len(items) > 1 and placement.depends_on_cost(requirements):
+                cost, taken, finished = time_first_items(placement, here, target, items, len(items))
+                yield from finished
+            saving = placement.saving(cost, len(items) - taken + here.is_busy) if cost else 0
+            backend, workload = placement.choose(target, requirements, saving)
+            if backend is not placement.inline:
+                scheduler = Scheduler(backend.pool(requirements))
+            scheduler.add(workload, items[taken:], taken)
+            while scheduler.is_busy or here.is_busy:
+                yield from scheduler.poll(TICK)
+                if here is not scheduler:  # a slow timed item may still be running
+                    yield from here.poll(0 if scheduler.is_busy else TICK)
                 if self._checkpoint:
                     self._checkpoint.save_if_due()
-                if placement.review(current, done, len(items)):
-                    current = Scheduler(placement.backend.pool(needs))
-                    first.hand_over(current, placement.backend.lane(target))
+                backend.check_nodes()
         finally:
-            first.cancel()
-            current.cancel()
+            here.cancel()
+            scheduler.cancel()

@@ -1,134 +1,157 @@
-"""The inline back end.
+"""The inline back end: workers are threads of this process.
 
-Its one worker is a thread, so that the caller's thread stays free for Ctrl-C, the time limit and
-progress while native code runs. The two take turns: only one core is busy.
+Even a single worker is a thread of its own, so that the caller's thread stays free for Ctrl-C, the
+time limit and progress while native code runs.
 """
 
-import sys
+import math
 import threading
 import time
-import traceback
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from swarm_ray.engine.driver import Driver
-from swarm_ray.engine.lanes import Lanes
-from swarm_ray.engine.ledger import Ledger
+from swarm_ray.engine.driver import Assignment, Driver
 from swarm_ray.engine.machine import total_memory
-from swarm_ray.engine.scheduler import Layout
-from swarm_ray.engine.tasks import Failure, Needs, Reply, run_part
+from swarm_ray.engine.scheduler import Layout, Workloads
+from swarm_ray.engine.tasks import Failure, Reply, Requirements, run_chunk
 from swarm_ray.engine.threads import ThreadLimit, raise_in
+
+SHORTEST_TASK = 0.001  # seconds; below it, handing work to another thread costs what it saves
 
 
 class _Abandoned(BaseException):
-    """Raised in a worker whose task nobody waits for any more."""
+    """Raised in a thread whose task nobody waits for any more."""
 
 
-class _Worker(threading.Thread):
+@dataclass(eq=False, slots=True)
+class _Task:
+    chunks: list[tuple[Any, Any]]
+    sklearn_config: dict[str, Any]
+    started_at: float = math.inf
+
+
+class _Workers:
+    """Threads that serve one queue. Unlike an executor's, they do not delay the process's exit."""
+
     def __init__(self) -> None:
-        super().__init__(name="swarm-ray worker", daemon=True)
-        self.tasks: SimpleQueue[list[tuple[Any, Any]]] = SimpleQueue()
-        self.replies: SimpleQueue[list[Reply] | BaseException] = SimpleQueue()
-        self._limit = ThreadLimit(per_thread=True)
-        self.start()
+        self.tasks: SimpleQueue[_Task | None] = SimpleQueue()
+        self.replies: SimpleQueue[tuple[_Task, list[Reply]] | BaseException] = SimpleQueue()
+        self.threads: list[threading.Thread] = []
 
-    def run(self) -> None:
+    def grow_to(self, count: int) -> None:
+        while len(self.threads) < count:
+            self.threads.append(threading.Thread(None, self._serve, "swarm-ray", daemon=True))
+            self.threads[-1].start()
+
+    def abandon(self) -> None:
+        for thread in self.threads:
+            raise_in(thread, _Abandoned)
+        for _ in self.threads:
+            self.tasks.put(None)  # wakes a thread that waits for a task
+
+    def _serve(self) -> None:
+        limit = ThreadLimit(per_thread=True)
         try:
             while True:
-                self.replies.put(self._run_task(self.tasks.get()))
+                self._run(self.tasks.get(), limit)
         except BaseException as error:
             self.replies.put(error)
 
-    def _run_task(self, parts: list[tuple[Any, Any]]) -> list[Reply]:
-        if not parts:
+    def _run(self, task: _Task | None, limit: ThreadLimit) -> None:
+        if task is None:
             raise _Abandoned
-        self._limit.apply()
-        return [run_part(*part) for part in parts]
-
-    def abandon(self) -> None:
-        raise_in(self, _Abandoned)
-        self.tasks.put([])
+        limit.apply()
+        task.started_at = time.monotonic()
+        self.replies.put((task, [run_chunk(*chunk, task.sklearn_config) for chunk in task.chunks]))
 
 
-_idle_workers: list[_Worker] = []  # starting a thread costs more than a small evaluation
+# Kept for reuse, by their limit on threads: starting one costs more than a small evaluation.
+_idle: dict[int, list[_Workers]] = defaultdict(list)
 
 
-def _take_worker() -> _Worker:
+def _take_workers(threads: int) -> _Workers:
     with suppress(IndexError):
         while True:
-            if (worker := _idle_workers.pop()).is_alive():  # none is, after a fork
-                return worker
-    return _Worker()
+            if (workers := _idle[threads].pop()).threads[0].is_alive():  # none is, after a fork
+                return workers
+    return _Workers()
 
 
 class InlinePool:
-    def __init__(self, timeout: float | None) -> None:
-        self.tasks = 0
-        self.busy_seconds = 0.0
-        self._timeout = timeout
+    def __init__(self, threads: int, requirements: Requirements) -> None:
+        self._threads, self._requirements = threads, requirements
+        # Spare tasks keep the threads working while the caller's thread steps a search.
+        self._layout = Layout(threads, 1, 2 * threads, SHORTEST_TASK) if threads > 1 else Layout()
         self._limit = ThreadLimit(per_thread=False)
-        self._worker: _Worker | None = None
-        self._busy_since: float | None = None
+        self._workers: _Workers | None = None
+        self._unfinished: set[_Task] = set()
 
     def layout(self, cost: float | None) -> Layout:
-        return Layout()
+        return self._layout
 
-    def submit(self, parts: list[tuple[Any, Any]]) -> int:
+    def submit(self, chunks: list[tuple[Any, Any]]) -> _Task:
         self._limit.apply()
-        self._worker = self._worker or _take_worker()
-        self._busy_since = time.monotonic()
-        self._worker.tasks.put(parts)
-        self.tasks += 1
-        return 0
+        task = _Task(chunks, self._requirements.sklearn_config)
+        self._unfinished.add(task)
+        self._workers = self._workers or _take_workers(self._threads)
+        self._workers.grow_to(min(len(self._unfinished), self._threads))
+        self._workers.tasks.put(task)
+        return task
 
-    def wait(self, seconds: float) -> list[tuple[int, list[Reply] | Failure]]:
-        if self._worker is None or self._busy_since is None:
+    def wait(self, seconds: float) -> list[tuple[Any, list[Reply] | Failure]]:
+        if not (self._workers and self._unfinished):
             return []
-        since = time.monotonic()
         try:
-            replies = self._worker.replies.get(timeout=seconds)
+            reply = self._workers.replies.get(timeout=seconds)
         except Empty:
-            if not self._timeout or time.monotonic() - self._busy_since < self._timeout:
-                return []
-            self.cancel()
-            return [(0, Failure.hung(self._timeout, attempts=1))]
-        finally:
-            self.busy_seconds += time.monotonic() - since
-        if isinstance(replies, BaseException):
-            raise replies
-        self._busy_since = None
-        return [(0, replies)]
+            return self._give_up_if_hung()
+        if isinstance(reply, BaseException):
+            raise reply
+        self._unfinished.remove(reply[0])
+        return [reply]
 
     def cancel(self) -> None:
-        worker, is_busy = self._worker, self._busy_since is not None
-        self._worker = self._busy_since = None
+        workers, self._workers = self._workers, None
+        if workers and self._unfinished:
+            workers.abandon()
+        elif workers:
+            _idle[self._threads].append(workers)
+        self._unfinished = set()
         self._limit.lift()
-        if worker:
-            if is_busy:
-                worker.abandon()
-            else:
-                _idle_workers.append(worker)
 
-    def is_warming_up(self) -> bool:
-        """Whether the worker is importing or compiling, which says nothing of the work's cost."""
-        frame = sys._current_frames().get(self._worker.ident or 0) if self._worker else None
-        stack = traceback.walk_stack(frame) if frame else []
-        modules = (frame.f_globals.get("__name__", "") for frame, _ in stack)
-        return any(module.startswith(("numba.", "importlib.")) for module in modules)
+    def _give_up_if_hung(self) -> list[tuple[Any, list[Reply] | Failure]]:
+        """Abandon the threads if a task is past the timeout. The other tasks may be tried again."""
+        timeout, tasks = self._requirements.timeout or math.inf, self._unfinished
+        hung = {task for task in tasks if time.monotonic() - task.started_at >= timeout}
+        if not hung:
+            return []
+        self.cancel()
+        return [(task, Failure.hung(timeout, 1 if task in hung else 4)) for task in tasks]
 
 
 class InlineBackend:
-    name = "inline"
+    def __init__(self, count_threads: Callable[[], int]) -> None:
+        self._count_threads = count_threads
+        self.workloads = Workloads(lambda target: target)
 
-    def __init__(self) -> None:
-        self.lane = Lanes(lambda target: target)
+    def pool(self, requirements: Requirements) -> InlinePool:
+        threads = self._count_threads() if requirements.releases_gil else 1
+        if threads > 1 and requirements.memory:
+            # Half of the memory is left for the data and for other programs.
+            threads = max(1, min(threads, total_memory() // 2 // requirements.memory))
+        return InlinePool(threads, requirements)
 
-    def pool(self, needs: Needs) -> InlinePool:
-        return InlinePool(needs.timeout)
-
-    def driver(self, ledger: Ledger) -> Driver:
-        return Driver(ledger.assignments(self.lane), self.pool(ledger.needs))
+    def driver(
+        self, assignments: Callable[[], list[Assignment]], requirements: Requirements
+    ) -> Driver:
+        return Driver(assignments(), self.pool(requirements))
 
     def largest_memory(self) -> int:
         return total_memory()
+
+    def check_nodes(self) -> None:
+        """There are none to lose."""

@@ -2,12 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
+
+import numpy as np
 
 from swarm_ray.objective import Objective
 from swarm_ray.search import Point, Search
 
 Stop = Literal["finished", "evaluations", "stall", "time-limit", "interrupted"]
+Record = dict[str, np.ndarray]
+
+
+class Checkpoint(Protocol):
+    """Where the engine keeps finished work, so that a resumed run does not repeat it."""
+
+    def restored(self, key: str) -> list[Record]:
+        """What earlier runs added under `key`, oldest first."""
+
+    def add(self, key: str, record: Record) -> None: ...
+    def save_if_due(self) -> None: ...
+    def save(self) -> None: ...
 
 
 @dataclass(frozen=True)

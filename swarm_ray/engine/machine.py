@@ -12,12 +12,13 @@ def usable_cpus() -> int:
 
 
 def spare_cpus() -> int:
-    """In a worker of somebody's process pool, such as GridSearchCV's, the others are taken."""
+    """One in a worker of a process pool, such as GridSearchCV's: the pool uses the other CPUs."""
     from multiprocessing import parent_process
 
     return 1 if parent_process() else usable_cpus()
 
 
+@cache
 def total_memory() -> int:
     import psutil
 

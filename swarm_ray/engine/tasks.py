@@ -1,9 +1,14 @@
-"""What a worker runs. A task is a few parts, each a slice of items for one shared target."""
+"""What a worker runs. A task is a few chunks, each a slice of items for one shared target."""
 
+import sys
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -16,28 +21,47 @@ LONGEST_TASK = 0.5  # seconds; bounds what a stop or a crash loses, and the wait
 Target = Callable[[Any], Any]  # a slice of items -> a result for each, or for the first few
 
 
+def _changed_sklearn_config() -> dict[str, Any]:
+    """The scikit-learn settings that this thread has changed. Workers do not inherit them.
+
+    Leaving out the defaults spares a worker that has no use for scikit-learn its import.
+    """
+    get_config = getattr(sys.modules.get("sklearn"), "get_config", None)
+    if get_config is None:
+        return {}
+    defaults = _on_a_new_thread(get_config)
+    return {name: value for name, value in get_config().items() if value != defaults[name]}
+
+
+@cache
+def _on_a_new_thread(function: Callable[[], Any]) -> Any:
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function).result()
+
+
 @dataclass(frozen=True)
-class Needs:
+class Requirements:
     """What each item of a stage asks of its worker."""
 
+    releases_gil: bool = False  # so items may run on several threads of one process
     memory: int = 0  # bytes
     timeout: float | None = None
-    own_process: bool = True  # False: items may run on threads side by side
-    is_objective: bool = False  # and so used again by later stages
+    is_objective: bool = False  # so workers keep the target for later stages
+    sklearn_config: dict[str, Any] = field(default_factory=_changed_sklearn_config)
 
     @classmethod
-    def of(cls, objectives: list[Objective], timeout: float) -> "Needs":
-        threaded = all(getattr(objective, "releases_gil", False) for objective in objectives)
+    def of(cls, objectives: list[Objective], timeout: float) -> "Requirements":
+        releases_gil = all(getattr(objective, "releases_gil", False) for objective in objectives)
         memory = max(objective.memory_bytes for objective in objectives)
-        return cls(memory, timeout, own_process=not threaded, is_objective=True)
+        return cls(releases_gil, memory, timeout, is_objective=True)
 
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a part has no results. Text only, because a user's exception may not unpickle."""
+    """Why a chunk has no results. Text only, because a user's exception may not unpickle."""
 
     reason: str
-    attempts: int = 1  # how often the same item may fail like this
+    attempts: int = 1  # the item is given up once it has failed this often
     kind: type[Exception] = RunError
     trace: str = ""
 
@@ -69,13 +93,15 @@ class Failure:
         return error
 
 
-Reply = tuple[Any, float] | Failure  # for one part: its results and the seconds that they took
+Reply = tuple[Any, float] | Failure  # for one chunk: its results and the seconds that they took
 
 
-def run_part(target: Target, items: Any) -> Reply:
-    started = time.perf_counter()
+def run_chunk(target: Target, items: Any, config: dict[str, Any]) -> Reply:
+    """Run `target` on the items, under the caller's scikit-learn `config`."""
     try:
-        return target(items), time.perf_counter() - started
+        with import_module("sklearn").config_context(**config) if config else nullcontext():
+            started = time.perf_counter()
+            return target(items), time.perf_counter() - started
     except (Exception, SystemExit) as error:
         return Failure.of(error)
 
@@ -120,7 +146,7 @@ class Mapper:
     shared: tuple[Any, ...]
 
     def __call__(self, items: Sequence[Any]) -> list[Any]:
-        # Items can differ widely in cost, so those that time does not allow go back to the queue.
+        # Items can differ widely in cost, so stop when time is up. The rest are queued again.
         until, results = time.perf_counter() + LONGEST_TASK, []
         for item in items:
             results.append(self.function(*self.shared, item))

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from swarm_ray.engine.cache import ScoreCache, keys_of
-from swarm_ray.engine.jobs import Outcome, SearchJob, Stop
+from swarm_ray.engine.jobs import Outcome, Record, SearchJob, Stop
 from swarm_ray.engine.tasks import Packed
 from swarm_ray.objective import Scores
 from swarm_ray.search import Front, Point
-from swarm_ray.store.checkpoint import Record
 
 
 class Tracker:
@@ -24,7 +23,7 @@ class Tracker:
         self._batch = np.empty((0, 0), bool)
         self._keys: list[bytes] = []
         self._missing: list[bytes] = []
-        self._is_cut = False
+        self._is_truncated = False
         self._history: list[dict[str, float]] = []
         self._generation = 0
         self._generation_scores: list[np.ndarray] = []
@@ -48,8 +47,8 @@ class Tracker:
     def step(self) -> Packed | None:
         """Tell the search its scored batch and ask for the next. Gives what the cache lacks."""
         if self._keys:
-            scores = self._take_in(self._batch, self._keys)
-            if self._is_cut:
+            scores = self._record(self._batch, self._keys)
+            if self._is_truncated:
                 self.stop = "evaluations"
                 return None
             self.search.tell(scores)
@@ -64,8 +63,8 @@ class Tracker:
         if not room or self._idle_generations == self.job.stall:
             self.stop = "stall" if room else "evaluations"
             return None
-        self._is_cut = len(batch) > room
-        self._batch = batch[: int(room)] if self._is_cut else batch
+        self._is_truncated = len(batch) > room
+        self._batch = batch[: int(room)] if self._is_truncated else batch
         packed = Packed.of(self._batch)
         keys = keys_of(packed.rows)
         missing = self.cache.request(keys)
@@ -82,7 +81,7 @@ class Tracker:
     def conclude(self, stop: Stop) -> Outcome | None:
         """End the search, with whatever part of its batch is scored. None: nothing has a score."""
         if scored := [row for row, key in enumerate(self._keys) if key in self.cache]:
-            self._take_in(self._batch[scored], [self._keys[row] for row in scored])
+            self._record(self._batch[scored], [self._keys[row] for row in scored])
         self._keys, self.unscored = [], 0
         self._end_generation()
         if not len(self.front):
@@ -90,7 +89,7 @@ class Tracker:
         chosen, points = self.search.choose(self.front), self.front.points()
         return Outcome(chosen, points, self._history, self._evaluations, self.cache.hits, stop)
 
-    def _take_in(self, candidates: np.ndarray, keys: list[bytes]) -> Scores:
+    def _record(self, candidates: np.ndarray, keys: list[bytes]) -> Scores:
         scores = Scores(self.cache.values_of(keys))
         self.front.add(candidates, scores, self.search.merit(candidates, scores))
         self._generation_scores.append(scores.folds)

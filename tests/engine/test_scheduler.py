@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from swarm_ray.engine.on_ray.layout import lay_out
-from swarm_ray.engine.scheduler import Lane, Layout, Scheduler
+from swarm_ray.engine.on_ray.nodes import choose_layout
+from swarm_ray.engine.scheduler import Layout, Scheduler, Workload
 from swarm_ray.engine.tasks import LONGEST_TASK, Failure
 
 
@@ -16,20 +16,20 @@ class SimulatedPool:
     def layout(self, cost):
         return self.fixed
 
-    def submit(self, parts):
+    def submit(self, chunks):
         assert len(self.out) < self.fixed.depth
-        self.history.append(parts)
-        self.out[len(self.history)] = parts
+        self.history.append(chunks)
+        self.out[len(self.history)] = chunks
         return len(self.history)
 
     def wait(self, seconds):
         ticket = self.rng.choice(list(self.out))
-        parts = self.out.pop(ticket)
+        chunks = self.out.pop(ticket)
         if self.rng.random() < self.mishaps:
             return [(ticket, Failure("lost", attempts=100))]
         if self.rng.random() < self.mishaps:
-            parts = [(cost, items[:2]) for cost, items in parts]
-        return [(ticket, [(list(items), cost * len(items)) for cost, items in parts])]
+            chunks = [(cost, items[:2]) for cost, items in chunks]
+        return [(ticket, [(list(items), cost * len(items)) for cost, items in chunks])]
 
 
 def drain(scheduler):
@@ -43,23 +43,23 @@ def drain(scheduler):
 def test_every_item_comes_back_once_at_its_position(seed):
     rng = np.random.default_rng(seed)
     scheduler = Scheduler(SimulatedPool(int(rng.integers(1, 9)), seed, 0.2, width=1 + seed % 3))
-    sizes = {Lane(10 ** rng.uniform(-6, 0)): int(rng.integers(1, 200)) for _ in range(5)}
-    for lane, size in sizes.items():
-        scheduler.add(lane, range(size))
-    seen = {lane: [] for lane in sizes}
-    for piece, results in drain(scheduler):
-        assert results == list(range(piece.start, piece.start + len(results)))
-        seen[piece.lane] += results
-    assert all(sorted(seen[lane]) == list(range(size)) for lane, size in sizes.items())
+    sizes = {Workload(10 ** rng.uniform(-6, 0)): int(rng.integers(1, 200)) for _ in range(5)}
+    for workload, size in sizes.items():
+        scheduler.add(workload, range(size))
+    seen = {workload: [] for workload in sizes}
+    for chunk, results in drain(scheduler):
+        assert results == list(range(chunk.start, chunk.start + len(results)))
+        seen[chunk.workload] += results
+    assert all(sorted(seen[workload]) == list(range(size)) for workload, size in sizes.items())
 
 
 def tasks_for(cost, batches, size, workers):
     pool = SimulatedPool(workers)
     scheduler = Scheduler(pool)
     for _ in range(batches):
-        scheduler.add(Lane(cost, cost), range(size))
+        scheduler.add(Workload(cost, cost), range(size))
     drain(scheduler)
-    return [sum(len(items) for _, items in parts) for parts in pool.history]
+    return [sum(len(items) for _, items in chunks) for chunks in pool.history]
 
 
 def test_cheap_batches_of_several_searches_share_a_task():
@@ -89,8 +89,8 @@ def test_tasks_are_bounded_and_shrink_towards_the_end():
     ],
 )
 def test_only_quick_evaluations_on_large_clusters_share_a_task(nodes, limit, cost, width):
-    assert lay_out(nodes, limit, cost, was_wide=False).width == width
+    assert choose_layout(nodes, limit, cost, was_wide=False).width == width
 
 
 def test_a_limit_on_workers_bounds_the_tasks_that_are_out():
-    assert lay_out([16] * 4, 3, 1.0, was_wide=False).depth == 3
+    assert choose_layout([16] * 4, 3, 1.0, was_wide=False).depth == 3

@@ -45,8 +45,8 @@ def without_ray_settings(**more):
     return {key: value for key, value in os.environ.items() if not key.startswith("RAY_")} | more
 
 
-def test_a_short_job_never_imports_ray():
-    assert run("search(); print('ray' in sys.modules)") == ["False"]
+def test_a_short_job_imports_neither_ray_nor_scikit_learn():
+    assert run("search(); print({'ray', 'sklearn'} & set(sys.modules))") == ["set()"]
 
 
 @pytest.mark.ray
@@ -84,7 +84,7 @@ time.sleep(2)  # Ray's look-ups of cloud metadata would come by now
 
 @pytest.mark.ray
 def test_the_callers_own_session_is_used_and_left_running():
-    # The keeper's Ray stands in for one that the caller started: it is safe on any network.
+    # A LocalRay stands in for one that the caller started: it is safe on any network.
     body = """
 import ray
 from swarm_ray.engine import stop_ray
@@ -99,6 +99,24 @@ ray.shutdown()
 """
     used, theirs = run(body)
     assert used == theirs
+
+
+@pytest.mark.ray
+def test_a_child_forked_after_ray_works_and_leaves_the_parents_ray_alone():
+    body = """
+import signal
+from swarm_ray.engine import stop_ray
+engine = Engine(EngineOptions(backend="ray", workers=1))
+expected = engine.run([toy_job()])[0].chosen.score
+if not os.fork():
+    signal.alarm(60)
+    assert search(backend="ray") == engine.run([toy_job()])[0].chosen.score == expected
+    engine.close()
+    stop_ray()
+    os._exit(0)  # as a child of multiprocessing does
+print(os.wait()[1], engine.map(lambda _: os.getpid(), [0]) != [os.getpid()])
+"""
+    assert run(body) == ["0 True"]
 
 
 @contextlib.contextmanager

@@ -4,12 +4,13 @@ import threading
 
 import numpy as np
 import pytest
+import sklearn
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.store.checkpoint import Checkpoint
 from tests.engine.faults import halve
-from tests.engine.toys import Weights
+from tests.engine.toys import Weights, toy_job
 
 
 def test_map_keeps_the_order_and_passes_what_is_shared(make_engine, backend):
@@ -103,8 +104,8 @@ def test_only_an_objective_that_allows_it_runs_on_threads(make_engine, monkeypat
             return scores
 
     # Treat the two workers as a large cluster.
-    monkeypatch.setattr("swarm_ray.engine.on_ray.layout.FEWEST_WIDE_SLOTS", 1)
-    monkeypatch.setattr("swarm_ray.engine.on_ray.layout.TASK_SECONDS", 0.05)
+    monkeypatch.setattr("swarm_ray.engine.on_ray.nodes.FEWEST_WIDE_SLOTS", 1)
+    monkeypatch.setattr("swarm_ray.engine.on_ray.nodes.TASK_SECONDS", 0.05)
     objective, masks = Threads.of(pause=0.01), np.random.default_rng(0).random((40, 40)) < 0.5
     objective.releases_gil = releases_gil
     scores = make_engine("ray").evaluate(objective, masks)
@@ -116,7 +117,7 @@ def test_only_an_objective_that_allows_it_runs_on_threads(make_engine, monkeypat
 def test_wide_tasks_give_way_when_others_hold_a_cpu(make_engine, monkeypatch):
     import ray
 
-    monkeypatch.setattr("swarm_ray.engine.on_ray.layout.FEWEST_WIDE_SLOTS", 1)
+    monkeypatch.setattr("swarm_ray.engine.on_ray.nodes.FEWEST_WIDE_SLOTS", 1)
     monkeypatch.setattr("swarm_ray.engine.on_ray.pool.WIDE_TASK_PATIENCE", 0.2)
     engine, objective, masks = make_engine("ray", workers=None), Weights.of(), np.eye(40) > 0
     objective.releases_gil = True
@@ -129,3 +130,19 @@ def test_wide_tasks_give_way_when_others_hold_a_cpu(make_engine, monkeypatch):
         )
     finally:
         ray.util.remove_placement_group(hog)
+
+
+def test_the_callers_scikit_learn_settings_reach_the_workers(make_engine, backend):
+    def output(_):
+        return sklearn.get_config()["transform_output"]
+
+    class NeedsPandas(Weights):
+        def evaluate(self, candidates):
+            assert output(None) == "pandas"
+            return super().evaluate(candidates)
+
+    engine = make_engine(backend)
+    with sklearn.config_context(transform_output="pandas"):
+        assert engine.map(output, range(4), threads=True) == ["pandas"] * 4
+        engine.run([toy_job(objective=NeedsPandas.of(), generations=1)])
+    assert engine.map(output, range(4), threads=True) == ["default"] * 4

@@ -35,6 +35,7 @@ class Weights:
     weights: np.ndarray
     pause: float = 0.0
     memory_bytes: int = 0
+    releases_gil: bool = False
 
     @classmethod
     def of(cls, length=40, seed=0, **fields):

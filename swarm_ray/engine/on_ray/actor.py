@@ -13,24 +13,24 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from swarm_ray.engine.driver import Assignment, Driver, Snapshot
 from swarm_ray.engine.jobs import Stop
 from swarm_ray.engine.on_ray.failures import as_failure
-from swarm_ray.engine.on_ray.pool import PoolPlan, RayPool
+from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool
 from swarm_ray.engine.on_ray.session import Session
 from swarm_ray.errors import RunError
 
-MOST_FRUITLESS_RESTARTS = 3
+MAX_RESTARTS = 3  # in a row, with no new score between them
 PATIENCE_SECONDS = 0.1
-SLOWER = 2  # than an inline driver, in giving snapshots: each takes milliseconds from the workers
+TICKS_A_SNAPSHOT = 2  # workers go unfed for some milliseconds while the actor sends a snapshot
 
 
 @ray.remote(num_cpus=0)  # with a CPU, it would starve a one-core machine
 class SearchDriver:
     """Hosts one `Driver` after another."""
 
-    def load(self, cargo: Any = None) -> None:
-        """Returns once the process is up and has imported what `cargo` needs."""
+    def load(self, make_search: Any) -> None:
+        """Returns once the process is up and has imported what `make_search` needs."""
 
-    def start(self, assignments: list[Assignment], plan: PoolPlan) -> None:
-        self._driver = Driver(assignments, RayPool(plan))
+    def start(self, assignments: list[Assignment], options: PoolOptions) -> None:
+        self._driver = Driver(assignments, RayPool(options))
 
     def advance(self, seconds: float, stop: Stop | None) -> bytes:
         return cloudpickle.dumps(self._driver.advance(seconds, stop))
@@ -55,18 +55,18 @@ class RemoteDriver:
     """Acts as a `Driver`. When the actor dies, a new one goes on from the last snapshot."""
 
     def __init__(
-        self, session: Session, assignments: Callable[[], list[Assignment]], plan: PoolPlan
+        self, session: Session, assignments: Callable[[], list[Assignment]], options: PoolOptions
     ) -> None:
-        self._session, self._assignments, self._plan = session, assignments, plan
-        self._fruitless_restarts = 0
+        self._session, self._assignments, self._options = session, assignments, options
+        self._restarts = 0
         self._start()
 
     def _start(self) -> None:
         self._actor = take_actor(self._session)
-        self._calls = deque([self._actor.start.remote(self._assignments(), self._plan)])
+        self._calls = deque([self._actor.start.remote(self._assignments(), self._options)])
 
     def advance(self, seconds: float, stop: Stop | None = None) -> Snapshot:
-        seconds *= SLOWER
+        seconds *= TICKS_A_SNAPSHOT
         # One call is always waiting, so the actor works on while the launcher saves and reports.
         while len(self._calls) < 2:
             self._calls.append(self._actor.advance.remote(seconds, stop))
@@ -89,7 +89,7 @@ class RemoteDriver:
         self._calls.popleft()
         snapshot: Snapshot = pickle.loads(reply) if reply else Snapshot()
         if snapshot.scores or snapshot.ended:
-            self._fruitless_restarts = 0
+            self._restarts = 0
         return snapshot
 
     def close(self) -> None:
@@ -100,8 +100,8 @@ class RemoteDriver:
             ray.kill(self._actor)
 
     def _restart(self, error: Exception) -> None:
-        self._fruitless_restarts += 1
-        if self._fruitless_restarts > MOST_FRUITLESS_RESTARTS:
+        self._restarts += 1
+        if self._restarts > MAX_RESTARTS:
             raise RunError("the search's process keeps dying: a crash, or out of memory") from error
         ray.kill(self._actor)
         self._start()

@@ -2,6 +2,7 @@
 
 import pickle
 import secrets
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -9,100 +10,101 @@ import ray
 from ray import exceptions
 
 from swarm_ray.config.engine import EngineOptions
-from swarm_ray.engine.lanes import Lanes
-from swarm_ray.engine.ledger import Ledger
-from swarm_ray.engine.on_ray import chatter, nodes
+from swarm_ray.engine.driver import Assignment
+from swarm_ray.engine.on_ray import log_suppression, nodes
 from swarm_ray.engine.on_ray.actor import RemoteDriver, take_actor
 from swarm_ray.engine.on_ray.failures import as_failure
-from swarm_ray.engine.on_ray.pool import PoolPlan, RayPool
+from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool
 from swarm_ray.engine.on_ray.session import Session
-from swarm_ray.engine.tasks import Failure, Needs, Scorer, Target
+from swarm_ray.engine.scheduler import TICK, Workload, Workloads
+from swarm_ray.engine.tasks import Failure, Requirements, Target
 from swarm_ray.errors import InputError, RunError
 
-MOST_WARMED = 16  # workers; more would only delay the real tasks
+MAX_WARMED_WORKERS = 16  # more would only delay the real tasks
+QUIET_WAIT_SECONDS = 2
+NODE_LOST = "A node of the cluster was lost; its work is being done again."
+WAITING = "Waiting for a free CPU on the Ray cluster."
 
 
 class RayBackend:
-    name = "ray"
-
-    def __init__(self, session: Session, options: EngineOptions) -> None:
-        self._session, self._options = session, options
+    def __init__(
+        self, session: Session, options: EngineOptions, notify: Callable[[str], None]
+    ) -> None:
+        self._session, self._options, self._notify = session, options, notify
         self._owner = secrets.token_hex(4)
+        self._nodes: set[str] = set()
+        self._said_waiting = False
+        self.is_warm = False
         # The launcher puts the objectives, because an object dies with the process that put it.
-        self.lane = Lanes(_put)
+        self.workloads = Workloads(_put)
         session.users.add(self)
         nodes.forget_nodes()  # they may be an earlier session's
 
     def release(self) -> None:
-        self.lane.clear()
+        self.workloads.clear()
         self._owner = secrets.token_hex(4)
 
     def close(self) -> None:
         self.release()
         self._session.users.discard(self)
 
-    def pool(self, needs: Needs) -> RayPool:
-        return RayPool(self._plan(needs))
+    def pool(self, requirements: Requirements) -> RayPool:
+        return RayPool(self._pool_options(requirements))
 
-    def driver(self, ledger: Ledger) -> RemoteDriver:
-        plan = self._plan(ledger.needs)
-        return RemoteDriver(self._session, lambda: ledger.assignments(self.lane), plan)
+    def driver(
+        self, assignments: Callable[[], list[Assignment]], requirements: Requirements
+    ) -> RemoteDriver:
+        return RemoteDriver(self._session, assignments, self._pool_options(requirements))
 
     def largest_memory(self) -> int:
         return nodes.largest_memory()
 
-    def nodes(self) -> set[str]:
-        """Those that have CPUs."""
-        return set(nodes.node_cpus())
+    def check_nodes(self) -> None:
+        """Give notice of a node that was lost since the last call, or that none is left."""
+        before, self._nodes = self._nodes, set(nodes.node_cpus())
+        if before - self._nodes:
+            self._notify(NODE_LOST)
+        self._say_waiting(not self._nodes)
 
-    def has_free_cpu(self) -> bool:
-        return ray.available_resources().get("CPU", 0) >= 1
-
-    def warm_up(self, target: Target, make_search: Any = None) -> Callable[[float], bool]:
-        """Have workers load `target`, and an actor `make_search`.
-
-        Gives a function that waits at most so many seconds, and says whether they are ready.
-        """
+    def warm_up(self, workload: Workload, is_objective: bool, make_search: Any) -> None:
+        """Wait until a worker has loaded the workload's target, and an actor `make_search`."""
+        is_full = not self.is_warm and ray.available_resources().get("CPU", 0) < 1
         loading = []
         if make_search:
             actor = take_actor(self._session)
             loading.append(actor.load.remote(make_search))
             self._session.idle_drivers.append(actor)
-        pool = self.pool(Needs(is_objective=isinstance(target, Scorer)))
-        reference = self.lane(target).target
-        for _ in range(min(pool.layout(None).workers, MOST_WARMED)):
-            pool.submit([(reference, [])])
-        answered = False
+        pool = self.pool(Requirements(is_objective=is_objective))
+        for _ in range(min(pool.layout(None).workers, MAX_WARMED_WORKERS)):
+            pool.submit([(workload.target, [])])
+        started = time.monotonic()
+        while not (answers := pool.wait(TICK)):
+            if time.monotonic() - started > QUIET_WAIT_SECONDS:
+                self._say_waiting(is_full or not nodes.node_cpus())
+        for _, reply in answers:
+            # A worker's death is left for the scheduler, which retries.
+            if isinstance(reply, Failure) and reply.kind is InputError:
+                raise reply.during("starting a worker").error()
+        if self._session.is_ours and not self._session.warnings_are_off:
+            self._session.warnings_are_off = True
+            log_suppression.end_cluster_warnings()
+        try:
+            ray.get(loading)
+        except exceptions.RayActorError:
+            pass  # the remote driver makes a new one
+        except exceptions.RayError as error:
+            raise as_failure(error).during("starting the search").error() from None
+        self.is_warm = True
 
-        def is_ready(seconds: float) -> bool:
-            nonlocal answered
-            for _, reply in pool.wait(0 if answered else seconds):
-                # A worker's death is left for the scheduler, which retries.
-                if isinstance(reply, Failure) and reply.kind is InputError:
-                    raise reply.during("starting a worker").error()
-                answered = True
-            if answered and self._session.is_ours and not self._session.is_hushed:
-                self._session.is_hushed = True
-                chatter.end_cluster_warnings()
-            try:
-                ray.get(loading, timeout=seconds)
-            except exceptions.GetTimeoutError:
-                return False
-            except exceptions.RayActorError:
-                pass  # the remote driver makes a new one
-            except exceptions.RayError as error:
-                raise as_failure(error).during("starting the search").error() from None
-            return answered
-
-        return is_ready
-
-    def _plan(self, needs: Needs) -> PoolPlan:
+    def _pool_options(self, requirements: Requirements) -> PoolOptions:
         # A new owner makes the workers let go of the last stage's data.
-        return PoolPlan(
-            self._owner if needs.is_objective else secrets.token_hex(4),
-            self._options.workers,
-            needs,
-        )
+        owner = self._owner if requirements.is_objective else secrets.token_hex(4)
+        return PoolOptions(owner, self._options.workers, requirements)
+
+    def _say_waiting(self, is_waiting: bool) -> None:
+        if is_waiting and not self._said_waiting:
+            self._notify(WAITING)
+        self._said_waiting = is_waiting
 
 
 def _put(target: Target) -> ray.ObjectRef:

@@ -40,8 +40,8 @@ class LocalRay:
             # Workers must find the modules that this process finds.
             "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
         }
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("keeper.py")), str(cpus)],
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("local_process.py")), str(cpus)],
             env=os.environ | SETTINGS | own,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -56,11 +56,11 @@ class LocalRay:
 
     def address(self) -> str:
         """Waits until Ray has started."""
-        assert self._keeper.stdout
+        assert self._process.stdout
         while not self._address:
-            line = self._keeper.stdout.readline() or "failed its process ended"
+            line = self._process.stdout.readline() or "failed its process ended"
             word, _, rest = line.strip().partition(" ")
-            if word == "failed" or self._keeper.poll() is not None:
+            if word == "failed" or self._process.poll() is not None:
                 raise RunError(f"Ray did not start: {rest}; try --backend inline")
             if word == "ready":
                 # ray.init would swap a plain 127.0.0.1 for the machine's public address.
@@ -68,10 +68,10 @@ class LocalRay:
         return self._address
 
     def stop(self) -> None:
-        assert self._keeper.stdin
-        with suppress(OSError, ValueError), self._keeper.stdin as pipe:
+        assert self._process.stdin
+        with suppress(OSError, ValueError), self._process.stdin as pipe:
             pipe.write("stop")  # closing is not enough while a forked child holds the pipe too
-        self._keeper.wait()
+        self._process.wait()
 
 
 def _ensure_token() -> None:

@@ -1,27 +1,56 @@
-"""The cluster's nodes that can work, as of a second ago: they come and go."""
+"""The cluster's nodes that have CPUs, read once a second, and how tasks are laid over them."""
 
+import math
 import time
 from functools import lru_cache
 
 import ray
 
+from swarm_ray.engine.scheduler import Layout
+
+TASK_SECONDS = 0.003  # of CPU time for one task, in the driver, the raylets and the worker
+FEWEST_WIDE_SLOTS = 4
+CHEAPEST_THREADED = 0.005  # seconds; in cheaper evaluations too much is Python, under the GIL
+
 
 def node_cpus() -> dict[str, int]:
-    return _census(int(time.monotonic()))[0]
+    return _read_nodes(int(time.monotonic()))[0]
 
 
 def largest_memory() -> int:
     """0 while there is no node."""
-    return _census(int(time.monotonic()))[1]
+    return _read_nodes(int(time.monotonic()))[1]
 
 
 def forget_nodes() -> None:
-    _census.cache_clear()
+    _read_nodes.cache_clear()
 
 
 @lru_cache(maxsize=1)
-def _census(second: int) -> tuple[dict[str, int], int]:
+def _read_nodes(second: int) -> tuple[dict[str, int], int]:
     alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
     working = {name: has for name, has in alive.items() if has.get("CPU", 0) >= 1}
     memory = max((has.get("memory", 0) for has in working.values()), default=0)
     return {name: int(has["CPU"]) for name, has in working.items()}, int(memory)
+
+
+def choose_layout(
+    node_cpus: list[int], limit: int | None, cost: float | None, was_wide: bool
+) -> Layout:
+    """`cost` is an item's seconds: None if unknown, infinite if it needs a process.
+
+    One driver can send only a few hundred tasks a second. Longer tasks help only while there are
+    candidates to fill them, so on a large cluster a task takes several CPUs of one node.
+    """
+    cpus = max(sum(node_cpus), 1)
+    workers = min(limit or cpus, cpus)
+    worth_a_task = TASK_SECONDS * max(workers, 4)
+    width, margin = 1, 1.5 if was_wide else 1  # against switching back and forth
+    if cost is None or CHEAPEST_THREADED / margin <= cost < worth_a_task * margin:
+        whole = math.gcd(workers, *node_cpus)
+        fitting = range(1, workers // FEWEST_WIDE_SLOTS + 1)
+        width = max((count for count in fitting if whole % count == 0), default=1)
+    slots = workers // width
+    # Spare tasks wait in Ray, which hands one to a worker without waking the driver.
+    spare = (slots if width > 1 else max(2, slots // 2)) if workers == cpus and cost else 0
+    return Layout(workers, width, slots + spare, worth_a_task / width)

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import cache
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray import cloudpickle
@@ -17,31 +17,29 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import swarm_ray
 from swarm_ray.engine.on_ray.failures import as_failure
-from swarm_ray.engine.on_ray.layout import lay_out
-from swarm_ray.engine.on_ray.nodes import node_cpus
+from swarm_ray.engine.on_ray.nodes import choose_layout, node_cpus
 from swarm_ray.engine.on_ray.worker import Request, work
 from swarm_ray.engine.scheduler import Layout
-from swarm_ray.engine.tasks import Failure, Needs, Reply
+from swarm_ray.engine.tasks import Failure, Reply, Requirements
 
 CANCEL_GRACE_SECONDS = 0.3
 WIDE_TASK_PATIENCE = 10  # seconds
 
 
-@dataclass(frozen=True)
-class PoolPlan:
-    owner: str
+class PoolOptions(NamedTuple):
+    owner: str  # workers drop the targets that they hold when this changes
     workers: int | None
-    needs: Needs
+    requirements: Requirements
 
 
 @cache
 def _remote(cpus: int, memory: int, node: str | None, lost_nodes: int) -> Any:
     # Ray queues tasks by their resources, and a queue stays slow after its driver or one of its
-    # nodes has died. A few more KiB make a fresh one.
+    # nodes has died. Asking for a few more KiB of memory makes Ray start a new queue.
     memory += (os.getpid() + lost_nodes) % 1024 * 1024
     # The scheduler retries. Ray would retry for ever a task that runs out of memory.
     options: dict[str, Any] = {"max_retries": 0, "enable_task_events": False}
-    if node:  # a wish only: if others hold that node's CPUs, the task goes elsewhere
+    if node:  # a preference only: if others hold that node's CPUs, the task goes elsewhere
         options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(
             node, soft=True, _spill_on_unavailable=True
         )
@@ -65,31 +63,32 @@ class _Attempt:
 
 
 class RayPool:
-    def __init__(self, plan: PoolPlan) -> None:
-        self._plan = plan
+    def __init__(self, options: PoolOptions) -> None:
+        self._owner, self._workers, self._requirements = options
         self._layout = Layout()
         self._out: dict[Future[bytes], _Attempt] = {}
         self._ended: SimpleQueue[Future[bytes]] = SimpleQueue()
         self._references: dict[bytes, ray.ObjectRef] = {}
-        self._informed: set[bytes] = set()  # the workers that have all of those
-        self._informed_in_a_row = 0  # replies
+        self._informed: set[bytes] = set()  # the workers that have received every reference
+        self._informed_in_a_row = 0  # successive replies from such workers
         self._nodes = node_cpus()
         self._lost_nodes = 0
-        self._is_narrow = plan.needs.own_process
+        # Only quick evaluations gain from wide tasks, which take several CPUs each.
+        self._is_narrow = not (self._requirements.releases_gil and self._requirements.is_objective)
 
     def layout(self, cost: float | None) -> Layout:
         cost = math.inf if self._is_narrow else cost
         cpus, was_wide = list(self._nodes.values()), self._layout.width > 1
-        self._layout = lay_out(cpus, self._plan.workers, cost, was_wide)
+        self._layout = choose_layout(cpus, self._workers, cost, was_wide)
         return self._layout
 
-    def submit(self, parts: list[tuple[Any, Any]]) -> _Task:
-        for reference, _ in parts:
+    def submit(self, chunks: list[tuple[Any, Any]]) -> _Task:
+        for reference, _ in chunks:
             if reference.binary() not in self._references:
                 self._references[reference.binary()] = reference
                 self._informed, self._informed_in_a_row = set(), 0
-        named = [(reference.binary(), items) for reference, items in parts]
-        request = Request(self._plan.owner, self._plan.needs.timeout, self._layout.width, named)
+        named = [(reference.binary(), items) for reference, items in chunks]
+        request = Request(self._owner, self._requirements, self._layout.width, named)
         task = _Task(cloudpickle.dumps(request), request.threads)
         self._send(task)
         return task
@@ -141,7 +140,7 @@ class RayPool:
         everyone_knows = self._informed_in_a_row >= self._layout.depth
         references = [] if everyone_knows else list(self._references.values())
         node = self._least_busy_node()
-        remote = _remote(task.width, task.width * self._plan.needs.memory, node, self._lost_nodes)
+        remote = _remote(task.width, task.width * self._requirements.memory, node, self._lost_nodes)
         result = remote.remote(swarm_ray.__version__, task.request, references or None)
         future = result.future()
         self._out[future] = _Attempt(task, node, result, time.monotonic(), len(references))
@@ -155,9 +154,9 @@ class RayPool:
         return min(self._nodes, key=lambda node: (load[node] + 1) / self._nodes[node])
 
     def _replies(self, attempt: _Attempt, future: Future[bytes]) -> list[Reply] | Failure | None:
-        """None: the task is out again."""
+        """None if the worker lacked a reference, and the task has been sent again."""
         if error := future.exception():
-            timeout = self._plan.needs.timeout
+            timeout = self._requirements.timeout
             overdue = timeout and time.monotonic() - attempt.sent_at >= timeout
             return as_failure(error, timeout if overdue else None)
         worker, replies = pickle.loads(future.result())

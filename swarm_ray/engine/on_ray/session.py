@@ -24,7 +24,7 @@ class Session:
     identity: tuple[str, str]  # Ray's node and job: tells this connection from a later one
     is_ours: bool  # False: the caller connected, and the caller disconnects
     address: str | None = None
-    is_hushed: bool = False
+    warnings_are_off: bool = False
     idle_drivers: list[Any] = field(default_factory=list)
     users: WeakSet[Any] = field(default_factory=WeakSet)
 
@@ -32,6 +32,12 @@ class Session:
 _session: Session | None = None
 _local: LocalRay | None = None
 _connecting = threading.Lock()
+_connected_pid: int | None = None
+
+
+def is_inherited() -> bool:
+    """Whether this process was forked from one that used Ray. Any call to Ray would then hang."""
+    return _connected_pid not in (None, os.getpid())
 
 
 def is_connected() -> bool:
@@ -39,8 +45,10 @@ def is_connected() -> bool:
 
 
 def connect(address: str | None, workers: int | None) -> Future[Session]:
-    """Connect on another thread: the caller can work or give up meanwhile, and Ray leaves the
+    """Connect on another thread: the caller can give up meanwhile, and Ray leaves the
     caller's signal handlers alone."""
+    global _connected_pid
+    _connected_pid = os.getpid()
     future: Future[Session] = Future()
 
     def run() -> None:
@@ -57,14 +65,15 @@ def connect(address: str | None, workers: int | None) -> Future[Session]:
 
 def stop_ray() -> None:
     """Leave the session and end the local Ray that swarm-ray started, if any. Runs at exit."""
-    if _local and not _local.has_started:
-        _local.stop()
-    if _connecting.acquire(timeout=LAST_WAIT_SECONDS):
-        _leave()
-        _connecting.release()
-    else:
-        # Ray's own exit handler would wait for the connection that is still being made.
-        atexit.unregister(getattr(sys.modules.get("ray"), "shutdown", stop_ray))
+    if not is_inherited():
+        if _local and not _local.has_started:
+            _local.stop()
+        if _connecting.acquire(timeout=LAST_WAIT_SECONDS):
+            _leave()
+            _connecting.release()
+            return
+    # Ray's own exit handler would hang on a connection that is inherited, or still being made.
+    atexit.unregister(getattr(sys.modules.get("ray"), "shutdown", stop_ray))
 
 
 def _identity() -> tuple[str, str] | None:

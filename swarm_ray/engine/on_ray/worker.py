@@ -4,15 +4,15 @@ import faulthandler
 import pickle
 import secrets
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import ray
 from ray import cloudpickle
 
 import swarm_ray
-from swarm_ray.engine.on_ray.chatter import STDERR
-from swarm_ray.engine.tasks import Failure, Reply, Target, run_part
+from swarm_ray.engine.on_ray.log_suppression import STDERR
+from swarm_ray.engine.tasks import Failure, Reply, Requirements, Target, run_chunk
 from swarm_ray.engine.threads import ThreadLimit
 from swarm_ray.errors import InputError
 
@@ -25,13 +25,13 @@ _targets: dict[bytes, Target] = {}  # views of the object store, not copies
 
 class Request(NamedTuple):
     owner: str  # a worker keeps one owner's targets at a time
-    timeout: float | None
+    requirements: Requirements
     threads: int
-    parts: list[tuple[bytes, Any]]  # (the name of a target's reference, items)
+    chunks: list[tuple[bytes, Any]]  # (the name of a target's reference, items)
 
 
 def work(version: str, request: bytes, references: list[ray.ObjectRef] | None) -> bytes:
-    """Run each part. Gives this worker's identity, and the replies or None for an unknown target.
+    """Run each chunk. Gives this worker's identity, and the replies or None for an unknown target.
 
     A request names its targets, and `references` come along only until every worker has them:
     Ray's bookkeeping for a reference costs half as much as the task itself. Items and results
@@ -53,19 +53,19 @@ def _answer(request: Request, references: list[ray.ObjectRef]) -> list[Reply] | 
         _references.clear()
         _targets.clear()
     _references.update((reference.binary(), reference) for reference in references)
-    for name in {name for name, _ in request.parts} - _targets.keys():
+    for name in {name for name, _ in request.chunks} - _targets.keys():
         if name not in _references:
             return None
         # Not ray.get, which lends out this task's CPU and so makes Ray start another worker.
         _targets[name] = _references[name].future().result()
     for limit in _limits:
         limit.apply()
-    if request.timeout:
+    if timeout := request.requirements.timeout:
         # A native watchdog: it ends this process even if the stuck call holds the GIL.
-        faulthandler.dump_traceback_later(request.timeout, exit=True, file=STDERR)
+        faulthandler.dump_traceback_later(timeout, exit=True, file=STDERR)
     try:
         each = map if request.threads == 1 else _threads(request.threads).map
-        return list(each(_run, request.parts))
+        return list(each(partial(_run, request.requirements.sklearn_config), request.chunks))
     finally:
         faulthandler.cancel_dump_traceback_later()
 
@@ -75,6 +75,6 @@ def _threads(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, initializer=lambda: ThreadLimit(per_thread=True).apply())
 
 
-def _run(part: tuple[bytes, Any]) -> Reply:
-    name, items = part
-    return run_part(_targets[name], items) if len(items) else ([], 0.0)
+def _run(config: dict[str, Any], chunk: tuple[bytes, Any]) -> Reply:
+    name, items = chunk
+    return run_chunk(_targets[name], items, config) if len(items) else ([], 0.0)

@@ -1,7 +1,7 @@
 """A script that runs a one-machine Ray for as long as its standard input is open.
 
 The pipe closes however the launching process ends, SIGKILL included. Then every process below
-this one is killed and Ray's files are deleted. Usage: keeper.py CPUS
+this one is killed and Ray's files are deleted. Usage: local_process.py CPUS
 """
 
 import os
