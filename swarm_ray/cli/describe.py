@@ -10,12 +10,17 @@ from swarm_ray.cli.options import AsJson, Data, with_settings, with_settings_of
 from swarm_ray.cli.terminal import printable
 from swarm_ray.config import Settings
 from swarm_ray.config.data import DataOptions
+from swarm_ray.config.search import SearchOptions
 from swarm_ray.config.writing import to_toml
 
 _LONGEST_LIST = 40  # of classes or columns; past it, like columns share a line
+_LONGEST_RUN = 5  # this few like columns are still shown by name
 
 
-@with_settings_of(DataOptions)
+# Of the search's flags, only --keep changes how a file is read.
+@with_settings_of(
+    DataOptions, SearchOptions, without=tuple(SearchOptions.model_fields.keys() - {"keep"})
+)
 def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
     """Show a file's rows, classes and column roles, as they are read."""
     summary = _summarise(data, settings)
@@ -36,7 +41,9 @@ def _summarise(source: str, settings: Settings) -> dict[str, Any]:
     with ExitStack() as copies:
         labels = settings.labels and copies.enter_context(local_copy(settings.labels))
         settings = settings.model_copy(update={"labels": labels})
-        dataset = read_training(copies.enter_context(local_copy(source)), settings)
+        dataset = read_training(
+            copies.enter_context(local_copy(source)), settings, require_target=False
+        )
         dataset = features.extract(dataset, settings)
     summary = {**dataset.summary(), "kind": dataset.schema.kind, "notes": dataset.notes}
     if dataset.schema.kind != "table":  # the candidates are terms or patterns, not columns
@@ -45,13 +52,14 @@ def _summarise(source: str, settings: Settings) -> dict[str, Any]:
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
-    yield (
-        f"{summary['rows']:,} rows, {summary['features']:,} features, "
-        f"{summary['classes']:,} classes in {summary['target']!r}"
-    )
-    counts = [f"{name} ({count:,})" for name, count in summary["class_counts"].items()]
-    rest = ", ..." if len(counts) > _LONGEST_LIST else ""
-    yield f"Classes: {', '.join(counts[:_LONGEST_LIST])}{rest}"
+    shape = f"{summary['rows']:,} rows, {summary['features']:,} features"
+    if summary["target"] is None:
+        yield f"{shape}, no target yet"
+    else:
+        yield f"{shape}, {summary['classes']:,} classes in {summary['target']!r}"
+        counts = [f"{name} ({count:,})" for name, count in summary["class_counts"].items()]
+        rest = ", ..." if len(counts) > _LONGEST_LIST else ""
+        yield f"Classes: {', '.join(counts[:_LONGEST_LIST])}{rest}"
     yield ""
     rows = list(_column_rows(summary["columns"]))
     width = min(max(len(name) for name, _, _ in rows), 40)
@@ -70,5 +78,7 @@ def _column_rows(columns: list[dict[str, Any]]) -> Iterator[tuple[str, str, str 
         yield from ((column["name"], *kind(column)) for column in columns)
         return
     for (role, reason), alike in groupby(sorted(columns, key=kind), kind):
-        first, *others = (column["name"] for column in alike)
-        yield f"{first} and {len(others):,} more" if others else first, role, reason
+        names = [column["name"] for column in alike]
+        if len(names) > _LONGEST_RUN:
+            names = [f"{names[0]} and {len(names) - 1:,} more"]
+        yield from ((name, role, reason) for name in names)

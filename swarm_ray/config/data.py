@@ -6,12 +6,17 @@ from pydantic import Field
 
 from swarm_ray.config.base import Options
 
+Stemmer = Literal["porter", "snowball", "lancaster"]
+
 
 class TermOptions(Options):
     """The text pipeline."""
 
     stop_words: bool = Field(default=False, description="Drop the language's stop words.")
     stem: bool = Field(default=True, description="Reduce words to their stems.")
+    stemmer: Stemmer | None = Field(
+        default=None, description="One of nltk's stemmers, in place of the built-in one."
+    )
     ngrams: int = Field(
         default=2, ge=1, le=3, description="Longest run of words that makes a term."
     )
@@ -36,6 +41,9 @@ class FileOptions(Options):
 
     header: bool | None = Field(
         default=None, description="Whether the first row names the columns."
+    )
+    header_row: int | None = Field(
+        default=None, ge=1, le=1000, description="The line or row, from 1, that names the columns."
     )
     decimal: Literal["point", "comma"] | None = Field(default=None, description="The decimal mark.")
     dates: Literal["day-first", "month-first"] | None = Field(

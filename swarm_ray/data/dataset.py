@@ -115,7 +115,7 @@ class Dataset:
             "rows": self.n_rows,
             "features": len(self.schema.features),
             "classes": len(classes),
-            "target": self.schema.target,
+            "target": self.schema.target if self.schema.classes else None,
             "class_counts": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
             "columns": [{"name": name, "role": role, "reason": why} for name, role, why in columns],
         }

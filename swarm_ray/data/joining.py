@@ -21,10 +21,17 @@ def join_labels(table: Table, source: str, options: DataOptions) -> Table:
         target=options.target,
         group=options.group,
         language=options.language,
-        file=options.file.model_copy(update={"header": None, "sheet": None}),
+        file=options.file.model_copy(update={"header": None, "header_row": None, "sheet": None}),
     )
     ids = {position: _ids(table, position) for position in _key_columns(table)}
     sheet = read_table(source, Request(own, sample_ids=_folded(*ids.values())))
+    if sheet.declared == {0: "target"}:  # a .cls file, which has no ids
+        if sheet.n_rows != table.n_rows:
+            raise InputError(
+                f"{sheet.source} has {sheet.n_rows:,} labels, but {table.source} has "
+                f"{table.n_rows:,} samples; add --transpose if the samples are in columns"
+            )
+        return table.with_column(sheet.names[0], sheet.cells(0), "target")
     sheet_ids = {position: _ids(sheet, position) for position in _key_columns(sheet)}
     key, sheet_key = _best_keys(table, ids, sheet, sheet_ids)
     if options.target:
@@ -58,6 +65,7 @@ def join_labels(table: Table, source: str, options: DataOptions) -> Table:
     name = sheet.names[target] if sheet.has_header else "label"
     if name in table.names:  # the labels again: as a feature they would give the answer away
         table.declared[table.names.index(name)] = "ignored"
+        table.reasons[table.names.index(name)] = "it has the name of the labels"
     return table.with_column(name, _looked_up(labels, rows), "target")
 
 

@@ -14,6 +14,7 @@ def match_columns(table: Table, schema: Schema, needed: list[str]) -> dict[str, 
     if table.our_names:
         return _match_roles(table, schema, needed)
     found = _match_names(table, schema) if table.has_header else {}
+    _refuse_reordered_repeats(table, schema, needed, found)
     target = [place for place, role in table.declared.items() if role == "target"]
     texts = [place for place, name in enumerate(table.names[:100]) if names_text(name)]
     if len(texts) == 1 and not schema.has_header and list(schema.features.values()) == ["text"]:
@@ -40,6 +41,22 @@ def _match_names(table: Table, schema: Schema) -> dict[str, int]:
         for name, place in places
         if place >= 0 and (table.names[place] == name or table.names[place] not in known)
     }
+
+
+def _refuse_reordered_repeats(
+    table: Table, schema: Schema, needed: list[str], found: dict[str, int]
+) -> None:
+    """Columns that share a name are told apart by their order alone, so that must not change."""
+    shared = {name.removesuffix(" (2)") for name in schema.names if name.endswith(" (2)")}
+    shared.intersection_update(schema.names)
+    repeats = [name for name in needed if name.rsplit(" (", 1)[0] in shared] if shared else []
+    places = [found.get(name, -1) for name in schema.features] if repeats else []
+    if not found.keys().isdisjoint(repeats) and (places != sorted(places) or -1 in places):
+        raise InputError(
+            f"{table.source}: the training data has several features called "
+            f"{repeats[0].rsplit(' (', 1)[0]!r}, which only their order tells apart; give all its "
+            "features in the same order, or train again with distinct names"
+        )
 
 
 def _match_order(

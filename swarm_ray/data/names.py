@@ -14,22 +14,17 @@ _OUTCOMES = frozenset(
 _THINGS = frozenset(
     {"sample", "patient", "subject", "participant", "customer", "client", "user", "person"}
     | {"account", "order", "serial", "case", "record", "row", "ticket", "invoice", "employee"}
-    | {
-        "student",
-        "member",
-        "passenger",
-        "cust",
-        "emp",
-        "acct",
-        "respondent",
-        "specimen",
-        "item",
-        "s",
-        "sl",
-        "sr",
-    }
+    | {"student", "member", "passenger", "cust", "emp", "acct", "respondent", "specimen", "item"}
+    | {"s", "sl", "sr"}
 )
-_NUMBERINGS = frozenset({"no", "nr", "num", "number", "code", "key", "index", "idx", "ref"})
+_NUMBERINGS = frozenset(
+    {"no", "nr", "num", "number", "code", "key", "index", "idx", "ref", "pid", "uid"}
+)
+_QUANTITIES = frozenset(
+    {"year", "month", "week", "day", "date", "hour", "minute", "time", "timestamp", "duration"}
+    | {"age", "income", "salary", "price", "cost", "amount", "dose", "score", "rank", "size"}
+    | {"weight", "height", "length", "depth", "distance", "area", "temperature"}
+)
 _IDS = frozenset({"id", "uuid", "guid", "identifier"})
 _NAMES = frozenset({"name", "surname", "firstname", "lastname", "fullname", "filename", "username"})
 _TEXTS = frozenset(
@@ -80,6 +75,11 @@ def names_numbering(name: str) -> bool:
     if name == "#" or words[:1] == ["unnamed"]:
         return True
     return bool(words) and set(words) <= _THINGS | _NUMBERINGS and words != ["s"]
+
+
+def names_quantity(name: str) -> bool:
+    """A table with a row for each year or age has the values of a row counter in that column."""
+    return any(word.removesuffix("s") in _QUANTITIES for word in _words(name))
 
 
 def names_name(name: str) -> bool:

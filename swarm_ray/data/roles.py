@@ -19,10 +19,15 @@ _ID_SAMPLE = 20_000  # rows
 
 
 class Roles:
-    """Settles the role of every column not in `given`, and parses numbers and dates in place."""
+    """Infers the role of every column not in `given`, and parses numbers and dates in place.
 
-    def __init__(self, table: Table, given: dict[int, Role], options: FileOptions) -> None:
-        self.table, self.options = table, options
+    A column in `kept` is never an id.
+    """
+
+    def __init__(
+        self, table: Table, given: dict[int, Role], kept: set[int], options: FileOptions
+    ) -> None:
+        self.table, self.kept, self.options = table, kept, options
         self.roles: list[Role] = ["number"] * len(table.names)
         self.reasons: dict[int, str] = {}
         self.cells: dict[int, Cells] = {}
@@ -39,9 +44,11 @@ class Roles:
 
     def _settle_strings(self, position: int, role: Role | None) -> None:
         table = self.table
-        if role is None and table.n_rows > 2 * _ID_SAMPLE:  # spares reading a million ids
-            rows = np.arange(0, table.n_rows, table.n_rows // _ID_SAMPLE)
-            if self._infer(position, table.cells(position).take(rows).compact()) == "id":
+        if role is None and table.n_rows > 2 * _ID_SAMPLE:
+            # A large random sample without one repeat spares us reading a million ids.
+            rows = np.random.default_rng(0).choice(table.n_rows, _ID_SAMPLE, replace=False)
+            sample = table.cells(position).take(rows).compact()
+            if len(sample.values) == _ID_SAMPLE and self._infer(position, sample) == "id":
                 self.roles[position] = "id"
                 return
         cells = table.cells(position).compact()
@@ -93,6 +100,8 @@ class Roles:
         return "category"
 
     def _identifier(self, position: int, reason: str) -> Role:
+        if position in self.kept:
+            return "category"
         self.reasons[position] = reason
         return "id"
 
@@ -109,11 +118,19 @@ class Roles:
 
     def _leave_out_numeric_ids(self) -> None:
         table = self.table
-        if table.omits_zeros:
+        if table.omits_zeros or table.transposed:
             return
+        numeric = np.flatnonzero([role == "number" for role in self.roles])
+        reasons = {
+            position: "it counts the rows"
+            for position in ([] if table.is_sparse else _counters(table.numbers, numeric))
+            if position not in self.units and not names.names_quantity(table.names[position])
+        }
         for position in sorted({0, *names.telling(table.names)}):
             if self.roles[position] == "number" and (reason := _why_id(table, position)):
-                self.roles[position] = self._identifier(position, reason)
+                reasons[position] = reason
+        for position in reasons.keys() - self.kept:
+            self.roles[position] = self._identifier(position, reasons[position])
 
 
 def is_prose(values: list[str]) -> bool:
@@ -168,8 +185,35 @@ def _unvarying(table: Table, positions: np.ndarray) -> Iterator[tuple[int, float
     return zip(positions[alike].tolist(), low[alike].tolist(), strict=True)
 
 
+def _counters(numbers: np.ndarray, positions: np.ndarray) -> list[int]:
+    """The columns of whole numbers that lie too close together for their lack of ties.
+
+    A measurement, sorted or not, repeats values when they are that close; a counter does not.
+    """
+    n_rows = len(numbers)
+    if n_rows < 10:
+        return []
+    for n_first in (4, 64, 1024):  # cheap looks at the first rows rule out nearly every column
+        block = numbers[:n_first, positions]
+        positions = positions[~(block > np.floor(block)).any(axis=0)]
+        ties = (np.diff(np.sort(numbers[:n_first, positions], axis=0), axis=0) == 0).sum(axis=0)
+        positions = positions[ties <= n_first / 4]
+    found = []
+    for position in positions.tolist():
+        values = numbers[:, position]
+        steps = np.diff(values) * np.sign(values[-1] - values[0])
+        if (steps > 0).all():
+            is_counter = np.median(steps) <= min(n_rows / 10, 10) and (steps % 1 == 0).all()
+        else:  # shuffled, or with a few repeats: only consecutive numbers are evidence enough
+            gaps = np.diff(np.sort(values))
+            is_counter = n_rows >= 40 and (gaps == 1).sum() > n_rows / 2 and (gaps > 0).mean() > 0.9
+        if is_counter:
+            found.append(position)
+    return found
+
+
 def _why_id(table: Table, position: int) -> str | None:
-    """Only a name or a first place can make whole numbers an identifier."""
+    """Whole numbers that are an identifier by their name, or by standing first without one."""
     name = table.names[position]
     values = table.column(position)[:20_000]
     values = values[np.isfinite(values)]
@@ -184,8 +228,6 @@ def _why_id(table: Table, position: int) -> str | None:
         return "it numbers the rows"
     if position > 0:
         return None
-    if len(values) >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all():
-        return "it counts the rows"
     if name == "1" and table.has_header:
         return "it has no name and numbers the rows"
     others = np.abs(table.numbers[:100, 1:100])

@@ -59,10 +59,13 @@ class Table:
     strings: dict[int, Cells]
     has_header: bool = True
     declared: dict[int, Role] = field(default_factory=dict)  # roles that the format states
+    reasons: dict[int, str] = field(default_factory=dict)  # for those roles, where not plain
     usual_target: int | None = None  # where the format has its label by custom
     decimal: DecimalMark | None = None  # the mark that the file as a whole shows
     our_names: bool = False  # the file names no columns; new rows match by `declared` roles
     omits_zeros: bool = False  # a column that is absent is zero in every row
+    transposed: bool = False  # the file has a row for each feature, so none of them is an id
+    preamble: list[list[str]] = field(default_factory=list)  # full rows above the header
     place: Callable[[int], str] = _row_number  # where in the file a row is
     notes: list[str] = field(default_factory=list)
 
@@ -91,13 +94,17 @@ class Table:
     def identifiers(self, position: int) -> Cells | np.ndarray:
         return self.strings.get(position) or self.column(position)
 
-    def find(self, column: str, option: str) -> int:
-        """The column with this name, else at this position from 1."""
+    def position_of(self, column: str) -> int:
+        """The column with this name, else at this position from 1; or -1."""
         if column in self.names:
             return self.names.index(column)
         if column.isdecimal() and 1 <= int(column) <= len(self.names):
             return int(column) - 1
-        if (position := int(find_spellings([column], self.names, fold_name)[0])) >= 0:
+        return int(find_spellings([column], self.names, fold_name)[0])
+
+    def find(self, column: str, option: str) -> int:
+        """As `position_of`, for a column that must exist."""
+        if (position := self.position_of(column)) >= 0:
             return position
         hint = did_you_mean(column, self.names[:20_000]) or f"; it has {listed(self.names)}"
         raise InputError(f"{self.source} has no column {column!r} for {option}{hint}")

@@ -15,6 +15,10 @@ _SCANNED = 100  # columns at each end that a guess looks at
 _ROWS = 5000
 
 
+class UnclearTarget(InputError):
+    """No column stands out as the target, so the user must name it."""
+
+
 def read_labels(table: Table, position: int, known: list[str] | None = None) -> Cells:
     """Empty where a row has no label. "NA" and "None" are labels; "?" is not."""
     labels = unify(table.cells(position), known or ())
@@ -34,9 +38,16 @@ def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int
     if named == free[-1:]:
         return named[0], "its name says so"
     scanned = sorted({*free[:_SCANNED], *free[-_SCANNED:], *told[:_SCANNED]})
-    levels = {position: _count_levels(table, position) for position in scanned}
-    filled = [position for position in scanned if levels[position] is not None] or scanned
-    classes = {position: count for position in scanned if (count := levels[position])}
+    values = {position: _sampled_values(table, position) for position in scanned}
+    n_filled = {position: len(cells.codes) for position, cells in values.items()}
+    filled = [position for position in scanned if n_filled[position]] or scanned
+    # A mostly empty column would cost most of the rows, so it is never a candidate.
+    classes = {
+        position: len(cells.values)
+        for position, cells in values.items()
+        if 2 * n_filled[position] > max(n_filled.values())
+        and _holds_classes(table.names[position], cells)
+    }
     first, last = filled[0], filled[-1]
     outcomes = [p for p in told if p in classes and names.names_outcome(table.names[p])]
     if named == [last] or (named == [first] and not outcomes):
@@ -57,7 +68,7 @@ def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int
     likely = named + outcomes + sorted(classes, key=lambda p: (p != last, p != first, classes[p]))
     choices = list(dict.fromkeys(table.names[position] for position in likely))
     hint = f"it could be {listed(choices)}" if choices else "no column looks like a set of classes"
-    raise InputError(f"{table.source}: name the column to predict with --target; {hint}")
+    raise UnclearTarget(f"{table.source}: name the column to predict with --target; {hint}")
 
 
 def _stands_out(table: Table, last: int, classes: dict[int, int]) -> bool:
@@ -81,26 +92,26 @@ def _has_words(table: Table, position: int) -> bool:
     return any(not is_number(value) and fold(value) not in MISSING for value in values)
 
 
-def _count_levels(table: Table, position: int) -> int | None:
-    """How many classes the column would make: 0 if it makes none, None if it is empty."""
+def _sampled_values(table: Table, position: int) -> Cells:
+    """In lower case, from rows spread over the table, and without the missing ones."""
     rows = np.arange(0, table.n_rows, max(1, table.n_rows // _ROWS))
     if position in table.strings:
         cells = table.strings[position].take(rows).compact()
     else:
-        values = table.column(position)[rows]
-        if len(np.unique(values)) > FEW + 1:
-            return 0
-        cells = Cells.of_numbers(values)
+        numbers = table.column(position)[rows]
+        if len(np.unique(numbers)) > FEW + 1:  # a measurement: not worth spelling out
+            numbers = np.where(np.isnan(numbers), np.nan, 0)
+        cells = Cells.of_numbers(numbers)
     cells = cells.map(lambda value: value.strip().lower())
-    filled = cells.take(cells.where(bool)).compact()
-    if not filled.values:
-        return None
-    if len(filled.values) < 2 or _objection(filled) or names.names_id(table.names[position]):
-        return 0
-    if all(map(is_number, filled.values)):
-        whole = all("." not in fold(value) for value in filled.values)
-        return len(filled.values) if whole and len(filled.values) <= FEW else 0
-    return len(filled.values)
+    return cells.take(cells.where(lambda value: value not in MISSING)).compact()
+
+
+def _holds_classes(name: str, cells: Cells) -> bool:
+    if len(cells.values) < 2 or _objection(cells) or names.names_id(name):
+        return False
+    if all(map(is_number, cells.values)):
+        return len(cells.values) <= FEW and all("." not in fold(value) for value in cells.values)
+    return True
 
 
 def check_classes(table: Table, position: int, labels: Cells) -> None:
@@ -113,6 +124,10 @@ def check_classes(table: Table, position: int, labels: Cells) -> None:
         )
     if objection := _objection(labels):
         raise InputError(f"{where} {objection}, or name another column with --target")
+    if doubtful := [label for label in labels.values if label.lower() in MISSING]:
+        table.notes.append(
+            f"Took {listed(doubtful)} for a class. If those rows have no label, empty their cells."
+        )
 
 
 def _objection(labels: Cells) -> str | None:

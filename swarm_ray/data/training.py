@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.data import DataOptions
+from swarm_ray.config.search import SearchOptions
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import Request, read_table
@@ -15,19 +16,27 @@ from swarm_ray.data.joining import join_labels
 from swarm_ray.data.roles import FEW, Roles
 from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
 from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
-from swarm_ray.data.spelling import MISSING, blank_missing, unify
+from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.table import Table, counted, listed
-from swarm_ray.data.target import check_classes, guess_target, read_labels
+from swarm_ray.data.target import UnclearTarget, check_classes, guess_target, read_labels
 from swarm_ray.errors import InputError
+
+_LEFT_OUT = ("id", "ignored")
 
 
 def read_training(
-    source: Any, options: DataOptions, *, y: Any = None, groups: Any = None
+    source: Any,
+    options: DataOptions,
+    *,
+    y: Any = None,
+    groups: Any = None,
+    require_target: bool = True,
 ) -> Dataset:
     """The labelled rows of a path, `example:NAME`, a data frame, a matrix or a list of texts.
 
     `y` and `groups` are arrays with a value for each row, matched by position. With `y`, no column
     is the target and every row is kept, in its order. Without it, unlabelled rows are left out.
+    Unless `require_target`, a table whose target is unclear is read without labels.
     """
     if y is not None and options.labels:
         raise InputError("y and labels both give the labels; leave one of them out")
@@ -39,40 +48,41 @@ def read_training(
         table = join_labels(table, options.labels, options)
     elif y is not None:
         table = _with_labels(table, y, options.target)
-    given = _given_roles(table, options, own_target=y is None and not options.labels)
-    reasons = {}
-    if "target" not in given.values():
-        target, reasons[target] = _guess(table, given)
+    kept = set(map(table.position_of, options.keep if isinstance(options, SearchOptions) else []))
+    given = _given_roles(table, options, kept, own_target=y is None and not options.labels)
+    labels = None
+    try:
+        target = _find_target(table, given)
+    except UnclearTarget as question:
+        if require_target:
+            raise
+        table.notes.append(f"{question}.")
+    else:
         given[target] = "target"
-    target = next(position for position, role in given.items() if role == "target")
-    labels = read_labels(table, target)
-    if y is None:
-        if (rows := labelled_rows(table, labels)) is not None:
+        labels = read_labels(table, target)
+        if y is not None:
+            _require_every_label(labels)
+        elif (rows := labelled_rows(table, labels)) is not None:
             table, labels = table.take(rows), labels.take(rows).compact()
             group_cells = group_cells and group_cells.take(rows)
-    elif "" in labels.values:
-        raise InputError(
-            f"y has no label for {counted(int((~labels.where(bool)).sum()), 'row')}, the first at "
-            f"position {labels.first_row('')} (from 0); label those rows or leave them out"
-        )
+        check_classes(table, target, labels)
     if options.group:
         group_cells = table.cells(table.find(options.group, "--group"))
-    check_classes(table, target, labels)
-    if doubtful := [label for label in labels.values if label.lower() in MISSING]:
-        table.notes.append(
-            f"Took {listed(doubtful)} for a class. If those rows have no label, empty their cells."
-        )
-
     mark_missing_numbers(table, options.file)
-    found = Roles(table, given, options.file)
-    reasons |= found.reasons
+    return _dataset(table, Roles(table, given, kept, options.file), labels, group_cells, options)
+
+
+def _dataset(
+    table: Table, found: Roles, labels: Cells | None, groups: Cells | None, options: DataOptions
+) -> Dataset:
+    reasons = table.reasons | found.reasons
     names = table.names
     numbers = table.numbers
     schema = Schema.model_construct(
         names=names,
         roles=found.roles,
         reasons={names[position]: reason for position, reason in reasons.items()},
-        classes=sorted(labels.values),
+        classes=sorted(labels.values) if labels else [],
         has_header=table.has_header,
         # A matrix that is half full is smaller as an array, and can then be standardised.
         sparse=table.is_sparse and 2 * numbers.nnz < table.n_rows * len(names),
@@ -90,7 +100,7 @@ def read_training(
     if FEATURE_ROLES.isdisjoint(found.roles):
         raise InputError(
             " ".join([f"{table.source} has no column to select from.", *left_out])
-            + " Use --text or --categorical to keep one"
+            + " Use --keep, --text or --categorical to keep one"
         )
     id_position = found.roles.index("id") if "id" in found.roles else None
     return Dataset(
@@ -102,11 +112,11 @@ def read_training(
             if role in ("number", "date")
         },
         cells={names[position]: cells for position, cells in found.cells.items()},
-        labels=labels.strings(str),
-        groups=None if group_cells is None else _group_codes(group_cells),
+        labels=labels.strings(str) if labels else None,
+        groups=_group_codes(groups) if groups else None,
         identifiers=None if id_position is None else table.identifiers(id_position),
         id_name=schema.id_column,
-        notes=table.notes + left_out + ([] if group_cells else _repeated_ids(table, found.roles)),
+        notes=table.notes + left_out + ([] if groups else _repeated_ids(table, found.roles)),
     )
 
 
@@ -128,7 +138,17 @@ def _with_labels(table: Table, y: Any, name: str | None) -> Table:
     return table
 
 
-def _given_roles(table: Table, options: DataOptions, own_target: bool) -> dict[int, Role]:
+def _require_every_label(labels: Cells) -> None:
+    if "" in labels.values:
+        raise InputError(
+            f"y has no label for {counted(int((~labels.where(bool)).sum()), 'row')}, the first at "
+            f"position {labels.first_row('')} (from 0); label those rows or leave them out"
+        )
+
+
+def _given_roles(
+    table: Table, options: DataOptions, kept: set[int], own_target: bool
+) -> dict[int, Role]:
     """The roles that the options state, then those that the file's format does."""
     own_target = own_target and bool(options.target)
     requests: list[tuple[str, Role, list]] = [
@@ -149,12 +169,18 @@ def _given_roles(table: Table, options: DataOptions, own_target: bool) -> dict[i
                 )
             flags[position] = flag
     for position, role in table.declared.items():
-        if role != "category" and not (role == "target" and own_target):
-            given.setdefault(position, role)
+        overruled = own_target if role == "target" else position in kept and role in _LEFT_OUT
+        if overruled or position in given:
+            table.reasons.pop(position, None)
+        elif role != "category":  # a declared category may still be the target, or an id
+            given[position] = role
     return given
 
 
-def _guess(table: Table, given: dict[int, Role]) -> tuple[int, str]:
+def _find_target(table: Table, given: dict[int, Role]) -> int:
+    """The stated one, or else a guess, which is announced."""
+    if "target" in given.values():
+        return next(position for position, role in given.items() if role == "target")
     if table.usual_target is not None and table.usual_target not in given:
         target, why = table.usual_target, "the file's format puts it there"
     else:
@@ -163,7 +189,8 @@ def _guess(table: Table, given: dict[int, Role]) -> tuple[int, str]:
     table.notes.append(
         f"Took the column {table.names[target]!r} as the target: {why}. --target names another."
     )
-    return target, f"a guess: {why}"
+    table.reasons[target] = f"a guess: {why}"
+    return target
 
 
 def _group_codes(cells: Cells) -> np.ndarray:
@@ -179,7 +206,10 @@ def _left_out(schema: Schema) -> list[str]:
     for role, kind in (("id", "identifier"), ("constant", "constant"), ("empty", "empty")):
         if role in schema.roles:
             names = list(compress(schema.names, map(role.__eq__, schema.roles)))
-            notes.append(f"Left out {counted(len(names), f'{kind} column')}: {listed(names)}.")
+            advice = " --keep makes one a feature." if role == "id" else ""
+            notes.append(
+                f"Left out {counted(len(names), f'{kind} column')}: {listed(names)}.{advice}"
+            )
     return notes
 
 

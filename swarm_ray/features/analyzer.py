@@ -8,8 +8,9 @@ from importlib.resources import files
 
 from pydantic import BaseModel, ConfigDict
 
-from swarm_ray.config.data import DataOptions
+from swarm_ray.config.data import DataOptions, Stemmer
 from swarm_ray.data.languages import find_language
+from swarm_ray.errors import InputError
 
 _ASCII_TOKEN = re.compile(r"\w\w+")
 # Arabic letter forms become Persian ones, both kinds of digit become ASCII, and vowel signs and
@@ -45,13 +46,24 @@ class Analyzer(BaseModel):
     language: str
     stop_words: tuple[str, ...]
     stem: bool
+    stemmer: Stemmer | None = None  # one of nltk's; by default PyStemmer's, which is quicker
     ngrams: int
 
     @classmethod
     def from_options(cls, options: DataOptions) -> "Analyzer":
         language, terms = find_language(options.language).name, options.terms
         stop_words = _stop_words(language) if terms.stop_words else ()
-        return cls(language=language, stop_words=stop_words, stem=terms.stem, ngrams=terms.ngrams)
+        if terms.stemmer and not terms.stem:
+            raise InputError(
+                f"stemmer is {terms.stemmer!r}, but stem is off; leave one of them out"
+            )
+        return cls(
+            language=language,
+            stop_words=stop_words,
+            stem=terms.stem,
+            stemmer=terms.stemmer,
+            ngrams=terms.ngrams,
+        )
 
     def tokens(self, text: str) -> list[str]:
         """Runs of two or more letters or digits, in lower case."""
@@ -60,18 +72,38 @@ class Analyzer(BaseModel):
         return _any_script_tokens()(_normalise(text, self.language))
 
     def stems(self, words: list[str]) -> list[str]:
-        if not self.stem or self.language == "none":
+        if self.stemmer:
+            stems = list(map(_nltk_stemmer(self.stemmer, self.language), words))
+        elif self.stem and self.language != "none":
+            stems = _built_in_stems(words, self.language)
+        else:
             return words
-        import Stemmer
+        return [stem or word for word, stem in zip(words, stems, strict=True)]
 
-        english = self.language == "english"
-        stems = Stemmer.Stemmer("porter" if english else self.language, 0).stemWords(words)
-        for index, (word, stem) in enumerate(zip(words, stems, strict=True)):
-            if english and stem[-2:-1] == stem[-1:] and (found := _RARE_DOUBLE.fullmatch(word)):
-                stems[index] = Stemmer.Stemmer("porter", 0).stemWord(found[1] + found[2])
-            elif not stem:
-                stems[index] = word
-        return stems
+
+def _built_in_stems(words: list[str], language: str) -> list[str]:
+    """Porter's original algorithm for English, and Snowball's for other languages."""
+    import Stemmer as PyStemmer
+
+    stemmer = PyStemmer.Stemmer("porter" if language == "english" else language, 0)
+    stems = stemmer.stemWords(words)
+    for index, stem in enumerate(stems if language == "english" else ()):
+        if stem[-2:-1] == stem[-1:] and (found := _RARE_DOUBLE.fullmatch(words[index])):
+            stems[index] = stemmer.stemWord(found[1] + found[2])
+    return stems
+
+
+def _nltk_stemmer(name: Stemmer, language: str) -> Callable[[str], str]:
+    """With nltk's own defaults. It takes seconds to import, so only this function does."""
+    from nltk.stem import LancasterStemmer, PorterStemmer, SnowballStemmer
+
+    if name == "snowball" and language in SnowballStemmer.languages:
+        return SnowballStemmer(language).stem
+    if language != "english":
+        raise InputError(
+            f"nltk has no {name} stemmer for the language {language!r}; leave the stemmer unset"
+        )
+    return PorterStemmer().stem if name == "porter" else LancasterStemmer().stem
 
 
 def _normalise(text: str, language: str) -> str:

@@ -35,6 +35,8 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         The fewest training documents that a term must be in.
     norm : "l2", "l1" or None
         Scales each row to unit length.
+    stemmer : "porter", "snowball", "lancaster" or None
+        One of nltk's stemmers, in place of the built-in one.
 
     Examples
     --------
@@ -51,6 +53,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         ngrams: int = _DEFAULTS.ngrams,
         min_documents: int = _DEFAULTS.min_documents,
         norm: str | None = "l2",
+        stemmer: str | None = _DEFAULTS.stemmer,
     ) -> None:
         self.language = language
         self.stop_words = stop_words
@@ -58,6 +61,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         self.ngrams = ngrams
         self.min_documents = min_documents
         self.norm = norm
+        self.stemmer = stemmer
 
     def fit(self, X: Iterable[str], y: Any = None) -> Self:
         self.fit_transform(X)

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from swarm_ray.config import Settings
+from swarm_ray.data import read_training
 from swarm_ray.errors import InputError
 from tests.data.samples import HEADER, as_csv, customers, documents, read, roles
 
@@ -234,3 +236,64 @@ def test_the_fingerprint_follows_the_content_not_the_saving(save):
         changed = [row.copy() for row in rows]
         changed[1][column] = value
         assert read(save(as_csv(changed))).fingerprint() != original
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("row.names", [row for row in range(1, N + 2) if row != 22], "id"),
+        ("X", range(1, N + 1), "id"),
+        ("Case File No.", range(N, 0, -1), "id"),
+        ("accession", 5000 + np.cumsum(CHANCE.integers(1, 5, N)), "id"),
+        ("entry", [1000 * (row // 20) + row for row in range(N)], "id"),
+        ("line", range(5, 5 * N + 1, 5), "id"),
+        ("X", CHANCE.permutation(N), "id"),
+        ("X", [*range(30), *range(29, N - 1)], "id"),
+        ("PID", DISTINCT, "id"),
+        ("x1", sorted(NOISE), "number"),
+        ("x1", np.arange(N) + 0.5, "number"),
+        ("x1", sorted(CHANCE.integers(18, 90, N)), "number"),
+        ("x1", sorted(CHANCE.choice(90_000, N, replace=False)), "number"),
+        ("age_years", range(18, 18 + N), "number"),
+    ],
+)
+def test_a_counter_is_an_id_anywhere_but_a_sorted_measurement_is_not(name, values, role, save):
+    path = save(table(x=NOISE, **{name: values}, label=sorted(LABELS)))
+    assert roles(read(path))[name] == role
+    assert roles(read_training(path, Settings(keep=[name])))[name] == "number"
+
+
+@pytest.mark.parametrize("n_rows", [12, 60, 300, 3000])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_whole_measurements_of_any_spread_are_seldom_taken_for_counters(n_rows, ordered):
+    spreads = np.geomspace(1, 1e7, 300)
+    values = np.random.default_rng(n_rows).normal(0, spreads, (n_rows, len(spreads))).round()
+    values = np.sort(values, axis=0) if ordered else values
+    dataset = read_training(values, Settings(), y=np.arange(n_rows) % 2)
+    assert dataset.schema.roles.count("id") <= ordered
+
+
+def test_keep_makes_a_category_of_an_id_in_words(save):
+    path = save(table(user_id=cycle(*"abcde"), x=NOISE, y=LABELS))
+    assert roles(read_training(path, Settings(keep=["user_id"])))["user_id"] == "category"
+
+
+def test_many_levels_that_each_repeat_are_a_category(monkeypatch):
+    monkeypatch.setattr("swarm_ray.data.roles._ID_SAMPLE", 200)
+    rows = np.arange(1500)
+    columns = {"shop": [f"s{row // 3}" for row in rows], "till": [f"t{row}" for row in rows]}
+    assert read_training(columns, Settings(), y=rows % 2).schema.roles[:2] == ["category", "id"]
+
+
+@pytest.mark.parametrize("empty", ["", "NA"])
+def test_a_mostly_empty_column_is_never_guessed_to_be_the_target(empty, save):
+    path = save(table(x=NOISE, sick=cycle(0, 1), remarks=cycle("check", "redo", *[empty] * 8)))
+    with pytest.raises(InputError, match=r"--target; it could be 'sick'$"):
+        read(path)
+
+
+def test_columns_can_be_shown_while_the_target_is_unclear(save):
+    path = save(table(PID=DISTINCT, zone=cycle(*"abc"), price=NOISE))
+    dataset = read_training(path, Settings(), require_target=False)
+    assert roles(dataset) == {"PID": "id", "zone": "category", "price": "number"}
+    assert dataset.summary()["target"] is None and "--target" in dataset.notes[0]

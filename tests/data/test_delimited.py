@@ -306,3 +306,48 @@ def test_input_past_a_limit_is_refused(save, monkeypatch):
     monkeypatch.setattr(content, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="the limit"):
         read(save(gzip.compress(b"1,2\n" * 1000)))
+
+
+NAMES = ["batch", "mass", "span", "sick"]
+MEASURED = [[row % 5, row / 4, 9 - row / 8, row % 2] for row in range(12)]
+
+
+@pytest.mark.parametrize("above", [["", 1, 2, 3], [0, 1, 2, 3], ["", "X1", "X2", "Y"]])
+@pytest.mark.parametrize("options", [{}, {"target": "sick"}, {"file": {"header_row": 2}}])
+def test_numbers_or_codes_above_the_header_are_passed_over_with_a_note(above, options, save):
+    path = save(as_csv([above, NAMES, *MEASURED]))
+    dataset = read(path, **options)
+    assert (dataset.schema.names, dataset.n_rows) == (NAMES, 12)
+    assert dataset.notes[0].startswith("Took line 2 of")
+    assert (read_new(path, dataset.schema, labelled=True).row_keys() == dataset.row_keys()).all()
+
+
+def test_the_target_or_the_setting_chooses_between_two_rows_of_names(save):
+    codes = ["X0", "X1", "X2", "Y"]
+    path = save(as_csv([["A title"], codes, NAMES, *MEASURED]))
+    assert read(path, target="sick").schema.names == NAMES
+    assert read(path, file={"header_row": 3}).schema.names == NAMES
+    coded = read(path, target="Y")
+    assert coded.schema.names == codes and "passed over the row 'batch'" in coded.notes[0]
+    with pytest.raises(InputError, match="no names in line 99"):
+        read(path, file={"header_row": 99})
+
+
+def test_a_header_whose_words_are_also_values_is_found(save):
+    names = [f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    rows = [
+        [["", "not "][(n + at) % 3 == 0] + name for at, name in enumerate(names)] for n in range(9)
+    ]
+    assert read(save(as_csv([names, *rows])), target="wordm").schema.names == names
+    with_age = [
+        [*row[:13], age, *row[13:]]
+        for row, age in zip([names, *rows], ["age", *range(9)], strict=True)
+    ]
+    assert read(save(as_csv(with_age)), target="1").schema.has_header
+
+
+def test_a_large_packed_file_is_measured_and_then_read(save, monkeypatch):
+    monkeypatch.setattr(content, "_UNPACKED_AT_ONCE", 100)
+    for packed in (gzip.compress(CLEAN.encode()), lzma.compress(CLEAN.encode())):
+        assert_same_data(read(save(packed, "packed")), read(save(CLEAN)))
+    assert_same_data(read(save(zipped(CLEAN), "data.zip")), read(save(CLEAN)))

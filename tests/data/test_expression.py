@@ -42,6 +42,11 @@ def test_the_labels_may_be_a_row_of_the_matrix(at, save):
     np.testing.assert_array_equal(encoded(dataset), VALUES)
 
 
+def test_numbered_samples_may_have_their_labels_in_the_first_row(save):
+    rows = [["gene", *range(12)], ["class", *LABELS], *BY_GENE]
+    assert read(save(as_csv(rows)), transpose=True).labels.tolist() == LABELS
+
+
 def test_ids_that_do_not_match_are_named(save):
     labels = save(as_csv([*PAIRS[2:], ("GSM99", "normal")]), "labels.csv")
     dataset = read(save(as_csv([["gene", *SAMPLES], *BY_GENE])), transpose=True, labels=labels)
@@ -89,3 +94,70 @@ def test_a_first_column_of_numbers_is_said_to_name_the_features(save):
     rows = [SAMPLES, *VALUES.T.tolist(), LABELS]
     dataset = read(save(as_csv(rows)), transpose=True, target="31")
     assert "Took the numbers under 'GSM0' to name the features." in dataset.notes
+
+
+def labels_file(save):
+    return save(as_csv(PAIRS), "labels.csv")
+
+
+@pytest.mark.parametrize("needed", [["p1"], ["p0", "p1", "p2"]])
+def test_features_are_known_by_the_column_whose_names_are_distinct(needed, save):
+    header = ["symbol", "probe", *SAMPLES]
+    rows = [[f"G{n // 2}", f"p{n}", *row[1:]] for n, row in enumerate(BY_GENE)]
+    schema = read(save(as_csv([header, *rows])), transpose=True, labels=labels_file(save)).schema
+    for order in (rows, rows[::-1], rows[:3]):
+        new = read_new(save(as_csv([header, *order])), schema, needed=needed, labelled=False)
+        np.testing.assert_array_equal(new.number_columns(["p1"]), VALUES[:, [1]])
+
+
+def test_features_that_only_their_order_tells_apart_must_keep_it(save):
+    header, rows = ["symbol", *SAMPLES], [["gene1", *BY_GENE[0][1:]], *BY_GENE[1:]]
+    path = save(as_csv([header, *rows]))
+    schema = read(path, transpose=True, labels=labels_file(save)).schema
+    new = read_new(path, schema, needed=["gene1 (2)"], labelled=False)
+    np.testing.assert_array_equal(new.number_columns(["gene1 (2)"]), VALUES[:, [1]])
+    backwards = save(as_csv([header, *rows[::-1]]))
+    assert read_new(backwards, schema, needed=["gene5"], labelled=False).n_rows == 12
+    with pytest.raises(InputError, match="several features called 'gene1'"):
+        read_new(backwards, schema, needed=["gene1"], labelled=False)
+
+
+def test_no_row_of_a_matrix_is_an_id(save):
+    genes = ["REF", "unnamed protein", "marker Lsf-Id", "NO"]
+    rows = [[gene, *range(n, n + 12)] for n, gene in enumerate(genes)]
+    dataset = read(
+        save(as_csv([["gene", *SAMPLES], *rows])), transpose=True, labels=labels_file(save)
+    )
+    assert list(dataset.schema.features) == genes
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        [
+            ["!Sample_title", *SAMPLES[::-1]],
+            ["!Sample_age", *range(12)],
+            ["!Sample_state", *LABELS],
+        ],
+        [["batch", *"xxy" * 4], ["state", *LABELS]],
+    ],
+)
+def test_lines_above_a_matrix_describe_the_samples(above, save):
+    path = save(as_csv([*above, ["ID_REF", *SAMPLES], *BY_GENE], delimiter="\t"))
+    for labels in ({"labels": labels_file(save)}, {"target": above[-1][0]}):
+        dataset = read(path, transpose=True, **labels)
+        assert list(dataset.schema.features) == GENES
+        assert (dataset.ids.tolist(), dataset.labels.tolist()) == (SAMPLES, LABELS)
+
+
+@pytest.mark.parametrize("written", ["0 1", "tumour normal"])
+def test_a_cls_file_labels_the_samples_in_their_order(written, save):
+    rows = [["#1.2"], [30, 12], ["Name", "Description", *SAMPLES]]
+    gct = save(as_csv(rows + [[gene, "na", *rest] for gene, *rest in BY_GENE], delimiter="\t"))
+    labels = save("12 2 1\n# tumour normal\n" + f"{written} " * 6, "labels.cls")
+    dataset = read(gct, transpose=True, labels=labels)
+    assert (list(dataset.schema.features), dataset.labels.tolist()) == (GENES, LABELS)
+    with pytest.raises(InputError, match=r"has 12 labels, but .* has 30 samples"):
+        read(gct, labels=labels)
+    with pytest.raises(InputError, match="holds only labels; give it to --labels"):
+        read(labels)

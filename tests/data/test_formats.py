@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import subprocess
@@ -8,12 +9,15 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 import scipy.io
 import scipy.sparse
 from sklearn.datasets import dump_svmlight_file, load_iris
 
-from swarm_ray.data import read_new
+from swarm_ray.config import Settings
+from swarm_ray.data import read_new, read_training
+from swarm_ray.data.formats import content
 from swarm_ray.errors import InputError
 from swarm_ray.features import fit_encoder
 from tests.data.samples import (
@@ -40,6 +44,39 @@ def test_parquet_reads_as_its_csv(save, tmp_path):
     shuffled_index = frame().astype({"class": "category"}).set_axis(np.arange(40)[::-1] ** 2)
     shuffled_index.to_parquet(tmp_path / "data.parquet")
     assert_same_data(read(tmp_path / "data.parquet"), read(save(CLEAN)))
+
+
+def test_a_named_pandas_index_in_parquet_is_an_id(tmp_path):
+    path = tmp_path / "data.parquet"
+    frame().set_index("income").to_parquet(path)
+    assert roles(read(path))["income"] == "id"
+    assert roles(read_training(path, Settings(keep=["income"])))["income"] == "number"
+
+
+def test_a_folder_of_parquet_parts_reads_as_one_table(save, tmp_path):
+    save("", "parts/_SUCCESS")
+    for part in range(14):
+        rows = frame()[3 * part : 3 * part + 3].astype({"age": float if part else int})
+        rows.to_parquet(tmp_path / "parts" / f"part.{part}.parquet")
+    assert_same_data(read(tmp_path / "parts"), read(save(CLEAN)))
+    frame().to_parquet(tmp_path / "by_class", partition_cols=["class"])
+    by_class = frame().sort_values("class", kind="stable").to_csv(index=False)
+    assert_same_data(read(tmp_path / "by_class"), read(save(by_class)))
+
+
+@pytest.mark.parametrize("writer", ["sav", "dta", "old dta"])
+def test_spss_and_stata_files_read_as_their_csv(writer, save, tmp_path):
+    path = tmp_path / "data"
+    coded = frame().assign(**{"class": np.arange(40) % 2})
+    labels = {"class": {0: "stay", 1: "leave"}, "age": {18: "youngest"}}
+    if writer == "old dta":
+        coded = coded.rename(columns={"class": "label"}).replace("Köln", "Koln")
+        coded.to_stata(
+            path, write_index=False, value_labels={"label": labels["class"]}, version=114
+        )
+    else:
+        getattr(pyreadstat, f"write_{writer}")(coded, str(path), variable_value_labels=labels)
+    assert_same_data(read(path), read(save(CLEAN)))
 
 
 def test_parquet_times_in_nanoseconds_need_no_pandas(tmp_path):
@@ -105,6 +142,48 @@ def test_a_workbook_with_a_title_a_cover_sheet_and_merged_labels_reads_as_its_cs
 def test_other_workbooks_read_as_their_csv(name, save):
     """The files hold `frame()`, as xlwt and odfpy write it."""
     assert_same_data(read(Path(__file__).parent / "workbooks" / name), read(save(CLEAN)))
+
+
+@pytest.mark.parametrize("stray", ["AZ1048576", "XFD1048576", "XFD900"])
+def test_a_far_stray_cell_and_a_chart_sheet_are_passed_over(stray, save, tmp_path):
+    frame().to_excel(tmp_path / "data.xlsx", index=False)
+    book = openpyxl.load_workbook(tmp_path / "data.xlsx")
+    book.active[stray] = "x"
+    book.create_chartsheet("Chart", 0).add_chart(openpyxl.chart.BarChart())
+    book.save(tmp_path / "data.xlsx")
+    dataset = read(tmp_path / "data.xlsx")
+    assert_same_data(dataset, read(save(CLEAN)))
+    assert dataset.schema.names == HEADER and "1 stray cell" in dataset.notes[0]
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    frame().to_excel(tmp_path / "data.xlsx")
+    monkeypatch.setattr(content, "MAX_BYTES", (tmp_path / "data.xlsx").stat().st_size)
+    with pytest.raises(InputError, match="the limit"):
+        read(tmp_path / "data.xlsx")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_a_packed_file_that_cannot_fit_in_memory_is_refused(save):
+    path = save(gzip.compress(b"1,2\n" * 2**22) * 600)
+    script = f"""
+import resource, psutil
+from swarm_ray.config.data import DataOptions
+from swarm_ray.data import read_training
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**28, -1))
+read_training({path!r}, DataOptions())
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "InputError" in printed and "more than fits in this process's memory" in printed
+
+
+def test_arff_may_have_tabs_and_trailing_comments(save):
+    header = (
+        "@relation r\n@attribute\tx\treal % it's\n@attribute c {'5 %'\tb} % two\n@data % rows\n"
+    )
+    dataset = read(save(header + "1.5\t'5 %' % it's one\n2.5,\tb\t% another\n" * 2))
+    assert dataset.labels.tolist() == ["5 %", "b"] * 2
+    assert encoded(dataset).ravel().tolist() == [1.5, 2.5] * 2
 
 
 def test_dense_arff_keeps_its_declared_types(save):
@@ -178,6 +257,23 @@ def test_mat_files(features, tmp_path):
     dataset = read(tmp_path / "data.mat")
     assert dataset.schema.sparse == scipy.sparse.issparse(features)
     assert dataset.labels.tolist() == labels.tolist()
+    np.testing.assert_array_equal(encoded(dataset), X.toarray())
+
+
+@pytest.mark.parametrize(
+    ("stored", "version"),
+    [
+        ({"X": X.toarray(), "y": Y}, "4"),
+        ({"X": X, "y": Y}, "4"),
+        ({"study": {"X": X.toarray(), "y": Y}}, "5"),
+        ({"outer": {"inner": {"data": X}, "labels": Y}}, "5"),
+        ({"table": {**{f"f{n}": x for n, x in enumerate(X.toarray().T)}, "label": Y}}, "5"),
+    ],
+)
+def test_old_mat_files_and_structs(stored, version, tmp_path):
+    scipy.io.savemat(tmp_path / "data.mat", stored, format=version)
+    dataset = read(tmp_path / "data.mat")
+    assert dataset.labels.tolist() == list(map(str, Y))
     np.testing.assert_array_equal(encoded(dataset), X.toarray())
 
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from nltk.stem import PorterStemmer
+from nltk.stem import LancasterStemmer, PorterStemmer, SnowballStemmer
 from sklearn.base import clone
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
@@ -14,9 +14,10 @@ from sklearn.pipeline import make_pipeline
 
 from swarm_ray import TextVectorizer
 from swarm_ray.config.data import DataOptions
+from swarm_ray.data import read_training
 from swarm_ray.data.languages import LANGUAGES
 from swarm_ray.errors import InputError
-from swarm_ray.features import counts, extract, fit_encoder
+from swarm_ray.features import Encoder, counts, extract, fit_encoder
 from swarm_ray.features.analyzer import Analyzer
 from tests.data.samples import as_csv, documents, read
 
@@ -65,6 +66,44 @@ def test_the_vectorizer_agrees_with_scikit_learn_and_nltk(settings):
         np.testing.assert_allclose(
             ours.transform(texts).toarray(), theirs.transform(texts).toarray()
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "stemmer"),
+    [
+        ("porter", PorterStemmer()),
+        ("snowball", SnowballStemmer("english")),
+        ("lancaster", LancasterStemmer()),
+    ],
+)
+def test_a_named_stemmer_is_nltks_and_is_saved_with_the_encoder(name, stemmer, tmp_path):
+    text = "generously dying skies fairly maximum organization"
+    stems = sorted(map(stemmer.stem, text.split()))
+    vectorizer = TextVectorizer(stemmer=name, ngrams=1).fit([text, text])
+    assert vectorizer.get_feature_names_out().tolist() == stems
+    options = DataOptions(terms={"stemmer": name, "ngrams": 1})
+    dataset = read_training([text, text, "generously", "skies"], options, y=[0, 1, 0, 1])
+    encoder, matrix = fit_encoder(dataset, options)
+    assert encoder.names == stems
+    assert (
+        Encoder.from_json(encoder.to_json()).transform(dataset).values != matrix.values
+    ).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (
+            {"stemmer": "porter", "language": "german"},
+            "no porter stemmer for the language 'german'",
+        ),
+        ({"stemmer": "snowball", "language": "persian"}, "no snowball stemmer"),
+        ({"stemmer": "lancaster", "stem": False}, "but stem is off"),
+    ],
+)
+def test_a_stemmer_that_cannot_apply_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        TextVectorizer(**settings).fit(["some words", "some more"])
 
 
 def test_terms_too_large_to_pack_beside_their_document_count_the_same(monkeypatch):

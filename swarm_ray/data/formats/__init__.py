@@ -5,14 +5,31 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any
 
-from swarm_ray.data.formats import arff, arrays, corpus, json_records, parquet, svmlight, workbook
-from swarm_ray.data.formats.content import Content, as_utf8, head_of, map_text, read_bytes
+from swarm_ray.data.formats import (
+    arff,
+    arrays,
+    cls,
+    corpus,
+    json_records,
+    parquet,
+    statistical,
+    svmlight,
+    workbook,
+)
+from swarm_ray.data.formats.content import (
+    Content,
+    as_utf8,
+    head_of,
+    map_text,
+    read_bytes,
+    too_large_for_memory,
+)
 from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.examples import read_example
 from swarm_ray.data.formats.folder import is_picture, read_files, read_folder
 from swarm_ray.data.formats.memory import read_memory
 from swarm_ray.data.formats.request import Request
-from swarm_ray.data.formats.transposed import transpose
+from swarm_ray.data.formats.transposed import oriented
 from swarm_ray.data.table import Table
 from swarm_ray.errors import InputError, did_you_mean
 
@@ -22,10 +39,12 @@ __all__ = ["Request", "read_table"]
 _ARRAY_FORMATS = [(arrays.is_mat, arrays.read_mat), (arrays.is_numpy, arrays.read_numpy)]
 _BINARY_FORMATS = [
     (parquet.is_parquet, parquet.read_parquet),
+    (statistical.is_statistical, statistical.read_statistical),
     (workbook.is_workbook, workbook.read_workbook),
 ]
 _TEXT_FORMATS = [
     (arff.is_arff, arff.read_arff),
+    (cls.is_cls, cls.read_cls),
     (json_records.is_json, json_records.read_json),
     (svmlight.is_svmlight, svmlight.read_svmlight),
     (corpus.is_corpus, corpus.read_corpus),
@@ -36,11 +55,17 @@ _TEXT_FORMATS = [
 def read_table(source: Any, request: Request) -> Table:
     """From a path, `example:NAME`, or rows in memory."""
     if not isinstance(source, str | os.PathLike):
-        return _oriented(read_memory(source), request)
+        return oriented(read_memory(source), request)
     source = os.fspath(source)
     if source.startswith("example:"):
         return read_example(source)
-    path = _existing_path(source)
+    try:
+        return _read_path(_existing_path(source), source, request)
+    except MemoryError:
+        raise too_large_for_memory(source) from None
+
+
+def _read_path(path: Path, source: str, request: Request) -> Table:
     if path.is_dir():
         return read_folder(path, request)
     if is_picture(path):
@@ -55,11 +80,7 @@ def read_table(source: Any, request: Request) -> Table:
             if recognises(data):
                 return read(data, source, request)  # these turn their matrix, but not its labels
         table = _read_unknown(data, source, request)
-    return _oriented(table, request)
-
-
-def _oriented(table: Table, request: Request) -> Table:
-    return transpose(table, request) if _is_transposed(table, request) else table
+    return oriented(table, request)
 
 
 def _existing_path(source: str) -> Path:
@@ -89,13 +110,3 @@ def _read_text(data: Content, source: str, request: Request) -> Table:
         if recognises(head, request):
             return read(data[:].removeprefix(BOM_UTF8), source, request)
     return read_delimited(data, source, request)
-
-
-def _is_transposed(table: Table, request: Request) -> bool:
-    """New rows may come either way round: the features' names show which."""
-    if request.schema is None or not request.schema.has_header:
-        return request.options.transpose
-    wanted = set(request.needed)
-    if table.has_header and not wanted.isdisjoint(table.names):
-        return False
-    return request.options.transpose and not wanted.isdisjoint(table.cells(0).values)

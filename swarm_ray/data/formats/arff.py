@@ -1,5 +1,6 @@
 """Weka's ARFF, dense and sparse."""
 
+import io
 import re
 from typing import Any
 
@@ -12,9 +13,13 @@ from swarm_ray.data.table import Table, column_names
 from swarm_ray.errors import InputError
 
 _START = re.compile(rb"(?:[ \t]*(?:%[^\n]*)?\r?\n)*+[ \t]*@relation\s", re.IGNORECASE)
-_DATA = re.compile(r"(?im)^[ \t]*@data\s*?\n(?:\s*%.*\n)*\s*(\{)?")
+_DATA = re.compile(r"(?im)^[ \t]*@data\s*?\n\s*(\{)?")
 # liac-arff knows no dates, cuts the fraction off an `integer`, and wants a space after a keyword.
 _ATTRIBUTE = re.compile(r"""(?im)^[ \t]*@attribute\s+('.*?'|".*?"|[^\s{]+)[ \t]*(.*)""")
+# Weka also allows a comment after a value, and tabs between values. Quoted text is left alone.
+_QUOTED = r"""('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
+_COMMENT = re.compile(rf"{_QUOTED}|(?<!\S)%.*")
+_TAB = re.compile(rf"{_QUOTED}|(?<=[^\s,{{]) *\t[ \t]*(?=[^\s,}}])")
 _TYPES = {"date": "string", "integer": "numeric"}
 
 
@@ -26,15 +31,18 @@ def read_arff(data: bytes, source: str, request: Request) -> Table:
     import arff
 
     text = data.decode().replace("\r\n", "\n")
+    text = _COMMENT.sub(lambda found: found[1] or "", text) if "%" in text else text
     start = _DATA.search(text)
     if start is None:
         raise InputError(f"{source} has no @data line, so no rows")
     header = _ATTRIBUTE.sub(_plain_attribute, text[: start.start()])
     header = re.sub(r"(?im)^[ \t]*@relation\s.*", "@relation data", header)
     sparse = start[1] is not None
+    body = text[start.start() :]
+    body = body.replace("\t", " ") if sparse else _commas_for_tabs(body)
     try:
-        parsed = arff.loads(
-            header + text[start.start() :], return_type=arff.LOD if sparse else arff.DENSE
+        parsed = arff.load(
+            io.StringIO(header + body), return_type=arff.LOD if sparse else arff.DENSE
         )
     except (arff.ArffException, ValueError, IndexError) as error:
         where = f", line {error.line}" if hasattr(error, "line") else ""
@@ -55,9 +63,12 @@ def read_arff(data: bytes, source: str, request: Request) -> Table:
 def _plain_attribute(found: re.Match[str]) -> str:
     kind = found[2].strip()
     first = kind.split()[0].lower() if kind else ""
-    if not kind.startswith("{"):
-        kind = _TYPES.get(first, first)
+    kind = _commas_for_tabs(kind) if kind.startswith("{") else _TYPES.get(first, first)
     return f"@attribute {found[1]} {kind}"
+
+
+def _commas_for_tabs(text: str) -> str:
+    return _TAB.sub(lambda found: found[1] or ",", text) if "\t" in text else text
 
 
 def _sparse_table(source: str, names: list[str], kinds: list[Any], rows: list[dict]) -> Table:

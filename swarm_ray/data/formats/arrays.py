@@ -1,13 +1,15 @@
 """MATLAB's .mat and NumPy's .npz and .npy: a matrix of features, and a vector of labels."""
 
 import io
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.data.cells import Cells, spell_value
-from swarm_ray.data.formats.content import MAX_BYTES, reading
-from swarm_ray.data.formats.memory import table_of_matrix
+from swarm_ray.data.formats.content import check_unpacked_size, reading
+from swarm_ray.data.formats.memory import table_of_columns, table_of_matrix
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, listed
 from swarm_ray.errors import InputError
@@ -15,10 +17,15 @@ from swarm_ray.errors import InputError
 _FEATURES = ("x", "data", "features", "fea")
 _LABELS = ("y", "labels", "label", "target", "targets", "class", "classes", "gnd")
 _NAMES = ("feature_names", "features", "names", "columns", "genes")
+# Version 4 has no signature. It starts with five integers, in either byte order: a type, rows,
+# columns, whether it is complex, and the length of the name that follows.
+_MAT_4 = re.compile(
+    rb"(?s)(.\0{3}.{8}[\0\1]\0{3}.\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]\0{3}.)[A-Za-z]\w*\0"
+)
 
 
 def is_mat(data: bytes) -> bool:
-    return data.startswith(b"MATLAB ") and b"MAT-file" in data[:30]
+    return (data.startswith(b"MATLAB ") and b"MAT-file" in data[:30]) or bool(_MAT_4.match(data))
 
 
 def read_mat(data: bytes, source: str, request: Request) -> Table:
@@ -28,8 +35,30 @@ def read_mat(data: bytes, source: str, request: Request) -> Table:
         raise InputError(f"{source} is in MATLAB's HDF5 format; save it with the -v7 option")
     with reading(source, "MATLAB file"):
         stored = loadmat(io.BytesIO(data))
-    arrays = {name: _without_cells(array) for name, array in stored.items() if name[:2] != "__"}
+        if "None" in stored:  # SciPy's name for an object that it cannot open
+            del stored["None"]
+            if not any(name[:2] != "__" for name in stored):
+                raise InputError(
+                    f"{source} holds a MATLAB table or other object, which only MATLAB reads; "
+                    "save it with writetable, or as a matrix X and labels y"
+                )
+        arrays = dict(_mat_arrays({key: stored[key] for key in stored if key[:2] != "__"}))
     return _table(arrays, source, request)
+
+
+def _mat_arrays(stored: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The variables. A struct gives its fields, as `X` if it is alone and else as `train.X`."""
+    structs = [name for name, array in stored.items() if array.dtype.names]
+    for name, array in stored.items():
+        if name not in structs:
+            yield name, _without_cells(array)
+            continue
+        fields = {
+            field: array[field].item() if array.size == 1 else array[field]
+            for field in array.dtype.names
+        }
+        for field, value in _mat_arrays(fields):
+            yield field if len(structs) == 1 and field not in stored else f"{name}.{field}", value
 
 
 def _without_cells(array: Any) -> Any:
@@ -50,8 +79,7 @@ def read_numpy(data: bytes, source: str, request: Request) -> Table:
         stored = np.load(io.BytesIO(data), allow_pickle=False)
         if isinstance(stored, np.ndarray):
             return table_of_matrix(source, stored)
-        if sum(member.file_size for member in stored.zip.infolist()) > MAX_BYTES:
-            raise ValueError(f"it holds over {MAX_BYTES >> 30} GiB, the limit")
+        check_unpacked_size(source, sum(member.file_size for member in stored.zip.infolist()))
         arrays = dict(stored)
         if {"data", "indices", "indptr", "shape"} <= arrays.keys():
             arrays["X"] = _compressed_matrix(arrays)
@@ -84,6 +112,8 @@ def _table(arrays: dict[str, Any], source: str, request: Request) -> Table:
     }
     chosen = _pick({name: array for name, array in arrays.items() if array.ndim == 2}, _FEATURES)
     chosen = chosen or (next(iter(matrices)) if len(matrices) == 1 else None)
+    if not matrices and len(vectors) > 2 and len(set(map(len, vectors.values()))) == 1:
+        return table_of_columns(source, list(vectors), list(vectors.values()))
     if chosen is None:
         raise InputError(
             f"{source} holds {listed(list(arrays)) or 'nothing'}; "

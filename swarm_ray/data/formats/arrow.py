@@ -23,7 +23,7 @@ def read_arrow(
     data: Content, start: int, dialect: Dialect, grid: Grid
 ) -> tuple[np.ndarray, dict[int, Cells]]:
     """Piece by piece, so that the numbers are never held twice."""
-    names = [str(position) for position in range(grid.top.width)]
+    names = [str(position) for position in range(grid.layout.width)]
     types = dict.fromkeys(names, pa.float64())
     for position in grid.verbatim:
         coded = pa.dictionary(pa.int32(), pa.string())

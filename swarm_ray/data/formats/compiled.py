@@ -22,7 +22,7 @@ ARROW_UP_TO_COLUMNS = 5000
 def read_regular(data: Content, skipped_lines: int, dialect: Dialect, grid: Grid) -> Table | None:
     if dialect.padded or dialect.escape:
         return None
-    start, width = offset_of_line(data, skipped_lines), grid.top.width
+    start, width = offset_of_line(data, skipped_lines), grid.layout.width
     long = len(data) >= max(ARROW_FROM_BYTES, ARROW_FROM_BYTES_A_COLUMN * width)
     try:
         if long and width <= ARROW_UP_TO_COLUMNS:
@@ -49,6 +49,6 @@ def _read_numpy(
             converters={position: coder.__getitem__ for position, coder in coders.items()},
             ndmin=2,
         )
-    if numbers.shape[1] != grid.top.width:
+    if numbers.shape[1] != grid.layout.width:
         raise ValueError("the rows are not as wide as the header")
     return numbers, take_strings(numbers, coders)

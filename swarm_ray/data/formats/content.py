@@ -26,6 +26,7 @@ Content = bytes | mmap.mmap
 
 MAPPED_FROM_BYTES = 2**24
 MAX_BYTES = 8 * 2**30
+_UNPACKED_AT_ONCE = 2**28
 _OPENERS = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 
 
@@ -37,26 +38,45 @@ def reading(source: str, kind: str) -> Iterator[None]:
             yield
     except InputError:
         raise
+    except MemoryError:
+        raise too_large_for_memory(source) from None
     except Exception as error:
         why = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(f"{source} is not a readable {kind} ({why}); save it again") from None
 
 
+def check_unpacked_size(source: object, size: int) -> None:
+    """Refuses data past the limit, or past what this process may hold, before it is held."""
+    if size > MAX_BYTES:
+        raise InputError(f"{source} holds over {MAX_BYTES >> 30} GiB, the limit; use fewer rows")
+    try:
+        np.empty(size, np.uint8)  # reserves the memory without touching it
+    except MemoryError:
+        raise too_large_for_memory(source) from None
+
+
+def too_large_for_memory(source: object) -> InputError:
+    return InputError(f"{source} holds more than fits in this process's memory; use fewer rows")
+
+
 def read_bytes(path: Path) -> bytes:
     """Unpacks gzip, bzip2, xz and a zip archive of one file, whatever the file is called."""
-    too_large = InputError(f"{path} holds over {MAX_BYTES >> 30} GiB, the limit; use fewer rows")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large
+        check_unpacked_size(path, path.stat().st_size)
         data = path.read_bytes()
         stream = _packed_stream(path, data)
         if stream is None:
             return data
-        unpacked = io.BytesIO()
-        while piece := stream.read(2**24):
-            if unpacked.tell() + unpacked.write(piece) > MAX_BYTES:
-                raise too_large
-        return unpacked.getvalue()
+        start = stream.read(_UNPACKED_AT_ONCE)
+        size = len(start)
+        while piece := stream.read(2**22):  # a large file is measured before it is kept
+            size += len(piece)
+            check_unpacked_size(path, size)
+        if size == len(start):
+            check_unpacked_size(path, size)
+            return start
+        stream.seek(0)
+        return stream.read(size)
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as why:
         raise InputError(f"cannot read {path}: {getattr(why, 'strerror', None) or why}") from None
 

@@ -5,9 +5,8 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats.content import head_of
 from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.dialect import Dialect, sniff
-from swarm_ray.data.formats.header import is_value
+from swarm_ray.data.formats.header import is_value, usual_width
 from swarm_ray.data.formats.request import Request
-from swarm_ray.data.formats.top import usual_width
 from swarm_ray.data.roles import FEW, is_prose
 from swarm_ray.data.spelling import fold, fold_name
 from swarm_ray.data.table import Table
@@ -31,7 +30,8 @@ def is_corpus(data: bytes, request: Request) -> bool:
     head = head_of(data)
     lines = [line for line in _lines(head)[:1000] if line.strip()] if b"\t" in head else []
     pairs = [list(map(_unquoted, line.split("\t"))) for line in lines if line.count("\t") == 1]
-    if 2 * len(pairs) <= len(lines) or "\t" not in lines[0] or request.options.file.header:
+    stated = request.options.file.header or request.options.file.header_row
+    if 2 * len(pairs) <= len(lines) or "\t" not in lines[0] or stated:
         return False
     labels, texts = map(list, zip(*pairs, strict=True))
     phrases = 2 * sum(" " in text for text in texts) > len(texts) and not any(

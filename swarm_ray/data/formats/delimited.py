@@ -12,9 +12,8 @@ from swarm_ray.data.formats.compiled import read_regular
 from swarm_ray.data.formats.content import Content, head_of
 from swarm_ray.data.formats.dialect import Dialect, sniff
 from swarm_ray.data.formats.grid import plan_grid, read_grid
-from swarm_ray.data.formats.header import Row
+from swarm_ray.data.formats.header import Layout, Row, filled, find_layout
 from swarm_ray.data.formats.request import Request
-from swarm_ray.data.formats.top import Top, filled, find_top
 from swarm_ray.data.numerals import STATE_MARK, DecimalMark, is_ambiguous, is_number, shown_mark
 from swarm_ray.data.table import Table, check_size, counted
 from swarm_ray.errors import InputError
@@ -29,24 +28,24 @@ def read_delimited(data: Content, source: str, request: Request) -> Table:
     if _has_stray_quotes(dialect, data):
         dialect = replace(dialect, quote=None)
     lines, sample = zip(*islice(dialect.records(head), 1000), strict=True)
-    top = Top(1, sample[0], 1) if sole_column else find_top(sample, request)
-    check_size(source, len(data) * head.count(b"\n") // len(head), top.width)
-    decimal = _decimal_mark(sample[top.skipped :], dialect, source, request)
-    grid = plan_grid(source, top, sample, decimal, request)
+    layout = Layout(1, sample[0], 1) if sole_column else find_layout(sample, lines, source, request)
+    check_size(source, len(data) * head.count(b"\n") // len(head), layout.width)
+    decimal = _decimal_mark(sample[layout.skipped :], dialect, source, request)
+    grid = plan_grid(source, layout, sample, decimal, request)
 
     def records() -> Iterator[tuple[int, Row]]:
-        return _data_records(dialect, data, source, top)
+        return _data_records(dialect, data, source, layout)
 
     def place(row: int) -> str:
         return f"line {next(islice(records(), row, None))[0]}"
 
     quoted = dialect.quote is not None and data.find(dialect.quote.encode()) >= 0
     table = None
-    if top.width == 1:  # an empty line is a missing value, except at the end
+    if layout.width == 1:  # an empty line is a missing value, except at the end
         data = data[:].rstrip()
-    elif top.skipped < len(lines):
-        table = read_regular(data, lines[top.skipped] - 1, dialect, grid)
-    if table is None or _repeats_header(table, top):
+    elif layout.skipped < len(lines):
+        table = read_regular(data, lines[layout.skipped] - 1, dialect, grid)
+    if table is None or _repeats_header(table, layout):
         table = read_grid(grid, (row for _, row in records()))
     if quoted and any(cells.contains("\n") for cells in table.strings.values()):
         _refuse_unclosed_quote(dialect, data, source)
@@ -88,41 +87,48 @@ def _decimal_mark(
     return None
 
 
-def _repeats_header(table: Table, top: Top) -> bool:
+def _repeats_header(table: Table, layout: Layout) -> bool:
     return (
-        top.header is not None
-        and len(table.strings) == top.width
-        and all(top.header[position] in cells.values for position, cells in table.strings.items())
+        layout.header is not None
+        and len(table.strings) == layout.width
+        and all(
+            layout.header[position] in cells.values for position, cells in table.strings.items()
+        )
     )
 
 
 def _data_records(
-    dialect: Dialect, data: Content, source: str, top: Top
+    dialect: Dialect, data: Content, source: str, layout: Layout
 ) -> Iterator[tuple[int, Row]]:
     """Without blank lines, comments, the header when files were joined, and notes at the end."""
     after_gap = False
     note: tuple[int, Row] | None = None  # a short row: a footnote, unless data follows it
-    for line, row in islice(dialect.records(data), top.skipped, None):
-        if len(row) > top.width and not any(map(str.strip, row[top.width :])):
-            row = row[: top.width]
-        elif len(row) == top.width - 1 and top.header and not top.header[-1] and filled(row) > 1:
+    for line, row in islice(dialect.records(data), layout.skipped, None):
+        if len(row) > layout.width and not any(map(str.strip, row[layout.width :])):
+            row = row[: layout.width]
+        elif (
+            len(row) == layout.width - 1
+            and layout.header
+            and not layout.header[-1]
+            and filled(row) > 1
+        ):
             row.append("")
-        elif not row and top.width == 1:
+        elif not row and layout.width == 1:
             row = [""]
-        if len(row) == top.width:
+        if len(row) == layout.width:
             if note:
-                raise _ragged(dialect, data, source, top, *note)
+                raise _ragged(dialect, data, source, layout, *note)
             after_gap = False
-            if row != top.header or top.width == 1:
+            if row != layout.header or layout.width == 1:
                 yield line, row
         elif not any(map(str.strip, row)):
             after_gap = True
         elif row[0].startswith(("#", "!")):
             continue
-        elif len(row) < top.width and _may_be_note(row, after_gap, top.width):
+        elif len(row) < layout.width and _may_be_note(row, after_gap, layout.width):
             note = note or (line, row)
         else:
-            raise _ragged(dialect, data, source, top, line, row)
+            raise _ragged(dialect, data, source, layout, line, row)
 
 
 def _may_be_note(row: Row, after_gap: bool, width: int) -> bool:
@@ -132,14 +138,15 @@ def _may_be_note(row: Row, after_gap: bool, width: int) -> bool:
 
 
 def _ragged(
-    dialect: Dialect, data: Content, source: str, top: Top, line: int, row: Row
+    dialect: Dialect, data: Content, source: str, layout: Layout, line: int, row: Row
 ) -> InputError:
     if any("\n" in cell for cell in row):
         _refuse_unclosed_quote(dialect, data, source)
-    others = "the header has" if top.header else "the other rows have"
-    advice = "quote values that hold a separator" if len(row) > top.width else "complete the row"
+    others = "the header has" if layout.header else "the other rows have"
+    advice = "quote values that hold a separator" if len(row) > layout.width else "complete the row"
     return InputError(
-        f"{source}, line {line}: {counted(len(row), 'field')}, but {others} {top.width:,}; {advice}"
+        f"{source}, line {line}: {counted(len(row), 'field')}, but {others} {layout.width:,}; "
+        f"{advice}"
     )
 
 

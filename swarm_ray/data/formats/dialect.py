@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from swarm_ray.data.formats.content import Content, head_of, lines_of
-from swarm_ray.data.formats.top import usual_width, without_comments
+from swarm_ray.data.formats.header import usual_width, without_comments
 from swarm_ray.data.numerals import is_number
 
 _SEPARATORS = "\t;|, "  # of two that fit equally, the earlier is less likely to be in a value

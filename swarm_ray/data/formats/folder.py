@@ -6,6 +6,7 @@ from pathlib import Path
 
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats.content import decode, read_bytes
+from swarm_ray.data.formats.parquet import parquet_parts, read_parquet_parts
 from swarm_ray.data.formats.request import Request
 from swarm_ray.data.table import Table, counted, listed
 from swarm_ray.errors import InputError
@@ -24,6 +25,8 @@ def is_picture(path: Path) -> bool:
 def read_folder(root: Path, request: Request) -> Table:
     """Files at the top have no label: they are rows to predict, or notes about the data."""
     files = _list_files(root)
+    if parts := parquet_parts(files):
+        return read_parquet_parts(root, parts)
     if request.schema:
         pictures = request.schema.kind == "images"
     else:

@@ -9,9 +9,8 @@ import numpy as np
 
 from swarm_ray.data import names
 from swarm_ray.data.cells import Cells, new_coder, spell_number
-from swarm_ray.data.formats.header import Row
+from swarm_ray.data.formats.header import Layout, Row
 from swarm_ray.data.formats.request import Request
-from swarm_ray.data.formats.top import Top
 from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
 from swarm_ray.data.roles import FEW
 from swarm_ray.data.table import Table, column_names
@@ -29,7 +28,7 @@ class Grid:
     """The plan for reading a table's rows, made from its first ones."""
 
     source: str
-    top: Top
+    layout: Layout
     decimal: DecimalMark | None
     verbatim: list[int]  # the columns to keep as strings; the others look like plain numbers
     varied: set[int]  # those of them whose values seldom repeat
@@ -37,33 +36,44 @@ class Grid:
     def table(self, numbers: np.ndarray, strings: dict[int, Cells], **facts: Any) -> Table:
         if len(numbers) == 0:
             raise InputError(f"{self.source} has a header but no rows")
-        header = self.top.header
+        header = self.layout.header
         return Table(
             self.source,
-            column_names(header or [""] * self.top.width),
+            column_names(header or [""] * self.layout.width),
             numbers,
             strings,
             has_header=header is not None,
             decimal=self.decimal,
+            preamble=self.layout.preamble,
+            notes=list(self.layout.notes),
             **facts,
         )
 
 
 def plan_grid(
-    source: str, top: Top, sample: Sequence[Row], decimal: DecimalMark | None, request: Request
+    source: str,
+    layout: Layout,
+    sample: Sequence[Row],
+    decimal: DecimalMark | None,
+    request: Request,
 ) -> Grid:
-    body = [row for row in sample[top.skipped :] if len(row) == top.width]
-    body = body[: 100_000 // top.width + 2]
-    block = np.array(body, dtype=object).reshape(len(body), top.width)
+    body = [row for row in sample[layout.skipped :] if len(row) == layout.width]
+    body = body[: 100_000 // layout.width + 2]
+    block = np.array(body, dtype=object).reshape(len(body), layout.width)
     _, verbatim = _to_numbers(block, decimal)
-    verbatim |= request.verbatim_positions(top.header, top.width)
-    for position in {0, min(1, top.width - 1), top.width - 1, *names.telling(top.header or [])}:
+    verbatim |= request.verbatim_positions(layout.header, layout.width)
+    for position in {
+        0,
+        min(1, layout.width - 1),
+        layout.width - 1,
+        *names.telling(layout.header or []),
+    }:
         cells = set(block[:, position])
         may_be_labels = len(cells) <= max(FEW, len(body) // 4)
         if may_be_labels or any(map(_loses_digits, cells)):
             verbatim.add(position)
     varied = {place for place in verbatim if len(set(block[:, place])) > 0.9 * len(body) > FEW}
-    return Grid(source, top, decimal, sorted(verbatim), varied)
+    return Grid(source, layout, decimal, sorted(verbatim), varied)
 
 
 def _loses_digits(cell: str) -> bool:
@@ -74,7 +84,7 @@ def read_grid(grid: Grid, rows: Iterable[Row], **facts: Any) -> Table:
     """`rows` are the data rows, each of the table's width."""
     coders = {position: new_coder() for position in grid.verbatim}
     blocks: list[np.ndarray] = []
-    for chunk in _chunks(iter(rows), grid.top.width):
+    for chunk in _chunks(iter(rows), grid.layout.width):
         spelled = {position: chunk[:, position].tolist() for position in coders}
         chunk[:, list(coders)] = "0"
         block, failed = _to_numbers(chunk, grid.decimal)
@@ -87,7 +97,7 @@ def read_grid(grid: Grid, rows: Iterable[Row], **facts: Any) -> Table:
         for position, cells in spelled.items():
             block[:, position] = list(map(coders[position].__getitem__, cells))
         blocks.append(block)
-    numbers = np.concatenate(blocks) if blocks else np.empty((0, grid.top.width))
+    numbers = np.concatenate(blocks) if blocks else np.empty((0, grid.layout.width))
     return grid.table(numbers, take_strings(numbers, coders), **facts)
 
 

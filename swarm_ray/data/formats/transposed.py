@@ -9,22 +9,31 @@ from swarm_ray.data.table import Table, column_names, listed
 from swarm_ray.errors import InputError
 
 
-def transpose(table: Table, request: Request) -> Table:
-    """The first column names the features, and the header names the samples."""
+def oriented(table: Table, request: Request) -> Table:
+    """With a row for each sample. New rows may come either way round: their names show which."""
+    if not request.options.transpose:
+        return table
+    if request.schema is None or not request.schema.has_header:
+        return _transpose(table, request)
+    wanted = set(request.needed)
+    if table.is_sparse or (table.has_header and not wanted.isdisjoint(table.names)):
+        return table
+    _, names = _feature_names(table, _annotations(table), request)
+    return table if wanted.isdisjoint(column_names(names)) else _transpose(table, request)
+
+
+def _transpose(table: Table, request: Request) -> Table:
+    """A leading column names the features, and the header names the samples."""
     if table.is_sparse:
         raise InputError(f"{table.source} is sparse, with a row for each sample; drop --transpose")
     named = table.has_header or not any(map(is_number, table.cells(0).values[:100]))
-    names = table.cells(0).strings().tolist() if named else [""] * table.n_rows
-    annotations = [
-        position for position in table.strings if position and _is_words(table, position)
-    ]
-    if len(annotations) >= len(table.names) - 1:
-        annotations = []  # every sample has words: the features are categories
+    annotations = _annotations(table)
+    key, names = _feature_names(table, annotations, request) if named else (0, [""] * table.n_rows)
     samples = [place for place in range(int(named), len(table.names)) if place not in annotations]
     if not samples:
         raise InputError(f"{table.source} has no column of samples to transpose")
 
-    numbers = np.zeros((len(samples), table.n_rows + table.has_header))
+    numbers = np.zeros((len(samples), table.n_rows + table.has_header + len(table.preamble)))
     numbers[:, : table.n_rows] = table.numbers.T[samples]
     spelled = {
         sample: table.strings[place]
@@ -46,23 +55,48 @@ def transpose(table: Table, request: Request) -> Table:
 
     turned = Table(
         table.source,
-        column_names([*names, *["sample"] * table.has_header]),
+        column_names([*names, *["sample"] * table.has_header, *(row[0] for row in table.preamble)]),
         numbers,
         strings,
         has_header=named,
         decimal=table.decimal,
+        transposed=True,
         place=lambda row: f"sample {table.names[samples[row]]!r}",
         notes=table.notes,
     )
     if table.has_header:
         strings[table.n_rows] = Cells.of(table.names[place] for place in samples)
         turned.declared[table.n_rows] = "id"
+    for position, line in enumerate(table.preamble, table.n_rows + 1):
+        strings[position] = Cells.of(line[place] for place in samples)
+        turned.declared[position] = "ignored"
+        turned.reasons[position] = "a line above the table, which describes the samples"
     if named and any(map(is_number, names[:2])):
-        turned.notes.append(f"Took the numbers under {table.names[0]!r} to name the features.")
+        turned.notes.append(f"Took the numbers under {table.names[key]!r} to name the features.")
     if annotations:
-        described = listed([table.names[position] for position in annotations])
-        turned.notes.append(f"Took {described} to describe the features, not to be samples.")
+        described = listed([table.names[place] for place in (0, *annotations) if place != key])
+        turned.notes.append(
+            f"Took {table.names[key]!r} to name the features, and {described} to describe them."
+        )
     return turned
+
+
+def _annotations(table: Table) -> list[int]:
+    """The columns after the first that describe the features in words, and so are no samples."""
+    found = [place for place in sorted(table.strings) if place and _is_words(table, place)]
+    return found if len(found) < len(table.names) - 1 else []  # else the features are categories
+
+
+def _feature_names(table: Table, annotations: list[int], request: Request) -> tuple[int, list[str]]:
+    """The column that best tells the features apart, or in new rows has the model's names."""
+    columns = {place: table.cells(place).strings().tolist() for place in (0, *annotations)}
+
+    def merit(place: int) -> tuple[int, int]:
+        known = set(request.needed).intersection(column_names(columns[place]))
+        return len(known), len(set(columns[place]) - {""})
+
+    key = max(columns, key=merit) if annotations else 0
+    return key, columns[key]
 
 
 def _is_words(table: Table, position: int) -> bool:

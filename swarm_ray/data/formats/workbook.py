@@ -1,15 +1,29 @@
 """Spreadsheets: xlsx, xls, xlsb and ods."""
 
 import io
-from typing import Any
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from swarm_ray.data.cells import spell_value
-from swarm_ray.data.formats.content import reading
+from swarm_ray.data.formats.content import check_unpacked_size, reading
 from swarm_ray.data.formats.grid import plan_grid, read_grid
+from swarm_ray.data.formats.header import find_layout
 from swarm_ray.data.formats.request import Request
-from swarm_ray.data.formats.top import find_top
-from swarm_ray.data.table import Table, check_size, listed
+from swarm_ray.data.table import Table, check_size, counted, listed
 from swarm_ray.errors import InputError
+
+_COLUMN_LETTERS = re.compile(rb' r="([A-Z]{1,3})')
+_ROW_NUMBER = re.compile(rb' r="(\d+)"')
+_MOST_EMPTY_CELLS = 2_000_000
+
+
+class _Sheet(NamedTuple):
+    rows: list[list[Any]]
+    numbers: Sequence[int]  # of the rows, as the spreadsheet shows them
+    notes: list[str]
 
 
 def is_workbook(data: bytes) -> bool:
@@ -17,52 +31,124 @@ def is_workbook(data: bytes) -> bool:
 
 
 def read_workbook(data: bytes, source: str, request: Request) -> Table:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
-    has_merges = b"opendocument" not in data[:200]  # calamine does not report them for ods
     with reading(source, "workbook"):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        wanted = request.options.file.sheet
-        if wanted in book.sheet_names:
-            names = [wanted]
-        elif wanted and request.schema is None:
-            raise InputError(f"{source} has no sheet {wanted!r}; it has {listed(book.sheet_names)}")
-        else:
-            sheets = book.sheets_metadata
-            names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        opened = [
-            book.get_sheet_by_name(name, load_merged_cells=has_merges)
-            for name in names or book.sheet_names
-        ]
-        sheet = max(opened, key=lambda sheet: sheet.height * sheet.width)
-    if sheet.start is None:
+        read = _read_cell_by_cell if _is_mostly_empty(data, source) else _read_rectangle
+        sheet = read(data, source, request)
+    if not sheet.rows:
         raise InputError(f"{source} is empty")
-    check_size(source, sheet.height, sheet.width)
-    cells: list[list[Any]] = sheet.to_python()
-    _fill_merged(cells, sheet.merged_cell_ranges if has_merges else [], sheet.start)
-    table = _read_sheet(cells, sheet.start[0] + 1, source, request)
-    if sum(other.height > 1 for other in opened) > 1:
-        table.notes.append(
-            f"Read the largest sheet of {source}, {sheet.name!r}; --set file.sheet names another."
-        )
+    rows = [list(map(spell_value, row)) for row in sheet.rows]
+    layout = find_layout(rows[:1000], sheet.numbers[:1000], source, request)
+    body = range(layout.skipped, len(rows))
+    kept = [at for at in body if any(rows[at]) and rows[at] != layout.header]
+    # True numbers are spelled with a point; those stored as text are judged column by column.
+    grid = plan_grid(source, layout, rows[:1000], None, request)
+    table = read_grid(
+        grid, (rows[at] for at in kept), place=lambda row: f"row {sheet.numbers[kept[row]]}"
+    )
+    table.notes += sheet.notes
     return table
 
 
-def _fill_merged(cells: list[list[Any]], merges: list[Any], origin: tuple[int, int]) -> None:
-    """A cell merged down a column holds its value in the first row only."""
-    for (first, column), (last, last_column) in merges:
-        rows = cells[max(0, first - origin[0]) : max(0, last - origin[0] + 1)]
-        if column == last_column and 0 <= column - origin[1] < len(cells[0]):
-            for row in rows:
-                row[column - origin[1]] = rows[0][column - origin[1]]
+def _is_mostly_empty(data: bytes, source: str) -> bool:
+    """Whether a far cell makes the rectangle around an xlsx sheet too costly to allocate."""
+    if not data.startswith(b"PK"):
+        return False
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    check_unpacked_size(source, sum(member.file_size for member in archive.infolist()))
+    for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+        letters, n_cells, height = {b"A"}, 0, 0
+        with archive.open(name) as stream:
+            while piece := stream.read(2**22):
+                found = _COLUMN_LETTERS.findall(piece)
+                letters.update(found)
+                n_cells += len(found)
+                height = max([height, *map(int, _ROW_NUMBER.findall(piece))])
+        width = max(
+            sum((letter - ord("@")) * 26**power for power, letter in enumerate(column[::-1]))
+            for column in letters
+        )
+        if height * width > _MOST_EMPTY_CELLS + 10 * n_cells:
+            return True
+    return False
 
 
-def _read_sheet(cells: list[list[Any]], first_row: int, source: str, request: Request) -> Table:
-    rows = [list(map(spell_value, row)) for row in cells]
-    top = find_top(rows[:1000], request)
-    data = [at for at in range(top.skipped, len(rows)) if any(rows[at]) and rows[at] != top.header]
-    # True numbers are spelled with a point; those stored as text are judged column by column.
-    grid = plan_grid(source, top, rows[:1000], None, request)
-    return read_grid(
-        grid, (rows[at] for at in data), place=lambda row: f"row {data[row] + first_row}"
+def _candidate_sheets(shown: dict[str, bool], source: str, request: Request) -> list[str]:
+    """The sheet that the user names, or else the visible ones."""
+    wanted = request.options.file.sheet
+    if wanted in shown:
+        return [wanted]
+    if wanted and request.schema is None:
+        raise InputError(f"{source} has no sheet {wanted!r}; it has {listed(list(shown))}")
+    if not shown:
+        raise InputError(f"{source} has only charts, and no sheet of cells")
+    return [name for name in shown if shown[name]] or list(shown)
+
+
+def _largest_sheet(shapes: dict[str, tuple[int, int]], source: str) -> tuple[str, list[str]]:
+    """Its name, and a note if there was a choice."""
+    name = max(shapes, key=lambda name: shapes[name][0] * shapes[name][1])
+    check_size(source, *shapes[name])
+    note = f"Read the largest sheet of {source}, {name!r}; --set file.sheet names another."
+    return name, [note] if sum(height > 1 for height, _ in shapes.values()) > 1 else []
+
+
+def _read_rectangle(data: bytes, source: str, request: Request) -> _Sheet:
+    """The quick way, which holds every cell from the first to the last, filled or not."""
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    has_merges = b"opendocument" not in data[:200]  # calamine does not report them for ods
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    shown = {
+        sheet.name: sheet.visible == SheetVisibleEnum.Visible
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet
+    }
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=has_merges)
+        for name in _candidate_sheets(shown, source, request)
+    }
+    shapes = {name: (sheet.height, sheet.width) for name, sheet in sheets.items()}
+    name, notes = _largest_sheet(shapes, source)
+    sheet = sheets[name]
+    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+    # A cell that is merged down a column holds its value in the first row only.
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges if has_merges else []:
+        merged = rows[max(0, first - top) : max(0, last - top + 1)]
+        if column == last_column and 0 <= column - left < sheet.width:
+            for row in merged:
+                row[column - left] = merged[0][column - left]
+    return _Sheet(rows, range(top + 1, top + 1 + len(rows)), notes)
+
+
+def _read_cell_by_cell(data: bytes, source: str, request: Request) -> _Sheet:
+    """Only the rows and columns in use, without cells that are alone in both."""
+    from openpyxl import load_workbook
+
+    book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    shown = {sheet.title: sheet.sheet_state == "visible" for sheet in book.worksheets}
+    sheets = {name: _filled_cells(book[name]) for name in _candidate_sheets(shown, source, request)}
+    shapes = {name: (len(rows), len(set().union(*rows.values()))) for name, rows in sheets.items()}
+    name, notes = _largest_sheet(shapes, source)
+    rows = sheets[name]
+    heights = Counter(column for row in rows.values() for column in row)
+    if strays := [at for at, row in rows.items() if sum(map(heights.__getitem__, row)) == 1]:
+        notes.append(
+            f"Passed over {counted(len(strays), 'stray cell')} of {source}, "
+            f"the first in row {strays[0]}."
+        )
+    numbers = sorted(rows.keys() - set(strays))
+    columns = sorted({column for at in numbers for column in rows[at]})
+    return _Sheet(
+        [[rows[at].get(column, "") for column in columns] for at in numbers], numbers, notes
     )
+
+
+def _filled_cells(sheet: Any) -> dict[int, dict[int, Any]]:
+    """By row number, then by column."""
+    sheet.reset_dimensions()  # or every row is padded to the farthest cell
+    rows = (
+        (number, {column: value for column, value in enumerate(row) if value is not None})
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1)
+        if row
+    )
+    return {number: cells for number, cells in rows if cells}
