@@ -6,7 +6,7 @@ from pydantic import Field
 
 from swarm_ray.config.base import Options
 
-Stemmer = Literal["porter", "snowball", "lancaster"]
+StemmerName = Literal["porter", "snowball", "lancaster"]
 
 
 class TermOptions(Options):
@@ -14,7 +14,7 @@ class TermOptions(Options):
 
     stop_words: bool = Field(default=False, description="Drop the language's stop words.")
     stem: bool = Field(default=True, description="Reduce words to their stems.")
-    stemmer: Stemmer | None = Field(
+    stemmer: StemmerName | None = Field(
         default=None, description="One of nltk's stemmers, in place of the built-in one."
     )
     ngrams: int = Field(

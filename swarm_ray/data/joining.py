@@ -6,16 +6,16 @@ import numpy as np
 
 from swarm_ray.config.data import DataOptions
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.formats import Request, read_table
+from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.spelling import find_spellings, fold, tidy
-from swarm_ray.data.table import Table, counted, listed
+from swarm_ray.data.table import RawTable, counted, listed
 from swarm_ray.data.target import guess_target, read_labels
 from swarm_ray.errors import InputError
 
 _KEYS = 20  # leading columns in which ids are looked for
 
 
-def join_labels(table: Table, source: str, options: DataOptions) -> Table:
+def join_labels(table: RawTable, source: str, options: DataOptions) -> RawTable:
     """The table with the target (and `--group`, if only the labels file has it) added."""
     own = DataOptions(
         target=options.target,
@@ -24,7 +24,7 @@ def join_labels(table: Table, source: str, options: DataOptions) -> Table:
         file=options.file.model_copy(update={"header": None, "header_row": None, "sheet": None}),
     )
     ids = {position: _ids(table, position) for position in _key_columns(table)}
-    sheet = read_table(source, Request(own, sample_ids=_folded(*ids.values())))
+    sheet = read_table(source, ReadRequest(own, sample_ids=_folded(*ids.values())))
     if sheet.declared == {0: "target"}:  # a .cls file, which has no ids
         if sheet.n_rows != table.n_rows:
             raise InputError(
@@ -57,23 +57,23 @@ def join_labels(table: Table, source: str, options: DataOptions) -> Table:
                 f"{listed(samples, 10)}."
             )
 
-    table = replace(table, declared={**table.declared, key: "id"}, usual_target=None)
+    table = replace(table, declared={**table.declared, key: "id"}, default_target=None)
     table.declared = {place: role for place, role in table.declared.items() if role != "target"}
     if options.group and options.group not in table.names and options.group in sheet.names:
         groups = sheet.cells(sheet.names.index(options.group))
         table = table.with_column(options.group, _looked_up(groups, rows), "group")
     name = sheet.names[target] if sheet.has_header else "label"
-    if name in table.names:  # the labels again: as a feature they would give the answer away
+    if name in table.names:  # as a feature, it would leak the labels
         table.declared[table.names.index(name)] = "ignored"
         table.reasons[table.names.index(name)] = "it has the name of the labels"
     return table.with_column(name, _looked_up(labels, rows), "target")
 
 
-def _key_columns(table: Table) -> list[int]:
+def _key_columns(table: RawTable) -> list[int]:
     return sorted({*range(min(_KEYS, len(table.names), 3)), *sorted(table.strings)[:_KEYS]})
 
 
-def _ids(table: Table, position: int) -> list[str]:
+def _ids(table: RawTable, position: int) -> list[str]:
     return table.cells(position).map(tidy).strings().tolist()
 
 
@@ -82,7 +82,7 @@ def _folded(*columns: list[str]) -> frozenset[str]:
 
 
 def _best_keys(
-    table: Table, ids: dict[int, list[str]], sheet: Table, sheet_ids: dict[int, list[str]]
+    table: RawTable, ids: dict[int, list[str]], sheet: RawTable, sheet_ids: dict[int, list[str]]
 ) -> tuple[int, int]:
     """The two columns that share the most values, among those that tell the labels' rows apart."""
     ours = {position: _folded(column) for position, column in ids.items()}
@@ -102,7 +102,7 @@ def _best_keys(
     return max(shared, key=shared.__getitem__)
 
 
-def _refuse_conflicts(sheet: Table, key: int, ids: list[str], labels: Cells) -> None:
+def _refuse_conflicts(sheet: RawTable, key: int, ids: list[str], labels: Cells) -> None:
     seen: dict[str, int] = {}
     for row, (sample, code) in enumerate(zip(ids, labels.codes.tolist(), strict=True)):
         if sample and seen.setdefault(sample, code) != code:

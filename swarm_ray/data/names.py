@@ -37,7 +37,7 @@ _MAY_TELL = re.compile("|".join(hint for hint in sorted(_HINTS) if len(hint) > 1
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def telling(names: Sequence[str]) -> list[int]:
+def suggestive(names: Sequence[str]) -> list[int]:
     """The positions of the names that the tests below may hold for. Quick on a million names."""
     stems = "\n".join(names).translate(_NO_DIGITS).lower().split("\n")
     stems = stems if len(stems) == len(names) else [name.lower() for name in names]
@@ -70,7 +70,7 @@ def names_id(name: str) -> bool:
 
 
 def names_numbering(name: str) -> bool:
-    """`No`, `Sample code number`, `Unnamed: 0`; not `copy number`. Values must bear it out."""
+    """`No`, `Sample code number`, `Unnamed: 0`; not `copy number`. Values must differ too."""
     words = _words(name)
     if name == "#" or words[:1] == ["unnamed"]:
         return True

@@ -8,10 +8,10 @@ import numpy as np
 from swarm_ray.config.data import FileOptions
 from swarm_ray.data import dates, names, numerals
 from swarm_ray.data.cells import Cells
+from swarm_ray.data.cleaning import read_dates, read_numbers
 from swarm_ray.data.schema import Role
 from swarm_ray.data.spelling import blank_missing, unify
-from swarm_ray.data.table import Table
-from swarm_ray.data.values import read_dates, read_numbers
+from swarm_ray.data.table import RawTable
 
 FEW = 20  # up to this many distinct values make a set of categories in a table of any length
 _SAMPLE = 300  # distinct values that show a column's type
@@ -25,7 +25,7 @@ class Roles:
     """
 
     def __init__(
-        self, table: Table, given: dict[int, Role], kept: set[int], options: FileOptions
+        self, table: RawTable, given: dict[int, Role], kept: set[int], options: FileOptions
     ) -> None:
         self.table, self.kept, self.options = table, kept, options
         self.roles: list[Role] = ["number"] * len(table.names)
@@ -126,7 +126,7 @@ class Roles:
             for position in ([] if table.is_sparse else _counters(table.numbers, numeric))
             if position not in self.units and not names.names_quantity(table.names[position])
         }
-        for position in sorted({0, *names.telling(table.names)}):
+        for position in sorted({0, *names.suggestive(table.names)}):
             if self.roles[position] == "number" and (reason := _why_id(table, position)):
                 reasons[position] = reason
         for position in reasons.keys() - self.kept:
@@ -149,13 +149,16 @@ def is_prose(values: list[str]) -> bool:
 def _holds_numbers(sample: list[str], cells: Cells) -> bool:
     if len(sample) > 8 and numerals.shared_unit(sample):
         return True
-    # Codes may be whole numbers, but they have no fractions.
+    # Mostly fractions means a measurement, whatever words are among them: codes have none.
     fractions = sum(not value.isdecimal() and numerals.is_number(value) for value in sample)
     return fractions >= max(8, 0.8 * len(sample)) or _nearly_all(numerals.is_number, sample, cells)
 
 
 def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -> bool:
-    """A few strays among many values are mistakes to point out; `3+` after 0, 1, 2 is a level."""
+    """Whether the values that fail the test are few enough to be mistakes, which are then reported.
+
+    In a column with few values they are levels instead, as `3+` is beside 0, 1 and 2.
+    """
     strays = [value for value in sample if not holds(value)]
     if not strays or len(sample) > FEW + 10 * len(strays):
         return True
@@ -166,8 +169,8 @@ def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -
     return bool(cells.where(set(strays).__contains__).mean() <= 0.05)
 
 
-def _unvarying(table: Table, positions: np.ndarray) -> Iterator[tuple[int, float]]:
-    """Columns with one value, or NaN for none. Most soon show a second, and drop out."""
+def _unvarying(table: RawTable, positions: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Each constant column with its value, NaN if empty. A column is read until it varies."""
     if table.is_sparse:
         filled = table.numbers.tocsc()
         low, high = (ends.toarray().ravel() for ends in (filled.nanmin(0), filled.nanmax(0)))
@@ -212,7 +215,7 @@ def _counters(numbers: np.ndarray, positions: np.ndarray) -> list[int]:
     return found
 
 
-def _why_id(table: Table, position: int) -> str | None:
+def _why_id(table: RawTable, position: int) -> str | None:
     """Whole numbers that are an identifier by their name, or by standing first without one."""
     name = table.names[position]
     values = table.column(position)[:20_000]

@@ -76,7 +76,7 @@ def unify(cells: Cells, known: Sequence[str] = ()) -> Cells:
 
 
 def _case_is_meant(spellings: dict[str, list[str]], counts: dict[str, int]) -> bool:
-    """Letters (a, A) and genotypes (aa, Aa) are told apart by case; a slip of case is rare."""
+    """Whether short codes are often in both cases, as genotypes are (aa, Aa). Typos are rare."""
     codes = [key for key in spellings if key]
     if not all(len(key) <= 2 for key in codes):
         return False

@@ -50,19 +50,19 @@ def _row_number(row: int) -> str:
 
 
 @dataclass
-class Table:
+class RawTable:
     source: str  # for messages
     names: list[str]
     # Float64 array or CSR matrix with a place for every column; NaN is a missing value.
     numbers: Any
-    # By position, the columns held as they were written. Their place in `numbers` is spare.
+    # By position, the columns held as they were written. Their column of `numbers` is unused.
     strings: dict[int, Cells]
     has_header: bool = True
     declared: dict[int, Role] = field(default_factory=dict)  # roles that the format states
     reasons: dict[int, str] = field(default_factory=dict)  # for those roles, where not plain
-    usual_target: int | None = None  # where the format has its label by custom
+    default_target: int | None = None  # where files of this format usually have the label
     decimal: DecimalMark | None = None  # the mark that the file as a whole shows
-    our_names: bool = False  # the file names no columns; new rows match by `declared` roles
+    match_by_role: bool = False  # a corpus or folder: it names no columns, so roles identify them
     omits_zeros: bool = False  # a column that is absent is zero in every row
     transposed: bool = False  # the file has a row for each feature, so none of them is an id
     preamble: list[list[str]] = field(default_factory=list)  # full rows above the header
@@ -70,7 +70,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_cells(cls, source: str, columns: dict[str, Cells], **facts: Any) -> "Table":
+    def of_cells(cls, source: str, columns: dict[str, Cells], **facts: Any) -> "RawTable":
         strings = dict(enumerate(columns.values()))
         spare = np.zeros((len(strings[0].codes), len(strings)))
         return cls(source, list(columns), spare, strings, **facts)
@@ -109,7 +109,7 @@ class Table:
         hint = did_you_mean(column, self.names[:20_000]) or f"; it has {listed(self.names)}"
         raise InputError(f"{self.source} has no column {column!r} for {option}{hint}")
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> "RawTable":
         return replace(
             self,
             numbers=self.numbers[rows],
@@ -117,7 +117,7 @@ class Table:
             place=lambda row: self.place(int(rows[row])),
         )
 
-    def with_column(self, name: str, cells: Cells, role: Role) -> "Table":
+    def with_column(self, name: str, cells: Cells, role: Role) -> "RawTable":
         spare = np.zeros((self.n_rows, 1))
         if self.is_sparse:
             from scipy.sparse import hstack

@@ -7,7 +7,7 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.numerals import is_number
 from swarm_ray.data.roles import FEW
 from swarm_ray.data.spelling import MISSING, fold, unify
-from swarm_ray.data.table import Table, listed
+from swarm_ray.data.table import RawTable, listed
 from swarm_ray.errors import InputError
 
 MAX_CLASSES = 2000
@@ -19,13 +19,13 @@ class UnclearTarget(InputError):
     """No column stands out as the target, so the user must name it."""
 
 
-def read_labels(table: Table, position: int, known: list[str] | None = None) -> Cells:
+def read_labels(table: RawTable, position: int, known: list[str] | None = None) -> Cells:
     """Empty where a row has no label. "NA" and "None" are labels; "?" is not."""
     labels = unify(table.cells(position), known or ())
     return labels.map(lambda label: "" if label == "?" else label)
 
 
-def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int, str]:
+def guess_target(table: RawTable, taken: set[int], features: set[int]) -> tuple[int, str]:
     """The column, and why. Raises when another is about as likely."""
     free = [position for position in range(len(table.names)) if position not in taken]
     if not free or len(free) + len(features) < 2:
@@ -33,7 +33,7 @@ def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int
             f"{table.source} has only the column {listed(table.names)}; it needs features and a "
             "label, separated by commas, semicolons or tabs"
         )
-    told = [position for position in names.telling(table.names) if position not in taken]
+    told = [position for position in names.suggestive(table.names) if position not in taken]
     named = [position for position in told if names.names_target(table.names[position])]
     if named == free[-1:]:
         return named[0], "its name says so"
@@ -54,7 +54,7 @@ def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int
         return named[0], "its name says so"
     if len(named + outcomes) == 1:
         (position,) = named + outcomes
-        # A diagnosis, or a ticket's class amid other columns, is a feature as often as a target.
+        # `diagnosis`, or a `class` in mid-table (of a ticket, say), is often just a feature.
         doubtful = outcomes or (fold(table.names[position]) == "class" and position in filled[2:])
         if position == last or last not in classes or not doubtful:
             return position, "its name says so"
@@ -71,8 +71,12 @@ def guess_target(table: Table, taken: set[int], features: set[int]) -> tuple[int
     raise UnclearTarget(f"{table.source}: name the column to predict with --target; {hint}")
 
 
-def _stands_out(table: Table, last: int, classes: dict[int, int]) -> bool:
-    """Labels come first or last by custom, so only a rival in first place casts doubt."""
+def _stands_out(table: RawTable, last: int, classes: dict[int, int]) -> bool:
+    """Whether the last column is a likelier target than the other columns that hold classes.
+
+    It is if it alone has words, or has the fewest classes. A tie is unclear when the rival is the
+    first column, the other usual place for labels.
+    """
     rivals = [position for position in classes if position != last]
     if not rivals:
         return True
@@ -87,12 +91,12 @@ def _stands_out(table: Table, last: int, classes: dict[int, int]) -> bool:
     )
 
 
-def _has_words(table: Table, position: int) -> bool:
+def _has_words(table: RawTable, position: int) -> bool:
     values = table.strings[position].values[:FEW] if position in table.strings else []
     return any(not is_number(value) and fold(value) not in MISSING for value in values)
 
 
-def _sampled_values(table: Table, position: int) -> Cells:
+def _sampled_values(table: RawTable, position: int) -> Cells:
     """In lower case, from rows spread over the table, and without the missing ones."""
     rows = np.arange(0, table.n_rows, max(1, table.n_rows // _ROWS))
     if position in table.strings:
@@ -114,7 +118,7 @@ def _holds_classes(name: str, cells: Cells) -> bool:
     return True
 
 
-def check_classes(table: Table, position: int, labels: Cells) -> None:
+def check_classes(table: RawTable, position: int, labels: Cells) -> None:
     where = f"{table.source}: the target {table.names[position]!r}"
     if not labels.values:
         raise InputError(f"{where} is empty in every row; name another column with --target")

@@ -9,15 +9,15 @@ import numpy as np
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.data.cells import Cells
+from swarm_ray.data.cleaning import labelled_rows, mark_missing_numbers
 from swarm_ray.data.dataset import Dataset
-from swarm_ray.data.formats import Request, read_table
+from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.roles import FEW, Roles
-from swarm_ray.data.rows import labelled_rows, mark_missing_numbers
 from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
 from swarm_ray.data.spelling import blank_missing, unify
-from swarm_ray.data.table import Table, counted, listed
+from swarm_ray.data.table import RawTable, counted, listed
 from swarm_ray.data.target import UnclearTarget, check_classes, guess_target, read_labels
 from swarm_ray.errors import InputError
 
@@ -42,7 +42,7 @@ def read_training(
         raise InputError("y and labels both give the labels; leave one of them out")
     if groups is not None and options.group:
         raise InputError("groups and group both give the groups; leave one of them out")
-    table = read_table(source, Request(options, labelled=y is None))
+    table = read_table(source, ReadRequest(options, labelled=y is None))
     group_cells = None if groups is None else read_vector(groups, "groups", table.n_rows)
     if options.labels:
         table = join_labels(table, options.labels, options)
@@ -73,7 +73,7 @@ def read_training(
 
 
 def _dataset(
-    table: Table, found: Roles, labels: Cells | None, groups: Cells | None, options: DataOptions
+    table: RawTable, found: Roles, labels: Cells | None, groups: Cells | None, options: DataOptions
 ) -> Dataset:
     reasons = table.reasons | found.reasons
     names = table.names
@@ -120,7 +120,7 @@ def _dataset(
     )
 
 
-def _with_labels(table: Table, y: Any, name: str | None) -> Table:
+def _with_labels(table: RawTable, y: Any, name: str | None) -> RawTable:
     """A column of the same name as `y` gives way to it: as a feature it would leak the labels."""
     labels = read_vector(y, "y", table.n_rows)
     own_name = getattr(y, "name", None)
@@ -147,7 +147,7 @@ def _require_every_label(labels: Cells) -> None:
 
 
 def _given_roles(
-    table: Table, options: DataOptions, kept: set[int], own_target: bool
+    table: RawTable, options: DataOptions, kept: set[int], own_target: bool
 ) -> dict[int, Role]:
     """The roles that the options state, then those that the file's format does."""
     own_target = own_target and bool(options.target)
@@ -177,12 +177,12 @@ def _given_roles(
     return given
 
 
-def _find_target(table: Table, given: dict[int, Role]) -> int:
+def _find_target(table: RawTable, given: dict[int, Role]) -> int:
     """The stated one, or else a guess, which is announced."""
     if "target" in given.values():
         return next(position for position, role in given.items() if role == "target")
-    if table.usual_target is not None and table.usual_target not in given:
-        target, why = table.usual_target, "the file's format puts it there"
+    if table.default_target is not None and table.default_target not in given:
+        target, why = table.default_target, "the file's format puts it there"
     else:
         features = {position for position, role in given.items() if role in FEATURE_ROLES}
         target, why = guess_target(table, set(given), features)
@@ -213,7 +213,7 @@ def _left_out(schema: Schema) -> list[str]:
     return notes
 
 
-def _repeated_ids(table: Table, roles: list[Role]) -> list[str]:
+def _repeated_ids(table: RawTable, roles: list[Role]) -> list[str]:
     if "id" not in roles:
         return []
     position = roles.index("id")

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel, ConfigDict
 
-from swarm_ray.config.data import DataOptions, Stemmer
+from swarm_ray.config.data import DataOptions, StemmerName
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
 
@@ -46,7 +46,7 @@ class Analyzer(BaseModel):
     language: str
     stop_words: tuple[str, ...]
     stem: bool
-    stemmer: Stemmer | None = None  # one of nltk's; by default PyStemmer's, which is quicker
+    stemmer: StemmerName | None = None  # one of nltk's; by default PyStemmer's, which is quicker
     ngrams: int
 
     @classmethod
@@ -83,9 +83,9 @@ class Analyzer(BaseModel):
 
 def _built_in_stems(words: list[str], language: str) -> list[str]:
     """Porter's original algorithm for English, and Snowball's for other languages."""
-    import Stemmer as PyStemmer
+    import Stemmer
 
-    stemmer = PyStemmer.Stemmer("porter" if language == "english" else language, 0)
+    stemmer = Stemmer.Stemmer("porter" if language == "english" else language, 0)
     stems = stemmer.stemWords(words)
     for index, stem in enumerate(stems if language == "english" else ()):
         if stem[-2:-1] == stem[-1:] and (found := _RARE_DOUBLE.fullmatch(words[index])):
@@ -93,7 +93,7 @@ def _built_in_stems(words: list[str], language: str) -> list[str]:
     return stems
 
 
-def _nltk_stemmer(name: Stemmer, language: str) -> Callable[[str], str]:
+def _nltk_stemmer(name: StemmerName, language: str) -> Callable[[str], str]:
     """With nltk's own defaults. It takes seconds to import, so only this function does."""
     from nltk.stem import LancasterStemmer, PorterStemmer, SnowballStemmer
 

@@ -1,17 +1,54 @@
-"""Numbers, dates and categories."""
+"""The base class of column transformers, and those for numbers, dates and categories."""
 
-from typing import Any, Literal
+from abc import abstractmethod
+from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict
 
 from swarm_ray.data import Dataset
 from swarm_ray.data.spelling import find_spellings, fold
-from swarm_ray.features.part import Part, pick
 
 MAX_LEVELS = 32  # rarer values of a category share one column
 # Beside terms, a number or category weighs as much as one occurrence of a term in 5% of documents.
 WEIGHT_BESIDE_TEXT = 4.0
 _QUANTILES = np.linspace(0, 1, 33)
+
+
+class Transformer(BaseModel):
+    """Makes some of the features. Its fields are plain data, and are saved with the model."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """One for each feature."""
+
+    @property
+    def display_names(self) -> list[str]:
+        return self.names
+
+    @property
+    def source_columns(self) -> list[str]:
+        return self.names
+
+    @property
+    def width(self) -> int:
+        """Matrix columns for each feature."""
+        return 1
+
+    @abstractmethod
+    def transform(self, dataset: Dataset) -> Any:
+        """An array or a CSR matrix, without NaN."""
+
+    @abstractmethod
+    def select(self, kept: np.ndarray) -> Self:
+        """Only the features at these places; there is at least one."""
+
+
+def pick(values: list, places: np.ndarray) -> list:
+    return [values[place] for place in places.tolist()]
 
 
 def _medians(block: np.ndarray) -> np.ndarray:
@@ -29,7 +66,7 @@ def _medians_of_rows(ordered: np.ndarray) -> np.ndarray:
     return np.nan_to_num((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
 
 
-class Numbers(Part):
+class Numbers(Transformer):
     """As they are. A missing one is the training rows' median, or zero in sparse data."""
 
     kind: Literal["numbers"] = "numbers"
@@ -40,8 +77,8 @@ class Numbers(Part):
     def fit(cls, dataset: Dataset, columns: list[str]) -> tuple["Numbers", Any]:
         block = dataset.number_columns(columns)
         fill = _medians(block) if isinstance(block, np.ndarray) else np.zeros(len(columns))
-        part = cls.model_construct(columns=columns, fill=fill.tolist())
-        return part, part._filled(block)
+        transformer = cls.model_construct(columns=columns, fill=fill.tolist())
+        return transformer, transformer._filled(block)
 
     @property
     def names(self) -> list[str]:
@@ -62,7 +99,7 @@ class Numbers(Part):
         return Numbers.model_construct(columns=pick(self.columns, kept), fill=pick(self.fill, kept))
 
 
-class Ranks(Part):
+class Ranks(Transformer):
     """Numbers beside text: the rank r among training rows, as the two columns r and 1 - r.
 
     Rows with text are scaled to unit length, which would wipe out a number held in one column.
@@ -76,8 +113,8 @@ class Ranks(Part):
     def fit(cls, dataset: Dataset, columns: list[str]) -> tuple["Ranks", Any]:
         known = (values[~np.isnan(values)] for values in dataset.number_columns(columns).T)
         quantiles = [np.quantile(values if len(values) else 0.0, _QUANTILES) for values in known]
-        part = cls.model_construct(columns=columns, quantiles=np.array(quantiles).tolist())
-        return part, part.transform(dataset)
+        transformer = cls.model_construct(columns=columns, quantiles=np.array(quantiles).tolist())
+        return transformer, transformer.transform(dataset)
 
     @property
     def names(self) -> list[str]:
@@ -100,7 +137,7 @@ class Ranks(Part):
         return Ranks.model_construct(columns=pick(self.columns, kept), quantiles=quantiles)
 
 
-class Category(Part):
+class Category(Transformer):
     """One feature with a 0/1 column for each level. A missing value is a level of its own."""
 
     kind: Literal["category"] = "category"
@@ -118,12 +155,12 @@ class Category(Part):
         if has_rest:
             levels = levels[: MAX_LEVELS - 1]
         elif len(levels) == 2 and not sparse and fold(levels[0]) != fold(levels[1]):
-            levels = levels[1:]  # one column says it all, and an unseen value is the commoner
+            levels = levels[1:]  # one 0/1 column; an unseen value counts as the commoner level
         weight = WEIGHT_BESIDE_TEXT if dataset.schema.kind == "text" else 1.0
-        part = cls.model_construct(
+        transformer = cls.model_construct(
             column=column, levels=sorted(levels), has_rest=has_rest, weight=weight
         )
-        return part, part.transform(dataset)
+        return transformer, transformer.transform(dataset)
 
     @property
     def names(self) -> list[str]:
@@ -136,7 +173,7 @@ class Category(Part):
     def transform(self, dataset: Dataset) -> np.ndarray:
         cells = dataset.cells[self.column].compact()
         places = find_spellings(cells.values, self.levels)
-        # The last row, which -1 picks, is the column of the rest or nothing at all.
+        # An unknown level is -1, which picks the last row: the column for the rest, or all zeros.
         return (self.weight * np.eye(len(self.levels) + 1, self.width))[places[cells.codes]]
 
     def select(self, kept: np.ndarray) -> "Category":

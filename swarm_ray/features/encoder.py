@@ -1,6 +1,9 @@
-"""The fitted way from a data set's columns to a matrix."""
+"""Turns a data set into a matrix: `extract` before any split, `fit_encoder` on training rows."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from typing import Annotated, Any, Literal
@@ -12,38 +15,43 @@ from swarm_ray.config.data import DataOptions
 from swarm_ray.data import Dataset
 from swarm_ray.data.spelling import find_spellings
 from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.features.analyzer import Analyzer
 from swarm_ray.features.columns import Category, Numbers, Ranks
-from swarm_ray.features.extraction import extract
+from swarm_ray.features.counts import count_terms
 from swarm_ray.features.terms import Terms
-from swarm_ray.features.textures import Textures
+from swarm_ray.features.textures import MapTasks, Textures, describe_pictures
 from swarm_ray.matrix import FeatureMatrix
 
-AnyPart = Annotated[Numbers | Ranks | Category | Terms | Textures, Field(discriminator="kind")]
+AnyTransformer = Annotated[
+    Numbers | Ranks | Category | Terms | Textures, Field(discriminator="kind")
+]
 
 
 class Encoder(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     format: Literal[1] = 1
-    parts: list[AnyPart]
+    parts: list[
+        AnyTransformer
+    ]  # a transformer for each column or run of numbers, in the matrix's order
     sparse: bool
     file_columns: list[str] = Field([], exclude=True)  # for finding a column by its position
 
     @cached_property
     def names(self) -> list[str]:
-        return [name for part in self.parts for name in part.names]
+        return [name for transformer in self.parts for name in transformer.names]
 
     @cached_property
     def display_names(self) -> list[str]:
         """As `names`, with readable words in place of stems."""
-        return [name for part in self.parts for name in part.display_names]
+        return [name for transformer in self.parts for name in transformer.display_names]
 
     @property
     def source_columns(self) -> list[str]:
-        return [name for part in self.parts for name in part.source_columns]
+        return [name for transformer in self.parts for name in transformer.source_columns]
 
     def transform(self, dataset: Dataset) -> FeatureMatrix:
-        return self._join([part.transform(dataset) for part in self.parts])
+        return self._join([transformer.transform(dataset) for transformer in self.parts])
 
     def _join(self, blocks: list[Any]) -> FeatureMatrix:
         if self.sparse:
@@ -54,28 +62,29 @@ class Encoder(BaseModel):
             values.sort_indices()
         else:
             values = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
-        if all(part.width == 1 for part in self.parts):
+        if all(transformer.width == 1 for transformer in self.parts):
             return FeatureMatrix(values)
         widths = np.repeat(
-            [part.width for part in self.parts], [len(part.names) for part in self.parts]
+            [transformer.width for transformer in self.parts],
+            [len(transformer.names) for transformer in self.parts],
         )
         return FeatureMatrix(values, np.repeat(np.arange(len(widths)), widths))
 
     def select(self, mask: np.ndarray) -> "Encoder":
         """An encoder of only these features, which needs only their columns."""
-        ends = np.cumsum([len(part.names) for part in self.parts])
+        ends = np.cumsum([len(transformer.names) for transformer in self.parts])
         kept = map(np.flatnonzero, np.split(np.asarray(mask), ends[:-1]))
         parts = [
-            part.select(places)
-            for part, places in zip(self.parts, kept, strict=True)
+            transformer.select(places)
+            for transformer, places in zip(self.parts, kept, strict=True)
             if len(places)
         ]
         return Encoder.model_construct(parts=parts, sparse=self.sparse)
 
     def find(self, name: str) -> int:
         """The feature for a column's name or position, or for a word."""
-        texts = [part for part in self.parts if isinstance(part, Terms)]
-        spellings = [name, *(part.term_for(name) for part in texts)]
+        texts = [transformer for transformer in self.parts if isinstance(transformer, Terms)]
+        spellings = [name, *(transformer.term_for(name) for transformer in texts)]
         if name.isdecimal() and 1 <= int(name) <= len(self.file_columns) and not self._only_terms:
             spellings.insert(1, self.file_columns[int(name) - 1])
         for spelling in spellings:
@@ -86,14 +95,14 @@ class Encoder(BaseModel):
         if name in self.file_columns:
             why = "name one of its words" if name in self.source_columns else "it was left out"
             raise InputError(f"the column {name!r} is not a feature: {why}")
-        if any(name.lower() in part.analyzer.stop_words for part in texts):
+        if any(name.lower() in transformer.analyzer.stop_words for transformer in texts):
             raise InputError(f"{name!r} is a stop word; --set terms.stop_words=false keeps those")
         alike = [known for known in self.display_names if known[:1].lower() == name[:1].lower()]
         raise InputError(f"no feature is called {name!r}{did_you_mean(name, alike[:20_000])}")
 
     @property
     def _only_terms(self) -> bool:
-        return all(isinstance(part, Terms) for part in self.parts)
+        return all(isinstance(transformer, Terms) for transformer in self.parts)
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -114,7 +123,9 @@ def fit_encoder(dataset: Dataset, options: DataOptions) -> tuple[Encoder, Featur
     schema = dataset.schema
     sparse = schema.sparse or schema.kind == "text"
     fitted = [
-        pair for pair in _fit_parts(extract(dataset, options), options, sparse) if pair[1].shape[1]
+        pair
+        for pair in _fit_transformers(extract(dataset, options), options, sparse)
+        if pair[1].shape[1]
     ]
     if not fitted:
         raise InputError(
@@ -126,8 +137,10 @@ def fit_encoder(dataset: Dataset, options: DataOptions) -> tuple[Encoder, Featur
     return encoder, encoder._join(blocks)
 
 
-def _fit_parts(dataset: Dataset, options: DataOptions, sparse: bool) -> Iterator[tuple[Any, Any]]:
-    """In the file's order. Neighbouring columns of numbers make one part."""
+def _fit_transformers(
+    dataset: Dataset, options: DataOptions, sparse: bool
+) -> Iterator[tuple[Any, Any]]:
+    """In the file's order. Neighbouring columns of numbers make one transformer."""
     features = dataset.schema.features
     beside_text = dataset.schema.kind == "text" and not dataset.schema.sparse
     for numeric, run in groupby(features, dataset.positions.__contains__):
@@ -142,3 +155,35 @@ def _fit_parts(dataset: Dataset, options: DataOptions, sparse: bool) -> Iterator
             else:
                 prefix = f"{name}: " if len(features) > 1 else ""
                 yield Terms.fit(dataset.extracted[name], options.terms.min_documents, name, prefix)
+
+
+def extract(dataset: Dataset, options: DataOptions, map_tasks: MapTasks | None = None) -> Dataset:
+    """Counts terms and describes pictures. `map_tasks(function, items)` spreads the pictures.
+
+    This is the costly step. It sees no label and no other row, so it is done once, before splits.
+    """
+    made, notes = dict(dataset.extracted), list(dataset.notes)
+    if dataset.schema.kind == "table":
+        return dataset
+    for name, role in dataset.schema.features.items():
+        if name in made or name not in dataset.cells:
+            continue
+        cells = dataset.cells[name]
+        if role == "image":
+            made[name] = describe_pictures(cells, options.images, map_tasks)
+        elif role == "text":
+            analyzer = Analyzer.from_options(options)
+            made[name] = count_terms(cells, analyzer)
+            if analyzer.language == "english" and (script := _other_script(cells.values)):
+                notes.append(
+                    f"The text is mostly in {script} script, so its words are kept as they are; "
+                    "--language adds that language's spelling rules and stemming."
+                )
+    return replace(dataset, extracted=made, notes=list(dict.fromkeys(notes)))
+
+
+def _other_script(texts: list[str]) -> str | None:
+    letters = filter(str.isalpha, "".join(text[:50] for text in texts[:100]))
+    scripts = Counter(unicodedata.name(letter, "LATIN").split()[0] for letter in letters)
+    script = max(scripts, key=scripts.__getitem__, default="LATIN")
+    return None if script == "LATIN" else script.replace("CJK", "Chinese").title()

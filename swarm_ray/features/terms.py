@@ -6,11 +6,11 @@ import numpy as np
 
 from swarm_ray.data import Dataset
 from swarm_ray.features.analyzer import Analyzer
+from swarm_ray.features.columns import Transformer, pick
 from swarm_ray.features.counts import TermCounts, count_terms
-from swarm_ray.features.part import Part, pick
 
 
-class Terms(Part):
+class Terms(Transformer):
     kind: Literal["terms"] = "terms"
     column: str
     prefix: str  # of feature names, where terms are not the only features
@@ -27,7 +27,7 @@ class Terms(Part):
         documents = np.bincount(counts.indices, minlength=counts.shape[1])
         columns = np.flatnonzero(documents >= min_documents)
         idf = 1 + np.log((1 + counts.shape[0]) / (1 + documents[columns]))
-        part = cls.model_construct(
+        transformer = cls.model_construct(
             column=column,
             prefix=prefix,
             analyzer=lexicon.analyzer,
@@ -35,7 +35,7 @@ class Terms(Part):
             idf=idf.tolist(),
             words=lexicon.readable,
         )
-        return part, _weigh(counts, columns, idf)
+        return transformer, _weigh(counts, columns, idf)
 
     @property
     def names(self) -> list[str]:

@@ -14,7 +14,7 @@ from swarm_ray.config.data import ImageOptions
 from swarm_ray.data import Dataset
 from swarm_ray.data.cells import Cells
 from swarm_ray.errors import InputError
-from swarm_ray.features.part import Part, pick
+from swarm_ray.features.columns import Transformer, pick
 
 MapTasks = Callable[[Callable[[Any], Any], list], list]
 
@@ -100,7 +100,7 @@ def _grey_square(content: bytes, size: int) -> np.ndarray:
     return np.asarray(picture.convert("L").resize((size, size), Image.Resampling.BILINEAR))
 
 
-class Textures(Part):
+class Textures(Transformer):
     kind: Literal["textures"] = "textures"
     column: str
     options: ImageOptions
@@ -109,8 +109,8 @@ class Textures(Part):
     @classmethod
     def fit(cls, histograms: Histograms, column: str) -> tuple["Textures", Any]:
         bins = list(range(histograms.values.shape[1]))
-        part = cls.model_construct(column=column, options=histograms.options, bins=bins)
-        return part, histograms.values
+        transformer = cls.model_construct(column=column, options=histograms.options, bins=bins)
+        return transformer, histograms.values
 
     @property
     def names(self) -> list[str]:

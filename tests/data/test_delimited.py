@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from swarm_ray.data import read_new, table
-from swarm_ray.data.formats import arrow, compiled, content, delimited, grid
+from swarm_ray.data.formats import compiled, content, delimited, parsing
 from swarm_ray.errors import InputError
 from tests.data.samples import (
     HEADER,
@@ -32,12 +32,12 @@ def any_reader(request, monkeypatch):
     if request.param == "arrow":
         monkeypatch.setattr(compiled, "ARROW_FROM_BYTES", 0)
         monkeypatch.setattr(compiled, "ARROW_FROM_BYTES_A_COLUMN", 0)
-        monkeypatch.setattr(arrow, "PIECE_BYTES", 100)
-        monkeypatch.setattr(arrow, "PIECE_BYTES_A_COLUMN", 0)
+        monkeypatch.setattr(compiled, "PIECE_BYTES", 100)
+        monkeypatch.setattr(compiled, "PIECE_BYTES_A_COLUMN", 0)
         monkeypatch.setattr(content, "MAPPED_FROM_BYTES", 1)
     elif request.param == "csv module":
         monkeypatch.setattr(delimited, "read_regular", lambda *arguments: None)
-        monkeypatch.setattr(grid, "_CHUNK", 50)
+        monkeypatch.setattr(parsing, "_CHUNK", 50)
 
 
 def numbers_as(respell, **dialect):
@@ -138,7 +138,7 @@ def test_values_are_those_in_the_file(save, any_reader):
 @pytest.mark.parametrize("any_reader", ["numpy", "arrow"], indirect=True)
 def test_a_regular_file_never_needs_the_csv_module(save, any_reader, monkeypatch):
     rows = [[f"S{row}", row / 4, ["a,b", "c\nd"][row % 2], "xy"[row % 2]] for row in range(50)]
-    monkeypatch.delattr(delimited, "read_grid")
+    monkeypatch.delattr(delimited, "parse_rows")
     dataset = read(
         save("A title\r" + as_csv([["id", "x", "kind", "class"], *rows[:9], [], *rows[9:]]))
     )

@@ -28,12 +28,12 @@ from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.examples import read_example
 from swarm_ray.data.formats.folder import is_picture, read_files, read_folder
 from swarm_ray.data.formats.memory import read_memory
-from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.formats.transposed import oriented
-from swarm_ray.data.table import Table
+from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError, did_you_mean
 
-__all__ = ["Request", "read_table"]
+__all__ = ["ReadRequest", "read_table"]
 
 # (recognises, reads), tried in order. Text that nothing recognises is read as delimited.
 _ARRAY_FORMATS = [(arrays.is_mat, arrays.read_mat), (arrays.is_numpy, arrays.read_numpy)]
@@ -52,7 +52,7 @@ _TEXT_FORMATS = [
 ]
 
 
-def read_table(source: Any, request: Request) -> Table:
+def read_table(source: Any, request: ReadRequest) -> RawTable:
     """From a path, `example:NAME`, or rows in memory."""
     if not isinstance(source, str | os.PathLike):
         return oriented(read_memory(source), request)
@@ -65,7 +65,7 @@ def read_table(source: Any, request: Request) -> Table:
         raise too_large_for_memory(source) from None
 
 
-def _read_path(path: Path, source: str, request: Request) -> Table:
+def _read_path(path: Path, source: str, request: ReadRequest) -> RawTable:
     if path.is_dir():
         return read_folder(path, request)
     if is_picture(path):
@@ -78,7 +78,7 @@ def _read_path(path: Path, source: str, request: Request) -> Table:
         data = read_bytes(path)
         for recognises, read in _ARRAY_FORMATS:
             if recognises(data):
-                return read(data, source, request)  # these turn their matrix, but not its labels
+                return read(data, source, request)  # these apply --transpose themselves
         table = _read_unknown(data, source, request)
     return oriented(table, request)
 
@@ -94,7 +94,7 @@ def _existing_path(source: str) -> Path:
     raise InputError(f"{source[:300]}: no such file or folder{did_you_mean(path.name, neighbours)}")
 
 
-def _read_unknown(data: bytes, source: str, request: Request) -> Table:
+def _read_unknown(data: bytes, source: str, request: ReadRequest) -> RawTable:
     for recognises, read in _BINARY_FORMATS:
         if recognises(data):
             return read(data, source, request)
@@ -104,7 +104,7 @@ def _read_unknown(data: bytes, source: str, request: Request) -> Table:
     return _read_text(data, source, request)
 
 
-def _read_text(data: Content, source: str, request: Request) -> Table:
+def _read_text(data: Content, source: str, request: ReadRequest) -> RawTable:
     head = head_of(data, 2**18)
     for recognises, read in _TEXT_FORMATS:
         if recognises(head, request):

@@ -8,8 +8,8 @@ import numpy as np
 
 from swarm_ray.data.cells import Cells, spell_value
 from swarm_ray.data.formats.memory import table_of_columns
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table, column_names
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable, column_names
 from swarm_ray.errors import InputError
 
 _START = re.compile(rb"(?:[ \t]*(?:%[^\n]*)?\r?\n)*+[ \t]*@relation\s", re.IGNORECASE)
@@ -23,11 +23,11 @@ _TAB = re.compile(rf"{_QUOTED}|(?<=[^\s,{{]) *\t[ \t]*(?=[^\s,}}])")
 _TYPES = {"date": "string", "integer": "numeric"}
 
 
-def is_arff(data: bytes, request: Request) -> bool:
+def is_arff(data: bytes, request: ReadRequest) -> bool:
     return _START.match(data) is not None
 
 
-def read_arff(data: bytes, source: str, request: Request) -> Table:
+def read_arff(data: bytes, source: str, request: ReadRequest) -> RawTable:
     import arff
 
     text = data.decode().replace("\r\n", "\n")
@@ -56,7 +56,7 @@ def read_arff(data: bytes, source: str, request: Request) -> Table:
     nominal = [position for position in table.strings if isinstance(kinds[position], list)]
     table.declared = dict.fromkeys(nominal, "category")
     if len(names) - 1 in nominal:
-        table.usual_target = len(names) - 1
+        table.default_target = len(names) - 1
     return table
 
 
@@ -71,7 +71,7 @@ def _commas_for_tabs(text: str) -> str:
     return _TAB.sub(lambda found: found[1] or ",", text) if "\t" in text else text
 
 
-def _sparse_table(source: str, names: list[str], kinds: list[Any], rows: list[dict]) -> Table:
+def _sparse_table(source: str, names: list[str], kinds: list[Any], rows: list[dict]) -> RawTable:
     """An omitted value is zero, or the first of an attribute's levels."""
     from scipy.sparse import csr_matrix
 
@@ -93,7 +93,7 @@ def _sparse_table(source: str, names: list[str], kinds: list[Any], rows: list[di
         ends.append(len(values))
     numbers = csr_matrix((values, columns, ends), shape=(len(rows), len(names)), dtype=float)
     strings = {position: Cells.of(cells) for position, cells in spelled.items()}
-    return Table(source, column_names(names), numbers, strings)
+    return RawTable(source, column_names(names), numbers, strings)
 
 
 def _counts(levels: list[str]) -> bool:

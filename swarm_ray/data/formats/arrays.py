@@ -10,8 +10,8 @@ import numpy as np
 from swarm_ray.data.cells import Cells, spell_value
 from swarm_ray.data.formats.content import check_unpacked_size, reading
 from swarm_ray.data.formats.memory import table_of_columns, table_of_matrix
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table, listed
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable, listed
 from swarm_ray.errors import InputError
 
 _FEATURES = ("x", "data", "features", "fea")
@@ -28,7 +28,7 @@ def is_mat(data: bytes) -> bool:
     return (data.startswith(b"MATLAB ") and b"MAT-file" in data[:30]) or bool(_MAT_4.match(data))
 
 
-def read_mat(data: bytes, source: str, request: Request) -> Table:
+def read_mat(data: bytes, source: str, request: ReadRequest) -> RawTable:
     from scipy.io import loadmat
 
     if data.startswith(b"MATLAB 7.3"):
@@ -73,7 +73,7 @@ def is_numpy(data: bytes) -> bool:
     return data.startswith(b"\x93NUMPY") or (data.startswith(b"PK") and b".npy" in data[:300])
 
 
-def read_numpy(data: bytes, source: str, request: Request) -> Table:
+def read_numpy(data: bytes, source: str, request: ReadRequest) -> RawTable:
     with reading(source, "NumPy file of numbers and strings"):
         # Unpickling would run whatever the file's author wished.
         stored = np.load(io.BytesIO(data), allow_pickle=False)
@@ -101,7 +101,7 @@ def _compressed_matrix(arrays: dict[str, Any]) -> Any:
     return matrix
 
 
-def _table(arrays: dict[str, Any], source: str, request: Request) -> Table:
+def _table(arrays: dict[str, Any], source: str, request: ReadRequest) -> RawTable:
     matrices = {
         name: array for name, array in arrays.items() if array.ndim > 1 and min(array.shape) > 1
     }

@@ -1,86 +1,92 @@
-"""Large CSV files through Arrow's reader."""
+"""Arrow's columns as NumPy arrays and `Cells`.
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+Arrow's `to_numpy` and `array` import pandas, which takes longer than most files do; so values
+cross by DLPack, tensors and buffers.
+"""
+
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from swarm_ray.data.cells import Cells
-from swarm_ray.data.formats.arrow_columns import arrow_cells, copy_numbers
-from swarm_ray.data.formats.content import Content
-from swarm_ray.data.formats.dialect import Dialect
-from swarm_ray.data.formats.grid import MISSING_SPELLINGS, Grid
-
-PIECE_BYTES = 2**21
-PIECE_BYTES_A_COLUMN = 20_000
-_THREADS = 8
+from swarm_ray.data.cells import EXACT_AS_FLOAT, Cells, spell_value
 
 
-def read_arrow(
-    data: Content, start: int, dialect: Dialect, grid: Grid
-) -> tuple[np.ndarray, dict[int, Cells]]:
-    """Piece by piece, so that the numbers are never held twice."""
-    names = [str(position) for position in range(grid.layout.width)]
-    types = dict.fromkeys(names, pa.float64())
-    for position in grid.verbatim:
-        coded = pa.dictionary(pa.int32(), pa.string())
-        types[names[position]] = pa.string() if position in grid.varied else coded
-    numeric = sorted(set(range(len(names))) - set(grid.verbatim))
-    options = (
-        csv.ReadOptions(column_names=names, block_size=2**30, use_threads=False),
-        csv.ParseOptions(
-            delimiter=dialect.separator, quote_char=dialect.quote or False, newlines_in_values=True
-        ),
-        csv.ConvertOptions(
-            column_types=types,
-            null_values=MISSING_SPELLINGS,
-            decimal_point="," if grid.decimal == "comma" else ".",
-        ),
-    )
-    pieces = list(
-        _pieces(data, start, dialect, max(PIECE_BYTES, PIECE_BYTES_A_COLUMN * len(names)))
-    )
-    firsts = np.cumsum([0, *(n_lines for _, n_lines in pieces)]).tolist()
-    numbers = np.zeros((firsts[-1], len(names)), order="F")
+class ArrowCells(Cells):
+    """Makes Python strings only when they are asked for, which those of an id column seldom are."""
 
-    def read_piece(piece: tuple[np.ndarray, int], first: int) -> Any:
-        table = csv.read_csv(pa.BufferReader(pa.py_buffer(piece[0])), *options)
-        copy_numbers(table, numeric, numbers[first : first + piece[1]])
-        return len(table), table.select(grid.verbatim)
+    def __init__(self, column: Any, rows: np.ndarray | None = None) -> None:
+        self._column, self._rows = column, rows
 
-    with ThreadPoolExecutor(min(_THREADS, pa.cpu_count())) as pool:
-        counts, tables = zip(*pool.map(read_piece, pieces, firsts), strict=True)
-    end = 0
-    for first, count in zip(firsts, counts, strict=False):
-        if first != end:  # blank lines, and line breaks in cells, left a gap
-            numbers[end : end + count] = numbers[first : first + count]
-        end += count
-    columns = pa.concat_tables(tables).columns
-    return numbers[:end], dict(zip(grid.verbatim, map(arrow_cells, columns), strict=True))
+    @cached_property
+    def _made(self) -> Cells:
+        column = self._column
+        if self._rows is not None:
+            indices = pa.py_buffer(np.ascontiguousarray(self._rows, dtype=np.int64))
+            column = column.take(
+                pa.Array.from_buffers(pa.int64(), len(self._rows), [None, indices])
+            )
+        return Cells.of(column.to_pylist())
+
+    values = property(lambda self: self._made.values)
+    codes = property(lambda self: self._made.codes)
+
+    def take(self, rows: np.ndarray) -> Cells:
+        return ArrowCells(self._column, rows if self._rows is None else self._rows[rows])
+
+    def contains(self, text: str) -> bool:
+        from pyarrow import compute
+
+        return bool(compute.any(compute.match_substring(self._column, text)).as_py())
 
 
-def _pieces(
-    data: Content, start: int, dialect: Dialect, size: int
-) -> Iterator[tuple[np.ndarray, int]]:
-    """Runs of whole records, each with its number of lines."""
-    everything = np.frombuffer(data, np.uint8)
-    quote = (dialect.quote or "").encode()
-    while start < len(data):
-        end = data.find(b"\n", start + size) + 1 or len(data)
-        if quote and data.find(quote, start, end) >= 0:
-            quotes = np.count_nonzero(everything[start:end] == ord(quote))
-            while quotes % 2 and end < len(data):
-                line = data[end : data.find(b"\n", end) + 1 or len(data)]
-                quotes, end = quotes + line.count(quote), end + len(line)
-        piece = everything[start:end]
-        yield piece, int(np.count_nonzero(piece[:-1] == ord("\n"))) + 1
-        start = end
+def arrow_cells(column: Any) -> Cells:
+    """From a chunked array of strings, or of dictionary-coded ones whose indices are not null."""
+    if not pa.types.is_dictionary(column.type):
+        return ArrowCells(column)
+    merged = column.unify_dictionaries().combine_chunks()
+    return Cells(merged.dictionary.to_pylist(), np.from_dlpack(merged.indices))
 
 
-def is_utf8(data: Content) -> bool:
+def copy_numbers(table: Any, positions: list[int], numbers: np.ndarray) -> None:
+    """These columns of an Arrow table into the same columns of `numbers`."""
+    start = 0
+    for batch in table.select(positions).to_batches(2**18 // (len(positions) + 1) + 256):
+        if len(batch) and positions:
+            block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            numbers.T[positions, start : start + len(batch)] = block.T
+        start += len(batch)
+
+
+def read_arrow_column(column: Any) -> np.ndarray | Cells:
+    """An array of any type: floats where they lose nothing, and else strings."""
+    from pyarrow import compute
+
+    if isinstance(column, pa.ChunkedArray):
+        column = column.unify_dictionaries().combine_chunks()
+    kind = column.type
+    if pa.types.is_duration(kind):
+        return _floats(column.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        numbers = _floats(column)
+        if pa.types.is_floating(kind) or not (np.abs(numbers) >= EXACT_AS_FLOAT).any():
+            return numbers
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
+        return Cells.of(map(spell_value, column.to_pylist()))
+    if pa.types.is_timestamp(kind):  # Arrow needs pandas to hand over nanoseconds
+        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
+    coded = compute.dictionary_encode(column)
+    codes = np.nan_to_num(_floats(coded.indices), nan=-1).astype(np.int32)
+    return Cells.of_codes(coded.dictionary.to_pylist(), codes)
+
+
+def _floats(column: Any) -> np.ndarray:
+    batch = pa.RecordBatch.from_arrays([column.cast(pa.float64(), safe=False)], ["values"])
+    return batch.to_tensor(null_to_nan=True).to_numpy().ravel()
+
+
+def is_utf8(data: Any) -> bool:
     offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
     text = pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)])
     try:

@@ -3,18 +3,18 @@
 import re
 
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError
 
 _START = re.compile(rb"\s*(\d+)[ \t]+\d+[ \t]+1\s*\n#(.*)\n")  # samples, classes, 1; the names
 
 
-def is_cls(data: bytes, request: Request) -> bool:
+def is_cls(data: bytes, request: ReadRequest) -> bool:
     return _START.match(data) is not None
 
 
-def read_cls(data: bytes, source: str, request: Request) -> Table:
+def read_cls(data: bytes, source: str, request: ReadRequest) -> RawTable:
     if not request.sample_ids:
         raise InputError(f"{source} holds only labels; give it to --labels, beside its matrix")
     start = _START.match(data)
@@ -28,4 +28,4 @@ def read_cls(data: bytes, source: str, request: Request) -> Table:
     # Where the two disagree, the codes stay as they are.
     if labels.values == [str(code) for code in range(len(names))]:
         labels = labels.map(lambda code: names[int(code)])
-    return Table.of_cells(source, {"class": labels}, declared={0: "target"})
+    return RawTable.of_cells(source, {"class": labels}, declared={0: "target"})

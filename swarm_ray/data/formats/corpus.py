@@ -6,10 +6,10 @@ from swarm_ray.data.formats.content import head_of
 from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.dialect import Dialect, sniff
 from swarm_ray.data.formats.header import is_value, usual_width
-from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.roles import FEW, is_prose
 from swarm_ray.data.spelling import fold, fold_name
-from swarm_ray.data.table import Table
+from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError
 
 
@@ -25,7 +25,7 @@ def _unquoted(cell: str) -> str:
     return inner.replace('""', '"') if quoted else cell
 
 
-def is_corpus(data: bytes, request: Request) -> bool:
+def is_corpus(data: bytes, request: ReadRequest) -> bool:
     """Whether most lines are a short label, a tab and sentences, under no header."""
     head = head_of(data)
     lines = [line for line in _lines(head)[:1000] if line.strip()] if b"\t" in head else []
@@ -45,7 +45,7 @@ def is_corpus(data: bytes, request: Request) -> bool:
     return labels.count(label) > 1 or len(text.split()) > 3 or not (named or len(lines) > FEW)
 
 
-def read_corpus(data: bytes, source: str, request: Request) -> Table:
+def read_corpus(data: bytes, source: str, request: ReadRequest) -> RawTable:
     labels: list[str] = []
     numbers, texts = [], []
     for number, line in enumerate(_lines(data), 1):
@@ -64,17 +64,17 @@ def read_corpus(data: bytes, source: str, request: Request) -> Table:
         labels.append(label)
         texts.append(text)
     columns = {"1": Cells.of(labels).map(_unquoted), "2": Cells.of(texts).map(_unquoted)}
-    return Table.of_cells(
+    return RawTable.of_cells(
         source,
         columns,
         has_header=False,
         declared={0: "target", 1: "text"},
-        our_names=True,
+        match_by_role=True,
         place=lambda row: f"line {numbers[row]}",
     )
 
 
-def is_plain_text(data: bytes, request: Request) -> bool:
+def is_plain_text(data: bytes, request: ReadRequest) -> bool:
     """For a model that needs one text: true unless the file is laid out as a table."""
     schema = request.schema
     if schema is None or not request.wants_documents or request.names_sole_column(data):
@@ -97,12 +97,12 @@ def is_plain_text(data: bytes, request: Request) -> bool:
     return not labelled
 
 
-def read_plain_text(data: bytes, source: str, request: Request) -> Table:
+def read_plain_text(data: bytes, source: str, request: ReadRequest) -> RawTable:
     """An empty line is an empty document, so that row numbers stay line numbers."""
     return documents_table(source, _lines(data.rstrip(b"\r\n")))
 
 
-def documents_table(source: str, texts: list[str]) -> Table:
-    return Table.of_cells(
-        source, {"1": Cells.of(texts)}, has_header=False, declared={0: "text"}, our_names=True
+def documents_table(source: str, texts: list[str]) -> RawTable:
+    return RawTable.of_cells(
+        source, {"1": Cells.of(texts)}, has_header=False, declared={0: "text"}, match_by_role=True
     )

@@ -11,17 +11,17 @@ from itertools import islice
 from swarm_ray.data.formats.compiled import read_regular
 from swarm_ray.data.formats.content import Content, head_of
 from swarm_ray.data.formats.dialect import Dialect, sniff
-from swarm_ray.data.formats.grid import plan_grid, read_grid
 from swarm_ray.data.formats.header import Layout, Row, filled, find_layout
-from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.parsing import parse_rows, plan_parsing
+from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import STATE_MARK, DecimalMark, is_ambiguous, is_number, shown_mark
-from swarm_ray.data.table import Table, check_size, counted
+from swarm_ray.data.table import RawTable, check_size, counted
 from swarm_ray.errors import InputError
 
 _NO_SEPARATOR = "\x1f"
 
 
-def read_delimited(data: Content, source: str, request: Request) -> Table:
+def read_delimited(data: Content, source: str, request: ReadRequest) -> RawTable:
     head = head_of(data)
     sole_column = request.names_sole_column(head)
     dialect = Dialect(_NO_SEPARATOR) if sole_column else sniff(head)
@@ -31,7 +31,7 @@ def read_delimited(data: Content, source: str, request: Request) -> Table:
     layout = Layout(1, sample[0], 1) if sole_column else find_layout(sample, lines, source, request)
     check_size(source, len(data) * head.count(b"\n") // len(head), layout.width)
     decimal = _decimal_mark(sample[layout.skipped :], dialect, source, request)
-    grid = plan_grid(source, layout, sample, decimal, request)
+    plan = plan_parsing(source, layout, sample, decimal, request)
 
     def records() -> Iterator[tuple[int, Row]]:
         return _data_records(dialect, data, source, layout)
@@ -44,9 +44,9 @@ def read_delimited(data: Content, source: str, request: Request) -> Table:
     if layout.width == 1:  # an empty line is a missing value, except at the end
         data = data[:].rstrip()
     elif layout.skipped < len(lines):
-        table = read_regular(data, lines[layout.skipped] - 1, dialect, grid)
+        table = read_regular(data, lines[layout.skipped] - 1, dialect, plan)
     if table is None or _repeats_header(table, layout):
-        table = read_grid(grid, (row for _, row in records()))
+        table = parse_rows(plan, (row for _, row in records()))
     if quoted and any(cells.contains("\n") for cells in table.strings.values()):
         _refuse_unclosed_quote(dialect, data, source)
     table.place = place
@@ -63,7 +63,7 @@ def _has_stray_quotes(dialect: Dialect, data: Content) -> bool:
 
 
 def _decimal_mark(
-    body: tuple[Row, ...], dialect: Dialect, source: str, request: Request
+    body: tuple[Row, ...], dialect: Dialect, source: str, request: ReadRequest
 ) -> DecimalMark | None:
     """New rows may be saved another way than the training data, so what they show comes first."""
     stated, schema = request.options.file.decimal, request.schema
@@ -87,7 +87,7 @@ def _decimal_mark(
     return None
 
 
-def _repeats_header(table: Table, layout: Layout) -> bool:
+def _repeats_header(table: RawTable, layout: Layout) -> bool:
     return (
         layout.header is not None
         and len(table.strings) == layout.width

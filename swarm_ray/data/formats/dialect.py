@@ -79,7 +79,7 @@ def sniff(head: bytes) -> Dialect:
         if separator in "\t|" and '"' in text:
             candidates.append(Dialect(separator, quote=None))
     if len(candidates) == 1 and candidates[0].separator != " " and len(head) > 2**18:
-        return candidates[0]  # spares a wide file one more parse
+        return candidates[0]  # no need to parse a wide file for the sake of a choice
     head = head_of(head, 2**14)
     fits = {dialect: _fit(dialect, head) for dialect in candidates}
     best = max(fits, key=fits.__getitem__, default=None)

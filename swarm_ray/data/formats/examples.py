@@ -2,13 +2,13 @@
 
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats.memory import table_of_matrix
-from swarm_ray.data.table import Table
+from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError
 
 EXAMPLES = ("breast_cancer", "digits", "iris", "wine")
 
 
-def read_example(source: str) -> Table:
+def read_example(source: str) -> RawTable:
     name = source.removeprefix("example:").lower().replace("-", "_")
     if name not in EXAMPLES:
         choices = ", ".join(f"example:{known}" for known in EXAMPLES)

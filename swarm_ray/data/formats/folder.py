@@ -7,8 +7,8 @@ from pathlib import Path
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats.content import decode, read_bytes
 from swarm_ray.data.formats.parquet import parquet_parts, read_parquet_parts
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table, counted, listed
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable, counted, listed
 from swarm_ray.errors import InputError
 
 PICTURE_SUFFIXES = frozenset(
@@ -22,7 +22,7 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in PICTURE_SUFFIXES
 
 
-def read_folder(root: Path, request: Request) -> Table:
+def read_folder(root: Path, request: ReadRequest) -> RawTable:
     """Files at the top have no label: they are rows to predict, or notes about the data."""
     files = _list_files(root)
     if parts := parquet_parts(files):
@@ -60,7 +60,7 @@ def _refuse_splits(root: Path, files: list[Path]) -> None:
         )
 
 
-def read_files(root: Path, files: list[Path], pictures: bool, request: Request) -> Table:
+def read_files(root: Path, files: list[Path], pictures: bool, request: ReadRequest) -> RawTable:
     places = [file.relative_to(root).parts for file in files]
     if pictures:
         contents = (str(file.absolute()) for file in files)
@@ -71,9 +71,9 @@ def read_files(root: Path, files: list[Path], pictures: bool, request: Request) 
         "picture" if pictures else "text": Cells.of(contents),
         "folder": Cells.of(_printable(parts[0]) if len(parts) > 1 else "" for parts in places),
     }
-    table = Table.of_cells(str(root), columns, place=lambda row: "/".join(places[row]))
+    table = RawTable.of_cells(str(root), columns, place=lambda row: "/".join(places[row]))
     table.declared = {0: "id", 1: "image" if pictures else "text", 2: "target"}
-    table.our_names = True
+    table.match_by_role = True
     return table
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from swarm_ray.data import names
 from swarm_ray.data.dates import is_date
-from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import NOT_A_NUMBER, is_number
 from swarm_ray.data.roles import is_prose
 from swarm_ray.data.schema import Schema
@@ -33,7 +33,7 @@ def filled(row: Row) -> int:
 
 
 def without_comments(rows: Sequence[Row]) -> Sequence[Row]:
-    """Unless hardly anything would be left: then `#` is how the first column's values start."""
+    """The rows that are no comments. If nearly all start with `#` or `!`, they are data."""
     rest = [row for row in rows if row and not row[0].startswith(("#", "!"))]
     return rest if len(rest) > 1 else rows
 
@@ -47,7 +47,9 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=widths.__getitem__, default=1)
 
 
-def find_layout(rows: Sequence[Row], lines: Sequence[int], source: str, request: Request) -> Layout:
+def find_layout(
+    rows: Sequence[Row], lines: Sequence[int], source: str, request: ReadRequest
+) -> Layout:
     """From the first rows and their line numbers. What the user states comes before any guess."""
     width = usual_width(rows)
     typical = sorted(map(filled, rows))[len(rows) * 3 // 4]
@@ -80,7 +82,7 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], source: str, request:
     return Layout(at + 1 + units, header, len(header), notes=notes)
 
 
-def _row_with_known_names(rows: Sequence[Row], typical: int, request: Request) -> int | None:
+def _row_with_known_names(rows: Sequence[Row], typical: int, request: ReadRequest) -> int | None:
     """The first full row that holds the target's name, or all the names that new rows need."""
     options, schema = request.options, request.schema
     if options.transpose:  # the names are in a column
@@ -96,7 +98,7 @@ def _row_with_known_names(rows: Sequence[Row], typical: int, request: Request) -
     return None
 
 
-def _best_row_of_names(rows: Sequence[Row], at: int, request: Request) -> int:
+def _best_row_of_names(rows: Sequence[Row], at: int, request: ReadRequest) -> int:
     """Of the rows from `at` down to the first numbers, the one with the most distinct names."""
     last = at
     while last + 1 < min(len(rows), at + _LOOK) and not any(map(is_value, rows[last + 1][:_LOOK])):
@@ -186,7 +188,7 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell.strip())
 
 
-def _is_header(first: Row, body: Sequence[Row], request: Request) -> bool:
+def _is_header(first: Row, body: Sequence[Row], request: ReadRequest) -> bool:
     if not first:
         return False
     if request.schema is not None:
@@ -224,7 +226,7 @@ def _has_training_values(first: Row, schema: Schema) -> bool:
     return len(first) == len(schema.names) and fold(first[at]) in map(fold, schema.classes)
 
 
-def _reads_as_names(first: Row, body: Sequence[Row], request: Request) -> bool:
+def _reads_as_names(first: Row, body: Sequence[Row], request: ReadRequest) -> bool:
     """Each column votes on whether its first cell is of a kind with the cells below."""
     positions = range(len(first))
     votes = Counter(
@@ -245,7 +247,7 @@ def _reads_as_names(first: Row, body: Sequence[Row], request: Request) -> bool:
     return votes["stranger"] > votes["member"]
 
 
-def _vote(cell: str, below: list[str], request: Request) -> str:
+def _vote(cell: str, below: list[str], request: ReadRequest) -> str:
     levels = {value.strip().lower() for value in set(below)}
     sample = [value for value in below[:40] if value.strip().lower() not in NOT_A_NUMBER][:8]
     if not sample or cell.lower() in NOT_A_NUMBER:
@@ -261,7 +263,7 @@ def _vote(cell: str, below: list[str], request: Request) -> str:
     return "nothing"
 
 
-def _is_known_name(cell: str, request: Request) -> bool:
+def _is_known_name(cell: str, request: ReadRequest) -> bool:
     if is_number(cell):
         return False
     return cell.casefold() in request.verbatim or names.names_target(cell) or cell.lower() == "text"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from swarm_ray.data.formats.memory import table_of_records
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError
 
 # Also below a comment or a code fence, so that the error is about that line.
@@ -15,11 +15,11 @@ _START = re.compile(rb'(?:(?://|#|```).*\n)?\s*(\[\s*)?\{\s*"')
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 
 
-def is_json(data: bytes, request: Request) -> bool:
+def is_json(data: bytes, request: ReadRequest) -> bool:
     return _START.match(data) is not None
 
 
-def read_json(data: bytes, source: str, request: Request) -> Table:
+def read_json(data: bytes, source: str, request: ReadRequest) -> RawTable:
     text, decoder = data.decode(), json.JSONDecoder(strict=False)
     starts: list[int] = []
     records, end = [], 0

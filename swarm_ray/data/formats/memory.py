@@ -1,4 +1,4 @@
-"""Data in memory: frames, arrays, records and texts. File readers that make those end here too."""
+"""Tables from frames, arrays, records and texts: the caller's, or those that a file held."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +7,13 @@ import numpy as np
 
 from swarm_ray.data.cells import EXACT_AS_FLOAT, Cells, spell_value
 from swarm_ray.data.formats.corpus import documents_table
-from swarm_ray.data.table import Table, check_size, column_names
+from swarm_ray.data.table import RawTable, check_size, column_names
 from swarm_ray.errors import InputError
 
 _SOURCE = "the data"
 
 
-def read_memory(data: Any) -> Table:
+def read_memory(data: Any) -> RawTable:
     """A data frame, a dictionary of columns, a matrix, or a list of texts or records."""
     if isinstance(data, dict):
         if len({np.shape(column)[:1] for column in data.values()} - {()}) != 1:
@@ -56,12 +56,14 @@ def read_vector(values: Any, name: str, n_rows: int) -> Cells:
     return column if isinstance(column, Cells) else Cells.of_numbers(column)
 
 
-def table_of_columns(source: str, names: Sequence[Any], columns: list[Any], **facts: Any) -> Table:
+def table_of_columns(
+    source: str, names: Sequence[Any], columns: list[Any], **facts: Any
+) -> RawTable:
     if not columns or not len(columns[0]):
         raise InputError(f"{source} has no rows")
     check_size(source, len(columns[0]), len(columns))
     numbers = np.zeros((len(columns[0]), len(columns)), order="F")
-    table = Table(source, column_names(list(map(spell_value, names))), numbers, {}, **facts)
+    table = RawTable(source, column_names(list(map(spell_value, names))), numbers, {}, **facts)
     for position, values in enumerate(columns):
         column = _read_column(values)
         if not isinstance(column, Cells):
@@ -78,7 +80,7 @@ def _read_column(values: Any) -> np.ndarray | Cells:
     if hasattr(values, "factorize"):
         return _read_pandas_column(values)
     if hasattr(values, "to_arrow") or hasattr(values, "chunks"):
-        from swarm_ray.data.formats.arrow_columns import read_arrow_column
+        from swarm_ray.data.formats.arrow import read_arrow_column
 
         return read_arrow_column(values.to_arrow() if hasattr(values, "to_arrow") else values)
     if isinstance(values, np.ndarray) and values.dtype.kind in "biufU":
@@ -111,7 +113,7 @@ def _fits_floats(numbers: np.ndarray, kind: str) -> bool:
     return kind == "f" or not (np.abs(numbers) >= EXACT_AS_FLOAT).any()
 
 
-def table_of_matrix(source: str, matrix: Any, names: Sequence[Any] | None = None) -> Table:
+def table_of_matrix(source: str, matrix: Any, names: Sequence[Any] | None = None) -> RawTable:
     """A 2-D array or a SciPy sparse matrix, copied. Without names, columns go by position."""
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise InputError(f"{source} must have rows and columns, but has the shape {matrix.shape}")
@@ -129,10 +131,10 @@ def table_of_matrix(source: str, matrix: Any, names: Sequence[Any] | None = None
         numbers.sum_duplicates()
     else:
         numbers = np.array(matrix, dtype=float, order="C")
-    return Table(source, column_names(header), numbers, {}, has_header=names is not None)
+    return RawTable(source, column_names(header), numbers, {}, has_header=names is not None)
 
 
-def table_of_records(source: str, records: list[dict[str, Any]], **facts: Any) -> Table:
+def table_of_records(source: str, records: list[dict[str, Any]], **facts: Any) -> RawTable:
     names = list({name: None for record in records for name in record})
     check_size(source, len(records), len(names))
     columns = [[record.get(name) for record in records] for name in names]

@@ -6,15 +6,15 @@ from typing import Any
 
 from swarm_ray.data.formats.content import reading
 from swarm_ray.data.formats.memory import table_of_columns
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table, check_size
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable, check_size
 
 
 def is_parquet(data: bytes) -> bool:
     return data.startswith(b"PAR1") and b"\0" in data[:4096]
 
 
-def read_parquet(data: bytes, source: str, request: Request) -> Table:
+def read_parquet(data: bytes, source: str, request: ReadRequest) -> RawTable:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
@@ -40,7 +40,7 @@ def parquet_parts(files: list[Path]) -> list[Path]:
     )
 
 
-def read_parquet_parts(root: Path, parts: list[Path]) -> Table:
+def read_parquet_parts(root: Path, parts: list[Path]) -> RawTable:
     """A sub-folder called `name=value` adds that column to the parts in it."""
     import pyarrow as pa
     from pyarrow.dataset import dataset
@@ -56,7 +56,7 @@ def read_parquet_parts(root: Path, parts: list[Path]) -> Table:
         return _table(stored.to_table(), str(root))
 
 
-def _table(stored: Any, source: str) -> Table:
+def _table(stored: Any, source: str) -> RawTable:
     stored.validate(full=True)
     table = table_of_columns(source, stored.column_names, stored.columns)
     index = (stored.schema.pandas_metadata or {}).get("index_columns", [])

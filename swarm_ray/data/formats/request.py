@@ -11,7 +11,7 @@ from swarm_ray.data.spelling import fold_name
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     options: DataOptions
     schema: Schema | None = None  # of the training data, when these are new rows
     needed: Sequence[str] = ()  # the columns that new rows must have

@@ -5,8 +5,8 @@ import re
 
 from swarm_ray.data.formats.content import reading
 from swarm_ray.data.formats.memory import table_of_columns
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError
 
 _SPSS = re.compile(rb"\$FL[23]")
@@ -17,7 +17,7 @@ def is_statistical(data: bytes) -> bool:
     return bool(_SPSS.match(data) or _STATA.match(data))
 
 
-def read_statistical(data: bytes, source: str, request: Request) -> Table:
+def read_statistical(data: bytes, source: str, request: ReadRequest) -> RawTable:
     kind = "SPSS" if _SPSS.match(data) else "Stata"
     try:
         import pyreadstat

@@ -6,8 +6,8 @@ import numpy as np
 
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats.content import head_of
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table, check_size
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable, check_size
 from swarm_ray.errors import InputError
 
 _LINE = re.compile(rb"\s*([^\s:;,]+\s+)?(qid:\d+\s+)?(\d+:[-+.\w]+\s*?\s)*\d+:[-+.\w]+\s*")
@@ -15,14 +15,14 @@ _LABEL = re.compile(rb"(?:([^\s:,]+)(?:\s+|$))?(?:qid:\d+)?")
 _ONE_PAIR_A_LINE = bytes.maketrans(b" \t", b"\n\n")
 
 
-def is_svmlight(data: bytes, request: Request) -> bool:
+def is_svmlight(data: bytes, request: ReadRequest) -> bool:
     lines = [line[:200].partition(b"#")[0] for line in head_of(data, 2**13).splitlines()[:100]]
     lines = [line for line in lines if b":" in line or len(line.split()) > 1]
     matches = sum(bool(_LINE.fullmatch(b" ".join(line.split()[:5]))) for line in lines)
     return 2 * matches > len(lines)
 
 
-def read_svmlight(data: bytes, source: str, request: Request) -> Table:
+def read_svmlight(data: bytes, source: str, request: ReadRequest) -> RawTable:
     from scipy.sparse import csr_matrix
 
     lines, labels, rows = [], [], []
@@ -47,7 +47,7 @@ def read_svmlight(data: bytes, source: str, request: Request) -> Table:
     if numbers.nnz < ends[-1]:
         row = int(np.argmax(numbers.indptr != ends)) - 1
         raise InputError(f"{source}, line {lines[row]}: an index occurs twice; keep one")
-    return Table(
+    return RawTable(
         source,
         [*map(str, used.tolist()), "label"],
         numbers,

@@ -3,13 +3,13 @@
 import numpy as np
 
 from swarm_ray.data.cells import Cells, spell_number
-from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import is_number, parse_number
-from swarm_ray.data.table import Table, column_names, listed
+from swarm_ray.data.table import RawTable, column_names, listed
 from swarm_ray.errors import InputError
 
 
-def oriented(table: Table, request: Request) -> Table:
+def oriented(table: RawTable, request: ReadRequest) -> RawTable:
     """With a row for each sample. New rows may come either way round: their names show which."""
     if not request.options.transpose:
         return table
@@ -22,7 +22,7 @@ def oriented(table: Table, request: Request) -> Table:
     return table if wanted.isdisjoint(column_names(names)) else _transpose(table, request)
 
 
-def _transpose(table: Table, request: Request) -> Table:
+def _transpose(table: RawTable, request: ReadRequest) -> RawTable:
     """A leading column names the features, and the header names the samples."""
     if table.is_sparse:
         raise InputError(f"{table.source} is sparse, with a row for each sample; drop --transpose")
@@ -53,7 +53,7 @@ def _transpose(table: Table, request: Request) -> Table:
         strings[row] = Cells.of(across)
         numbers[:, row] = 0
 
-    turned = Table(
+    turned = RawTable(
         table.source,
         column_names([*names, *["sample"] * table.has_header, *(row[0] for row in table.preamble)]),
         numbers,
@@ -81,13 +81,15 @@ def _transpose(table: Table, request: Request) -> Table:
     return turned
 
 
-def _annotations(table: Table) -> list[int]:
+def _annotations(table: RawTable) -> list[int]:
     """The columns after the first that describe the features in words, and so are no samples."""
     found = [place for place in sorted(table.strings) if place and _is_words(table, place)]
     return found if len(found) < len(table.names) - 1 else []  # else the features are categories
 
 
-def _feature_names(table: Table, annotations: list[int], request: Request) -> tuple[int, list[str]]:
+def _feature_names(
+    table: RawTable, annotations: list[int], request: ReadRequest
+) -> tuple[int, list[str]]:
     """The column that best tells the features apart, or in new rows has the model's names."""
     columns = {place: table.cells(place).strings().tolist() for place in (0, *annotations)}
 
@@ -99,14 +101,14 @@ def _feature_names(table: Table, annotations: list[int], request: Request) -> tu
     return key, columns[key]
 
 
-def _is_words(table: Table, position: int) -> bool:
+def _is_words(table: RawTable, position: int) -> bool:
     cells = table.strings[position]
     rows = np.arange(0, table.n_rows, table.n_rows // 200 + 1)
     values = [value for value in cells.take(rows).strings() if value.strip()]
     return 2 * sum(map(is_number, values)) <= len(values) and table.has_header
 
 
-def _plain_number(text: str, table: Table) -> float | None:
+def _plain_number(text: str, table: RawTable) -> float | None:
     if table.decimal != "comma":
         try:
             return float(text)

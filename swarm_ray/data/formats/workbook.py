@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from swarm_ray.data.cells import spell_value
 from swarm_ray.data.formats.content import check_unpacked_size, reading
-from swarm_ray.data.formats.grid import plan_grid, read_grid
 from swarm_ray.data.formats.header import find_layout
-from swarm_ray.data.formats.request import Request
-from swarm_ray.data.table import Table, check_size, counted, listed
+from swarm_ray.data.formats.parsing import parse_rows, plan_parsing
+from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.table import RawTable, check_size, counted, listed
 from swarm_ray.errors import InputError
 
 _COLUMN_LETTERS = re.compile(rb' r="([A-Z]{1,3})')
@@ -30,7 +30,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def read_workbook(data: bytes, source: str, request: Request) -> Table:
+def read_workbook(data: bytes, source: str, request: ReadRequest) -> RawTable:
     with reading(source, "workbook"):
         read = _read_cell_by_cell if _is_mostly_empty(data, source) else _read_rectangle
         sheet = read(data, source, request)
@@ -41,9 +41,9 @@ def read_workbook(data: bytes, source: str, request: Request) -> Table:
     body = range(layout.skipped, len(rows))
     kept = [at for at in body if any(rows[at]) and rows[at] != layout.header]
     # True numbers are spelled with a point; those stored as text are judged column by column.
-    grid = plan_grid(source, layout, rows[:1000], None, request)
-    table = read_grid(
-        grid, (rows[at] for at in kept), place=lambda row: f"row {sheet.numbers[kept[row]]}"
+    plan = plan_parsing(source, layout, rows[:1000], None, request)
+    table = parse_rows(
+        plan, (rows[at] for at in kept), place=lambda row: f"row {sheet.numbers[kept[row]]}"
     )
     table.notes += sheet.notes
     return table
@@ -72,7 +72,7 @@ def _is_mostly_empty(data: bytes, source: str) -> bool:
     return False
 
 
-def _candidate_sheets(shown: dict[str, bool], source: str, request: Request) -> list[str]:
+def _candidate_sheets(shown: dict[str, bool], source: str, request: ReadRequest) -> list[str]:
     """The sheet that the user names, or else the visible ones."""
     wanted = request.options.file.sheet
     if wanted in shown:
@@ -92,7 +92,7 @@ def _largest_sheet(shapes: dict[str, tuple[int, int]], source: str) -> tuple[str
     return name, [note] if sum(height > 1 for height, _ in shapes.values()) > 1 else []
 
 
-def _read_rectangle(data: bytes, source: str, request: Request) -> _Sheet:
+def _read_rectangle(data: bytes, source: str, request: ReadRequest) -> _Sheet:
     """The quick way, which holds every cell from the first to the last, filled or not."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -120,7 +120,7 @@ def _read_rectangle(data: bytes, source: str, request: Request) -> _Sheet:
     return _Sheet(rows, range(top + 1, top + 1 + len(rows)), notes)
 
 
-def _read_cell_by_cell(data: bytes, source: str, request: Request) -> _Sheet:
+def _read_cell_by_cell(data: bytes, source: str, request: ReadRequest) -> _Sheet:
     """Only the rows and columns in use, without cells that are alone in both."""
     from openpyxl import load_workbook
 

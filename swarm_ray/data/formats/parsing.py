@@ -10,10 +10,10 @@ import numpy as np
 from swarm_ray.data import names
 from swarm_ray.data.cells import Cells, new_coder, spell_number
 from swarm_ray.data.formats.header import Layout, Row
-from swarm_ray.data.formats.request import Request
+from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
 from swarm_ray.data.roles import FEW
-from swarm_ray.data.table import Table, column_names
+from swarm_ray.data.table import RawTable, column_names
 from swarm_ray.errors import InputError
 
 _MISSING = {mark for mark in NOT_A_NUMBER if "inf" not in mark}  # infinities are counted later
@@ -24,7 +24,7 @@ _CHUNK = 200_000  # cells
 
 
 @dataclass(frozen=True)
-class Grid:
+class ParsePlan:
     """The plan for reading a table's rows, made from its first ones."""
 
     source: str
@@ -33,11 +33,11 @@ class Grid:
     verbatim: list[int]  # the columns to keep as strings; the others look like plain numbers
     varied: set[int]  # those of them whose values seldom repeat
 
-    def table(self, numbers: np.ndarray, strings: dict[int, Cells], **facts: Any) -> Table:
+    def table(self, numbers: np.ndarray, strings: dict[int, Cells], **facts: Any) -> RawTable:
         if len(numbers) == 0:
             raise InputError(f"{self.source} has a header but no rows")
         header = self.layout.header
-        return Table(
+        return RawTable(
             self.source,
             column_names(header or [""] * self.layout.width),
             numbers,
@@ -50,13 +50,13 @@ class Grid:
         )
 
 
-def plan_grid(
+def plan_parsing(
     source: str,
     layout: Layout,
     sample: Sequence[Row],
     decimal: DecimalMark | None,
-    request: Request,
-) -> Grid:
+    request: ReadRequest,
+) -> ParsePlan:
     body = [row for row in sample[layout.skipped :] if len(row) == layout.width]
     body = body[: 100_000 // layout.width + 2]
     block = np.array(body, dtype=object).reshape(len(body), layout.width)
@@ -66,39 +66,39 @@ def plan_grid(
         0,
         min(1, layout.width - 1),
         layout.width - 1,
-        *names.telling(layout.header or []),
+        *names.suggestive(layout.header or []),
     }:
         cells = set(block[:, position])
         may_be_labels = len(cells) <= max(FEW, len(body) // 4)
         if may_be_labels or any(map(_loses_digits, cells)):
             verbatim.add(position)
     varied = {place for place in verbatim if len(set(block[:, place])) > 0.9 * len(body) > FEW}
-    return Grid(source, layout, decimal, sorted(verbatim), varied)
+    return ParsePlan(source, layout, decimal, sorted(verbatim), varied)
 
 
 def _loses_digits(cell: str) -> bool:
     return cell.isdecimal() and (len(cell) > 15 or (cell[0] == "0" and len(cell) > 1))
 
 
-def read_grid(grid: Grid, rows: Iterable[Row], **facts: Any) -> Table:
+def parse_rows(plan: ParsePlan, rows: Iterable[Row], **facts: Any) -> RawTable:
     """`rows` are the data rows, each of the table's width."""
-    coders = {position: new_coder() for position in grid.verbatim}
+    coders = {position: new_coder() for position in plan.verbatim}
     blocks: list[np.ndarray] = []
-    for chunk in _chunks(iter(rows), grid.layout.width):
+    for chunk in _chunks(iter(rows), plan.layout.width):
         spelled = {position: chunk[:, position].tolist() for position in coders}
         chunk[:, list(coders)] = "0"
-        block, failed = _to_numbers(chunk, grid.decimal)
+        block, failed = _to_numbers(chunk, plan.decimal)
         for position in failed:
             coders[position], spelled[position] = new_coder(), chunk[:, position].tolist()
             for earlier in blocks:
-                mark = "," if grid.decimal == "comma" else "."
+                mark = "," if plan.decimal == "comma" else "."
                 before = (spell_number(n).replace(".", mark) for n in earlier[:, position].tolist())
                 earlier[:, position] = list(map(coders[position].__getitem__, before))
         for position, cells in spelled.items():
             block[:, position] = list(map(coders[position].__getitem__, cells))
         blocks.append(block)
-    numbers = np.concatenate(blocks) if blocks else np.empty((0, grid.layout.width))
-    return grid.table(numbers, take_strings(numbers, coders), **facts)
+    numbers = np.concatenate(blocks) if blocks else np.empty((0, plan.layout.width))
+    return plan.table(numbers, take_strings(numbers, coders), **facts)
 
 
 def take_strings(numbers: np.ndarray, coders: dict[int, Any]) -> dict[int, Cells]:

@@ -1,0 +1,130 @@
+"""Steps that training rows and new rows share: missing labels and values, numbers and dates."""
+
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.config.data import FileOptions
+from swarm_ray.data import dates, numerals
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.numerals import LARGEST_NUMBER, numbers_among
+from swarm_ray.data.spelling import blank_missing
+from swarm_ray.data.table import RawTable, counted
+
+_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
+_BLOCK = 1 << 17  # cells; small enough to stay in the cache
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def labelled_rows(table: RawTable, labels: Cells) -> np.ndarray | None:
+    """The rows that have a label, or None if all do. Others that hold anything are reported."""
+    has_label = labels.where(bool)
+    if _ends_with_totals(table):
+        has_label[-1] = False
+    if has_label.all():
+        return None
+    rest = table.take(np.flatnonzero(~has_label))
+    filled = np.full(rest.n_rows, rest.is_sparse)
+    if not rest.is_sparse:
+        filled = np.isfinite(np.delete(rest.numbers, list(rest.strings), axis=1)).any(axis=1)
+    for cells in rest.strings.values():
+        filled |= cells.compact().where(lambda value: bool(value.strip()))
+    if filled.any():
+        table.notes.append(
+            f"Left out {counted(int(filled.sum()), 'row')} of {table.source} without a label, "
+            f"the first at {rest.place(int(filled.argmax()))}."
+        )
+    return np.flatnonzero(has_label)
+
+
+def _ends_with_totals(table: RawTable) -> bool:
+    """A spreadsheet's last row may sum up the others, and say so in its first cell."""
+    first = table.strings.get(0)
+    if first is None:
+        return False
+    (last,) = first.take(np.array([table.n_rows - 1])).strings()
+    if last.strip(" :").lower() not in _SUMMARIES:
+        return False
+    return np.count_nonzero(first.codes == first.codes[-1]) == 1
+
+
+def mark_missing_numbers(table: RawTable, options: FileOptions) -> None:
+    """Infinities, and numbers that stand for a missing value (-999), become NaN in place."""
+    marks = numbers_among(options.missing)
+    values: Any = table.numbers.data if table.is_sparse else table.numbers
+    if not table.is_sparse and values.strides[0] < values.strides[1]:
+        values = values.T  # follow the order in memory
+    step = max(1, _BLOCK * len(values) // max(1, values.size))
+    infinite = 0
+    for start in range(0, len(values), step):
+        block = values[start : start + step]
+        low, high = np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)
+        if low <= -LARGEST_NUMBER or high >= LARGEST_NUMBER:
+            huge = np.abs(block) >= LARGEST_NUMBER
+            infinite += int(np.count_nonzero(huge))
+            block[huge] = np.nan
+        if marks:
+            block[np.isin(block, marks)] = np.nan
+    if infinite:
+        table.notes.append(
+            f"Read {counted(infinite, 'infinite value')} in {table.source} as missing."
+        )
+
+
+def read_numbers(
+    table: RawTable, position: int, options: FileOptions, usual: numerals.DecimalMark | None = None
+) -> tuple[np.ndarray, str]:
+    """The numbers and their unit. `usual` settles a value such as 1,234 if nothing here does."""
+    cells = blank_missing(table.cells(position).compact(), options.missing)
+    if unit := numerals.shared_unit(cells.values):
+        cells = cells.map(lambda value: value.removesuffix(unit))
+    mark = options.decimal or numerals.shown_mark(cells.values[:2000]) or table.decimal
+    mark = mark or numerals.shown_mark(cells.values)
+    if mark is None and (unclear := next(filter(numerals.is_ambiguous, cells.values), None)):
+        if usual is None:
+            why = f"the comma in {unclear!r} may mark decimals or thousands; {numerals.STATE_MARK}"
+            raise table.error_at(position, cells.first_row(unclear), why)
+        mark = usual
+    parsed = [
+        _TRUTH.get(value.lower(), numerals.parse_number(value, mark or "point"))
+        for value in cells.values
+    ]
+    numbers = _by_row(table, position, cells, parsed, "number")
+    numbers[np.isin(numbers, numerals.numbers_among(options.missing))] = np.nan  # -999.0 is -999
+    return numbers, unit.strip()
+
+
+def read_dates(
+    table: RawTable, position: int, options: FileOptions, usual: dates.DateOrder | None = None
+) -> tuple[np.ndarray, dates.DateOrder | None]:
+    """Days since 1970, and the order of day and month if the column has one."""
+    cells = blank_missing(table.cells(position).compact(), options.missing)
+    order = dates.shown_order(cells.values) or options.dates or usual
+    if order is None and (unclear := next(filter(dates.is_ambiguous, cells.values), None)):
+        raise table.error_at(
+            position,
+            cells.first_row(unclear),
+            f"{unclear!r} may have its day or its month first; "
+            "add --set file.dates=day-first or --set file.dates=month-first",
+        )
+    parsed = [
+        np.nan
+        if value.lower() in numerals.NOT_A_NUMBER
+        else dates.parse_date(value, order or "day-first")
+        for value in cells.values
+    ]
+    return _by_row(table, position, cells, parsed, "date"), order
+
+
+def _by_row(
+    table: RawTable, position: int, cells: Cells, parsed: list[float | None], kind: str
+) -> np.ndarray:
+    if None in parsed:
+        value = cells.values[parsed.index(None)]
+        raise table.error_at(
+            position,
+            cells.first_row(value),
+            f"{value[:40]!r} is not a {kind} like the rest; correct it, empty the cell, "
+            "list it in --set file.missing, or train with --categorical for this column",
+        )
+    return np.array(parsed, dtype=float)[cells.codes]
