@@ -107,6 +107,11 @@ class IslandOptions(Options):
         "the island's (on a function), or the best position.",
     )
     mutation_scale: float = Field(0.1, gt=0, description="Its standard deviation in those units.")
+    gaussian_move: Literal["towards", "either-way"] | None = Field(
+        None,
+        description="A new plant's step after a failed mutation: |N(0, 1)| of its way to the best "
+        "(the default on a function), or `pull` times N(0, 1) of it (on subsets).",
+    )
     gaussian_spread: float = Field(
         1.0, gt=0, description="Standard deviation of the Gaussian move after a failed mutation."
     )

@@ -43,7 +43,13 @@ class GaussianIslandSearch(IslandSearch):
         return np.clip(best + noise * unit, self.box.low, self.box.high)
 
     def strides(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Equation 8: after a failed mutation, N(0, 1) takes the place of rand."""
+        """Equation 8: after a failed mutation, the strides are Gaussian."""
         if not self.moves_by_gaussian:
             return super().strides(shape)
-        return self.rules.gaussian_spread * self.rng.standard_normal(shape, self.plants.dtype)
+        strides = self.rules.gaussian_spread * self.rng.standard_normal(shape, self.plants.dtype)
+        # On a function, steps away from the best keep the island from closing in. In a subset only
+        # signs matter, and those steps are the ones that try other features.
+        usual_move = "towards" if isinstance(self.space, Box) else "either-way"
+        if (self.rules.gaussian_move or usual_move) == "towards":
+            return np.abs(strides)
+        return self.rules.pull * strides

@@ -63,11 +63,12 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         seedlings = self.rng.random((count, self.box.dimensions), self.plants.dtype)
         seedlings *= self.island.high - self.island.low
         seedlings += self.island.low
-        seedlings += self.rules.pull * self.strides(seedlings.shape) * (self.plants[0] - seedlings)
+        seedlings += self.strides(seedlings.shape) * (self.plants[0] - seedlings)
         return np.clip(seedlings, self.box.low, self.box.high, out=seedlings)
 
     def strides(self, shape: tuple[int, ...]) -> np.ndarray:
-        return self.rng.random(shape, self.plants.dtype)
+        """How far each new plant moves in each dimension, as a share of its way to the best."""
+        return self.rules.pull * self.rng.random(shape, self.plants.dtype)
 
     def rank(self, plants: np.ndarray, merits: np.ndarray) -> None:
         """Of equals the newer plant leads, so that the island can drift across level ground."""

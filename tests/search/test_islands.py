@@ -7,9 +7,11 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from swarm_ray import minimize
+from swarm_ray.functions import benchmark_function
 from swarm_ray.search import Box, SubsetSpace
 from swarm_ray.search.encoding import Encoding
-from tests.search.drive import as_scores, start, step
+from tests.search.drive import Planted, as_scores, drive, start, step
 
 
 def box(dimensions, bound=100.0):
@@ -54,10 +56,16 @@ def test_new_plants_are_drawn_evenly_on_the_island():
 
 
 @pytest.mark.parametrize(
-    ("gaussian", "law"), [(False, stats.uniform(0, 2)), (True, stats.norm(0, 2))]
+    ("rules", "law"),
+    [
+        ({}, stats.uniform(0, 2)),
+        ({"start_gaussian": True}, stats.halfnorm(0, 1)),
+        ({"start_gaussian": True, "gaussian_spread": 3}, stats.halfnorm(0, 3)),
+        ({"start_gaussian": True, "gaussian_move": "either-way"}, stats.norm(0, 2)),
+    ],
 )
-def test_new_plants_move_towards_the_best_by_twice_a_random_number(gaussian, law):
-    island = planted("iagm", start_gaussian=gaussian)
+def test_new_plants_move_by_a_random_share_of_their_way_to_the_best(rules, law):
+    island = planted("iagm", **rules)
     island.island = Box(np.zeros(2), np.zeros(2))
     island.plants[0] = 1
     assert stats.kstest(island.replant(1000).ravel(), law.cdf).pvalue > 0.001
@@ -105,6 +113,28 @@ def test_the_mutation_adds_a_gaussian_term(unit, spread):
     island = planted("iagm", 2000, mutation=unit, mutation_scale=0.01)
     island.island, island.plants[0] = box(2000, 5), 3
     assert stats.kstest(island.mutant(), stats.norm(3, spread).cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("name", ["schwefel-2.22", "rastrigin", "step"])
+def test_iagm_is_at_least_level_with_ia_on_shifted_functions(name):
+    function = benchmark_function(name, 30, shifted=True)
+
+    def median(algorithm):
+        runs = (
+            minimize(function, function.bounds, algorithm, seed=seed, vectorized=True)
+            for seed in range(5)
+        )
+        return np.median([run.fun for run in runs])
+
+    assert median("iagm") <= median("ia")
+
+
+def test_on_subsets_the_default_move_tries_more_of_them_than_one_towards_the_best():
+    def n_distinct(**rules):
+        trace = drive(Planted(40, 8), SubsetSpace(40), algorithm="iagm", island=rules)
+        return len(np.unique(trace.asked, axis=0))
+
+    assert n_distinct() > n_distinct(gaussian_move="towards")
 
 
 def test_a_feature_is_selected_when_its_sigmoid_passes_a_half():
