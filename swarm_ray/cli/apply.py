@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from swarm_ray.cli.options import Data, RunFolder
-from swarm_ray.cli.terminal import print_note
+from swarm_ray.cli.terminal import print_note, printable
 from swarm_ray.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,44 +28,65 @@ def predict(
     folder: RunFolder, data: Data, out: _Out = None, size: _Size = None, scores: _Scores = False
 ) -> None:
     """Predict a label for each row of new data."""
-    _check_destination(out, folder, data)
-    _write(folder, size, lambda run: run.prediction_table(data, scores), out)
+    _write(folder, data, size, lambda run: run.prediction_table(data, scores), out)
 
 
 def transform(folder: RunFolder, data: Data, out: _Out = None, size: _Size = None) -> None:
     """Cut data down to the selected features."""
-    _check_destination(out, folder, data)
-    _write(folder, size, lambda run: run.feature_table(data), out)
+    _write(folder, data, size, lambda run: run.feature_table(data), out)
 
 
-def _check_destination(out: Path | None, folder: str, data: str) -> None:
-    from swarm_ray.store.folder import own_files
+def _check_destination(out: Path, folder: Path, data: str) -> None:
+    from swarm_ray.store.folder import CONFIG, RECORD, recorded_inputs
+    from swarm_ray.study.folder import SUMMARY
 
-    if out is None:
-        return
     if out.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"--out {out}: the output is CSV, so its name must end in .csv or .tsv")
     if not out.parent.is_dir():
         raise InputError(f"--out {out}: there is no folder {out.parent}")
-    if out.resolve() in {path.resolve() for path in (Path(data), *own_files(Path(folder)))}:
-        raise InputError(f"--out {out} would overwrite the data or a file of the run")
+    if not out.exists():
+        return
+    for home in (out.parent, out.resolve().parent):
+        if (home / SUMMARY).exists() or ((home / RECORD).exists() and (home / CONFIG).exists()):
+            raise InputError(f"--out {out} would overwrite a file of a run; choose another name")
+    inputs = [data, *(recorded_inputs(folder) if (folder / RECORD).exists() else [])]
+    if any(_holds(source, out) for source in inputs):
+        raise InputError(f"--out {out} would overwrite the data; choose another name")
+
+
+def _holds(source: str, file: Path) -> bool:
+    """Whether `source` is that file, under any name, or a folder that has it."""
+    from swarm_ray.store.storage import local_path
+
+    path = local_path(source)
+    places = (file, *file.resolve().parents)
+    return path is not None and path.exists() and any(map(path.samefile, places))
 
 
 def _write(
-    folder: str, size: int | None, make_table: Callable[["SavedRun"], "Table"], out: Path | None
+    folder: str,
+    data: str,
+    size: int | None,
+    make_table: Callable[["SavedRun"], "Table"],
+    out: Path | None,
 ) -> None:
     from swarm_ray.cli.compiling import announcing_compilation
     from swarm_ray.store.saved import load_run
     from swarm_ray.store.spreadsheet import write_csv, write_rows
+    from swarm_ray.store.storage import local_copy
 
-    with announcing_compilation(print_note):
-        run = load_run(folder, size)
+    with local_copy(folder) as local, announcing_compilation(print_note):
+        if out:
+            _check_destination(out, Path(local), data)
+        run = load_run(local, size)
         table = make_table(run)
     if size and len(run.selected) != size:
         print_note(f"No saved subset has size {size}; this is the one of {len(run.selected)}.")
     for note in run.notes:
         print_note(note)
-    if out is None:
-        write_rows(sys.stdout, *table)
-    else:
+    if out:
         write_csv(out, *table)
+    elif sys.stdout.isatty():
+        write_rows(lambda line: print(printable(line)), *table)
+    else:  # another program reads it, and needs the text exactly
+        write_rows(print, *table)

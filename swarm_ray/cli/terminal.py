@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 _FIRST_LINE = 0.7  # seconds; a quick refusal is then the only line
 _NEXT_LINE = 5.0
-_CONTROLS = dict.fromkeys((*range(32), *range(127, 160)), " ")
+# ASCII's and Latin-1's controls, Unicode's line breaks, and the marks that reorder a line.
+_CONTROLS = dict.fromkeys(
+    (*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)), " "
+)
 
 
 def printable(text: str) -> str:

@@ -1,35 +1,45 @@
 """CSV files whose text a spreadsheet will not run as a formula."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from types import SimpleNamespace
+from typing import Any
 
-from swarm_ray.store.atomic import write_atomically
+from swarm_ray.store.atomic import writing
 
-_FORMULA = re.compile(r"[\t\r]|\s*(?![+-]+\Z)[=+\-@]")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*")
+# Without digits, brackets or other marks, a formula can name no cell and call nothing.
+_SIGNED_WORDS = re.compile(r"[+-]([^\W\d]|[ +\-/])*")
 
 
 def as_cell(value: Any) -> Any:
-    """Text that starts like a formula gets an apostrophe; -1, or a sign alone, does not."""
-    if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
-    return None if value != value else value  # NaN is an empty cell
+    """Text that starts like a formula gets an apostrophe. Labels such as -1, +ve and -/- do not."""
+    if not isinstance(value, str):
+        return None if value != value else value  # NaN is an empty cell
+    if not _FORMULA.match(value) or _NUMBER.fullmatch(value) or _SIGNED_WORDS.fullmatch(value):
+        return value
+    return f"'{value}"
 
 
 def write_rows(
-    stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]], delimiter: str = ","
+    write_line: Callable[[str], object],
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    delimiter: str = ",",
 ) -> None:
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    """Call `write_line` with each row's text, without a line ending."""
+    # `csv` quotes a cell that holds "\r" only if that is part of the line ending.
+    lines = SimpleNamespace(write=lambda line: write_line(line.removesuffix("\r\n")))
+    writer = csv.writer(lines, delimiter=delimiter, lineterminator="\r\n")
     writer.writerow(map(as_cell, header))
     writer.writerows(map(as_cell, row) for row in rows)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Write the whole file or nothing. A `.tsv` name gets tabs."""
-    text = io.StringIO()
-    write_rows(text, header, rows, "\t" if path.suffix.lower() == ".tsv" else ",")
-    write_atomically(path, text.getvalue().encode())
+    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+    with writing(path) as file:
+        write_rows(lambda line: file.write(f"{line}\n".encode()), header, rows, delimiter)

@@ -18,6 +18,8 @@ from swarm_ray.store.atomic import unmoved
 
 UPLOADS_VARIABLE = "SWARM_RAY_UPLOADS"  # in a job: the folder of the files that came with it
 _DOWNLOADS_AT_ONCE = 16
+_AZURE = ("abfs", "abfss", "az")
+_OBJECT_STORES = ("s3", "s3a", "gs", "gcs", *_AZURE)
 
 
 def is_url(source: str) -> bool:
@@ -27,12 +29,21 @@ def is_url(source: str) -> bool:
 def refuse_credentials(address: str) -> None:
     """Addresses are printed and recorded, so none may hold a secret."""
     scheme, _, rest = address.partition("://")
+    if scheme in _AZURE:  # container@account names a place, not a user
+        rest = re.sub(r"^[a-z0-9-]+@", "", rest)
     # An S3 secret key often has a slash in it, which hides it from a URL parser.
     if re.match(r"[^/]*(:.*)?@|.*\?.*=", rest):
         raise InputError(
             f"the {scheme}:// address holds a password or a query; "
             "give credentials in environment variables instead"
         )
+
+
+def local_path(source: str) -> Path | None:
+    """The path that `source` names, unless it is an address of another machine."""
+    if not is_url(source):
+        return Path(source).expanduser()
+    return Path(Place(source).path) if source.startswith(("file://", "local://")) else None
 
 
 def upload_name(path: str) -> str:
@@ -48,10 +59,10 @@ def local_copy(source: str) -> Iterator[str]:
         uploaded = uploads and Path(uploads, upload_name(source))
         yield str(uploaded) if uploaded and uploaded.exists() else source
         return
-    place = Place(source)
-    if place.is_local:
-        yield place.path
+    if path := local_path(source):
+        yield str(path)
         return
+    place = Place(source)
     with tempfile.TemporaryDirectory(prefix="swarm-ray-") as folder:
         copy = Path(folder, place.path.rpartition("/")[2])
         place.download(copy)
@@ -61,15 +72,16 @@ def local_copy(source: str) -> Iterator[str]:
 @contextmanager
 def run_folder(out: str, *, new: bool) -> Iterator[Path]:
     """A path to write a run in. What is written there reaches `out` within a few seconds."""
-    if not is_url(out):
-        yield Path(out).expanduser()
-    elif (place := Place(out)).is_local:
-        yield Path(place.path)
-    else:
+    scheme = out.partition("://")[0]
+    if path := local_path(out):
+        yield path
+    elif scheme in _OBJECT_STORES:
         from swarm_ray.store.mirror import mirrored
 
-        with mirrored(place, new=new) as folder:
+        with mirrored(Place(out), new=new) as folder:
             yield folder
+    else:
+        raise InputError(f"a run cannot be kept at a {scheme}:// address; use s3:// or file://")
 
 
 class Place:
@@ -80,16 +92,15 @@ class Place:
 
         refuse_credentials(address)
         self.address = address
+        scheme = address.partition("://")[0]
         try:
-            self.files: Any = fsspec.filesystem(
-                address.partition("://")[0], use_listings_cache=False
-            )
+            self.files: Any = fsspec.filesystem(scheme, use_listings_cache=False)
         except ImportError as error:
-            raise InputError(f"{address}: {error}") from None
-        except ValueError:
+            advice = 'install the extra: pip install "swarm-ray[s3]"' if scheme == "s3" else error
+            raise InputError(f"{address}: no support for {scheme}:// here; {advice}") from None
+        except Exception:  # an unknown scheme, or one that needs more than an address
             raise InputError(f"{address}: unknown kind of address; use s3:// or file://") from None
         self.path: str = fsspec.core.strip_protocol(address).rstrip("/")
-        self.is_local: bool = getattr(self.files, "local_file", False)
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -97,21 +108,18 @@ class Place:
             yield
         except InputError:
             raise
-        except FileNotFoundError:
-            raise InputError(f"{self.address}: not found") from None
-        except PermissionError:
-            raise InputError(f"{self.address}: access denied; check the credentials") from None
         except Exception as error:  # each file system has exception classes of its own
-            raise InputError(f"{self.address}: {' '.join(str(error).split())}") from None
+            raise InputError(f"{self.address}: {plain_reason(error)}") from None
 
     def exists(self) -> bool:
         with self.plain_errors():
             return bool(self.files.exists(self.path))
 
-    def names(self) -> list[str]:
-        """The files in this folder and below it, relative to it."""
-        prefix = f"{self.path}/"
-        found = [name for name in self.files.find(self.path) if name.startswith(prefix)]
+    def names(self, subfolder: str = "") -> list[str]:
+        """The files in this folder, or in a subfolder, and below it, relative to that folder."""
+        folder = f"{self.path}/{subfolder}".rstrip("/")
+        prefix = f"{folder}/"
+        found = [name for name in self.files.find(folder) if name.startswith(prefix)]
         return [name.removeprefix(prefix) for name in found if not name.endswith("/")]
 
     def download(self, target: Path) -> None:
@@ -125,6 +133,14 @@ class Place:
                 folder.mkdir(parents=True, exist_ok=True)
             with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
                 list(pool.map(self.files.get_file, copies, map(str, copies.values())))
+
+
+def plain_reason(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "not found"
+    if isinstance(error, PermissionError):
+        return "access denied; check the credentials, which may have expired"
+    return " ".join(str(error).split())
 
 
 def inside(folder: Path, name: str) -> Path:

@@ -2,13 +2,23 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.store import mirror
-from swarm_ray.store.storage import UPLOADS_VARIABLE, inside, local_copy, run_folder, upload_name
+from swarm_ray.store.atomic import current, replacing
+from swarm_ray.store.storage import (
+    UPLOADS_VARIABLE,
+    Place,
+    inside,
+    local_copy,
+    refuse_credentials,
+    run_folder,
+    upload_name,
+)
 from tests.clusters import wait_until
 from tests.s3 import BUCKET, s3_server
 
@@ -35,6 +45,21 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
+def products_client():
+    """fsspec hands out the same client for the same arguments."""
+    return Place(f"s3://{BUCKET}").files
+
+
+def before_calls(monkeypatch, methods, action):
+    """Call `action` with the path, each time that the product calls one of the client's methods."""
+
+    def preceded(method):
+        return lambda path, *arguments: (action(path), method(path, *arguments))[1]
+
+    for name in methods:
+        monkeypatch.setattr(products_client(), name, preceded(getattr(products_client(), name)))
+
+
 def test_plain_and_file_paths_are_used_where_they_are(tmp_path):
     for source in (str(tmp_path / "a b.csv"), f"file://{tmp_path}/a b.csv"):
         with local_copy(source) as path, run_folder(source, new=True) as folder:
@@ -54,7 +79,12 @@ def test_a_job_reads_the_upload_in_place_of_the_submitters_file(source, tmp_path
 
 @pytest.mark.parametrize(
     "address",
-    ["s3://key:hunter2@bucket/a", "s3://key:a/hunter2@bucket/a", "s3://bucket/a?token=hunter2"],
+    [
+        "s3://key:hunter2@bucket/a",
+        "s3://key:a/hunter2@bucket/a",
+        "s3://bucket/a?token=hunter2",
+        "abfs://box:hunter2@account/a",
+    ],
 )
 def test_a_secret_in_an_address_is_refused_and_not_repeated(address):
     with pytest.raises(InputError, match="environment") as refusal, local_copy(address):
@@ -65,6 +95,18 @@ def test_a_secret_in_an_address_is_refused_and_not_repeated(address):
 def test_an_unknown_kind_of_address_is_named():
     with pytest.raises(InputError, match="s4://bucket/a: unknown"), local_copy("s4://bucket/a"):
         pass
+
+
+def test_an_azure_container_is_not_taken_for_a_password():
+    refuse_credentials("abfs://box@account/runs")
+    with pytest.raises(InputError, match="password"):
+        refuse_credentials("s3://box@account/runs")
+
+
+@pytest.mark.parametrize("address", ["memory://run", "zip://run", "s4://bucket/run"])
+def test_a_run_is_refused_a_place_that_cannot_keep_it(address):
+    with pytest.raises(InputError, match="use s3:// or file://"):
+        run_folder(address, new=True).__enter__()
 
 
 @pytest.mark.parametrize("name", ["../up", "a/../../up", "/etc/up"])
@@ -133,7 +175,9 @@ class TestS3:
         address = f"s3://{BUCKET}/orphan"
         script = f"""
 import os
+from swarm_ray.store import mirror
 from swarm_ray.store.storage import run_folder
+mirror.SYNC_SECONDS = 0.2
 with run_folder({address!r}, new=True):
     os._exit(9)
 """
@@ -145,16 +189,105 @@ with run_folder({address!r}, new=True):
         with run_folder(address, new=False) as folder:
             assert contents(folder) == {"checkpoint": b"scores"}
 
-    def test_a_writer_that_was_replaced_stops_and_keeps_its_copy(self, s3, monkeypatch):
-        monkeypatch.setattr(mirror, "SYNC_SECONDS", 60)
+    def test_a_writer_that_was_replaced_stops_and_keeps_its_copy(self, s3):
         address = f"s3://{BUCKET}/replaced"
         with (
             pytest.raises(RunError, match="taken it over"),
             run_folder(address, new=True) as folder,
         ):
-            s3.pipe_file(f"{BUCKET}/replaced/.lease", b"someone else")
             folder.mkdir()
-            (folder / "result.json").write_text("mine")
+            try:
+                for _ in range(5000):  # as a rival keeps renewing its lease
+                    s3.pipe_file(f"{BUCKET}/replaced/.lease", b"someone else")
+            except KeyboardInterrupt:
+                (folder / "result.json").write_text("mine")
+                raise
         assert not s3.exists(f"{BUCKET}/replaced/result.json")
         assert contents(folder) == {"result.json": b"mine"}
         shutil.rmtree(folder.parent)
+
+    def test_of_two_writers_that_start_together_only_the_later_goes_on(self, s3, monkeypatch):
+        def rival_writes(path):
+            if s3.exists(path):
+                s3.pipe_file(path, b"rival")
+
+        before_calls(monkeypatch, ["cat_file"], rival_writes)
+        with pytest.raises(InputError, match="another process"):
+            run_folder(f"s3://{BUCKET}/race", new=True).__enter__()
+        assert s3.cat_file(f"{BUCKET}/race/.lease") == b"rival"
+
+    def test_a_long_upload_keeps_the_lease(self, s3, monkeypatch):
+        leases = set()
+
+        def renewed_twice():
+            leases.add(s3.cat_file(f"{BUCKET}/slow/.lease"))
+            return len(leases) > 2
+
+        def stall(path):
+            if path.endswith("model.npz"):
+                wait_until(renewed_twice, "renewals during the upload")
+
+        before_calls(monkeypatch, ["pipe_file"], stall)
+        with run_folder(f"s3://{BUCKET}/slow", new=True) as folder:
+            folder.mkdir()
+            (folder / "model.npz").write_text("large")
+        assert len(leases) > 2 and s3.cat_file(f"{BUCKET}/slow/model.npz") == b"large"
+
+    def test_revoked_credentials_stop_the_work_and_keep_it(self, s3):
+        with (
+            pytest.raises(RunError, match="credentials") as stop,
+            run_folder(f"s3://{BUCKET}/revoked", new=True) as folder,
+        ):
+            folder.mkdir()
+            client = products_client()
+            client.key, client.secret = "revoked", "revoked"
+            try:
+                client.connect(refresh=True)  # from here on, the server itself refuses it
+                wait_until(lambda: False, "the interruption")
+            except KeyboardInterrupt:
+                (folder / "checkpoint").write_text("saved on the way out")
+                raise
+        assert str(folder) in str(stop.value)
+        assert contents(folder) == {"checkpoint": b"saved on the way out"}
+        shutil.rmtree(folder.parent)
+
+    def test_an_outage_does_not_stop_the_work(self, s3, monkeypatch):
+        calls = count()
+
+        def fail_at_first(path):
+            if not path.endswith(".lease") and next(calls) < 2:
+                raise ConnectionResetError
+
+        before_calls(monkeypatch, ["pipe_file"], fail_at_first)
+        with run_folder(f"s3://{BUCKET}/outage", new=True) as folder:
+            folder.mkdir()
+            (folder / "run.json").write_text("begun")
+            wait_until(lambda: s3.exists(f"{BUCKET}/outage/run.json"), "the upload")
+        assert s3.find(f"{BUCKET}/outage") == [f"{BUCKET}/outage/run.json"]
+
+    def test_a_cut_at_any_step_leaves_all_the_old_or_all_the_new(self, s3, monkeypatch):
+        names, cuts = ["model.npz", "result.json"], []
+        for name in names:
+            s3.pipe_file(f"{BUCKET}/swap/{name}", b"old")
+
+        def copy_the_bucket(path):
+            """What a kill just before this request would leave."""
+            if "/swap/" in path and not path.endswith(".lease"):
+                cuts.append(f"{BUCKET}/swap-{len(cuts)}")
+                for key in s3.find(f"{BUCKET}/swap"):
+                    if not key.endswith(".lease"):
+                        s3.pipe_file(key.replace(f"{BUCKET}/swap", cuts[-1]), s3.cat_file(key))
+
+        before_calls(monkeypatch, ["pipe_file", "cp_file", "rm_file"], copy_the_bucket)
+        with run_folder(f"s3://{BUCKET}/swap", new=False) as folder, replacing(folder) as staging:
+            for name in names:
+                (staging / name).write_text("new")
+
+        seen = []
+        for cut in cuts:
+            with local_copy(f"s3://{cut}") as copy:
+                [text] = {current(Path(copy), name).read_bytes() for name in names}
+            with run_folder(f"s3://{cut}", new=False):
+                seen.append(text)
+            assert s3.cat(s3.find(cut)) == {f"{cut}/{name}": text for name in names}
+        assert seen == sorted(seen, reverse=True) and set(seen) == {b"old", b"new"}
