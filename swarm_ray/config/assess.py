@@ -28,6 +28,13 @@ class AssessOptions(Options):
         "auto",
         description="auto takes the test file, else outer folds, else a hold-out on large data.",
     )
+    split: Literal["auto", "shuffled", "runs", "forward"] = Field(
+        "auto",
+        description="auto keeps copies together, and takes runs if neighbouring rows are alike.",
+    )
+    gap: float | None = Field(
+        None, ge=0, description="Rows (or time, with --time) left out next to the tested rows."
+    )
     positive: str | None = Field(
         None, description="Of two classes, the one to detect; by default the rarer."
     )

@@ -1,7 +1,5 @@
 """Seeded, stratified splits that keep related rows on one side."""
 
-import heapq
-
 import numpy as np
 
 from swarm_ray.errors import InputError
@@ -40,25 +38,39 @@ def holdout(y: np.ndarray, share: float, seed: int, groups: np.ndarray | None = 
 
 def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Groups in which rows stay together if either grouping links them, at any remove."""
+    n_rows, left = len(first), codes(first)
+    return codes(components(2 * n_rows, left, n_rows + codes(second))[left])
+
+
+def components(n_nodes: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Each node's connected component, in the graph with these edges."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    n_rows, left = len(first), _codes(first)
-    links = coo_array((np.ones(n_rows), (left, n_rows + _codes(second))), (2 * n_rows,) * 2)
-    return _codes(connected_components(links, directed=False)[1][left])
+    edges = coo_array((np.ones(len(starts)), (starts, ends)), (n_nodes, n_nodes))
+    return connected_components(edges, directed=False)[1]
 
 
-def _codes(values: np.ndarray) -> np.ndarray:
+def codes(values: np.ndarray) -> np.ndarray:
+    """Each value's rank among the distinct values."""
     return np.unique(values, return_inverse=True)[1]
+
+
+def rank_within(labels: np.ndarray) -> np.ndarray:
+    """How many earlier entries have the same label."""
+    by_label, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
+    ranks = np.empty(len(labels), dtype=np.intp)
+    ranks[by_label] = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return ranks
 
 
 def _describe_groups(y: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, ...]:
     """Each row's group, and each group's size and class."""
-    group_of_row = np.arange(len(y)) if groups is None else _codes(groups)
+    group_of_row = np.arange(len(y)) if groups is None else codes(groups)
     sizes = np.bincount(group_of_row)
     if len(sizes) < 2:
         raise InputError("all rows are identical or in one group, so none can be held out")
-    return group_of_row, sizes, _commonest_class(_codes(y), group_of_row)
+    return group_of_row, sizes, _commonest_class(codes(y), group_of_row)
 
 
 def _by_class(order: np.ndarray, classes: np.ndarray) -> list[np.ndarray]:
@@ -80,11 +92,18 @@ def _deal(
     """Give each group, largest first, to the fold with least of its class, then fewest rows."""
     fold_of_group = np.empty(len(sizes), dtype=np.intp)
     order = np.lexsort((rng.random(len(sizes)), -sizes, classes))
-    loads = [(0, 0, fold) for fold in range(n_folds)]
+    rows = np.zeros(n_folds, dtype=np.intp)
     for members in _by_class(order, classes):
-        loads = sorted((0, rows, fold) for _, rows, fold in loads)
-        for group, size in zip(members.tolist(), sizes[members].tolist(), strict=True):
-            of_class, rows, fold = loads[0]
-            heapq.heapreplace(loads, (of_class + size, rows + size, fold))
-            fold_of_group[group] = fold
+        of_class = np.zeros(n_folds, dtype=np.intp)
+        for waiting in np.split(members, np.flatnonzero(np.diff(sizes[members])) + 1):
+            size = sizes[waiting[0]]
+            while len(waiting):
+                turns = np.lexsort((rows, of_class))
+                # Once the folds are within one group of each other, they simply take turns.
+                count = len(waiting) if np.ptp(of_class) < size else 1
+                folds = turns[np.arange(count) % n_folds]
+                fold_of_group[waiting[:count]], waiting = folds, waiting[count:]
+                dealt = size * np.bincount(folds, minlength=n_folds)
+                rows += dealt
+                of_class += dealt
     return fold_of_group

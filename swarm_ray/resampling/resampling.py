@@ -5,50 +5,76 @@ from typing import Literal
 
 import numpy as np
 
-from swarm_ray.config.assess import AssessOptions
-from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
-from swarm_ray.resampling.folds import holdout, join_groups, stratified_folds
+from swarm_ray.resampling.folds import codes, holdout, rank_within, stratified_folds
+from swarm_ray.resampling.ordered import blocks, forward_splits, run_splits
+
+NEVER_TESTED = 0.4  # the earliest share of the rows, which forward folds only train on
+SAMPLED_TOGETHER = 32  # rows of one group; a larger group is thinned, not taken or left whole
+STRATUM_MINIMUM = 50  # rows of each stratum in a sample that has room for them
 
 
 @dataclass(frozen=True)
 class Resampling:
+    """Splits hold rising row numbers. Only shuffled and grouped folds use every row each time."""
+
     kind: Literal["shuffled", "grouped", "runs", "time"]
     reason: str  # which split and why, as a phrase for the headline
     strata: np.ndarray  # codes that each fold should hold in equal shares
-    units: np.ndarray  # rows with the same number are one piece of evidence, and stay together
+    units: np.ndarray  # rows with the same number are one piece of evidence
+    # The rest is for runs and time, whose units are blocks of rows and so cannot be the groups.
+    order: np.ndarray | None = None  # each row's time, or its group's place in the file
+    groups: np.ndarray | None = None  # rows with the same number are never on both sides
+    gap: float = 0  # how far in `order` training keeps from the tested rows
+    strata_are_classes: bool = True  # if so, every training fold needs two of them
 
     def take(self, rows: np.ndarray) -> "Resampling":
         """The same rule, for these rows alone."""
-        return replace(self, strata=self.strata[rows], units=self.units[rows])
+        arrays = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)
 
     def folds(self, n_folds: int, seed: int, repeats: int = 1) -> Splits:
-        return stratified_folds(self.strata, n_folds, seed, self.units, repeats)
+        """At most `n_folds` a round. Ordered rows have one round, as a second would be the same."""
+        if self.order is None:
+            return stratified_folds(self.strata, n_folds, seed, self.units, repeats)
+        start = NEVER_TESTED if self.kind == "time" else 0
+        return self._ordered(np.linspace(start, 1, n_folds + 1), seed)
 
     def holdout(self, share: float, seed: int) -> Splits:
-        return holdout(self.strata, share, seed, self.units)
+        """One split. Of ordered rows, it tests the last."""
+        if self.order is None:
+            return holdout(self.strata, share, seed, self.units)
+        return self._ordered(np.array([1 - share, 1]), seed)
+
+    def periods(self, count: int) -> np.ndarray | None:
+        """Each row's period, from 0, of at most `count`. None if the rows have no order."""
+        return None if self.order is None else blocks(self.order, count)
 
     def sample(self, count: int, seed: int) -> np.ndarray:
-        """About `count` rows, in rising order. A rare stratum keeps some."""
-        shuffled = np.random.default_rng(seed).permutation(len(self.strata))
-        firsts = shuffled[np.unique(self.strata[shuffled], return_index=True)[1]]
-        return np.union1d(shuffled[:count], firsts)
+        """About `count` rows from all over the data, in rising order.
 
+        A rare stratum keeps a fair number, and small groups stay whole. For one seed, a sample
+        holds every smaller one.
+        """
+        rng = np.random.default_rng(seed)
+        groups = self.units if self.order is None else self.groups
+        shuffled = rng.permutation(len(self.strata))
+        piece = np.arange(len(shuffled))
+        if groups is not None and np.bincount(groups).max() > 1:
+            within = rank_within(groups[shuffled]) // SAMPLED_TOGETHER
+            piece = codes(groups[shuffled] * np.int64(len(shuffled)) + within)
+            piece = rng.permutation(piece.max() + 1)[piece]
+            by_piece = np.argsort(piece, kind="stable")
+            shuffled, piece = shuffled[by_piece], piece[by_piece]
+        n_strata = np.count_nonzero(np.bincount(self.strata))
+        minimum = np.clip(count // (2 * n_strata), 1, STRATUM_MINIMUM)
+        wanted = rank_within(self.strata[shuffled]) < minimum
+        wanted[:count] = True
+        return np.sort(shuffled[np.isin(piece, piece[wanted])])
 
-def choose_resampling(
-    matrix: FeatureMatrix,
-    y: np.ndarray,
-    strata: np.ndarray,
-    options: AssessOptions,
-    *,
-    groups: np.ndarray | None = None,
-    times: np.ndarray | None = None,
-    content_keys: np.ndarray | None = None,
-) -> Resampling:
-    """`y` is class codes or, if float, quantities. `content_keys` hash documents or pictures."""
-    if content_keys is not None and len(np.unique(content_keys)) < len(y):
-        groups = content_keys if groups is None else join_groups(groups, content_keys)
-    if groups is None:
-        return Resampling("shuffled", "shuffled folds", strata, np.arange(len(y)))
-    units = np.unique(groups, return_inverse=True)[1]
-    return Resampling("grouped", "folds that keep each group whole", strata, units)
+    def _ordered(self, edges: np.ndarray, seed: int) -> Splits:
+        assert self.order is not None
+        classes = self.strata if self.strata_are_classes else None
+        if self.kind == "time":
+            return forward_splits(self.order, classes, self.groups, edges, self.gap, seed)
+        return run_splits(self.order, classes, edges, self.gap)

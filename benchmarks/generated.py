@@ -1,0 +1,177 @@
+"""Generated jobs: training rows, and fresh rows from the same process to check a score against.
+
+    job = generate("drifting", 600, seed=0, noise=True)
+
+With `noise`, the features say nothing about the labels of fresh rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+N_FRESH = 2000
+N_RELEVANT = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    X: np.ndarray
+    y: np.ndarray
+    fresh_X: np.ndarray
+    fresh_y: np.ndarray
+    sources: np.ndarray | None = None  # each training row's original or subject; for checks only
+
+
+def generate(kind: str, n_rows: int, seed: int, noise: bool = False, n_features: int = 20) -> Job:
+    return KINDS[kind](Process(np.random.default_rng(seed), n_features, noise), n_rows)
+
+
+class Process:
+    """Normal features with a shared factor, and a label that follows the first few."""
+
+    def __init__(self, rng: np.random.Generator, n_features: int, noise: bool) -> None:
+        self.rng, self.n_features, self.noise = rng, n_features, noise
+        self.loadings = rng.uniform(-0.7, 0.7, n_features)
+
+    def features(self, n_rows: int) -> np.ndarray:
+        own = self.rng.normal(size=(n_rows, self.n_features))
+        return (
+            own * np.sqrt(1 - self.loadings**2) + self.rng.normal(size=(n_rows, 1)) * self.loadings
+        )
+
+    def labels(self, X: np.ndarray, share: float = 0.5, errors: np.ndarray | None = None):
+        """About `share` of them are 1."""
+        errors = self.rng.normal(size=len(X)) if errors is None else errors
+        score = errors if self.noise else errors + X[:, :N_RELEVANT].sum(axis=1)
+        return (score > np.quantile(score, 1 - share)).astype(np.intp)
+
+    def series(self, n_rows: int, n_columns: int, memory: float) -> np.ndarray:
+        """Autoregressive columns of unit variance, which forget over about `memory` rows."""
+        from scipy.signal import lfilter
+
+        kept = np.exp(-1 / memory)
+        steps = self.rng.normal(size=(n_rows, n_columns))
+        steps[1:] *= np.sqrt(1 - kept**2)
+        return lfilter([1], [1, -kept], steps, axis=0)
+
+
+def _cut(X, y, n_rows):
+    return Job(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
+def _take(job, rows):
+    return replace(job, X=job.X[rows], y=job.y[rows], sources=rows)
+
+
+def _jitter(process, X, size):
+    return X + size * process.rng.normal(size=X.shape)
+
+
+def independent(process, n_rows, share=0.5):
+    X = process.features(n_rows + N_FRESH)
+    return _cut(X, process.labels(X, share), n_rows)
+
+
+def skewed(process, n_rows):
+    return independent(process, n_rows, share=0.15)
+
+
+def heavy_tailed(process, n_rows):
+    """Counts and amounts: log-normal, rounded, and often zero."""
+    job = independent(process, n_rows)
+    X, fresh_X = (np.round(np.exp(2 * X - 1), 1) for X in (job.X, job.fresh_X))
+    return replace(job, X=X, fresh_X=fresh_X)
+
+
+def categorical(process, n_rows):
+    """A few columns of three levels, so that many rows are the same by chance."""
+    job, width = independent(process, n_rows), process.rng.integers(4, 13)
+    X, fresh_X = (np.digitize(X[:, :width], [0, 1.2]) * 1.0 for X in (job.X, job.fresh_X))
+    return replace(job, X=X, fresh_X=fresh_X)
+
+
+def mixed(process, n_rows):
+    """Two measurements beside yes-or-no columns."""
+    job = independent(process, n_rows)
+    X, fresh_X = (np.hstack([X[:, :2], X[:, 2:10] > 0.5]) for X in (job.X, job.fresh_X))
+    return replace(job, X=X, fresh_X=fresh_X)
+
+
+def sorted_by_class(process, n_rows):
+    job = independent(process, n_rows)
+    return _take(job, np.argsort(job.y, kind="stable"))
+
+
+def sorted_by_feature(process, n_rows):
+    job = independent(process, n_rows)
+    return _take(job, np.argsort(job.X[:, 0]))
+
+
+def sorted_files(process, n_rows):
+    """A training and a test file, each sorted by class and then by a feature, joined."""
+    job = independent(process, n_rows)
+    return _take(job, np.lexsort((job.X[:, 0], job.y, np.arange(n_rows) > 0.7 * n_rows)))
+
+
+def copied(process, n_rows):
+    """Three copies of each row, on average."""
+    job = independent(process, n_rows // 3)
+    return _take(job, process.rng.integers(len(job.y), size=n_rows))
+
+
+def near_copied(process, n_rows):
+    job = copied(process, n_rows)
+    return replace(job, X=_jitter(process, job.X, process.rng.choice([0.001, 0.01, 0.1])))
+
+
+def oversampled(process, n_rows):
+    """The rare class, copied until it is as large as the other. Fresh rows are balanced too."""
+    job = independent(process, n_rows)
+    common, rare = np.flatnonzero(job.y == 0), np.flatnonzero(job.y == 1)
+    copies = process.rng.choice(rare[: max(n_rows // 15, 8)], n_rows // 2)
+    return _take(job, process.rng.permutation(np.concatenate([common[: n_rows // 2], copies])))
+
+
+def interpolated(process, n_rows):
+    """As `oversampled`, by SMOTE: each new row lies between a rare row and one of its nearest."""
+    job, rng = independent(process, n_rows), process.rng
+    common, rare = job.X[job.y == 0][: n_rows // 2], job.X[job.y == 1][: max(n_rows // 10, 8)]
+    nearest = np.argsort(np.square(rare[:, None] - rare).sum(axis=2), axis=1)[:, 1:6]
+    starts = rng.integers(len(rare), size=len(common) - len(rare))
+    ends = nearest[starts, rng.integers(5, size=len(starts))]
+    made = rare[starts] + rng.random((len(starts), 1)) * (rare[ends] - rare[starts])
+    X, y = np.vstack([common, rare, made]).round(5), np.repeat([0, 1], len(common))
+    return _take(replace(job, X=X, y=y), rng.permutation(len(y)))
+
+
+def grouped(process, n_rows):
+    """Repeated measurements of subjects, in no order. Fresh rows are of new subjects."""
+    size, error = process.rng.integers(2, 7), process.rng.uniform(0.1, 0.4)
+    subjects = independent(process, -(-n_rows // size))
+    job = _take(subjects, process.rng.permutation(n_rows) // size)
+    X, fresh_X = (_jitter(process, X, error) for X in (job.X, job.fresh_X))
+    return replace(job, X=X, fresh_X=fresh_X)
+
+
+def drifting(process, n_rows):
+    """A recording whose features and errors change slowly. Fresh rows follow it."""
+    n_all, memory = n_rows + N_FRESH, n_rows * process.rng.uniform(0.02, 0.1) + 2
+    X = _jitter(process, process.series(n_all, process.n_features, memory), 0.2)
+    return _cut(X, process.labels(X, errors=process.series(n_all, 1, memory)[:, 0]), n_rows)
+
+
+def wandering(process, n_rows):
+    """Random walks, which never come back. Fresh rows are as many again, and follow them."""
+    X = process.rng.normal(size=(2 * n_rows, process.n_features)).cumsum(axis=0)
+    swings = process.series(2 * n_rows, N_RELEVANT + 1, n_rows / 30 + 2)
+    X[:, :N_RELEVANT] = swings[:, 1:] + X[:, :N_RELEVANT] / np.sqrt(n_rows)
+    return _cut(X, process.labels(swings[:, 1:], errors=swings[:, 0]), n_rows)
+
+
+INDEPENDENT = (
+    independent, skewed, heavy_tailed, categorical, mixed,
+    sorted_by_class, sorted_by_feature, sorted_files,
+)  # fmt: skip
+RELATED = (copied, near_copied, oversampled, interpolated, grouped)
+ORDERED = (drifting, wandering)
+KINDS = {make.__name__: make for make in INDEPENDENT + RELATED + ORDERED}

@@ -1,0 +1,88 @@
+"""Rows as points with few coordinates on one scale, for telling which rows are alike."""
+
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.matrix import FeatureMatrix
+
+MAX_COLUMNS = 256
+SKETCH_COLUMNS = 128
+SCALE_ROWS = 1000
+
+
+class Points:
+    """A sample of a table's columns, or a random projection of wide sparse rows.
+
+    Points are made on demand, so that a large matrix is never copied whole.
+    """
+
+    def __init__(self, matrix: FeatureMatrix) -> None:
+        self.matrix = matrix
+        rng = np.random.default_rng(0)
+        owners = matrix.column_owners()
+        # A category counts as one feature, however many columns its levels take.
+        widths = np.bincount(owners)[owners]
+        self.is_sketch = matrix.is_sparse and len(owners) > MAX_COLUMNS
+        if self.is_sketch:
+            largest = np.full(len(owners), 1e-30, dtype=matrix.values.dtype)
+            np.fmax.at(largest, matrix.values.indices, np.abs(matrix.values.data))
+            signs = rng.choice([-1, 1], len(owners))
+            self._weights = (signs / np.maximum(largest, 1e-30) / np.sqrt(widths)).astype("f4")
+            self._buckets = rng.integers(SKETCH_COLUMNS, size=len(owners), dtype=np.int32)
+            return
+        self._columns = np.sort(np.argsort(rng.random(len(owners)) * widths)[:MAX_COLUMNS])
+        sample = self._cells(spread(matrix.n_rows, SCALE_ROWS))
+        sample = np.where(np.isfinite(sample), sample, np.nan)
+        ordered, known = np.sort(sample, axis=0), np.isfinite(sample).sum(axis=0)
+        places = (np.array([[0], [0.02], [0.5], [0.98], [1]]) * (known - 1)).round().astype(int)
+        least, low, self._centre, high, most = np.take_along_axis(ordered, places, axis=0)
+        # The middle 96% ignores wild values.
+        scale = np.where(high > low, high - low, most - least) / 4
+        # A change of level, or of yes to no, counts as two units, however rare it is.
+        two_valued = ((sample == least) | (sample == most) | np.isnan(sample)).all(axis=0)
+        scale = np.where(
+            two_valued, (most - least) * np.sqrt(widths[self._columns].clip(1, 2)) / 2, scale
+        )
+        self._factor = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        """About one unit of spread in each column. A missing value is put at the median."""
+        if self.is_sketch:
+            return self._sketch(self.matrix.values[rows])
+        points = self._cells(rows)
+        with np.errstate(invalid="ignore", over="ignore"):
+            points -= self._centre
+            points *= self._factor
+        points[~np.isfinite(points)] = 0
+        return points
+
+    def _cells(self, rows: np.ndarray) -> np.ndarray:
+        values = self.matrix.values
+        if self.matrix.is_sparse:
+            return values[rows].toarray().astype(float, copy=False)
+        is_whole = len(self._columns) == values.shape[1]
+        cells = values[rows] if is_whole else values[np.ix_(rows, self._columns)]
+        return cells.astype(float, copy=False)
+
+    def _sketch(self, rows: Any) -> np.ndarray:
+        """A count sketch of unit length, so that a document's length does not matter."""
+        weighted = (rows.data * self._weights[rows.indices], self._buckets[rows.indices])
+        points = type(rows)((*weighted, rows.indptr), (rows.shape[0], SKETCH_COLUMNS)).toarray()
+        points[~np.isfinite(points)] = 0
+        lengths = np.sqrt(np.einsum("ij,ij->i", points, points) / SKETCH_COLUMNS)
+        return points / np.maximum(lengths, 1e-30, dtype=float)[:, None]
+
+
+def spread(n_rows: int, count: int) -> np.ndarray:
+    """At most `count` row numbers, in rising order. They are random, as files can be periodic."""
+    if n_rows <= count:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, count, replace=False))
+
+
+def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    distances = first @ (-2 * second.T)
+    distances += np.einsum("ij,ij->i", first, first)[:, None]
+    distances += np.einsum("ij,ij->i", second, second)
+    return np.maximum(distances, 0, out=distances)

@@ -1,0 +1,137 @@
+"""Whether rows depend on their neighbours in the file, as in a recording or under drift."""
+
+import numpy as np
+
+from swarm_ray.resampling.folds import rank_within
+from swarm_ray.resampling.points import Points, spread, squared_distances
+
+N_WINDOWS, WINDOW_ROWS = 32, 128  # the stretches of a long file that are examined
+# Lag-one autocorrelations: of a single column, which a search would find, and means over columns.
+ALIKE_IN_ONE, ALIKE_OVERALL, RECORDING = 0.6, 0.15, 0.5
+MIN_OPTIMISM = 0.04  # in the error rate of nearest neighbours
+TESTED_ROWS = 600
+MAX_KEYS = 16
+
+
+def depends_on_order(points: Points, y: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether neighbours among `rows` are alike in the target, and in the features beyond what
+    their class, or the columns that the file is sorted by, explain."""
+    if len(rows) < 20:
+        return False
+    if len(rows) > N_WINDOWS * WINDOW_ROWS:
+        starts = np.linspace(0, len(rows) - WINDOW_ROWS, N_WINDOWS).astype(np.intp)
+        rows = rows[(starts[:, None] + np.arange(WINDOW_ROWS)).ravel()]
+    y, has_classes = y[rows], y.dtype.kind != "f"
+    classes = y if has_classes else np.zeros(len(rows), dtype=np.intp)
+    if not _target_persists(y, has_classes):
+        return False
+    unclipped = points[rows]
+    features = np.clip(unclipped[:, np.ptp(unclipped, axis=0) > 0], -4, 4)
+    if not features.size:
+        return False
+    products = _lagged_products(_centred(features, classes))
+    if not (_exceeds(products.mean(axis=1), ALIKE_OVERALL) or _exceeds(products, ALIKE_IN_ONE, 4)):
+        return False
+
+    # The key may be a column that the points leave out.
+    cells = unclipped if points.matrix.is_sparse else points.matrix.values[rows]
+    keys = _sort_keys(cells if has_classes else np.column_stack([cells, y]), classes)
+    if keys.size:
+        products = _lagged_products(_detrended(features, keys, classes))
+        if not _exceeds(products.mean(axis=1), ALIKE_OVERALL):
+            return False
+    # Many files are mildly ordered, by batch or by site. That matters only if it moves a score.
+    return products.mean() > RECORDING or _shuffling_leaks(features * products.mean(axis=0), y)
+
+
+def _target_persists(y: np.ndarray, has_classes: bool) -> bool:
+    """Whether neighbours have like targets. If not, a neighbour in training gives nothing away."""
+    if has_classes:
+        shares = np.bincount(y) / len(y)
+        chance = shares @ shares
+        products = (y[1:] == y[:-1]) - shares[y[1:]] - shares[y[:-1]] + chance
+    else:
+        ranks = _ranks(y)
+        products = (ranks[1:] - ranks.mean()) * (ranks[:-1] - ranks.mean())
+    return _exceeds(products, 0, 2)
+
+
+def _centred(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Less the mean of the rows with the same label."""
+    _, label, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    by_label = values[np.argsort(label, kind="stable")]
+    sums = np.add.reduceat(by_label, np.cumsum(counts) - counts, axis=0)
+    return values - (sums / counts[:, None])[label]
+
+
+def _lagged_products(centred: np.ndarray) -> np.ndarray:
+    """The terms whose mean is each column's autocorrelation."""
+    variance = centred.var(axis=0)
+    return centred[1:] * centred[:-1] / np.maximum(variance, 1e-12)
+
+
+def _exceeds(terms: np.ndarray, mean: float, errors: float = 3) -> bool:
+    """Whether in any column the terms average over `mean`, and are `errors` standard errors over 0.
+
+    The sum is measured against its own terms, so a few wild rows cannot carry it.
+    """
+    significant = terms.sum(axis=0) > errors * np.linalg.norm(terms, axis=0)
+    return bool(np.any(significant & (terms.mean(axis=0) > mean)))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.sort(values), values) / len(values)
+
+
+def _detrended(features: np.ndarray, keys: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Sorting gives every related column a smooth trend, which this removes. In a recording with
+    a clock among its columns, rows are still alike within short stretches."""
+    stretch = np.arange(len(features)) // np.clip(len(features) // 10, 8, 64)
+    stretch = stretch * (classes.max() + 1) + classes
+    local, keys = _centred(features, stretch), _centred(keys, stretch)
+    residuals = local - keys @ np.linalg.lstsq(keys, local, rcond=None)[0]
+    # What is left of a key, or of a function of it, is only the error of the fit.
+    return residuals * (residuals.var(axis=0) > 0.02 * features.var(axis=0))
+
+
+def _shuffling_leaks(features: np.ndarray, y: np.ndarray) -> bool:
+    """Whether five nearest neighbours predict plainly better with the rows next to the tested
+    one, than with as many others and without them."""
+    n_rows, has_classes = len(y), y.dtype.kind != "f"
+    tested = spread(n_rows, TESTED_ROWS)
+    distances = squared_distances(features[tested], features)
+    classes = y if has_classes else np.zeros(n_rows, dtype=np.intp)
+    sizes = np.bincount(classes)
+    place, ranks = rank_within(classes), _ranks(y)
+    # Of the row's own class, a fifth is left out: the nearest in the file, or rows all over it.
+    apart, reach = np.abs(place[tested, None] - place), sizes[classes[tested], None] / 10
+    own, near = classes[tested, None] == classes, np.abs(tested[:, None] - np.arange(n_rows))
+    errors = []
+    for left_out in (np.where(own, apart <= reach, near <= reach), own & (apart % 5 == 0)):
+        nearest = np.argpartition(np.where(left_out, np.inf, distances), 5, axis=1)[:, :5]
+        # For numbers, the factor makes a guess cost a half, as it does for two classes.
+        missed = 3 * np.square(ranks[nearest] - ranks[tested, None])
+        errors.append((y[nearest] != y[tested, None] if has_classes else missed).mean(axis=1))
+    weights = n_rows / np.count_nonzero(sizes) / sizes[classes[tested]]
+    return _exceeds((errors[0] - errors[1]) * weights, MIN_OPTIMISM, 2)
+
+
+def _sort_keys(cells: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The ranks of the columns that the rows are sorted by, in a few pieces or within classes."""
+    rises, falls = cells[1:] > cells[:-1], cells[1:] < cells[:-1]
+    # A column that seldom changes is a key only if it is not simply the same nearly everywhere.
+    middle = cells[len(cells) // 2]
+    varied = (cells != middle).mean(axis=0) > 0.05
+    tied = classes[1:] == classes[:-1]
+    keys = np.zeros(cells.shape[1], dtype=bool)
+    while tied.sum() > len(cells) / 10:
+        ups, downs = rises[tied].sum(axis=0), falls[tied].sum(axis=0)
+        # Joined files each start again; a later key breaks only the ties of the earlier ones.
+        restarts = np.maximum(0 if keys.any() else 2, (ups + downs) // 20)
+        found = varied & ~keys & (np.minimum(ups, downs) <= restarts) & (ups + downs > 0)
+        if not found.any():
+            break
+        keys |= found
+        tied &= ~(rises[:, found] | falls[:, found]).any(axis=1)
+    columns = cells[:, np.flatnonzero(keys)[:MAX_KEYS]].T
+    return np.array([_ranks(column) for column in columns]).T
