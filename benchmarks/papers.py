@@ -1,8 +1,9 @@
-"""The IAGM paper's UCI study against its Table 5 and against scikit-learn's time.
+"""The IAGM paper's studies, against its Table 5 and against scikit-learn's time.
 
 python -m benchmarks.papers study DIR     run the study into a new DIR on Ray, and time it
 python -m benchmarks.papers peer DIR      the time that scikit-learn would need for DIR's cells
 python -m benchmarks.papers table DIR     DIR's results beside Table 5 and the enumerated optima
+python -m benchmarks.papers functions DIR the results of configs/study-functions.toml in DIR
 python -m benchmarks.papers overhead      what ask and tell cost for each evaluation
 """
 
@@ -116,6 +117,27 @@ def best_fitness(matrix, y, settings, seed):
     return np.min(0.99 * (1 - objective.evaluate(masks).score) + 0.01 * masks.mean(axis=1))
 
 
+def functions(folder):
+    cells = pd.read_csv(folder / "results.csv")
+    algorithms = list(cells.algorithm.unique())
+    heading("Function", *map(str.upper, algorithms))
+    for name, runs in cells.groupby("problem", sort=False):
+        figures = runs.groupby("algorithm").fitness.agg(["mean", "std", "min", "max"])
+        texts = []
+        for mean, *others in figures.loc[algorithms].to_numpy():
+            bold = "**" if mean == figures["mean"].min() else ""
+            texts.append("{0}{1}{0} ± {2} ({3} to {4})".format(bold, *map(brief, [mean, *others])))
+        row(name, *texts)
+
+
+def brief(value):
+    if 10 <= value < 10_000 or value == 0:
+        return f"{value:.0f}"
+    if 0.001 <= value < 10:
+        return f"{value:.2g}"
+    return f"{value:.1e}".replace("e-0", "e-").replace("e+0", "e")
+
+
 def overhead(_):
     widths = {30: 3000, 43_305: 300, 1_000_000: 90}  # features: evaluations
     heading("µs for each evaluation", *(f"{d:,} features" for d in widths))
@@ -135,7 +157,7 @@ def overhead(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (study, peer, table, overhead)}
+    parts = {part.__name__: part for part in (study, peer, table, functions, overhead)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("folder", type=Path, nargs="?", default=Path("swarm-runs/study-uci"))
