@@ -1,7 +1,6 @@
 """A run folder in object storage: written on this machine, and copied there as it changes."""
 
 import ctypes
-import errno
 import secrets
 import shutil
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.store.atomic import COMMITTED, STAGING
-from swarm_ray.store.storage import Place, files_under, plain_reason
+from swarm_ray.store.storage import Place, files_under, is_bad_request, plain_reason
 
 SYNC_SECONDS = 3.0
 _LEASE = ".lease"
@@ -119,7 +118,7 @@ def _is_refusal(error: Exception) -> bool:
     """Whether trying again cannot help: the credentials, the bucket or the lease are gone."""
     return (
         isinstance(error, PermissionError | FileNotFoundError | RunError)
-        or getattr(error, "errno", None) == errno.EINVAL  # HTTP 400, as for an expired token
+        or is_bad_request(error)
         # The client's own errors, when it cannot renew its credentials, have no common class.
         or any(word in type(error).__name__ for word in ("Credential", "Token"))
     )

@@ -3,6 +3,7 @@
 Credentials come from each machine's own environment, never from an address or a job.
 """
 
+import errno
 import ntpath
 import os
 import re
@@ -140,7 +141,14 @@ def plain_reason(error: Exception) -> str:
         return "not found"
     if isinstance(error, PermissionError):
         return "access denied; check the credentials, which may have expired"
+    if is_bad_request(error):
+        return "the request was refused; check the address, and whether the credentials expired"
     return " ".join(str(error).split())
+
+
+def is_bad_request(error: Exception) -> bool:
+    """HTTP 400, which is all that S3 says of an expired token in answer to a HEAD request."""
+    return getattr(error, "errno", None) == errno.EINVAL
 
 
 def inside(folder: Path, name: str) -> Path:

@@ -251,6 +251,22 @@ with run_folder({address!r}, new=True):
         assert contents(folder) == {"checkpoint": b"saved on the way out"}
         shutil.rmtree(folder.parent)
 
+    def test_an_expired_token_stops_the_work(self, s3, monkeypatch):
+        from botocore.exceptions import ClientError
+        from s3fs.errors import translate_boto_error
+
+        def expire(_):
+            raise translate_boto_error(ClientError({"Error": {"Code": "400"}}, "HeadObject"))
+
+        with (
+            pytest.raises(RunError, match="credentials expired") as stop,
+            run_folder(f"s3://{BUCKET}/expired", new=True) as folder,
+        ):
+            before_calls(monkeypatch, ["cat_file"], expire)
+            wait_until(lambda: False, "the interruption")
+        assert isinstance(stop.value.__context__.__context__, KeyboardInterrupt)
+        shutil.rmtree(folder.parent)
+
     def test_an_outage_does_not_stop_the_work(self, s3, monkeypatch):
         calls = count()
 
