@@ -16,6 +16,7 @@ from swarm_ray.data.table import RawTable
 FEW = 20  # up to this many distinct values make a set of categories in a table of any length
 _SAMPLE = 300  # distinct values that show a column's type
 _ID_SAMPLE = 20_000  # rows
+_BLOCK = 2**17  # cells examined at a time
 
 
 class Roles:
@@ -196,23 +197,25 @@ def _counters(numbers: np.ndarray, positions: np.ndarray) -> list[int]:
     n_rows = len(numbers)
     if n_rows < 10:
         return []
-    for n_first in (4, 64, 1024):  # cheap looks at the first rows rule out nearly every column
-        block = numbers[:n_first, positions]
-        positions = positions[~(block > np.floor(block)).any(axis=0)]
-        ties = (np.diff(np.sort(numbers[:n_first, positions], axis=0), axis=0) == 0).sum(axis=0)
-        positions = positions[ties <= n_first / 4]
-    found = []
-    for position in positions.tolist():
-        values = numbers[:, position]
-        steps = np.diff(values) * np.sign(values[-1] - values[0])
-        if (steps > 0).all():
-            is_counter = np.median(steps) <= min(n_rows / 10, 10) and (steps % 1 == 0).all()
-        else:  # shuffled, or with a few repeats: only consecutive numbers are evidence enough
-            gaps = np.diff(np.sort(values))
-            is_counter = n_rows >= 40 and (gaps == 1).sum() > n_rows / 2 and (gaps > 0).mean() > 0.9
-        if is_counter:
-            found.append(position)
+    for n_first in (4, 64, 1024):  # cheap looks at the first rows rule out most columns
+        block = np.sort(numbers[:n_first, positions], axis=0)
+        ties = (np.diff(block, axis=0) == 0).sum(axis=0)
+        positions = positions[~(block > np.floor(block)).any(axis=0) & (ties <= n_first / 4)]
+    found, step = [], _BLOCK // n_rows + 1
+    for start in range(0, len(positions), step):
+        chunk = positions[start : start + step]
+        found += chunk[_are_counters(np.ascontiguousarray(numbers.T[chunk]))].tolist()
     return found
+
+
+def _are_counters(columns: np.ndarray) -> np.ndarray:
+    n_rows = columns.shape[1]
+    steps, gaps = np.diff(columns), np.diff(np.sort(columns))
+    in_order = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    close = (gaps <= min(n_rows / 10, 10)).mean(axis=1) >= 0.5
+    # Shuffled, or with a few repeats, only consecutive numbers are evidence enough.
+    consecutive = ((gaps == 1).mean(axis=1) > 0.5) & ((gaps > 0).mean(axis=1) > 0.9)
+    return (in_order & close) | (consecutive & (n_rows >= 40))
 
 
 def _why_id(table: RawTable, position: int) -> str | None:

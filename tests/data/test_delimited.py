@@ -88,6 +88,7 @@ SAVED = {
     "group names": "Who,,Money,,Other,,\n" + CLEAN,
     "units": as_csv([HEADER, ["", "years", "EUR", "-", "", "", ""], *ROWS]),
     "empty rows": as_csv([HEADER, *ROWS[:9], [], [""] * 7, ["  "], *ROWS[9:], [""] * 7, []]),
+    "code fence": f"```csv\n{CLEAN}```\n",
     "footnote": CLEAN + "\nSource: our own records\n",
     "totals": CLEAN + "Total,1900,2000000,3.2,,,\n",
     "two files joined": as_csv([HEADER, *ROWS[:20], HEADER, *ROWS[20:]]),

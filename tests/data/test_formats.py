@@ -17,7 +17,7 @@ from sklearn.datasets import dump_svmlight_file, load_iris
 
 from swarm_ray.config import Settings
 from swarm_ray.data import read_new, read_training
-from swarm_ray.data.formats import content
+from swarm_ray.data.formats import content, workbook
 from swarm_ray.errors import InputError
 from swarm_ray.features import fit_encoder
 from tests.data.samples import (
@@ -156,8 +156,11 @@ def test_a_far_stray_cell_and_a_chart_sheet_are_passed_over(stray, save, tmp_pat
     assert dataset.schema.names == HEADER and "1 stray cell" in dataset.notes[0]
 
 
-def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+def test_a_workbook_that_is_too_large_is_refused_before_it_is_opened(tmp_path, monkeypatch):
     frame().to_excel(tmp_path / "data.xlsx")
+    monkeypatch.setattr(workbook, "_BYTES_A_CELL", 2**50)
+    with pytest.raises(InputError, match="more than fits in this process's memory"):
+        read(tmp_path / "data.xlsx")
     monkeypatch.setattr(content, "MAX_BYTES", (tmp_path / "data.xlsx").stat().st_size)
     with pytest.raises(InputError, match="the limit"):
         read(tmp_path / "data.xlsx")

@@ -52,6 +52,7 @@ def frame():
         lambda data: data.convert_dtypes(dtype_backend="pyarrow"),
         lambda data: data.astype(object),
         pl.from_pandas,
+        lambda data: pl.from_pandas(data).lazy(),
         lambda data: pa.Table.from_pandas(data, preserve_index=False),
     ],
 )

@@ -61,10 +61,9 @@ def copy_numbers(table: Any, positions: list[int], numbers: np.ndarray) -> None:
 
 def read_arrow_column(column: Any) -> np.ndarray | Cells:
     """An array of any type: floats where they lose nothing, and else strings."""
-    from pyarrow import compute
-
     if isinstance(column, pa.ChunkedArray):
-        column = column.unify_dictionaries().combine_chunks()
+        whole = column.num_chunks == 1
+        column = column.chunk(0) if whole else column.unify_dictionaries().combine_chunks()
     kind = column.type
     if pa.types.is_duration(kind):
         return _floats(column.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
@@ -76,12 +75,14 @@ def read_arrow_column(column: Any) -> np.ndarray | Cells:
         return Cells.of(map(spell_value, column.to_pylist()))
     if pa.types.is_timestamp(kind):  # Arrow needs pandas to hand over nanoseconds
         column = column.cast(pa.timestamp("us", kind.tz), safe=False)
-    coded = compute.dictionary_encode(column)
+    coded = column.dictionary_encode()
     codes = np.nan_to_num(_floats(coded.indices), nan=-1).astype(np.int32)
     return Cells.of_codes(coded.dictionary.to_pylist(), codes)
 
 
 def _floats(column: Any) -> np.ndarray:
+    if not column.null_count:
+        return np.from_dlpack(column).astype(float, copy=False)
     batch = pa.RecordBatch.from_arrays([column.cast(pa.float64(), safe=False)], ["values"])
     return batch.to_tensor(null_to_nan=True).to_numpy().ravel()
 

@@ -49,6 +49,11 @@ def check_unpacked_size(source: object, size: int) -> None:
     """Refuses data past the limit, or past what this process may hold, before it is held."""
     if size > MAX_BYTES:
         raise InputError(f"{source} holds over {MAX_BYTES >> 30} GiB, the limit; use fewer rows")
+    check_memory(source, size)
+
+
+def check_memory(source: object, size: int) -> None:
+    """For libraries that abort the process, and raise nothing, when memory runs out."""
     try:
         np.empty(size, np.uint8)  # reserves the memory without touching it
     except MemoryError:

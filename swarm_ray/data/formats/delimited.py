@@ -11,7 +11,7 @@ from itertools import islice
 from swarm_ray.data.formats.compiled import read_regular
 from swarm_ray.data.formats.content import Content, head_of
 from swarm_ray.data.formats.dialect import Dialect, sniff
-from swarm_ray.data.formats.header import Layout, Row, filled, find_layout
+from swarm_ray.data.formats.header import COMMENT_MARKS, Layout, Row, filled, find_layout
 from swarm_ray.data.formats.parsing import parse_rows, plan_parsing
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import STATE_MARK, DecimalMark, is_ambiguous, is_number, shown_mark
@@ -123,7 +123,7 @@ def _data_records(
                 yield line, row
         elif not any(map(str.strip, row)):
             after_gap = True
-        elif row[0].startswith(("#", "!")):
+        elif row[0].startswith(COMMENT_MARKS):
             continue
         elif len(row) < layout.width and _may_be_note(row, after_gap, layout.width):
             note = note or (line, row)

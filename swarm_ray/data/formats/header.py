@@ -15,6 +15,7 @@ from swarm_ray.data.table import listed
 from swarm_ray.errors import InputError
 
 Row = Sequence[str]
+COMMENT_MARKS = ("#", "!", "```")  # the last is around a table that was copied from Markdown
 _LOOK = 30  # rows or cells that a rule looks at
 _EDGE = 40  # columns at each end that vote on whether a row is the header
 
@@ -34,7 +35,7 @@ def filled(row: Row) -> int:
 
 def without_comments(rows: Sequence[Row]) -> Sequence[Row]:
     """The rows that are no comments. If nearly all start with `#` or `!`, they are data."""
-    rest = [row for row in rows if row and not row[0].startswith(("#", "!"))]
+    rest = [row for row in rows if row and not row[0].startswith(COMMENT_MARKS)]
     return rest if len(rest) > 1 else rows
 
 

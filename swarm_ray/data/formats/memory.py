@@ -19,6 +19,8 @@ def read_memory(data: Any) -> RawTable:
         if len({np.shape(column)[:1] for column in data.values()} - {()}) != 1:
             raise InputError("a dictionary must hold columns of one length")
         return table_of_columns(_SOURCE, list(data), list(data.values()))
+    if hasattr(data, "collect_schema"):  # Polars, whose frames may be lazy
+        data = data.lazy().collect()
     if hasattr(data, "column_names"):  # Arrow
         return table_of_columns(_SOURCE, data.column_names, data.columns)
     if hasattr(data, "columns"):  # pandas, without its index, or Polars

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from swarm_ray.data.cells import spell_value
-from swarm_ray.data.formats.content import check_unpacked_size, reading
+from swarm_ray.data.formats.content import check_memory, check_unpacked_size, reading
 from swarm_ray.data.formats.header import find_layout
 from swarm_ray.data.formats.parsing import parse_rows, plan_parsing
 from swarm_ray.data.formats.request import ReadRequest
@@ -18,6 +18,7 @@ from swarm_ray.errors import InputError
 _COLUMN_LETTERS = re.compile(rb' r="([A-Z]{1,3})')
 _ROW_NUMBER = re.compile(rb' r="(\d+)"')
 _MOST_EMPTY_CELLS = 2_000_000
+_BYTES_A_CELL = 150  # in calamine, then as a Python value and as a string
 
 
 class _Sheet(NamedTuple):
@@ -32,7 +33,11 @@ def is_workbook(data: bytes) -> bool:
 
 def read_workbook(data: bytes, source: str, request: ReadRequest) -> RawTable:
     with reading(source, "workbook"):
-        read = _read_cell_by_cell if _is_mostly_empty(data, source) else _read_rectangle
+        filled, spanned = _measure(data, source) if data.startswith(b"PK") else (0, 0)
+        # One far cell makes the rectangle around a small table too costly to allocate.
+        mostly_empty = spanned > _MOST_EMPTY_CELLS + 10 * filled
+        check_memory(source, _BYTES_A_CELL * (filled if mostly_empty else max(filled, spanned)))
+        read = _read_cell_by_cell if mostly_empty else _read_rectangle
         sheet = read(data, source, request)
     if not sheet.rows:
         raise InputError(f"{source} is empty")
@@ -49,27 +54,24 @@ def read_workbook(data: bytes, source: str, request: ReadRequest) -> RawTable:
     return table
 
 
-def _is_mostly_empty(data: bytes, source: str) -> bool:
-    """Whether a far cell makes the rectangle around an xlsx sheet too costly to allocate."""
-    if not data.startswith(b"PK"):
-        return False
+def _measure(data: bytes, source: str) -> tuple[int, int]:
+    """About how many cells the sheets of an xlsx file fill, and how many their rectangles span."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     check_unpacked_size(source, sum(member.file_size for member in archive.infolist()))
+    filled = spanned = 0
     for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-        letters, n_cells, height = {b"A"}, 0, 0
+        letters, height = {b"A"}, 0
         with archive.open(name) as stream:
             while piece := stream.read(2**22):
-                found = _COLUMN_LETTERS.findall(piece)
-                letters.update(found)
-                n_cells += len(found)
+                filled += piece.count(b"c>")  # the end of `</c>`, with or without a prefix
+                check_memory(source, _BYTES_A_CELL * filled)
+                letters.update(_COLUMN_LETTERS.findall(piece))
                 height = max([height, *map(int, _ROW_NUMBER.findall(piece))])
-        width = max(
+        spanned += height * max(
             sum((letter - ord("@")) * 26**power for power, letter in enumerate(column[::-1]))
             for column in letters
         )
-        if height * width > _MOST_EMPTY_CELLS + 10 * n_cells:
-            return True
-    return False
+    return filled, spanned
 
 
 def _candidate_sheets(shown: dict[str, bool], source: str, request: ReadRequest) -> list[str]:
