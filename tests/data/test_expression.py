@@ -140,6 +140,8 @@ def test_no_row_of_a_matrix_is_an_id(save):
             ["!Sample_state", *LABELS],
         ],
         [["batch", *"xxy" * 4], ["state", *LABELS]],
+        [["age", *range(30, 42)], ["state", *LABELS]],
+        [["#title", *SAMPLES[::-1]], ["#age", *range(12)], ["#state", *LABELS]],
     ],
 )
 def test_lines_above_a_matrix_describe_the_samples(above, save):

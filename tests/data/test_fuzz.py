@@ -51,6 +51,8 @@ def samples():
     return {name: text.encode() for name, text in texts.items()} | {
         "parquet": written(frame.to_parquet),
         "xlsx": written(frame.to_excel),
+        "stata": written(frame.rename(columns={"class": "label"}).to_stata),
+        "mat 4": written(lambda stream: scipy.io.savemat(stream, arrays, format="4")),
         "npz": written(lambda stream: np.savez(stream, **arrays)),
         "mat": written(lambda stream: scipy.io.savemat(stream, arrays, do_compression=True)),
     }

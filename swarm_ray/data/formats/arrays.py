@@ -11,6 +11,7 @@ from swarm_ray.data.cells import Cells, spell_value
 from swarm_ray.data.formats.content import check_unpacked_size, reading
 from swarm_ray.data.formats.memory import table_of_columns, table_of_matrix
 from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.spelling import tidy
 from swarm_ray.data.table import RawTable, listed
 from swarm_ray.errors import InputError
 
@@ -42,7 +43,7 @@ def read_mat(data: bytes, source: str, request: ReadRequest) -> RawTable:
                     f"{source} holds a MATLAB table or other object, which only MATLAB reads; "
                     "save it with writetable, or as a matrix X and labels y"
                 )
-        arrays = dict(_mat_arrays({key: stored[key] for key in stored if key[:2] != "__"}))
+        arrays = dict(_mat_arrays({tidy(key): stored[key] for key in stored if key[:2] != "__"}))
     return _table(arrays, source, request)
 
 

@@ -100,19 +100,25 @@ def _row_with_known_names(rows: Sequence[Row], typical: int, request: ReadReques
 
 
 def _best_row_of_names(rows: Sequence[Row], at: int, request: ReadRequest) -> int:
-    """Of the rows from `at` down to the first numbers, the one with the most distinct names."""
+    """Of the rows from `at` down to the last words over numbers, the one with the most names."""
+    transposed = request.options.transpose
     last = at
-    while last + 1 < min(len(rows), at + _LOOK) and not any(map(is_value, rows[last + 1][:_LOOK])):
-        last += 1
+    for place in range(at + 1, min(len(rows), at + _LOOK)):
+        if not any(map(is_value, rows[place][:_LOOK])):
+            last = place
+        elif not transposed:  # the lines above a matrix may hold numbers, such as ages
+            break
     if last == at or not _has_words_over_numbers(rows, last):
         return at
 
-    def n_names(place: int) -> int:
-        cells = rows[place][int(request.options.transpose) : 10 * _LOOK]
+    def merit(place: int) -> tuple[int, bool]:
+        cells = rows[place][int(transposed) : 10 * _LOOK]
         words = [cell for cell in cells if cell.strip() and not is_number(cell)]
-        return len(set(words)) if place == at or len(set(words)) == len(words) else 0
+        if not words or (place > at and len(set(words)) < len(words)):
+            return 0, False
+        return len(set(words)), not rows[place][0].startswith(COMMENT_MARKS)
 
-    return max(range(at, last + 1), key=n_names)
+    return max(range(at, last + 1), key=merit)
 
 
 def _layout_without_header(rows: Sequence[Row], at: int, width: int) -> Layout:
