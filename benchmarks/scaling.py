@@ -75,10 +75,10 @@ def driver():
         row(f"{name}, {algorithm}", *(f"{each / count * 1e6:.1f} µs" for each in seconds))
 
 
-def throughputs(workloads, backend, barrier=None, results=None):
+def throughputs(workloads, backend, workers, barrier=None, results=None):
     """Evaluations a second, for each workload: a batch of masks, or searches."""
     rates = []
-    with Engine(Settings(backend=backend, workers=2)) as engine:
+    with Engine(Settings(backend=backend, workers=workers)) as engine:
         for jobs, masks in workloads:
             for _ in range(2):  # loads the kernels in each worker
                 engine.evaluate(jobs[0].objective, jobs[0].make_search().ask()[:6])
@@ -97,7 +97,7 @@ def two_processes(workloads):
     spawn = multiprocessing.get_context("spawn")
     barrier, results = spawn.Barrier(2), spawn.Queue()
     for _ in range(2):
-        spawn.Process(target=throughputs, args=(workloads, "inline", barrier, results)).start()
+        spawn.Process(target=throughputs, args=(workloads, "inline", 1, barrier, results)).start()
     return np.add(results.get(), results.get())
 
 
@@ -113,11 +113,13 @@ def workers():
         "three `guided` searches side by side": ([guided] * 3, None),
     }
     work = list(workloads.values())
-    rounds = [(two_processes(work), throughputs(work, "ray")) for _ in range(3)]
-    apart, on_ray = np.median(rounds, axis=0)
-    heading("R8, KNN", "Two processes, evaluations/s", "Two Ray workers", "Ratio")
-    for name, alone, together in zip(workloads, apart, on_ray, strict=True):
-        row(name, f"{alone:.1f}", f"{together:.1f}", f"{together / alone:.0%}")
+    rounds = [
+        (two_processes(work), throughputs(work, "inline", 2), throughputs(work, "ray", 2))
+        for _ in range(3)
+    ]
+    heading("R8, KNN", "Two processes, evaluations/s", "Two threads", "Two Ray workers")
+    for name, (apart, *together) in zip(workloads, np.median(rounds, axis=0).T, strict=True):
+        row(name, f"{apart:.1f}", *(f"{rate:.1f} ({rate / apart:.0%})" for rate in together))
 
 
 def whole_command(name, options, backend):
@@ -132,13 +134,11 @@ def auto():
     for name, options in [
         ("wine", "--algorithm iagm"),
         ("madelon", "--algorithm pso --evaluations 600"),
-        ("madelon", "--algorithm pso --evaluations 1200"),
-        ("madelon", "--algorithm pso --evaluations 2000"),
-        ("spambase", "--assess nested"),
+        # This metric has no compiled path, so its evaluations hold the GIL.
+        ("sonar", "--algorithm pso --evaluations 100 --scoring jaccard_macro"),
+        ("sonar", "--algorithm pso --evaluations 1500 --scoring jaccard_macro"),
     ]:
-        backends = "inline", "ray", "auto"
-        rounds = [[whole_command(name, options, each) for each in backends] for _ in range(3)]
-        seconds = np.median(rounds, axis=0)
+        seconds = [whole_command(name, options, backend) for backend in ("inline", "ray", "auto")]
         ratio = seconds[2] / min(seconds[:2])
         row(f"{name} `{options}`", *(f"{each:.1f}" for each in seconds), f"{ratio:.2f}")
 

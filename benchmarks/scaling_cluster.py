@@ -40,7 +40,7 @@ class Sleep:
     seconds: float
     matrix: np.ndarray = field(default_factory=lambda: np.zeros(1))
     memory_bytes: int = 0
-    releases_gil: bool = True  # as the tuned evaluators do
+    releases_gil: bool = True  # as the compiled learners do
 
     def evaluate(self, candidates):
         time.sleep(self.seconds * len(candidates))

@@ -1,4 +1,4 @@
-"""The one loop that runs searches side by side. Inline it is called; on Ray it is in an actor."""
+"""The loop that runs searches side by side: in the caller's thread, or in a Ray actor."""
 
 import time
 from collections import deque

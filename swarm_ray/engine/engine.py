@@ -80,9 +80,9 @@ class Engine:
         With `keep_going`, an item that fails yields its error in place of a result.
         """
         checkpoint = self._checkpoint if keys else None
-        filed_as = [f"task/{key}" for key in keys or ()]
+        checkpoint_keys = [f"task/{key}" for key in keys or ()]
         todo = dict(enumerate(items))
-        for index, key in enumerate(filed_as):
+        for index, key in enumerate(checkpoint_keys):
             if checkpoint and (kept := checkpoint.restored(key)):
                 del todo[index]
                 yield index, kept[-1]
@@ -96,7 +96,7 @@ class Engine:
                 continue
             for index, result in zip(indices[start : start + len(results)], results, strict=True):
                 if checkpoint:
-                    checkpoint.add(filed_as[index], result)
+                    checkpoint.add(checkpoint_keys[index], result)
                 yield index, result
 
     def evaluate(self, objective: Objective, candidates: np.ndarray) -> Scores:
@@ -134,7 +134,7 @@ class Engine:
             if placement.depends_on_cost(requirements):
                 started = time.monotonic()
                 saving = time_searches(placement, jobs, requirements, supervisor)
-                saving = min(saving, seconds / 2)  # the time limit cuts the work short
+                saving = min(saving, seconds / 2)  # Ray's start must be small beside a time limit
                 seconds -= time.monotonic() - started
             scorer, make_search = Scorer(jobs[0].objective), jobs[0].make_search
             backend, _ = placement.choose(scorer, requirements, saving, make_search)
@@ -156,13 +156,13 @@ class Engine:
         """Run one stage of independent items, and yield each chunk with its results or Failure."""
         if not len(items):
             return
-        placement, cost, taken = self._placement, 0.0, 0
+        placement, saving, taken = self._placement, 0.0, 0
         here = scheduler = Scheduler(placement.inline.pool(requirements))
         try:
             if len(items) > 1 and placement.depends_on_cost(requirements):
                 cost, taken, finished = time_first_items(placement, here, target, items, len(items))
                 yield from finished
-            saving = placement.saving(cost, len(items) - taken + here.is_busy) if cost else 0
+                saving = placement.saving(cost, len(items) - taken + here.is_busy)
             backend, workload = placement.choose(target, requirements, saving)
             if backend is not placement.inline:
                 scheduler = Scheduler(backend.pool(requirements))

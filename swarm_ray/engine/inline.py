@@ -48,14 +48,14 @@ class _Workers:
             self.threads[-1].start()
 
     def abandon(self) -> None:
-        for thread in self.threads:
+        for thread in filter(threading.Thread.is_alive, self.threads):
             raise_in(thread, _Abandoned)
         for _ in self.threads:
             self.tasks.put(None)  # wakes a thread that waits for a task
 
     def _serve(self) -> None:
-        limit = ThreadLimit(per_thread=True)
         try:
+            limit = ThreadLimit(per_thread=True)
             while True:
                 self._run(self.tasks.get(), limit)
         except BaseException as error:

@@ -21,9 +21,9 @@ Backend: TypeAlias = "InlineBackend | RayBackend"
 GIB = 2**30
 CONNECT_TIMEOUT = 30  # seconds, as are the figures below
 START_TIMEOUT = 120
-RAY_START = 4.0  # for a new Ray and its workers' imports
+RAY_START = 6.0  # for a new Ray and its workers' imports
 WORKER_LOAD = 0.6  # for the workers of a running Ray to load the work
-CHEAPEST_ON_RAY = 0.001  # for an item; a batch of cheaper ones is no slower than Ray's round trip
+CHEAPEST_ON_RAY = 0.001  # an item; Ray's round trips would eat the gain on cheaper ones
 
 
 class Placement:

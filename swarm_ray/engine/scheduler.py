@@ -44,9 +44,9 @@ class Workload:
     cost: float | None = None  # seconds an item
 
     def measure(self, cost: float) -> None:
-        # A steep fall is believed at once: the earlier figure included loading or compiling.
-        believed = self.cost is None or cost < self.cost / 4
-        self.cost = max(cost if believed else (cost + (self.cost or 0)) / 2, 1e-7)
+        # Average with the earlier figure, unless that was so high that it included compiling.
+        replaces = self.cost is None or cost < self.cost / 4
+        self.cost = max(cost if replaces else (cost + (self.cost or 0)) / 2, 1e-7)
 
 
 class Workloads:

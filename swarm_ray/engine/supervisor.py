@@ -8,22 +8,16 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
 
 from swarm_ray.engine.cache import merged
-from swarm_ray.engine.driver import Assignment, Snapshot
+from swarm_ray.engine.driver import Assignment, Driver, Snapshot
+from swarm_ray.engine.inline import InlineBackend
 from swarm_ray.engine.jobs import Checkpoint, Outcome, Progress, SearchJob, Stop
 from swarm_ray.engine.placement import Backend
 from swarm_ray.engine.scheduler import TICK
 from swarm_ray.engine.tasks import Failure, Requirements, Scorer
 
 ABORT_SECONDS = 1.0  # for a driver actor to answer after Ctrl-C
-
-
-class AnyDriver(Protocol):
-    def advance(self, seconds: float, stop: Stop | None = None) -> Snapshot: ...
-    def abort(self) -> Snapshot: ...
-    def close(self) -> None: ...
 
 
 class Supervisor:
@@ -53,7 +47,8 @@ class Supervisor:
         """Run the searches until they end, `seconds` pass, or `on_progress` returns True."""
         self._started = time.monotonic()
         stop: Stop | None = None
-        with closing(self._driver_on(backend)) as driver:
+        driver = backend.driver(partial(self._assignments, backend), self._requirements)
+        with closing(driver):
             try:
                 while self._running:
                     left = self._started + seconds - time.monotonic()
@@ -69,10 +64,9 @@ class Supervisor:
                     self.record(driver.abort())
                 raise
 
-    def conclude(self, backend: Backend) -> None:
+    def conclude(self, inline: InlineBackend) -> None:
         """Give each search that no driver ended the outcome of its scores so far."""
-        if self._running:
-            self.record(self._driver_on(backend).abort())
+        self.record(Driver(self._assignments(inline), inline.pool(self._requirements)).abort())
 
     def record(self, snapshot: Snapshot) -> None:
         """Raises the error of a search that failed."""
@@ -95,9 +89,6 @@ class Supervisor:
     def save(self) -> None:
         if self._checkpoint:
             self._checkpoint.save()
-
-    def _driver_on(self, backend: Backend) -> AnyDriver:
-        return backend.driver(partial(self._assignments, backend), self._requirements)
 
     def _assignments(self, backend: Backend) -> list[Assignment]:
         return [

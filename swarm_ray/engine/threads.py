@@ -26,10 +26,10 @@ def _is_openmp(library: LibController) -> bool:
 
 
 class ThreadLimit:
-    """One thread a library: the cores go to workers, and sums keep one order on every back end.
+    """Keeps BLAS and OpenMP to one thread, so that sums have one order on every back end.
 
-    OpenMP's limit is each thread's own. Other limits hold for the process, and threadpoolctl lets
-    only one thread set those: the one that applies such a limit must also lift it.
+    OpenMP has a limit for each thread, which each worker sets (`per_thread`). Other libraries have
+    one for the process, which the caller's thread sets and later lifts.
     """
 
     def __init__(self, per_thread: bool) -> None:

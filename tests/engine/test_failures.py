@@ -42,6 +42,13 @@ def test_a_hanging_estimator(make_engine, backend, tmp_path):
         make_engine(backend, evaluation_timeout=0.3).run([job])
 
 
+def test_an_evaluation_that_hangs_on_one_of_several_threads(make_engine, tmp_path):
+    objective = Faulty(tmp_path, faults.hang, range(0, 10**9, 2))
+    objective.releases_gil = True
+    with pytest.raises(RunError, match=r"did not finish in 0\.1 s"):
+        make_engine(evaluation_timeout=0.1).run([toy_job(objective=objective)])
+
+
 def test_an_evaluation_too_large_for_any_machine_is_refused(make_engine, backend):
     with pytest.raises(InputError, match=r"needs 1048576\.0 GiB"):
         make_engine(backend).run([toy_job(objective=Weights.of(memory_bytes=2**50))])

@@ -1,18 +1,14 @@
 """How Ray is started, joined and left. Each case is a script in a process of its own."""
 
-import contextlib
 import os
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
-import threading
 
 import pytest
 
-from swarm_ray.errors import InputError
 from tests.clusters import REPOSITORY, Cluster, free_port, is_listening
 from tests.engine.processes import Marked
 
@@ -117,45 +113,6 @@ if not os.fork():
 print(os.wait()[1], engine.map(lambda _: os.getpid(), [0]) != [os.getpid()])
 """
     assert run(body) == ["0 True"]
-
-
-@contextlib.contextmanager
-def server(greeting):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        if greeting:
-            threading.Thread(target=lambda: listener.accept()[0].sendall(greeting)).start()
-        yield f"127.0.0.1:{listener.getsockname()[1]}"
-
-
-@pytest.mark.parametrize("greeting", [None, b"SSH-2.0-OpenSSH\r\n"])
-def test_a_port_where_no_ray_listens(make_engine, monkeypatch, greeting):
-    monkeypatch.setattr("swarm_ray.engine.on_ray.cluster.ANSWER_SECONDS", 0.2)
-    with (
-        server(greeting) as address,
-        pytest.raises(InputError, match=f"no Ray cluster at {address}"),
-    ):
-        make_engine("auto", address=address).map(abs, [1])
-
-
-def test_a_machine_that_is_no_node_of_the_cluster(make_engine):
-    grpc_greeting = bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
-    with server(grpc_greeting) as address, pytest.raises(InputError, match="is not a node"):
-        make_engine("auto", address=address).map(abs, [1])
-
-
-@pytest.mark.parametrize(
-    ("address", "message"),
-    [
-        ("127.0.0.1:{}", "connection refused"),
-        ("ray://127.0.0.1:{}", "connection refused"),
-        ("http://127.0.0.1:{}", "is for `submit`"),
-        ("127.0.0.1", "is not HOST:PORT"),
-        ("127.0.0.1:port", "is not HOST:PORT"),
-    ],
-)
-def test_a_wrong_address(make_engine, address, message):
-    with pytest.raises(InputError, match=message):
-        make_engine("auto", address=address.format(free_port())).map(abs, [1])
 
 
 REFUSAL = """

@@ -1,5 +1,6 @@
 """`map`, `imap` and `evaluate`."""
 
+import _thread
 import threading
 
 import numpy as np
@@ -58,6 +59,24 @@ def test_evaluate_equals_the_objective(make_engine, backend, shape):
     for candidates in (np.asfortranarray(rng.random(shape) < 0.5), rng.random(shape)):
         expected = objective.evaluate(np.ascontiguousarray(candidates)).values
         assert np.array_equal(engine.evaluate(objective, candidates).values, expected)
+
+
+def test_ctrl_c_does_not_wait_for_running_items_and_starts_no_more(make_engine):
+    started, may_end = [], threading.Event()
+    both_inside = threading.Barrier(2, action=threading.Timer(0.1, _thread.interrupt_main).start)
+
+    def stuck(item):
+        started.append(threading.current_thread())
+        both_inside.wait(20)
+        may_end.wait(20)
+
+    with pytest.raises(KeyboardInterrupt):
+        make_engine().map(stuck, range(10), threads=True)
+    assert all(thread.is_alive() for thread in started)
+    may_end.set()
+    for thread in started:
+        thread.join(20)
+    assert len(started) == 2
 
 
 def blas_threads(_=None):

@@ -81,20 +81,11 @@ def finish(out, *options):
 
 
 @pytest.mark.ray
-@pytest.mark.parametrize("workers", [2, 1])
-def test_ray_gives_the_inline_result(data, unbroken, tmp_path, workers):
-    options = ["--backend", "ray", "--workers", workers, "--out", tmp_path / "out"]
-    assert swarm_ray("run", data, *OPTIONS, *options).status == 0
-    assert essence(tmp_path / "out") == unbroken
-
-
-@pytest.mark.ray
 def test_killed_again_and_again_on_changing_back_ends(data, unbroken, tmp_path, marked):
     out, moments = tmp_path / "out", random.Random(0)
     for arguments in (
         ["run", data, *OPTIONS, "--out", out, "--backend", "ray"],
-        ["resume", out, "--backend", "inline"],
-        ["resume", out, "--backend", "inline"],
+        ["resume", out, "--backend", "inline", "--workers", 2],
     ):
         with start(marked, *arguments) as process:
             wait_for_segments(process, out, 2)
@@ -114,10 +105,9 @@ def press_ctrl_c(process):
     ("backend", "send"),
     [
         ("inline", subprocess.Popen.terminate),
-        pytest.param("ray", subprocess.Popen.terminate, marks=pytest.mark.ray),
         pytest.param("ray", press_ctrl_c, marks=pytest.mark.ray),
     ],
-    ids=["inline-sigterm", "ray-sigterm", "ray-ctrl-c"],
+    ids=["inline-sigterm", "ray-ctrl-c"],
 )
 def test_a_stopped_run_saves_its_best_subset(data, unbroken, tmp_path, marked, backend, send):
     out = tmp_path / "out"

@@ -12,8 +12,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from swarm_ray.engine.driver import Assignment, Driver, Snapshot
 from swarm_ray.engine.jobs import Stop
-from swarm_ray.engine.on_ray.failures import as_failure
-from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool
+from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool, as_failure
 from swarm_ray.engine.on_ray.session import Session
 from swarm_ray.errors import RunError
 

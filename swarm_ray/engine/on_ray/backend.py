@@ -13,8 +13,7 @@ from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine.driver import Assignment
 from swarm_ray.engine.on_ray import log_suppression, nodes
 from swarm_ray.engine.on_ray.actor import RemoteDriver, take_actor
-from swarm_ray.engine.on_ray.failures import as_failure
-from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool
+from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool, as_failure
 from swarm_ray.engine.on_ray.session import Session
 from swarm_ray.engine.scheduler import TICK, Workload, Workloads
 from swarm_ray.engine.tasks import Failure, Requirements, Target

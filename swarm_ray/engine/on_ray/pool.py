@@ -12,18 +12,18 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import ray
-from ray import cloudpickle
+from ray import cloudpickle, exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import swarm_ray
-from swarm_ray.engine.on_ray.failures import as_failure
 from swarm_ray.engine.on_ray.nodes import choose_layout, node_cpus
 from swarm_ray.engine.on_ray.worker import Request, work
 from swarm_ray.engine.scheduler import Layout
 from swarm_ray.engine.tasks import Failure, Reply, Requirements
+from swarm_ray.errors import InputError
 
 CANCEL_GRACE_SECONDS = 0.3
-WIDE_TASK_PATIENCE = 10  # seconds
+WIDE_TASK_PATIENCE = 10  # seconds that a task of several CPUs may wait for them
 
 
 class PoolOptions(NamedTuple):
@@ -66,7 +66,7 @@ class RayPool:
     def __init__(self, options: PoolOptions) -> None:
         self._owner, self._workers, self._requirements = options
         self._layout = Layout()
-        self._out: dict[Future[bytes], _Attempt] = {}
+        self._running: dict[Future[bytes], _Attempt] = {}
         self._ended: SimpleQueue[Future[bytes]] = SimpleQueue()
         self._references: dict[bytes, ray.ObjectRef] = {}
         self._informed: set[bytes] = set()  # the workers that have received every reference
@@ -101,13 +101,13 @@ class RayPool:
             if overdue := self._give_up_wide_tasks():
                 return overdue
         try:
-            ended = [self._ended.get(timeout=seconds if self._out else 0)]
+            ended = [self._ended.get(timeout=seconds if self._running else 0)]
         except Empty:
             return []
         ended += [self._ended.get() for _ in range(self._ended.qsize())]
         done = []
         for future in ended:
-            attempt = self._out.pop(future, None)
+            attempt = self._running.pop(future, None)
             if attempt and attempt.task.is_open and (replies := self._replies(attempt, future)):
                 attempt.task.is_open = False
                 done.append((attempt.task, replies))
@@ -115,21 +115,21 @@ class RayPool:
 
     def cancel(self) -> None:
         # Only killing a worker stops native code, and a new one takes a second to start.
-        out, self._out = self._out, {}
-        for future in wait(out, CANCEL_GRACE_SECONDS).not_done:
-            ray.cancel(out[future].result, force=True)
+        running, self._running = self._running, {}
+        for future in wait(running, CANCEL_GRACE_SECONDS).not_done:
+            ray.cancel(running[future].result, force=True)
 
     def _send_all_again(self) -> None:
         """Ray never fails the tasks of a node that went silent. A task's first answer counts."""
         self._lost_nodes += 1
-        for task in {each.task for each in self._out.values() if each.task.is_open}:
+        for task in {each.task for each in self._running.values() if each.task.is_open}:
             self._send(task)
 
     def _give_up_wide_tasks(self) -> list[tuple[Any, list[Reply] | Failure]]:
         """On a shared cluster, no node may ever have enough free CPUs for one."""
         long_ago = time.monotonic() - WIDE_TASK_PATIENCE
         overdue: list[tuple[Any, list[Reply] | Failure]] = []
-        for attempt in self._out.values():
+        for attempt in self._running.values():
             if attempt.task.is_open and attempt.task.width > 1 and attempt.sent_at < long_ago:
                 self._is_narrow, attempt.task.is_open = True, False
                 ray.cancel(attempt.result, force=True)
@@ -143,14 +143,14 @@ class RayPool:
         remote = _remote(task.width, task.width * self._requirements.memory, node, self._lost_nodes)
         result = remote.remote(swarm_ray.__version__, task.request, references or None)
         future = result.future()
-        self._out[future] = _Attempt(task, node, result, time.monotonic(), len(references))
+        self._running[future] = _Attempt(task, node, result, time.monotonic(), len(references))
         future.add_done_callback(self._ended.put)
 
     def _least_busy_node(self) -> str | None:
         """Left to itself, Ray places every task from one node's view of the others, which lags."""
         if len(self._nodes) < 2:
             return None
-        load = Counter(each.node for each in self._out.values() if each.task.is_open)
+        load = Counter(each.node for each in self._running.values() if each.task.is_open)
         return min(self._nodes, key=lambda node: (load[node] + 1) / self._nodes[node])
 
     def _replies(self, attempt: _Attempt, future: Future[bytes]) -> list[Reply] | Failure | None:
@@ -167,3 +167,20 @@ class RayPool:
         if replies is None:
             self._send(attempt.task)
         return replies
+
+
+def as_failure(error: BaseException, passed_timeout: float | None = None) -> Failure:
+    """One of Ray's errors in the user's terms."""
+    if isinstance(error, exceptions.OutOfMemoryError):
+        return Failure("its machine ran out of memory; use fewer --workers", attempts=3)
+    if isinstance(error, exceptions.RayTaskError | exceptions.RaySystemError):
+        # The work's own errors come back as results, so this one is from importing or unpickling.
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        if missing := [line for line in lines if line.startswith("ModuleNotFoundError")]:
+            reason = f"a Ray worker lacks a module ({missing[-1]}); install it on every node"
+            return Failure(reason, kind=InputError)
+        return Failure(lines[-1], attempts=2, trace=str(error))
+    if passed_timeout:
+        return Failure.hung(passed_timeout, attempts=2)
+    reason = f"its worker died each time ({type(error).__name__}): a crash, or out of memory"
+    return Failure(reason, attempts=4)
