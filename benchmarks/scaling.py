@@ -135,8 +135,8 @@ def auto():
         ("wine", "--algorithm iagm"),
         ("madelon", "--algorithm pso --evaluations 600"),
         # This metric has no compiled path, so its evaluations hold the GIL.
-        ("sonar", "--algorithm pso --evaluations 100 --scoring jaccard_macro"),
-        ("sonar", "--algorithm pso --evaluations 1500 --scoring jaccard_macro"),
+        ("sonar", "--algorithm pso --evaluations 100 --scoring neg_log_loss"),
+        ("sonar", "--algorithm pso --evaluations 1500 --scoring neg_log_loss"),
     ]:
         seconds = [whole_command(name, options, backend) for backend in ("inline", "ray", "auto")]
         ratio = seconds[2] / min(seconds[:2])
