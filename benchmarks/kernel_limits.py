@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import load_corpus, load_table
 from benchmarks.markdown import heading, row
-from swarm_ray.learners import build_objective
+from benchmarks.problems import build_objective
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling.folds import stratified_folds
 

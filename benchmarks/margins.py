@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.datasets import CORPORA, load_corpus, load_table
 from benchmarks.kernels import draw_masks, mask_kinds
 from benchmarks.markdown import heading, row
+from benchmarks.problems import fit_learner
 from swarm_ray import Evaluator
-from swarm_ray.config.classifiers import ClassifierOptions
-from swarm_ray.learners.fitted import fit_classifier
+from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.matrix import FeatureMatrix
 
 PEERS = {"linear-svm": LinearSVC(), "logistic": LogisticRegression()}
@@ -63,8 +63,8 @@ def svm_limits():
     heading("Set", "Rows", "Support vectors", "Their rows, MB", "Floor, ms", "Ours, ms", "Ratio")
     for name in ("magic", "r8"):
         X, y, splits, masks = next(cases(name))
-        options = ClassifierOptions(classifier="svm")
-        model = fit_classifier(FeatureMatrix(X[:, masks[0]]), y, options, 0).model
+        options = LearnerOptions(classifier="svm")
+        model = fit_learner(FeatureMatrix(X[:, masks[0]]), y, options, 0).model
         size = 4 * model.vectors.shape[0] * len(y)
         floor, ours = size / read + size / write, time_ours(X, y, "svm", splits, masks)
         figures = len(y), model.vectors.shape[0], size / 1e6, 1e3 * floor, 1e3 * ours

@@ -24,15 +24,15 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown import heading, row
+from benchmarks.problems import build_objective
 from swarm_ray import features
 from swarm_ray.config.algorithms import ALGORITHMS
 from swarm_ray.config.search import SearchOptions
-from swarm_ray.learners import build_objective
 from swarm_ray.objective import Scores
 from swarm_ray.resampling.folds import stratified_folds
+from swarm_ray.runs import reading
 from swarm_ray.search import SubsetSpace, make_search
 from swarm_ray.study.design import load_study
-from swarm_ray.workflow.inputs import reading
 
 STUDY = Path(__file__).parents[1] / "configs" / "study-uci.toml"
 PEERS = {"svm": SVC(C=10), "knn": KNeighborsClassifier(), "nb": GaussianNB()}

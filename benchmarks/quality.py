@@ -9,21 +9,16 @@ import numpy as np
 
 from benchmarks.datasets import NUMERIC_TABLES
 from benchmarks.markdown import print_table
+from benchmarks.problems import search
 from benchmarks.quality_rivals import RIVALS, results
-from swarm_ray.assess.design import is_skewed
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.selection import Problem, plan_searches
 
 
 def select(values, y, seed, engine=Engine, **settings):
     """The columns that the command line would pick."""
-    options = Settings(seed=seed, backend="inline", **settings)
-    problem = Problem("", FeatureMatrix(values), y, protect_small_classes=is_skewed(y))
-    with engine(options) as running:
-        [plan] = plan_searches([problem], options, running)
-        return np.flatnonzero(running.run([plan.job])[0].chosen.candidate)
+    options = Settings(seed=seed, backend="inline", **{"classifier": "knn"} | settings)
+    return search(values, y, options, engine(options)).features
 
 
 def main():

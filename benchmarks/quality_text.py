@@ -15,14 +15,13 @@ import numpy as np
 
 from benchmarks.datasets import corpus_path, language_of
 from benchmarks.markdown import print_table
+from benchmarks.problems import fit_learner, rank
 from benchmarks.quality_rivals import elimination_order, stored
 from swarm_ray.config import Settings
 from swarm_ray.data import read_new, read_training
 from swarm_ray.features import extract, fit_encoder
-from swarm_ray.learners import fit_classifier
 from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.rankings import rank
 from swarm_ray.resampling.folds import holdout
 
 CASES = (
@@ -72,8 +71,8 @@ def rivals(corpus, scratch):
     def accuracy(classifier, columns):
         columns = sorted(columns)
         chosen = FeatureMatrix(matrix.values[:, columns])
-        model = fit_classifier(chosen, y, Settings(classifier=classifier), 0)
-        return np.mean(classes[model.predict(new[:, columns])] == test.labels)
+        model = fit_learner(chosen, y, Settings(classifier=classifier), 0)
+        return np.mean(classes[model.predict(new[:, columns]).predicted] == test.labels)
 
     def at_size(classifier, size):
         subsets = [*(tuple(order[:size]) for order in orders), range(matrix.n_features)]

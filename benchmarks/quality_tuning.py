@@ -14,13 +14,13 @@ import numpy as np
 
 from benchmarks.datasets import CORPORA, LARGE_TABLES, SMALL_TABLES, corpus_path, language_of
 from benchmarks.markdown import print_table
+from benchmarks.problems import fit_learner, problem_of
 from benchmarks.quality import select
 from benchmarks.quality_rivals import split, stored, table
 from swarm_ray.config import Settings
 from swarm_ray.data import read_training
 from swarm_ray.engine import Engine
 from swarm_ray.features import extract, fit_encoder
-from swarm_ray.learners import fit_classifier
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.rankings import suited_names
 from swarm_ray.resampling.folds import holdout
@@ -30,7 +30,7 @@ TERMS = 200
 SMALL = dict.fromkeys(SMALL_TABLES, 6)  # how many splits of each
 LARGE = {name: 2 for name in LARGE_TABLES if name != "magic"}
 TEXT = dict.fromkeys(CORPORA, 2)
-DENSE_RANKINGS = suited_names(FeatureMatrix(np.eye(2)))
+DENSE_RANKINGS = suited_names(problem_of(np.eye(2), [0, 1]))
 FAINT = {"8 of 1,000": (8, 1000), "100 of 2,000": (100, 2000)}  # columns that carry a signal
 
 
@@ -84,8 +84,13 @@ def measure(name, seed, stop_words=False, quorum=vote.QUORUM, **settings):
     engine = partial(RememberingEngine, (name, seed, stop_words))
     with patch.object(vote, "QUORUM", quorum):
         columns = select(train, y_train, seed, engine, **settings)
-    model = fit_classifier(FeatureMatrix(train[:, columns]), y_train, Settings(**settings), seed)
-    return np.mean(model.predict(test[:, columns]) == y_test), len(columns)
+    model = fit_learner(
+        FeatureMatrix(train[:, columns]),
+        y_train,
+        Settings(**{"classifier": "knn"} | settings),
+        seed,
+    )
+    return np.mean(model.predict(test[:, columns]).predicted == y_test), len(columns)
 
 
 def cell(sets, settings):

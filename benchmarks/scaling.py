@@ -16,11 +16,11 @@ import psutil
 
 from benchmarks import datasets
 from benchmarks.markdown import heading, row
+from benchmarks.problems import search
 from benchmarks.scaling_cluster import random_job
 from swarm_ray.config import Settings
-from swarm_ray.engine import Engine, stop_ray
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.selection import Problem, plan_searches
+from swarm_ray.engine import Engine, SearchJob, stop_ray
+from swarm_ray.search import search_factory
 from swarm_ray.store.checkpoint import Checkpoint
 
 
@@ -32,9 +32,11 @@ def timed(function, *arguments):
 
 def job_for(name, **settings):
     values, y = (datasets.load_corpus if name in datasets.CORPORA else datasets.load_table)(name)
-    options = Settings(backend="inline", **settings)
-    with Engine(options) as engine:
-        return plan_searches([Problem(name, FeatureMatrix(values), y)], options, engine)[0].job
+    options = Settings(backend="inline", classifier="knn", **settings)
+    begun = search(values, y, options.model_copy(update={"evaluations": 1}))
+    return SearchJob(
+        name, begun.objective, search_factory(options, begun.space), options.evaluations
+    )
 
 
 def start():

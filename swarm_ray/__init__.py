@@ -7,19 +7,21 @@ if TYPE_CHECKING:
     from swarm_ray.continuous import minimize
     from swarm_ray.evaluator import Evaluator
     from swarm_ray.features.vectorizer import TextVectorizer
+    from swarm_ray.selecting import select
     from swarm_ray.selector import SwarmSelector
-    from swarm_ray.store.saved import load_run
+    from swarm_ray.store.run import load_run
 
-__version__ = "0.1.0"
-__all__ = ["Evaluator", "SwarmSelector", "TextVectorizer", "load_run", "minimize"]
+__version__ = "0.2.0"
+__all__ = ["Evaluator", "SwarmSelector", "TextVectorizer", "load_run", "minimize", "select"]
 
 # Imported on first use, so that `--help` and Ray workers pay only for what they need.
 _HOMES = {
     "Evaluator": "evaluator",
     "SwarmSelector": "selector",
     "TextVectorizer": "features.vectorizer",
-    "load_run": "store.saved",
+    "load_run": "store.run",
     "minimize": "continuous",
+    "select": "selecting",
 }
 
 

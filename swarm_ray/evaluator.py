@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from swarm_ray.arguments import as_matrix, as_splits, as_target, as_weights, stated_task
 from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
-from swarm_ray.learners import build_objective
-from swarm_ray.learners.inputs import as_labels, as_matrix, as_splits, check_estimator
+from swarm_ray.learners import make_learner
+from swarm_ray.problem import Problem
 
 
 class Evaluator:
@@ -18,16 +19,19 @@ class Evaluator:
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (rows, features)
-    y : class labels
-    estimator : a scikit-learn classifier or pipeline, or a `--classifier` name
+    y : class labels, or numbers
+    estimator : a scikit-learn classifier, regressor or pipeline, or a learner's name
     cv : a number of folds (stratified, not shuffled), a splitter, or splits
-    scoring : a scikit-learn scorer's name, or a callable `(estimator, X, y)`
+    scoring : a scikit-learn scorer's name, or a callable `(estimator, X, y)`; by default
+        accuracy, or R²
     groups : a group for each row. A number of folds keeps each whole; a splitter is given them.
     n_jobs : workers. 1 is this process, on one thread; -1 is one for each CPU; None starts them
         only once the work is long enough to pay for it.
     address : an existing Ray cluster to score on
     random_state : seeds the order that breaks ties between neighbours
     worker_memory : GiB that a worker may use beside the shared data
+    task : "classification" or "regression"; by default, what the estimator or `y` implies
+    sample_weight : a weight for each row, in the fits and in the scores
 
     Attributes
     ----------
@@ -49,28 +53,30 @@ class Evaluator:
         y: Any,
         estimator: Any = "knn",
         cv: Any = 10,
-        scoring: Any = "accuracy",
+        scoring: Any = None,
         groups: Any = None,
         n_jobs: int | None = 1,
         address: str | None = None,
         random_state: int | None = 0,
         worker_memory: float = 1.0,
+        task: str | None = None,
+        sample_weight: Any = None,
     ) -> None:
-        check_estimator(estimator)
         matrix = as_matrix(X)
-        y = as_labels(y, matrix.n_rows)
-        splits = as_splits(cv, matrix.values, y, groups)
+        kind, y = as_target(y, matrix.n_rows, stated_task(estimator, task))
         settings = for_n_jobs(n_jobs, address) | {"worker_memory": worker_memory}
         self._engine = Engine(validate(EngineOptions, settings))
-        self._objective = build_objective(
+        problem = Problem(
             matrix,
             y,
-            splits,
-            estimator,
+            kind,
+            as_splits(cv, matrix.values, kind, y, groups),
             scoring,
-            seed=random_state or 0,
-            memory_budget=self._engine.memory_budget,
-        )
+            as_weights(sample_weight, matrix.n_rows),
+            random_state or 0,
+            self._engine.memory_budget,
+        ).without_weightless_rows()
+        self._objective = make_learner(estimator, kind, matrix.is_sparse).objective(problem)
         self.n_features = matrix.n_features
         self.path = self._objective.path
 

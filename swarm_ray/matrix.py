@@ -12,6 +12,11 @@ def is_sparse(values: Any) -> bool:
     return hasattr(values, "indptr")
 
 
+def by_position(values: Any) -> Any:
+    """What indexes an array, a sparse matrix or a data frame by row and column numbers."""
+    return getattr(values, "iloc", values)
+
+
 def checked_csr(arrays: Mapping[str, np.ndarray], shape: Any) -> Any:
     """From a file's `data`, `indices` and `indptr`. Compiled code trusts the indices."""
     from scipy.sparse import csr_matrix
@@ -27,7 +32,7 @@ class FeatureMatrix:
 
     # A 2-D array or a CSR matrix with sorted indices. A DataFrame only for an estimator object.
     values: Any
-    # Rises from 0 in steps of 0 or 1. None when every column is a feature of its own.
+    # Each column's feature, numbered from 0 without gaps. None when each is its own.
     feature_of_column: np.ndarray | None = None
 
     @property
@@ -38,7 +43,7 @@ class FeatureMatrix:
     def n_features(self) -> int:
         if self.feature_of_column is None:
             return int(self.values.shape[1])
-        return int(self.feature_of_column[-1]) + 1
+        return int(self.feature_of_column.max()) + 1
 
     @property
     def n_bytes(self) -> int:
@@ -46,7 +51,7 @@ class FeatureMatrix:
             return int(
                 self.values.data.nbytes + self.values.indices.nbytes + self.values.indptr.nbytes
             )
-        return int(self.values.nbytes)
+        return 8 * self.n_rows * int(self.values.shape[1])
 
     @property
     def is_sparse(self) -> bool:
@@ -71,10 +76,11 @@ class FeatureMatrix:
     def select(self, mask: np.ndarray) -> "FeatureMatrix":
         """Only the features in `mask`."""
         columns = np.flatnonzero(self.column_mask(mask))
+        values = by_position(self.values)[:, columns]
         if self.feature_of_column is None:
-            return FeatureMatrix(self.values[:, columns])
+            return FeatureMatrix(values)
         renumbered = (np.cumsum(mask) - 1)[self.feature_of_column[columns]]
-        return FeatureMatrix(self.values[:, columns], renumbered)
+        return FeatureMatrix(values, renumbered)
 
     def take(self, rows: np.ndarray) -> "FeatureMatrix":
-        return FeatureMatrix(self.values[rows], self.feature_of_column)
+        return FeatureMatrix(by_position(self.values)[rows], self.feature_of_column)

@@ -116,7 +116,7 @@ def test_masks_may_be_one_row_ones_and_zeros_empty_or_none():
     [
         ({"X": X[:, 0]}, "rows and columns"),
         ({"y": Y[1:]}, "each of 178 rows"),
-        ({"y": X[:, 0]}, "continuous"),
+        ({"y": X[:, 0], "estimator": "svm"}, "continuous"),
         ({"y": np.zeros(178)}, "only one class"),
         ({"y": [None, *map(str, Y[1:])]}, "missing labels|unknown"),
         ({"cv": 500}, "cannot split"),
@@ -124,7 +124,7 @@ def test_masks_may_be_one_row_ones_and_zeros_empty_or_none():
         ({"estimator": KNeighborsClassifier(algorithm="quick")}, "'algorithm' parameter"),
         ({"estimator": KNeighborsClassifier(algorithm="kd_tree", metric="cosine")}, "not valid"),
         ({"estimator": SVC(cache_size=-1)}, "'cache_size' parameter"),
-        ({"estimator": make_pipeline(StandardScaler(), SVR())}, "must be a classifier"),
+        ({"estimator": SVR(), "task": "classification"}, "is for regression"),
         ({"n_jobs": 0}, "workers|n_jobs"),
     ],
 )

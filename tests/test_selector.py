@@ -5,10 +5,15 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.datasets import load_wine
+from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score, cross_validate
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -33,8 +38,18 @@ def y():
     return samples.table_columns()["class"]
 
 
+BY_REPETITION = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
+    "weights are relative: they add no rows to the evidence that a feature must earn",
+)
+
+
 @pytest.mark.filterwarnings("ignore:The least populated class")
-@parametrize_with_checks([SwarmSelector(), SwarmSelector(TREE, "ga", max_evaluations=3, cv=2)])
+@parametrize_with_checks(
+    [SwarmSelector(), SwarmSelector(TREE, "ga", max_evaluations=3, cv=2)],
+    expected_failed_checks=lambda _: BY_REPETITION,
+    xfail_strict=False,
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -162,3 +177,59 @@ def test_two_workers_give_the_same_search(frame, y):
     one, two = (SwarmSelector(algorithm="iagm", max_evaluations=200, n_jobs=n) for n in (1, 2))
     assert one.fit(frame, y).history_ == two.fit(frame, y).history_
     assert one.support_.tolist() == two.support_.tolist()
+
+
+@pytest.fixture
+def customers():
+    rng = np.random.default_rng(0)
+    plan = rng.choice(["basic", "plus", "pro"], 200)
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(200),
+            "plan": pd.Categorical(plan),
+            "joined": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(rng.integers(900, size=200), "D"),
+            "spend": np.where(rng.random(200) < 0.1, np.nan, rng.normal(size=200)),
+            "town": rng.choice(["a", "b", None], 200),
+        }
+    )
+    return frame, (plan == "plus") ^ (rng.random(200) < 0.05)
+
+
+def test_a_name_takes_a_raw_frame_and_passes_its_types_on(customers):
+    selector = SwarmSelector(max_features=1).fit(*customers)
+    assert list(selector.get_feature_names_out()) == ["plan"]
+    assert selector.ranking_[1] == 1 and selector.ranking_[0] == selector.ranking_.max() == 5
+    model = make_pipeline(selector, HistGradientBoostingClassifier(max_iter=10))
+    assert model.fit(*customers).score(*customers) > 0.9
+
+
+def test_a_group_of_columns_is_kept_or_dropped_whole(customers):
+    frame, y = customers
+    wide = pd.get_dummies(frame[["plan", "town"]], dtype=float).iloc[:, [0, 3, 1, 4, 2]]
+    plans = [name for name in wide if name.startswith("plan")]
+    selector = SwarmSelector("knn", max_features=1, feature_groups=[plans]).fit(wide, y)
+    assert list(selector.get_feature_names_out()) == plans
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_no_subset_is_smaller_than_min_features(algorithm):
+    X, y = load_wine(return_X_y=True)
+    model = make_pipeline(PCA(3), GaussianNB())
+    selector = SwarmSelector(model, algorithm, 4, 40, cv=2, min_features=3, n_jobs=1).fit(
+        X[:, :5], y
+    )
+    assert {point["size"] for point in selector.size_curve_} <= {3, 4}
+
+
+def test_an_unseeded_estimator_gets_the_seed():
+    X, y = load_wine(return_X_y=True)
+    selector = SwarmSelector(DecisionTreeClassifier(max_features=1), max_evaluations=8, cv=2)
+    assert len({selector.fit(X, y).best_score_ for _ in range(3)}) == 1
+
+
+def test_groups_are_routed_without_a_request():
+    X, y = load_wine(return_X_y=True)
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(SwarmSelector("nb", cv=GroupKFold(3)), GaussianNB())
+        assert model.fit(X, y, groups=np.arange(len(y)) % 6).score(X, y) > 0.9

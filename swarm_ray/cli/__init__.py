@@ -10,8 +10,8 @@ from swarm_ray import __version__
 from swarm_ray.cli import apply, compare, describe, jobs, run
 from swarm_ray.cli.help import SectionedCommand
 from swarm_ray.cli.options import Command
-from swarm_ray.cli.terminal import printable
 from swarm_ray.errors import InputError, RunError
+from swarm_ray.progress.display import printable
 
 app = typer.Typer(
     name="swarm-ray",

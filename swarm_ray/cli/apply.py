@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from swarm_ray.cli.options import Data, RunFolder
-from swarm_ray.cli.terminal import print_note, printable
 from swarm_ray.errors import InputError
+from swarm_ray.progress.display import print_note, printable
 
 if TYPE_CHECKING:
-    from swarm_ray.store.saved import SavedRun, Table
+    from swarm_ray.store.run import Run, Table
 
 _Out = Annotated[
     Path | None, typer.Option(metavar="FILE.csv", help="A .csv or .tsv file; by default, stdout.")
@@ -67,11 +67,11 @@ def _write(
     folder: str,
     data: str,
     size: int | None,
-    make_table: Callable[["SavedRun"], "Table"],
+    make_table: Callable[["Run"], "Table"],
     out: Path | None,
 ) -> None:
-    from swarm_ray.cli.compiling import announcing_compilation
-    from swarm_ray.store.saved import load_run
+    from swarm_ray.progress.compiling import announcing_compilation
+    from swarm_ray.store.run import load_run
     from swarm_ray.store.spreadsheet import write_csv, write_rows
     from swarm_ray.store.storage import local_copy
 

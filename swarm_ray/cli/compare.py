@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from swarm_ray.cli.options import AsJson, Quiet, with_flags
-from swarm_ray.cli.terminal import print_stopped, printable, showing_work
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.errors import RunError
+from swarm_ray.progress.display import print_stopped, printable, showing_work
 
 _Study = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="What to compare.")]
 _Out = Annotated[

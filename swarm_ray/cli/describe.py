@@ -2,16 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import groupby
 from typing import Any
 
 from swarm_ray.cli.options import AsJson, Data, with_settings, with_settings_of
-from swarm_ray.cli.terminal import printable
 from swarm_ray.config import Settings
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.config.writing import to_toml
+from swarm_ray.progress.display import printable
 
 _LONGEST_LIST = 40  # of classes or columns; past it, like columns share a line
 _LONGEST_RUN = 5  # this few like columns are still shown by name
@@ -36,15 +35,10 @@ def config(settings: Settings) -> None:
 def _summarise(source: str, settings: Settings) -> dict[str, Any]:
     from swarm_ray import features
     from swarm_ray.data import read_training
-    from swarm_ray.store.storage import local_copy
+    from swarm_ray.store.sources import local_sources
 
-    with ExitStack() as copies:
-        labels = settings.labels and copies.enter_context(local_copy(settings.labels))
-        settings = settings.model_copy(update={"labels": labels})
-        dataset = read_training(
-            copies.enter_context(local_copy(source)), settings, require_target=False
-        )
-        dataset = features.extract(dataset, settings)
+    with local_sources(source, settings) as local:
+        dataset = features.extract(read_training(*local, require_target=False), settings)
     summary = {**dataset.summary(), "kind": dataset.schema.kind, "notes": dataset.notes}
     if dataset.schema.kind != "table":  # the candidates are terms or patterns, not columns
         summary["features"] = len(features.fit_encoder(dataset, settings)[0].names)

@@ -12,10 +12,10 @@ from typing import Any
 
 from swarm_ray.cli.compare import print_study
 from swarm_ray.cli.summary import print_summary
-from swarm_ray.cli.terminal import printable
 from swarm_ray.cluster import following
 from swarm_ray.cluster.client import Job, JobsClient
 from swarm_ray.errors import RunError
+from swarm_ray.progress.display import printable
 from swarm_ray.store.folder import default_folder, read_json, read_result
 from swarm_ray.study.folder import SUMMARY
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from swarm_ray.cli.options import AsJson, Quiet, with_flags, with_settings_of
-from swarm_ray.cli.terminal import printable, showing_progress
 from swarm_ray.config import GROUPS, Settings
 from swarm_ray.config.loading import load_settings
 from swarm_ray.errors import InputError, RunError
+from swarm_ray.progress.display import printable, showing_progress
 
 if TYPE_CHECKING:
     from swarm_ray.cluster.client import JobsClient

@@ -10,8 +10,8 @@ import typer
 
 from swarm_ray.cli.options import AsJson, Data, Quiet, RunFolder, with_flags, with_settings
 from swarm_ray.cli.summary import print_summary
-from swarm_ray.cli.terminal import print_stopped, showing_work
 from swarm_ray.config import GROUPS, Settings
+from swarm_ray.progress.display import print_stopped, showing_work
 
 _Out = Annotated[
     str | None,
@@ -36,9 +36,9 @@ def run(
 
     out = out or default_folder(data)
     with _offering_resume(out), showing_work(quiet) as listener:
-        from swarm_ray.workflow import launch  # slow to import, so after the display is up
+        from swarm_ray import runs  # slow to import, so after the display is up
 
-        result = launch.run(data, settings, out, listener)
+        result = runs.run(data, settings, out, listener)
     print_summary(result, out, as_json, quiet)
 
 
@@ -53,9 +53,9 @@ def resume(
 ) -> None:
     """Go on with a stopped run, or extend a finished one."""
     with _offering_resume(folder), showing_work(quiet) as listener:
-        from swarm_ray.workflow import launch
+        from swarm_ray import runs
 
-        result = launch.resume(folder, overrides, listener, data, algorithm)
+        result = runs.resume(folder, overrides, listener, data, algorithm)
     print_summary(result, folder, as_json, quiet)
 
 

@@ -2,10 +2,11 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
-from swarm_ray.assess.verdict import headline, verdict
-from swarm_ray.cli.terminal import printable
+from swarm_ray.progress.display import printable
+from swarm_ray.report.verdict import headline, verdict
 
 _SHOWN = 12
 _STOPS = {
@@ -16,14 +17,14 @@ _STOPS = {
 }
 
 
-def print_summary(result: dict[str, Any], folder: str, as_json: bool, quiet: bool) -> None:
+def print_summary(result: Mapping[str, Any], folder: str, as_json: bool, quiet: bool) -> None:
     if as_json:
         print(json.dumps(result, indent=2))
     elif not quiet:
         print("\n".join(map(printable, _lines(result, folder))))
 
 
-def _lines(result: dict[str, Any], folder: str) -> list[str]:
+def _lines(result: Mapping[str, Any], folder: str) -> list[str]:
     search, features, quoted = result["search"], result["features"], shlex.quote(folder)
     words = ", ".join(each["word"] for each in features[:_SHOWN])
     more = f" and {len(features) - _SHOWN:,} more" if len(features) > _SHOWN else ""

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from swarm_ray import __version__
@@ -85,4 +86,9 @@ def _run(arguments: list[str]) -> int:
         [sys.executable, "-m", "swarm_ray", *arguments], stdout=subprocess.DEVNULL
     )
     print(f"{STARTED}, with swarm-ray {__version__}", flush=True)
+    try:
+        while command.poll() is None:  # not `wait`, during which a mirror could not interrupt
+            time.sleep(0.1)
+    except KeyboardInterrupt:  # the bucket refuses writes, which is reported after the packing
+        command.terminate()
     return command.wait()

@@ -71,7 +71,7 @@ def check_ray(client: JobsClient) -> None:
 
 def submit_run(client: JobsClient, data: str, settings: Settings, out: str | None) -> str:
     """Like those below, returns the new job's id. `out` is an address, or None for the head."""
-    from swarm_ray.workflow.launch import check
+    from swarm_ray.runs import check
 
     data, settings = locate(data), with_absolute_paths(settings)
     settings = settings.model_copy(update={"address": None})
@@ -100,7 +100,7 @@ def resume_folder(
     client: JobsClient, folder: str, overrides: Mapping[str, Any], plugin: str | None
 ) -> str:
     """A folder at an address goes on where it is; one on this machine goes on as a copy."""
-    from swarm_ray.workflow.inputs import reading
+    from swarm_ray.runs import reading
 
     with storage.local_copy(folder) as local:
         record = read_record(Path(local))

@@ -4,13 +4,25 @@ Nothing in this package imports numpy: `--help` loads it.
 """
 
 from swarm_ray.config.assess import AssessOptions
-from swarm_ray.config.classifiers import ClassifierOptions
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.config.search import SearchOptions
 
-GROUPS = (DataOptions, SearchOptions, ClassifierOptions, AssessOptions, EngineOptions)
+GROUPS = (DataOptions, SearchOptions, LearnerOptions, AssessOptions, EngineOptions)
 
 
-class Settings(EngineOptions, AssessOptions, ClassifierOptions, SearchOptions, DataOptions):
+class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, DataOptions):
     """All the settings of one run. Each part of the package takes only the group that it needs."""
+
+    @property
+    def learner_name(self) -> str:
+        """The papers' algorithms score thousands of subsets, so their `auto` is the quick KNN."""
+        name = self.regressor or self.classifier
+        return "knn" if name == "auto" and self.algorithm != "guided" else name
+
+    @property
+    def stated_task(self) -> str | None:
+        """Naming a classifier or a regressor implies the task."""
+        named = "classification" if self.classifier != "auto" else None
+        return self.task or ("regression" if self.regressor else named)

@@ -62,6 +62,9 @@ class DataOptions(Options):
     target: str | None = Field(
         default=None, description="The column to predict: name, or position from 1."
     )
+    task: Literal["classification", "regression"] | None = Field(
+        default=None, description="Whether the target is classes or a quantity, if it is unclear."
+    )
     text: list[str] = Field(default=[], description="A column to read as free text.")
     categorical: list[str] = Field(default=[], description="A column to read as categories.")
     ignore: list[str] = Field(default=[], description="A column to leave out.")

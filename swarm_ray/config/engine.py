@@ -30,6 +30,11 @@ class EngineOptions(Options):
         1.0, ge=0.05, description="GiB that a worker may use, beside the shared data."
     )
 
+    @property
+    def memory_budget(self) -> int:
+        """`worker_memory` in bytes."""
+        return int(self.worker_memory * 2**30)
+
     @field_validator("time_limit", "evaluation_timeout", mode="before")
     @classmethod
     def _as_seconds(cls, value: object) -> object:

@@ -25,6 +25,7 @@ class SearchOptions(Options):
         "guided", description="guided, pso-la, iagm, ia, pso, nbpso, ga, or your own FILE.py:NAME."
     )
     max_features: int | None = Field(None, ge=1, description="Select at most this many features.")
+    min_features: int = Field(1, ge=1, description="Select at least this many features.")
     keep: list[str] = Field([], description="A feature that every subset must have.")
     evaluations: int | None = Field(None, ge=1, description="Score at most this many subsets.")
     stall: int | None = Field(None, ge=1, description="Stop after this many idle generations.")
@@ -48,10 +49,14 @@ class SearchOptions(Options):
         return name
 
     @model_validator(mode="after")
-    def _kept_features_fit(self) -> Self:
+    def _sizes_agree(self) -> Self:
         n_kept = len(set(self.keep))
         if self.max_features and n_kept > self.max_features:
             raise ValueError(
                 f"keep names {n_kept} features, but max_features is {self.max_features}"
+            )
+        if self.max_features and self.min_features > self.max_features:
+            raise ValueError(
+                f"min_features is {self.min_features}, but max_features is {self.max_features}"
             )
         return self

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from swarm_ray.config.base import Options
-from swarm_ray.config.classifiers import ClassifierName
+from swarm_ray.config.learners import ClassifierName
 
 Measure = Literal["fitness", "search_score", "accuracy", "balanced_accuracy", "macro_f1", "size"]
 

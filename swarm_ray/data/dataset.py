@@ -24,6 +24,8 @@ class Dataset:
     cells: dict[str, Cells]  # categories, texts, paths of pictures, and dates as written
     labels: np.ndarray | None = None
     groups: np.ndarray | None = None
+    weights: np.ndarray | None = None  # all above zero
+    times: np.ndarray | None = None
     identifiers: Cells | np.ndarray | None = None  # numbers are only spelled when asked for
     id_name: str | None = None  # new rows may have ids that the training data lacked
     notes: list[str] = field(default_factory=list)
@@ -48,6 +50,8 @@ class Dataset:
             cells={name: cells.take(rows) for name, cells in self.cells.items()},
             labels=None if self.labels is None else self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            times=None if self.times is None else self.times[rows],
             identifiers=None if self.identifiers is None else self.identifiers.take(rows),
             extracted={name: made.take(rows) for name, made in self.extracted.items()},
         )
@@ -102,7 +106,7 @@ class Dataset:
         """Changes when a feature, label or group does; not when the file is only saved anew."""
         digest = hashlib.sha256("\n".join(self.schema.features).encode(errors="replace"))
         digest.update(self.row_keys().tobytes())
-        for column in (self.labels, self.groups):
+        for column in (self.labels, self.groups, self.weights, self.times):
             if column is not None:
                 digest.update(column.tobytes())
         return digest.hexdigest()

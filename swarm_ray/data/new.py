@@ -10,6 +10,7 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import labelled_rows, mark_missing_numbers, read_dates, read_numbers
 from swarm_ray.data.dataset import Dataset, take_columns
 from swarm_ray.data.formats import ReadRequest, read_table
+from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.names import names_id, names_target, names_text
 from swarm_ray.data.schema import Schema
@@ -26,6 +27,7 @@ def read_new(
     needed: Collection[str] | None = None,
     labelled: bool,
     labels: str | None = None,
+    y: Any = None,
 ) -> Dataset:
     """Rows from a path, a data frame, a 2-D array or a list of texts.
 
@@ -36,10 +38,15 @@ def read_new(
     features = schema.features
     if needed is not None:
         features = {name: features[name] for name in needed}
-    table = read_table(source, ReadRequest(schema.options, schema, list(features), labelled))
+    table = read_table(
+        source, ReadRequest(schema.options, schema, list(features), labelled and y is None)
+    )
     found = match_columns(table, schema, list(features))
     labels = labels or (schema.options.labels if labelled and schema.target not in found else None)
-    if labels:
+    if y is not None:
+        table = table.with_column(schema.target, read_vector(y, "y", table.n_rows), "target")
+        found[schema.target] = len(table.names) - 1
+    elif labels:
         table = join_labels(table, labels, schema.options)
         found[schema.target] = len(table.names) - 1
     require_columns(table, [*features, *([schema.target] if labelled else [])], found, schema)

@@ -1,12 +1,6 @@
-"""Masks in, cross-validated scores out."""
+"""Models that cross-validate subsets of features, and are then fitted on the chosen one."""
 
-from swarm_ray.learners.build import SubsetObjective, build_objective
-from swarm_ray.learners.fitted import FittedClassifier, fit_classifier, load_classifier
+from swarm_ray.learners.learner import Fitted, Learner, SubsetObjective
+from swarm_ray.learners.registry import make_learner
 
-__all__ = [
-    "FittedClassifier",
-    "SubsetObjective",
-    "build_objective",
-    "fit_classifier",
-    "load_classifier",
-]
+__all__ = ["Fitted", "Learner", "SubsetObjective", "make_learner"]

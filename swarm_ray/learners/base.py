@@ -1,11 +1,4 @@
-"""How a family of classifiers plugs into the evaluator.
-
-A family is a package named in `registry.py` with three functions:
-
-    from_options(options: ClassifierOptions, sparse: bool) -> Classifier
-    from_estimator(estimator) -> Classifier     # a bare scikit-learn object; may raise NoFastPath
-    load(state: dict[str, ndarray]) -> Model    # the inverse of Model.state()
-"""
+"""What a compiled learner's kernels take and give."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,15 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from swarm_ray.kernels.folds import Folds
 from swarm_ray.matrix import is_sparse
 
 State = dict[str, np.ndarray]
-DEFAULT_MEMORY_BUDGET = 1 << 30
 
 
 class NoFastPath(Exception):
-    """The tuned path cannot stand in for scikit-learn here. The message tells the user why."""
+    """The compiled path cannot stand in for scikit-learn here. The message tells the user why."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +25,18 @@ class FoldScaling:
 
 @dataclass(frozen=True)
 class Training:
-    """Labelled rows, ready for a classifier."""
+    """Labelled rows, ready for a learner."""
 
-    values: Any  # finite float64: a C-ordered array, or CSR with sorted indices and no stored zeros
-    y: np.ndarray  # int32 class codes; a class may have no rows
-    n_classes: int
+    # float64: a C-ordered array, or CSR with sorted indices and no stored zeros. All finite, but
+    # NaN marks a missing dense value for a learner that is not `is_scaled`.
+    values: Any
+    y: np.ndarray  # int32 class codes, of which some may have no rows; or float64 quantities
+    n_classes: int  # 0 for quantities
     seed: int
     memory_budget: int  # bytes of working memory
-    unit_rows: bool  # scale each row to length 1 after masking (a classifier name on sparse values)
+    unit_rows: bool  # scale each row to length 1 after masking (a learner's name on sparse values)
+    weights: np.ndarray | None = None  # float64, all above zero
+    feature_of_column: np.ndarray | None = None  # the columns of a category share a number
 
     @property
     def is_sparse(self) -> bool:
@@ -50,17 +45,24 @@ class Training:
 
 @dataclass(frozen=True)
 class Predictions:
-    """What each row gets from the fold that tests it. Untested rows are never read."""
+    """What each row gets from the fold that tests it. Untested rows are never read.
+
+    For quantities only `scores` is filled: its last axis has length 1, and holds the prediction.
+    """
 
     labels: np.ndarray  # int32 (masks, rounds, rows)
-    credit: np.ndarray  # float64 (masks, rounds, rows): soft credit for the true class, in [0, 1]
+    credit: np.ndarray  # float64 (masks, rounds, rows): soft credit for the true class, up to 1
     # float64 (masks, rounds, rows, classes): probabilities, or else margins (for two classes,
     # column 1 is the decision function). The last axis has length 0 when the metric needs none.
     scores: np.ndarray
 
 
 class Validator(Protocol):
-    """Cross-validates masks. Pickled once, and shared read-only between workers and threads."""
+    """Cross-validates masks. Pickled once, and shared read-only between workers and threads.
+
+    One for quantities may also have `squared_errors(masks)`, which gives each fold's weighted sum,
+    (masks, folds), without visiting the rows. It is used for the metrics that need no more.
+    """
 
     @property
     def memory_bytes(self) -> int:
@@ -71,38 +73,18 @@ class Validator(Protocol):
 
 
 class Model(Protocol):
-    """A fitted classifier. It takes values prepared like `Training.values`."""
+    """What a fit learned. It takes values prepared like `Training.values`."""
 
     def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Class codes, and scores (rows, classes) as in `Predictions`."""
+        """Class codes or quantities, and scores (rows, outputs) as in `Predictions`."""
 
     def state(self) -> State:
         """Plain arrays, none of objects."""
 
 
-class Classifier(Protocol):
-    """A classifier's settings."""
-
-    @property
-    def name(self) -> str:
-        """Its `--classifier` name."""
-
-    @property
-    def has_probabilities(self) -> bool: ...
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """The settings, as JSON."""
-
-    def validator(self, training: Training, folds: Folds, scaling: FoldScaling | None) -> Validator:
-        """Build what all masks share. A fold's training rows may lack a class.
-
-        For an estimator object it may raise NoFastPath. A job that cannot fit raises InputError.
-        """
-
-    def fit(self, training: Training) -> Model:
-        """Fit on every row and column. With `unit_rows` the rows arrive, here and in
-        `Model.predict`, already scaled to length 1."""
+def log_credit(probability: np.ndarray, n_classes: int) -> np.ndarray:
+    """Credit by log loss, on accuracy's scale: 1 if sure and right, 1 / classes for equal odds."""
+    return 1 + np.log(np.maximum(probability, 1e-4)) * (1 - 1 / n_classes) / np.log(n_classes)
 
 
 def require_defaults(estimator: Any, handled: Collection[str], plain: Any = None) -> None:

@@ -1,13 +1,11 @@
 """A sparse row with none of the selected columns gets the commonest class of such training rows."""
 
-from typing import Any
-
 import numpy as np
 
 from swarm_ray.kernels.folds import UNUSED, Folds
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.kernels.postings import Postings
-from swarm_ray.learners.base import Predictions
+from swarm_ray.learners.base import Predictions, Training, Validator
 
 
 def shares_when_empty(empty_counts: np.ndarray, all_counts: np.ndarray) -> np.ndarray:
@@ -21,14 +19,18 @@ def as_scores(shares: np.ndarray, has_probabilities: bool) -> np.ndarray:
 
 
 class EmptyRowRule:
-    """Overwrites a classifier's cross-validated predictions for empty rows."""
+    """A validator that overwrites another's predictions for empty rows."""
 
-    def __init__(self, values: Any, y: np.ndarray, folds: Folds, has_probabilities: bool) -> None:
-        self.starts, self.rows, _ = Postings.of(values)
-        self.y, self.folds, self.has_probabilities = y, folds, has_probabilities
-        self.training_counts = folds.class_counts(y, int(y.max()) + 1)[0]
+    def __init__(
+        self, validator: Validator, training: Training, folds: Folds, has_probabilities: bool
+    ) -> None:
+        self.validator, self.memory_bytes = validator, validator.memory_bytes
+        self.starts, self.rows, _ = Postings.of(training.values)
+        self.y, self.folds, self.has_probabilities = training.y, folds, has_probabilities
+        self.training_counts = folds.class_counts(training.y, training.n_classes)[0]
 
-    def apply(self, masks: np.ndarray, out: Predictions) -> None:
+    def predict(self, masks: np.ndarray, out: Predictions) -> None:
+        self.validator.predict(masks, out)
         y, roles = readonly(self.y), readonly(self.folds.fold_of_row)
         empty = np.ones((len(masks), len(y)), bool)
         counts = np.zeros((len(masks), *self.training_counts.shape), np.int64)

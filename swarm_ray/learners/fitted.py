@@ -1,128 +1,124 @@
-"""A classifier name fitted on the selected features: the model that a run saves."""
+"""A compiled learner fitted on the selected features, as plain arrays."""
 
 import json
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from swarm_ray.config.classifiers import ClassifierOptions
 from swarm_ray.errors import InputError
-from swarm_ray.learners.base import DEFAULT_MEMORY_BUDGET, Model, NoFastPath, State, Training
+from swarm_ray.learners.base import Model, NoFastPath, State, Training
 from swarm_ray.learners.empty_rows import as_scores, shares_when_empty
-from swarm_ray.learners.prepare import numeric_values, rescale, standard_scaling, unit_rows
-from swarm_ray.learners.registry import family_named
-from swarm_ray.matrix import FeatureMatrix, is_sparse
+from swarm_ray.learners.prepare import (
+    numeric_values,
+    rescale,
+    standard_scaling,
+    unit_rows,
+    with_gaps_filled,
+)
+from swarm_ray.learners.registry import package_named
+from swarm_ray.matrix import is_sparse
+from swarm_ray.tasks import Prediction
 
 _MODEL_PREFIX = "model."
 
 
 @dataclass(frozen=True)
-class FittedClassifier:
+class Preparation:
+    """What a learner's name implies for its input: dense columns standardised, with a gap at the
+    centre, or sparse rows of length 1."""
+
+    is_scaled: bool
+    center: np.ndarray  # for each column; these two serve dense values
+    scale: np.ndarray
+    empty_shares: np.ndarray  # for each class, in an empty sparse row; else of length 0
+
+    @classmethod
+    def none(cls, n_columns: int) -> Self:
+        return cls(False, np.zeros(n_columns), np.ones(n_columns), np.empty(0))
+
+    @classmethod
+    def fit(cls, raw: Training, is_scaled: bool) -> tuple[Training, Self]:
+        """Sparse rows are only marked: a validator scales them after each mask."""
+        plain = replace(cls.none(raw.values.shape[1]), is_scaled=is_scaled)
+        if not is_scaled:
+            return raw, plain
+        if not raw.is_sparse:
+            values = with_gaps_filled(raw.values)
+            center, scale = standard_scaling(values, raw.feature_of_column)
+            scaled = replace(raw, values=rescale(values, center, scale))
+            return scaled, replace(plain, center=center, scale=scale)
+        if raw.n_classes:
+            is_empty = np.diff(raw.values.indptr) == 0
+            counts = (np.bincount(y, minlength=raw.n_classes) for y in (raw.y[is_empty], raw.y))
+            plain = replace(plain, empty_shares=shares_when_empty(*counts))
+        return replace(raw, unit_rows=True), plain
+
+    def for_fit(self, training: Training) -> Training:
+        return (
+            replace(training, values=unit_rows(training.values)) if training.unit_rows else training
+        )
+
+    def apply(self, values: Any) -> Any:
+        if not self.is_scaled:
+            return values
+        if is_sparse(values):
+            return unit_rows(values)
+        return rescale(with_gaps_filled(values, self.center), self.center, self.scale)
+
+
+@dataclass(frozen=True)
+class FittedLearner:
     name: str
     parameters: dict[str, Any]
     has_probabilities: bool
     model: Model
-    center: np.ndarray  # per column; these two serve dense values
-    scale: np.ndarray
-    empty_shares: np.ndarray  # per class, for an empty sparse row; of length 0 for dense values
+    preparation: Preparation
 
-    def predict(self, values: Any) -> np.ndarray:
-        return self.predict_with_scores(values)[0]
-
-    def scores(self, values: Any) -> np.ndarray:
-        """(rows, classes): probabilities if the classifier has them, else margins."""
-        return self.predict_with_scores(values)[1]
-
-    def predict_with_scores(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
-        values = named_values(values, self.name)
-        if values.shape[1] != len(self.center):
-            raise InputError(f"the model takes {len(self.center)} columns, not {values.shape[1]}")
-        if not len(self.empty_shares):
-            return self.model.predict(rescale(values, self.center, self.scale))
-        labels, scores = self.model.predict(unit_rows(values))
-        empty = np.diff(values.indptr) == 0
-        labels[empty] = self.empty_shares.argmax()
-        scores[empty] = as_scores(self.empty_shares, self.has_probabilities)
-        return labels, scores
+    def predict(self, values: Any) -> Prediction:
+        values, preparation = named_values(values, self.name), self.preparation
+        if values.shape[1] != (width := len(preparation.center)):
+            raise InputError(f"the model takes {width} columns, not {values.shape[1]}")
+        predicted, scores = self.model.predict(preparation.apply(values))
+        if len(preparation.empty_shares):
+            empty = np.diff(values.indptr) == 0
+            predicted[empty] = preparation.empty_shares.argmax()
+            scores[empty] = as_scores(preparation.empty_shares, self.has_probabilities)
+        return Prediction(predicted, scores)
 
     def state(self) -> State:
         return {
             "name": np.array(self.name),
             "parameters": np.array(json.dumps(self.parameters)),
             "has_probabilities": np.array(self.has_probabilities),
-            "center": self.center,
-            "scale": self.scale,
-            "empty_shares": self.empty_shares,
-            **{_MODEL_PREFIX + key: array for key, array in self.model.state().items()},
+            **{key: np.asarray(value) for key, value in vars(self.preparation).items()},
+            **nested(_MODEL_PREFIX, self.model.state()),
         }
 
-
-def load_classifier(state: State) -> FittedClassifier:
-    name = str(state["name"])
-    model = {key.removeprefix(_MODEL_PREFIX): state[key] for key in state if _MODEL_PREFIX in key}
-    return FittedClassifier(
-        name,
-        json.loads(str(state["parameters"])),
-        bool(state["has_probabilities"]),
-        family_named(name).load(model),
-        state["center"],
-        state["scale"],
-        state["empty_shares"],
-    )
+    @classmethod
+    def load(cls, state: State) -> Self:
+        name, is_scaled = str(state["name"]), bool(state.get("is_scaled", True))
+        return cls(
+            name,
+            json.loads(str(state["parameters"])),
+            bool(state["has_probabilities"]),
+            package_named(name).load(under(_MODEL_PREFIX, state)),
+            Preparation(is_scaled, state["center"], state["scale"], state["empty_shares"]),
+        )
 
 
-def fit_classifier(
-    matrix: FeatureMatrix,
-    y: np.ndarray,
-    options: ClassifierOptions,
-    seed: int,
-    *,
-    n_classes: int | None = None,
-    memory_budget: int = DEFAULT_MEMORY_BUDGET,
-) -> FittedClassifier:
-    """Fit on class codes `y`. The name means what it means in the search, tie order included."""
-    values = named_values(matrix.values, options.classifier)
-    settings = (n_classes or int(y.max()) + 1, options, seed, memory_budget)
-    if matrix.is_sparse:
-        return fit_prepared(values, y, *settings)
-    center, scale = standard_scaling(values, matrix.feature_of_column)
-    fitted = fit_prepared(rescale(values, center, scale), y, *settings)
-    return replace(fitted, center=center, scale=scale)
+def nested(prefix: str, state: State) -> State:
+    return {prefix + key: array for key, array in state.items()}
 
 
-def fit_prepared(
-    values: Any,
-    y: np.ndarray,
-    n_classes: int,
-    options: ClassifierOptions,
-    seed: int,
-    memory_budget: int,
-) -> FittedClassifier:
-    """Fit on sparse values, or on dense ones that need no more scaling."""
-    values = numeric_values(values)
-    sparse = is_sparse(values)
-    shares = np.empty(0)
-    if sparse:
-        empty_counts = np.bincount(y[np.diff(values.indptr) == 0], minlength=n_classes)
-        shares = shares_when_empty(empty_counts, np.bincount(y, minlength=n_classes))
-        values = unit_rows(values)
-    classifier = family_named(options.classifier).from_options(options, sparse)
-    training = Training(values, y.astype(np.int32), n_classes, seed, memory_budget, sparse)
-    return FittedClassifier(
-        options.classifier,
-        classifier.parameters,
-        classifier.has_probabilities,
-        classifier.fit(training),
-        np.zeros(values.shape[1]),
-        np.ones(values.shape[1]),
-        shares,
-    )
+def under(prefix: str, state: State) -> State:
+    """The inverse of `nested`."""
+    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
 
 
 def named_values(values: Any, name: str) -> Any:
     try:
-        return numeric_values(values)
+        return numeric_values(values, allow_gaps=True)
     except NoFastPath as reason:
         raise InputError(
             f"{name!r} needs finite numbers, but {reason}; "

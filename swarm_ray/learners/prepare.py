@@ -1,4 +1,4 @@
-"""Values in the form that tuned classifiers take, and the scaling that a name implies."""
+"""Values in the form that compiled learners take, and the scaling that a name implies."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from swarm_ray.learners.base import NoFastPath
 BLOCK_CELLS = 1 << 16  # worked on at a time, so that temporary arrays stay in the cache
 
 
-def numeric_values(values: Any) -> Any:
+def numeric_values(values: Any, allow_gaps: bool = False) -> Any:
     """The values as `Training.values` describes them, copied only if need be. Raises NoFastPath."""
     if getattr(getattr(values, "dtype", None), "kind", "") == "c":
         raise NoFastPath("the values are complex")
@@ -28,9 +28,22 @@ def numeric_values(values: Any) -> Any:
             values = stored = np.ascontiguousarray(values, dtype=np.float64)
         except (TypeError, ValueError) as error:
             raise NoFastPath("some values are not numbers") from error
-    if not np.isfinite(stored).all():
+    if allow_gaps and stored is values:
+        if np.isinf(stored).any():
+            raise NoFastPath("some values are infinite")
+    elif not np.isfinite(stored).all():
         raise NoFastPath("some values are missing or infinite")
     return values
+
+
+def with_gaps_filled(values: np.ndarray, fill: np.ndarray | None = None) -> np.ndarray:
+    """A gap takes `fill`, by default its column's mean. Copies only if there is one."""
+    if not values.size or np.isfinite([values.min(), values.max()]).all():
+        return values
+    known = np.isfinite(values)
+    if fill is None:
+        fill = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+    return np.where(known, values, fill)
 
 
 def standard_scaling(

@@ -1,4 +1,4 @@
-"""Which scikit-learn objects a tuned path can stand in for."""
+"""Which scikit-learn objects a compiled path can stand in for."""
 
 import warnings
 from typing import Any
@@ -10,8 +10,9 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import Folds
-from swarm_ray.learners.base import Classifier, FoldScaling, NoFastPath, Training, require_defaults
-from swarm_ray.learners.registry import FAMILY_OF_ESTIMATOR, family
+from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
+from swarm_ray.learners.compiled import CompiledLearner
+from swarm_ray.learners.registry import package_for_estimator
 
 # These treat each column alone, so one fit per fold serves every mask.
 SCALER_OPTIONS = {
@@ -22,8 +23,8 @@ SCALER_OPTIONS = {
 }
 
 
-def recognise(estimator: Any, classes: np.ndarray) -> tuple[Classifier, Any]:
-    """The tuned classifier, and the scaler before it or None. Raises NoFastPath."""
+def recognise(estimator: Any, classes: list[Any]) -> tuple[CompiledLearner, Any]:
+    """The compiled learner, and the scaler before it or None. Raises NoFastPath."""
     scaler = None
     if type(estimator) is Pipeline:
         require_defaults(estimator, ("steps",), Pipeline([]))
@@ -36,16 +37,16 @@ def recognise(estimator: Any, classes: np.ndarray) -> tuple[Classifier, Any]:
             require_defaults(step, SCALER_OPTIONS[type(step)])
             scaler = step
     kind = type(estimator)
-    if not kind.__module__.startswith("sklearn.") or kind.__name__ not in FAMILY_OF_ESTIMATOR:
+    if not (package := package_for_estimator(kind)):
         raise NoFastPath(f"{kind.__name__} has no compiled path")
     estimator = _with_weights_by_code(estimator, classes)
-    classifier = family(FAMILY_OF_ESTIMATOR[kind.__name__]).from_estimator(estimator)
+    learner = package.from_estimator(estimator)
     _require_valid(estimator)
-    return classifier, scaler
+    return learner, scaler
 
 
 def _require_valid(estimator: Any) -> None:
-    """scikit-learn checks parameters only in `fit`, those that a tuned path has no use for too."""
+    """scikit-learn checks parameters only in `fit`, those that a compiled path has no use for too."""
     trial = clone(estimator)
     if hasattr(trial, "class_weight"):  # it names classes that the two rows below lack
         trial.set_params(class_weight=None)
@@ -56,11 +57,11 @@ def _require_valid(estimator: Any) -> None:
         raise InputError(str(error)) from error
 
 
-def _with_weights_by_code(estimator: Any, classes: np.ndarray) -> Any:
+def _with_weights_by_code(estimator: Any, classes: list[Any]) -> Any:
     weights = getattr(estimator, "class_weight", None)
     if not isinstance(weights, dict):
         return estimator
-    codes = {label: code for code, label in enumerate(classes.tolist())}
+    codes = {label: code for code, label in enumerate(classes)}
     if not weights.keys() <= codes.keys():
         raise NoFastPath("class_weight names a class that the labels lack")
     by_code = {codes[label]: weight for label, weight in weights.items()}

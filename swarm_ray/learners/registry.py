@@ -1,33 +1,41 @@
-"""The families of tuned classifiers. Each is imported when first used."""
+"""Finds the package of a learner that `config/learners.py` lists. Each has these functions:
+
+from_options(name, options, sparse) -> CompiledLearner
+load(state) -> Model                         # the inverse of Model.state()
+from_estimator(estimator) -> CompiledLearner  # if it lists estimators; may raise NoFastPath
+"""
 
 from importlib import import_module
 from typing import Any
 
+from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
 from swarm_ray.errors import InputError, did_you_mean
-
-FAMILY_OF_NAME = {
-    "knn": "knn",
-    "svm": "svm",
-    "linear-svm": "linear",
-    "logistic": "linear",
-    "nb": "bayes",
-}
-FAMILY_OF_ESTIMATOR = {
-    "KNeighborsClassifier": "knn",
-    "SVC": "svm",
-    "LinearSVC": "linear",
-    "LogisticRegression": "linear",
-    "GaussianNB": "bayes",
-    "MultinomialNB": "bayes",
-}
+from swarm_ray.learners.learner import Learner
+from swarm_ray.tasks import Task
 
 
-def family(package: str) -> Any:
-    return import_module(f"swarm_ray.learners.{package}")
+def package_named(name: str) -> Any:
+    if name not in LEARNERS:
+        choices = did_you_mean(name, LEARNERS) or f"; use one of {', '.join(LEARNERS)}"
+        raise InputError(f"there is no classifier or regressor {name!r}{choices}")
+    return import_module(f"swarm_ray.learners.{LEARNERS[name].package}")
 
 
-def family_named(name: str) -> Any:
-    if name not in FAMILY_OF_NAME:
-        choices = did_you_mean(name, FAMILY_OF_NAME) or f"; use one of {', '.join(FAMILY_OF_NAME)}"
-        raise InputError(f"there is no classifier {name!r}{choices}")
-    return family(FAMILY_OF_NAME[name])
+def package_for_estimator(kind: type) -> Any:
+    """None unless a compiled learner can stand in for this class."""
+    names = [name for name, listing in LEARNERS.items() if kind.__name__ in listing.estimators]
+    return package_named(names[0]) if names and kind.__module__.startswith("sklearn.") else None
+
+
+def make_learner(
+    estimator: Any, task: Task, sparse: bool, options: LearnerOptions | None = None
+) -> Learner:
+    """From a learner's name, with its settings in `options`, or from a scikit-learn object."""
+    if not isinstance(estimator, str):
+        from swarm_ray.learners.estimator import EstimatorLearner
+
+        return EstimatorLearner(estimator)
+    package = package_named(estimator)
+    if estimator not in (suited := names_for(task.name)):
+        raise InputError(f"{estimator} is not for {task.name}; use one of {', '.join(suited)}")
+    return package.from_options(estimator, options or LearnerOptions(), sparse)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.problem import Problem
 from swarm_ray.rankings.columns import as_numbers, feature_order, standardised
 from swarm_ray.rankings.filters import best_first, explained_variance, information_gain
 from swarm_ray.rankings.margin import margin_order
@@ -46,26 +47,18 @@ def is_text_like(matrix: FeatureMatrix) -> bool:
     return matrix.is_sparse and bool(4 * matrix.values.nnz < np.prod(matrix.values.shape))
 
 
-def suited_names(matrix: FeatureMatrix) -> list[str]:
+def suited_names(problem: Problem, favourite: str | None = None) -> list[str]:
     """The rankings worth trying on this kind of data, from the filter to the strongest."""
+    matrix = problem.matrix
     models = ["margin"] if is_text_like(matrix) else ["margin", "neighbors"]
     return [filter_name(matrix), *models]
 
 
-def rank(name: str, matrix: FeatureMatrix, y: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Every feature's index, best first."""
-    return rank_all([name], matrix, y, seed)[name]
-
-
 def rank_all(
-    names: Sequence[str],
-    matrix: FeatureMatrix,
-    y: np.ndarray,
-    seed: int = 0,
-    rows: np.ndarray | None = None,
+    names: Sequence[str], problem: Problem, rows: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
     """Several rankings, which share their preparation. With `rows`, of those rows alone."""
-    matrix = as_numbers(matrix)
+    matrix, y, seed = as_numbers(problem.matrix), problem.task.strata(problem.y), problem.seed
     y = np.unique(y if rows is None else y[rows], return_inverse=True)[1]
     filters = {filter_name(matrix), *(FILTERS.keys() & set(names))}
     orders = {name: best_first(FILTERS[name](matrix.values, y, rows)) for name in filters}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.learners.prepare import rescale, standard_scaling
+from swarm_ray.learners.prepare import rescale, standard_scaling, with_gaps_filled
 from swarm_ray.matrix import FeatureMatrix, is_sparse
 
 
@@ -24,11 +24,7 @@ def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
     values = np.asarray(values)
     if values.dtype.kind not in "biuf":
         values = np.column_stack([_column_as_numbers(column) for column in values.T])
-    values = np.ascontiguousarray(values, np.float64)
-    if not np.isfinite([values.min(), values.max()]).all():
-        known = np.isfinite(values)
-        means = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-        values = np.where(known, values, means)
+    values = with_gaps_filled(np.ascontiguousarray(values, np.float64))
     return FeatureMatrix(values, matrix.feature_of_column)
 
 

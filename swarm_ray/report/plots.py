@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from swarm_ray.report.verdict import metric_name
+
 BLUE, ORANGE, GREY = "#1f5fa8", "#c8570f", "#6b7280"
 _MOST_LABELS = 25
 
@@ -44,12 +46,15 @@ def svg(figure: Figure) -> Markup:
 def size_curve(result: dict[str, Any]) -> Figure:
     """Score against subset size, with the chosen size marked."""
     curve, held_out, scoring = result["curve"], result["held_out"], result["search"]["scoring"]
-    figure, axes = new_axes("Features", "Accuracy" if scoring == "accuracy" else "Score")
+    metric = (held_out or {}).get("metric", "accuracy" if held_out else scoring)
+    figure, axes = new_axes("Features", metric_name(metric).capitalize())
     sizes = [point["size"] for point in curve]
-    name = "search" if scoring == "accuracy" else f"search ({scoring})"
-    axes.plot(sizes, [point["score"] for point in curve], "o:", color=GREY, ms=3, label=name)
+    if scoring == metric:
+        scores = [point["score"] for point in curve]
+        axes.plot(sizes, scores, "o:", color=GREY, ms=3, label="search")
     if held_out:
-        tested = {int(size): each["accuracy"] for size, each in held_out["by_size"].items()}
+        by_size = held_out["by_size"].items()
+        tested = {int(size): each.get("value", each.get(metric)) for size, each in by_size}
         axes.plot(list(tested), list(tested.values()), "o-", color=BLUE, ms=4, label="held out")
     axes.axvline(len(result["selected"]), color=ORANGE, lw=1.2, label="chosen")
     axes.set_xscale("log")

@@ -61,4 +61,6 @@ class PopulationSearch(RoundSearch, Generic[Space]):
         if not isinstance(self.space, SubsetSpace) or self.size_weight == 0:
             return scores.score
         share_dropped = 1 - sizes(candidates) / self.space.n_features
-        return (1 - self.size_weight) * scores.score + self.size_weight * share_dropped
+        return (1 - self.size_weight) * self.space.level(
+            scores.score
+        ) + self.size_weight * share_dropped

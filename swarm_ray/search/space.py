@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,9 @@ class SubsetSpace:
     class_counts: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     sparse: bool = False
     prefilter: int | None = None  # only this many features are free, by the first ranking
+    min_features: int = 1  # counts the kept features too
+    # If the score is a negated loss: that of a model which ignores the features.
+    blind_loss: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keep", np.unique(np.asarray(self.keep, np.intp)))
@@ -43,6 +47,13 @@ class SubsetSpace:
                 f"{len(self.keep)} features must be kept, but at most {self.max_features} may be "
                 "selected; raise the limit or keep fewer"
             )
+        if self.fewest > self.room:
+            most = len(self.keep) + self.room
+            raise InputError(f"min_features is {self.min_features}, but there are only {most}")
+
+    def level(self, score: Any) -> Any:
+        """A score on the scale of an accuracy or an R², whatever the target's unit."""
+        return 1 + score / self.blind_loss if self.blind_loss else score
 
     @property
     def limit(self) -> int:
@@ -68,6 +79,11 @@ class SubsetSpace:
         """The most free features that one subset may have."""
         return min(self.limit - len(self.keep), self.dimensions)
 
+    @property
+    def fewest(self) -> int:
+        """The fewest free features that one subset may have."""
+        return max(self.min_features - len(self.keep), 0)
+
     @cached_property
     def free_rankings(self) -> dict[str, np.ndarray]:
         """Each ranking as positions in `free`, best first."""
@@ -77,25 +93,26 @@ class SubsetSpace:
         return {name: place[place >= 0] for name, place in places.items()}
 
     def misfits(self, bits: np.ndarray) -> np.ndarray:
-        """The rows of `bits` that would make an empty subset, or one over the limit."""
+        """The rows of `bits` that would make a subset too small or too large."""
         counts = sizes(bits)
-        return np.flatnonzero((counts > self.room) | (counts + len(self.keep) == 0))
+        return np.flatnonzero((counts > self.room) | (counts < self.fewest))
 
     def repair(self, bits: np.ndarray, priority: np.ndarray | np.random.Generator) -> np.ndarray:
         """Make every row fit, in place, by `priority`: a number for each bit, or chance.
 
-        A row over the limit keeps its highest bits, and an empty row gets the highest of all.
+        A row over the limit keeps its highest bits, and a short one gains the highest others.
         """
         for row in self.misfits(bits):
-            chosen = np.flatnonzero(bits[row])
-            count = self.room if len(chosen) else 1
-            among = chosen if len(chosen) else np.arange(self.dimensions)
+            size = np.count_nonzero(bits[row])
+            is_over = size > self.room
+            among = np.flatnonzero(bits[row] == is_over)
+            count = self.room if is_over else self.fewest - size
             if isinstance(priority, np.ndarray):
                 # Stable, because numpy's other sorts order ties by the kind of processor.
                 winners = among[np.argsort(-priority[row, among], kind="stable")[:count]]
             else:
                 winners = priority.choice(among, count, replace=False, shuffle=False)
-            bits[row] = False
+            bits[row] &= not is_over
             bits[row, winners] = True
         return bits
 

@@ -33,5 +33,5 @@ def _ranking_prefixes(space: SubsetSpace, most: int) -> list[np.ndarray]:
     """The top of each ranking, at sizes spread evenly on a log scale."""
     rankings = list(space.free_rankings.values())
     n_sizes = max(most // len(rankings), 1)
-    sizes = np.unique(np.geomspace(space.room, 1, n_sizes).round().astype(int))
+    sizes = np.unique(np.geomspace(space.room, max(space.fewest, 1), n_sizes).round().astype(int))
     return [ranking[:size] for size in sizes for ranking in rankings][:most]

@@ -23,10 +23,13 @@ Record = dict[str, np.ndarray]
 
 
 class Checkpoint:
-    """An append-only store of records, each a few named arrays, filed under keys."""
+    """An append-only store of records, each a few named arrays, filed under keys.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    `scope` stands for all that the records depend on. Those of another scope are never restored.
+    """
+
+    def __init__(self, folder: Path, scope: str = "") -> None:
+        self.folder, self._scope = folder, scope
         self._restored: dict[str, list[Record]] = defaultdict(list)
         self._unsaved: list[tuple[str, Record]] = []
         self._saved_at = time.monotonic()
@@ -38,10 +41,10 @@ class Checkpoint:
 
     def restored(self, key: str) -> list[Record]:
         """What earlier runs filed under `key`, oldest first."""
-        return self._restored.get(key, [])
+        return self._restored.get(self._scope + key, [])
 
     def add(self, key: str, record: Record) -> None:
-        self._unsaved.append((key, record))
+        self._unsaved.append((self._scope + key, record))
 
     def save_if_due(self) -> None:
         if time.monotonic() - self._saved_at >= SAVE_EVERY_SECONDS:

@@ -15,11 +15,12 @@ from swarm_ray.config.algorithms import plugin_file
 from swarm_ray.config.loading import input_files, load_settings
 from swarm_ray.config.writing import to_toml
 from swarm_ray.errors import InputError
-from swarm_ray.store.atomic import write_atomically
+from swarm_ray.store.atomic import current, write_atomically
 
 FORMAT = 1
 RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "checkpoint"
-FEATURES, HISTORY, FOLDS = "features.csv", "history.csv", "folds.csv"
+FEATURES, HISTORY, FOLDS, HELD_OUT = "features.csv", "history.csv", "folds.csv", "held_out.csv"
+REPORT = "report.html"
 _LOCK = ".lock"
 
 
@@ -96,26 +97,21 @@ def recorded_inputs(folder: Path) -> list[str]:
     return [read_record(folder)["data"], *input_files(read_settings(folder, {}))]
 
 
-def own_files(folder: Path) -> list[Path]:
-    """The tables that a run wrote or read, which no later output may replace."""
-    inputs = recorded_inputs(folder) if (folder / RECORD).exists() else []
-    return [*(folder / name for name in (FEATURES, HISTORY, FOLDS)), *map(Path, inputs)]
-
-
 def write_json(path: Path, content: Mapping[str, Any], indent: int | None = 2) -> None:
     text = json.dumps({"format": FORMAT, **content}, indent=indent, ensure_ascii=False)
     write_atomically(path, f"{text}\n".encode())
 
 
 def read_json(path: Path, *required: str) -> dict[str, Any]:
-    if not path.is_file():
+    stored = current(path.parent, path.name)
+    if not stored.is_file():
         if (path.parent / RECORD).is_file():
             raise InputError(
                 f"{path.parent} has no {path.name} yet: `swarm-ray resume` finishes it"
             )
         raise InputError(f"{path.parent} is not a run folder: it has no {path.name}")
     with reading(path):
-        content = json.loads(path.read_bytes())
+        content = json.loads(stored.read_bytes())
         newer = content["format"] > FORMAT
         missing = [key for key in required if key not in content]
     if newer:

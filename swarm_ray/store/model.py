@@ -2,87 +2,100 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from swarm_ray.config.classifiers import ClassifierOptions
+from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.data import Schema
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
-from swarm_ray.learners import FittedClassifier, fit_classifier, load_classifier
+from swarm_ray.kernels.folds import Folds, lay_out
+from swarm_ray.learners import make_learner
+from swarm_ray.learners.base import State
+from swarm_ray.learners.decision import Decider, Decision
+from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix, checked_csr
-from swarm_ray.store.atomic import write_atomically
+from swarm_ray.predictor import CurveRows, Predictor
+from swarm_ray.problem import DEFAULT_MEMORY_BUDGET, Problem
+from swarm_ray.store.atomic import current, write_atomically
 from swarm_ray.store.folder import read_json, reading, write_json
+from swarm_ray.tasks import Classification, Regression, Task
 
-DESCRIPTION, CLASSIFIER, TRAINING_ROWS = "model.json", "model.npz", "sizes.npz"
-
-
-@dataclass(frozen=True)
-class Model:
-    schema: Schema
-    encoder: Encoder  # of the selected features only
-    classes: list[str]
-    classifier: FittedClassifier
-
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """What the model is fitted on."""
-
-    schema: Schema
-    encoder: Encoder
-    matrix: FeatureMatrix
-    y: np.ndarray
-    classes: list[str]
+DESCRIPTION, ARRAYS, TRAINING_ROWS = "model.json", "model.npz", "sizes.npz"
 
 
 def save_model(
-    folder: Path,
-    rows: TrainingRows,
-    chosen: np.ndarray,
-    curve: list[np.ndarray],
-    options: ClassifierOptions,
-    seed: int,
+    folder: Path, predictor: Predictor, rows: CurveRows, options: LearnerOptions
 ) -> None:
-    """Store the classifier of the `chosen` features, and the rows to fit one for any other size."""
-    matrix, used = rows.matrix, np.unique(np.concatenate(curve))
-    classifier = fit_classifier(matrix.select(matrix.mask(chosen)), rows.y, options, seed)
-    arrays = {
-        CLASSIFIER: classifier.state(),
-        TRAINING_ROWS: {"y": rows.y, **_matrix_arrays(matrix.select(matrix.mask(used)))},
-    }
+    """Store the model, and the rows to fit one for any other size."""
+    assert predictor.decider
+    task, state = predictor.task, predictor.decider.fitted.state()
+    arrays = {TRAINING_ROWS: _problem_arrays(rows.problem), ARRAYS: state} if state else {}
     description = {
         "checksums": {name: _write_arrays(folder / name, each) for name, each in arrays.items()},
-        "schema": rows.schema.model_dump(mode="json"),
-        "encoder": rows.encoder.select(matrix.mask(used)).to_json(),
-        "classes": rows.classes,
-        "options": options.model_dump(mode="json", include=set(ClassifierOptions.model_fields)),
-        "seed": seed,
-        "size": len(chosen),
-        "subsets": {len(subset): np.searchsorted(used, subset).tolist() for subset in curve},
+        "schema": predictor.schema.model_dump(mode="json"),
+        "encoder": rows.encoder.to_json(),
+        "classes": predictor.classes,
+        "positive": task.positive if isinstance(task, Classification) else None,
+        "decision": asdict(predictor.decider.decision),
+        "options": options.model_dump(mode="json", include=set(LearnerOptions.model_fields)),
+        "seed": rows.problem.seed,
+        "memory_budget": rows.problem.memory_budget,
+        "size": len(predictor.encoder.names),
+        "subsets": {len(subset): subset.tolist() for subset in rows.subsets},
     }
     write_json(folder / DESCRIPTION, description, indent=None)
 
 
-def load_model(folder: Path, size: int | None = None) -> Model:
+def load_model(folder: Path, size: int | None = None) -> Predictor:
     """The run's model, or the one on the largest saved subset of at most `size` features."""
     description = read_json(folder / DESCRIPTION)
     with reading(folder / DESCRIPTION):
-        size = _saved_size(description, size)
+        size, classes = _saved_size(description, size), description["classes"]
+        task: Task = Regression()
+        if classes:
+            task = Classification(np.array(classes), description.get("positive"))
         encoder = Encoder.from_json(description["encoder"])
-        mask = np.isin(np.arange(len(encoder.names)), description["subsets"][str(size)])
-        if size == description["size"]:
-            classifier = load_classifier(_read_arrays(folder / CLASSIFIER, description))
-        else:
-            arrays = _read_arrays(folder / TRAINING_ROWS, description)
-            options = ClassifierOptions.model_validate(description["options"])
-            matrix = _matrix(arrays).select(mask)
-            classifier = fit_classifier(matrix, arrays["y"], options, description["seed"])
+        features = np.array(description["subsets"][str(size)])
+        decider = None
+        if description["checksums"]:  # a user's own estimator is not saved
+            state = _read_arrays(folder / ARRAYS, description)
+            if size == description["size"]:
+                decision = Decision(**description.get("decision", {}))
+                decider = Decider(FittedLearner.load(state), decision)
+            else:
+                decider = _refit(folder, description, task, features, state)
         schema = Schema.model_validate(description["schema"])
-        return Model(schema, encoder.select(mask), description["classes"], classifier)
+        mask = np.isin(np.arange(len(encoder.names)), features)
+        return Predictor(schema, encoder.select(mask), task, decider)
+
+
+def _refit(
+    folder: Path, description: dict[str, Any], task: Task, features: np.ndarray, model: State
+) -> Decider:
+    """The saved `model`'s learner, on other features."""
+    arrays = _read_arrays(folder / TRAINING_ROWS, description)
+    options = LearnerOptions.model_validate(description["options"])
+    owners, y = arrays["feature_of_column"], arrays["y"]
+    values = arrays["values"] if "values" in arrays else checked_csr(arrays, (len(y), len(owners)))
+    splits = []
+    if "first_fold" in arrays:
+        folds = Folds(arrays["fold_of_row"], arrays["first_fold"])
+        splits = [folds.split(fold) for fold in range(folds.n_folds)]
+    memory = description.get("memory_budget", DEFAULT_MEMORY_BUDGET)
+    matrix, weights, seed = (
+        FeatureMatrix(values, owners),
+        arrays.get("weights"),
+        description["seed"],
+    )
+    problem = Problem(matrix, y, task, splits, options.scoring, weights, seed, memory)
+    learner = make_learner(str(model["name"]), task, matrix.is_sparse, options)
+    learner = learner.with_parameters(json.loads(str(model["parameters"])))
+    return Decider.train(learner, problem.select(features), options)
 
 
 def _saved_size(description: dict[str, Any], wanted: int | None) -> int:
@@ -104,7 +117,7 @@ def _write_arrays(path: Path, arrays: dict[str, Any]) -> str:
 
 def _read_arrays(path: Path, description: dict[str, Any]) -> dict[str, np.ndarray]:
     with reading(path):
-        content = path.read_bytes()
+        content = current(path.parent, path.name).read_bytes()
         if hashlib.sha256(content).hexdigest() != description["checksums"][path.name]:
             raise ValueError(
                 f"it does not match {DESCRIPTION}; `swarm-ray resume` writes both anew"
@@ -112,16 +125,12 @@ def _read_arrays(path: Path, description: dict[str, Any]) -> dict[str, np.ndarra
         return dict(np.load(io.BytesIO(content), allow_pickle=False))
 
 
-def _matrix_arrays(matrix: FeatureMatrix) -> dict[str, np.ndarray]:
-    values, arrays = matrix.values, {"feature_of_column": matrix.column_owners()}
-    if not matrix.is_sparse:
+def _problem_arrays(problem: Problem) -> dict[str, np.ndarray]:
+    values = problem.matrix.values
+    arrays = {"y": problem.y, "feature_of_column": problem.matrix.column_owners()}
+    arrays |= vars(lay_out(problem.splits, problem.n_rows))
+    if problem.weights is not None:
+        arrays["weights"] = problem.weights
+    if not problem.matrix.is_sparse:
         return {"values": values, **arrays}
     return {"data": values.data, "indices": values.indices, "indptr": values.indptr, **arrays}
-
-
-def _matrix(arrays: dict[str, np.ndarray]) -> FeatureMatrix:
-    owners = arrays["feature_of_column"]
-    if "values" in arrays:
-        return FeatureMatrix(arrays["values"], owners)
-    values = checked_csr(arrays, (len(arrays["y"]), len(owners)))
-    return FeatureMatrix(values, owners)

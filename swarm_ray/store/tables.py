@@ -1,17 +1,19 @@
 """The CSV files of a run folder."""
 
 import csv
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.objective import Splits
-from swarm_ray.store.folder import FEATURES, FOLDS, HISTORY, reading
+from swarm_ray.store.atomic import current
+from swarm_ray.store.folder import FEATURES, FOLDS, HELD_OUT, HISTORY, reading
 from swarm_ray.store.spreadsheet import write_csv
 
 
-def write_features(folder: Path, features: list[dict[str, Any]]) -> None:
+def write_features(folder: Path, features: Sequence[Mapping[str, Any]]) -> None:
     rows = [{**each, "substitutes": "; ".join(each["substitutes"])} for each in features]
     _write_records(folder / FEATURES, rows)
 
@@ -21,7 +23,7 @@ def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
 
 
 def read_history(folder: Path) -> list[dict[str, Any]]:
-    with reading(folder / HISTORY), (folder / HISTORY).open(newline="") as file:
+    with reading(folder / HISTORY), current(folder, HISTORY).open(newline="") as file:
         rows = csv.DictReader(file)
         return [{key: float(value or "nan") for key, value in row.items()} for row in rows]
 
@@ -33,6 +35,11 @@ def write_folds(folder: Path, n_rows: int, search: Splits, outer: Splits) -> Non
         for number, folds in enumerate(_rounds(splits, n_rows), start=1):
             columns[f"{name}_{number}"] = [fold or None for fold in folds.tolist()]
     write_csv(folder / FOLDS, list(columns), zip(*columns.values(), strict=True))
+
+
+def write_held_out(folder: Path, columns: list[tuple[str, np.ndarray]]) -> None:
+    rows = zip(*(column.tolist() for _, column in columns), strict=True)
+    write_csv(folder / HELD_OUT, [name for name, _ in columns], rows)
 
 
 def _rounds(splits: Splits, n_rows: int) -> list[np.ndarray]:

@@ -1,9 +1,9 @@
 """Runs one cell from start to end, inside one worker. Its record is plain JSON data."""
 
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +11,17 @@ from swarm_ray.continuous import FunctionObjective, to_box
 from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.functions import BenchmarkFunction
-from swarm_ray.objective import Objective
-from swarm_ray.resampling.folds import stratified_folds
-from swarm_ray.search import Box, Point, SearchFactory, SubsetSpace
+from swarm_ray.learners import Learner
+from swarm_ray.problem import Problem
+from swarm_ray.procedure.folds import Folds
+from swarm_ray.procedure.inputs import Inputs
+from swarm_ray.procedure.selection import select_features
+from swarm_ray.progress.listener import Listener, Stages
+from swarm_ray.search import Point
 from swarm_ray.search.plugin import PluginSearch
-from swarm_ray.selection import plan_searches
 from swarm_ray.study.design import Cell
 from swarm_ray.study.held_out import score_held_out
-from swarm_ray.study.watcher import Watcher
-from swarm_ray.workflow.inputs import Inputs
-from swarm_ray.workflow.parts import Part, Parts
+from swarm_ray.study.watcher import Watcher, Watching
 
 Record = dict[str, Any]
 CURVE_POINTS = 101
@@ -41,6 +42,7 @@ class _Run:
     leaders: list[tuple[int, Point]]
     exceptions: list[str]
     seconds: float
+    level: Callable[[Any], Any] = np.asarray  # brings a score to the scale of an accuracy
 
     def leader_at(self, spent: int) -> Point:
         if spent >= self.outcome.evaluations or not self.leaders:
@@ -62,7 +64,7 @@ def run_cell(materials: Materials, cell: Cell) -> Record:
 
 
 def _function_record(cell: Cell, function: BenchmarkFunction) -> Record:
-    run = _search(cell, FunctionObjective(function, vectorized=True), to_box(function.bounds))
+    run = _minimise(cell, function)
     spent = _milestones(cell, CURVE_POINTS)
     return _common_fields([run]) | {
         "fitness": 0.0 - run.outcome.chosen.score,
@@ -72,17 +74,19 @@ def _function_record(cell: Cell, function: BenchmarkFunction) -> Record:
 
 def _subset_record(cell: Cell, materials: Materials) -> Record:
     inputs = materials.inputs[cell.subject.name]
-    with _inline_engine(cell) as engine:
-        made = Parts(inputs, cell.settings, engine)
+    made = Folds(inputs, cell.settings)
     # Search score and held-out score then describe the very same subsets.
-    parts = list(made.outer()) or [made.final]
-    runs = [_select(cell, part) for part in parts]
+    folds = list(made.outer()) or [made.final]
+    runs = [_select(cell, fold.problem, made.learner) for fold in folds]
     chosen = [run.outcome.chosen for run in runs]
     weight = cell.subject.settings.population.size_weight or 0
 
     def mean_fitness(scores: list[Any], sizes: list[Any]) -> Any:
-        shares = [size / part.matrix.n_features for size, part in zip(sizes, parts, strict=True)]
-        return ((1 - weight) * (1 - np.mean(scores, 0)) + weight * np.mean(shares, 0)).tolist()
+        levels = [run.level(score) for run, score in zip(runs, scores, strict=True)]
+        shares = [
+            size / fold.problem.matrix.n_features for size, fold in zip(sizes, folds, strict=True)
+        ]
+        return ((1 - weight) * (1 - np.mean(levels, 0)) + weight * np.mean(shares, 0)).tolist()
 
     scores, sizes = [point.score for point in chosen], [point.size for point in chosen]
     spent = _milestones(cell, CURVE_POINTS)
@@ -91,50 +95,48 @@ def _subset_record(cell: Cell, materials: Materials) -> Record:
         "fitness": mean_fitness(scores, sizes),
         "search_score": float(np.mean(scores)),
         "size": float(np.mean(sizes)),
-        "features": float(np.mean([part.matrix.n_features for part in parts])),
+        "features": float(np.mean([fold.problem.matrix.n_features for fold in folds])),
         "curve": {"spent": spent, "fitness": mean_fitness(*trails)},
         "selected": [
-            part.names(np.flatnonzero(point.candidate))
-            for part, point in zip(parts, chosen, strict=True)
+            fold.names(np.flatnonzero(point.candidate))
+            for fold, point in zip(folds, chosen, strict=True)
         ],
     }
-    if parts[0].held_out:
+    if folds[0].held_out:
         spent = _milestones(cell, materials.held_out_points)
         earlier = {at: [run.leader_at(at) for run in runs] for at in spent}
-        classes = inputs.classes + inputs.unseen_classes
         record["held_out"] = {
-            name: score_held_out(parts, chosen, earlier, classes, cell.settings, name)
+            name: score_held_out(folds, chosen, earlier, cell.settings, name)
             for name in dict.fromkeys([cell.classifier, *materials.also_assess_with])
         }
     return record
 
 
-def _select(cell: Cell, part: Part) -> _Run:
-    settings = cell.settings
-    splits = stratified_folds(part.y, settings.folds, cell.seed, part.groups)
-    problem = replace(part.problem(), splits=splits, protect_small_classes=False)
+def _select(cell: Cell, problem: Problem, learner: Learner) -> _Run:
+    watching, stages = Watching(cell.contender.build), Stages(Listener())
     with _inline_engine(cell) as engine:
-        started = time.perf_counter()
-        (plan,) = plan_searches([problem], settings, engine)
-        planning = time.perf_counter() - started
         # Loading a compiled kernel must not count against whichever algorithm comes first.
-        engine.evaluate(plan.job.objective, np.arange(part.matrix.n_features)[None] == 0)
-    space = cast(SearchFactory, plan.job.make_search).space
-    run = _search(cell, plan.job.objective, space)
-    return replace(run, seconds=run.seconds + planning)
+        engine.evaluate(learner.objective(problem.select(np.arange(1))), np.ones((1, 1), bool))
+        (selection,) = select_features(
+            [problem], learner, cell.settings, engine, stages, algorithm=watching
+        )
+    run = _as_run(selection.outcome, watching.latest)
+    return replace(
+        run, seconds=run.seconds + stages.seconds["Ranking"], level=selection.space.level
+    )
 
 
-def _search(cell: Cell, objective: Objective, space: SubsetSpace | Box) -> _Run:
-    settings, watchers = cell.settings, []
-
-    def make_search() -> Watcher:
-        watchers.append(Watcher(cell.contender.build(settings, space)))
-        return watchers[-1]
-
-    job = SearchJob("cell", objective, make_search, settings.evaluations, settings.stall)
+def _minimise(cell: Cell, function: BenchmarkFunction) -> _Run:
+    settings, watching = cell.settings, Watching(cell.contender.build)
+    make_search = partial(watching, settings, to_box(function.bounds))
+    objective = FunctionObjective(function, vectorized=True)
     with _inline_engine(cell) as engine:
-        (outcome,) = engine.run([job])
-    search = watchers[-1].search
+        job = SearchJob("cell", objective, make_search, settings.evaluations, settings.stall)
+        return _as_run(engine.run([job])[0], watching.latest)
+
+
+def _as_run(outcome: Outcome, watcher: Watcher) -> _Run:
+    search = watcher.search
     exceptions = []
     if outcome.stop == "time-limit":
         exceptions.append("was stopped by the time limit")
@@ -143,7 +145,7 @@ def _search(cell: Cell, objective: Objective, space: SubsetSpace | Box) -> _Run:
             exceptions.append("has its own start")
         if outcome.stop == "finished" and outcome.evaluations < search.planned_evaluations:
             exceptions.append("stopped before its budget was spent")
-    return _Run(outcome, watchers[-1].leaders, exceptions, outcome.seconds)
+    return _Run(outcome, watcher.leaders, exceptions, outcome.seconds)
 
 
 def _inline_engine(cell: Cell) -> Engine:

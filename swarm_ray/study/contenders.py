@@ -21,6 +21,7 @@ _SHARED_RULES = (
     "evaluations",
     "stall",
     "max_features",
+    "min_features",
     "keep",
     "ranked_start",
     "prefilter",

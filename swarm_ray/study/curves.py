@@ -14,7 +14,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from swarm_ray.report.plots import new_axes
 from swarm_ray.study.results import Results
 
-_F1 = {"micro_f1": "micro-F1", "macro_f1": "macro-F1"}
+# With one label for each row, the micro-averaged F1 is the accuracy.
+_HELD_OUT = {"accuracy": "micro-F1", "macro_f1": "macro-F1", "r2": "R²"}
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,9 @@ def charts(results: Results, subject: str, classifier: str) -> Iterator[Chart]:
     if groups:
         yield chart("fitness", "fitness", None)
     for judge in results.judges(subject, classifier) if results.study.file.held_out_points else ():
-        for key, name in _F1.items():
-            yield chart(f"held-out {name} with {judge}", key, judge)
+        measured = next(iter(groups.values()))[0]["held_out"][judge]["curve"]
+        for key in filter(measured.__contains__, _HELD_OUT):
+            yield chart(f"held-out {_HELD_OUT[key]} with {judge}", key, judge)
 
 
 def plot(chart: Chart, results: Results) -> Figure:

@@ -94,7 +94,7 @@ def _design(file: StudyFile, path: Path) -> Study:
             function = benchmark_function(name, dimensions, shifted)
             subjects.append(Subject(label, function, _with_budget(settings)))
     contenders = [_contender(entry, folder, bool(file.functions)) for entry in file.algorithms]
-    classifiers = [""] if file.functions else file.classifiers or [settings.classifier]
+    classifiers = [""] if file.functions else file.classifiers or [_default_learner(settings)]
     _refuse_twins("data set", (subject.name for subject in subjects))
     _refuse_twins("algorithm", (contender.name for contender in contenders))
     _refuse_twins("classifier", classifiers)
@@ -116,14 +116,20 @@ def _design(file: StudyFile, path: Path) -> Study:
     return Study(title, text, file, measure, settings, cells, list(dict.fromkeys(inputs)))
 
 
-def _measure(file: StudyFile, subjects: list[Subject], scoring: str) -> str:
+def _default_learner(settings: Settings) -> str:
+    """All algorithms must score subsets alike, and for all but `guided`, `auto` is `knn`."""
+    name = settings.regressor or settings.classifier
+    return "knn" if name == "auto" else name
+
+
+def _measure(file: StudyFile, subjects: list[Subject], scoring: str | None) -> str:
     """Held-out rows decide if every set has them, by the measure nearest to the scoring."""
     if file.functions:
         possible = ["fitness"]
     else:
         possible = ["fitness", "search_score", "size"]
         if all(subject.settings.assess != "none" for subject in subjects):
-            nearest = {"balanced_accuracy": scoring, "f1_macro": "macro_f1"}.get(scoring)
+            nearest = {"balanced_accuracy": scoring, "f1_macro": "macro_f1"}.get(scoring or "")
             possible = [nearest or "accuracy", *get_args(Measure)]
     if file.rank_by and file.rank_by not in possible:
         raise InputError(

@@ -5,40 +5,42 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.assess.classes import class_scores
 from swarm_ray.config import Settings
-from swarm_ray.learners import fit_classifier
+from swarm_ray.learners import make_learner
+from swarm_ray.learners.decision import Decider
+from swarm_ray.procedure.assessment import Evidence, TestedFold, known
+from swarm_ray.procedure.folds import Fold
+from swarm_ray.procedure.predictions import SELECTED, Tested
 from swarm_ray.search import Point
-from swarm_ray.workflow.parts import Part
 
 
 def score_held_out(
-    parts: list[Part],
+    folds: list[Fold],
     chosen: list[Point],
     earlier: dict[int, list[Point]],
-    classes: list[str],
     settings: Settings,
-    classifier: str,
+    learner_name: str,
 ) -> dict[str, Any]:
-    """Scores of the `chosen` subsets, one for each part, over all parts' held-out rows together.
+    """Scores of the `chosen` subsets, one for each fold, over all folds' held-out rows together.
 
-    `earlier` holds the best subsets after so many evaluations, for the F1 curves.
+    `earlier` holds the best subsets after so many evaluations, for the curves.
     """
-    settings = settings.model_copy(update={"classifier": classifier})
-    held_out = [(part, part.held_out) for part in parts if part.held_out]
-    tests = [part.encoder.transform(rows.dataset) for part, rows in held_out]
-    truth = np.concatenate([rows.y for _, rows in held_out])
+    first = folds[0].problem
+    learner = make_learner(learner_name, first.task, first.matrix.is_sparse, settings)
+    tests = [fold.test_matrix() for fold in folds]
 
     @cache
-    def predict(at: int, subset: Point) -> np.ndarray:
-        part, mask = parts[at], subset.candidate
-        fitted = fit_classifier(part.matrix.select(mask), part.y, settings, settings.seed)
-        return fitted.predict(tests[at].select(mask).values)
+    def test(at: int, subset: Point) -> TestedFold:
+        problem = folds[at].problem.select(np.flatnonzero(subset.candidate))
+        decider = Decider.train(learner.tuned(problem), problem, settings)
+        answer = decider.predict(tests[at].select(subset.candidate).values)
+        return folds[at].tested([], {SELECTED: Tested(answer, subset.size)})
 
-    def score(subsets: list[Point]) -> dict[str, Any]:
-        predicted = [predict(at, subset) for at, subset in enumerate(subsets)]
-        return class_scores(truth, np.concatenate(predicted), classes)
+    def evidence(subsets: list[Point]) -> Evidence:
+        return Evidence(first.task, "study", [test(*each) for each in enumerate(subsets)])
 
-    trail = [score(subsets) for subsets in earlier.values()]
-    curve = {key: [each[key] for each in trail] for key in ("micro_f1", "macro_f1")}
-    return score(chosen) | {"curve": {"spent": list(earlier), **curve}}
+    trail = [evidence(subsets).figures(SELECTED) for subsets in earlier.values()]
+    final = evidence(chosen)
+    curve = {key: [each[key] for each in trail] for key in first.task.figures}
+    score = known(final.score(first.metric, SELECTED))
+    return final.details(SELECTED) | {"score": score, "curve": {"spent": list(earlier), **curve}}

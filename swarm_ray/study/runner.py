@@ -5,25 +5,24 @@ import json
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from swarm_ray import __version__, features
+from swarm_ray import __version__
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.loading import PATH_SETTINGS, validate
 from swarm_ray.engine import Engine, Progress
+from swarm_ray.procedure.inputs import Inputs
+from swarm_ray.progress.listener import Listener
+from swarm_ray.runs import reading
 from swarm_ray.store.checkpoint import Checkpoint
 from swarm_ray.store.folder import locked
 from swarm_ray.study.cell import Materials, Record, run_cell
 from swarm_ray.study.design import Cell, Study, load_study
 from swarm_ray.study.folder import CELLS, refuse_foreign
 from swarm_ray.study.results import Results
-from swarm_ray.workflow.inputs import Inputs, reading
-from swarm_ray.workflow.listener import Listener
 
 # These say where the data is or where the work runs, and cannot change a cell's result.
 _NOT_IN_KEY = {*PATH_SETTINGS, *EngineOptions.model_fields} - {"time_limit"}
@@ -78,10 +77,7 @@ def _materials(
     extracted = {}
     for name, settings in {cell.subject.name: cell.subject.settings for cell in cells}.items():
         if read := inputs.get(name):
-            extract = partial(features.extract, options=settings, map_tasks=engine.map)
-            train = replace(read.train, dataset=extract(read.train.dataset))
-            test = read.test and replace(read.test, dataset=extract(read.test.dataset))
-            extracted[name] = replace(read, train=train, test=test)
+            extracted[name] = read.extracted(settings, engine.map)
     return Materials(extracted, list(study.file.also_assess_with), study.file.held_out_points)
 
 

@@ -1,5 +1,8 @@
 """Looks over a search's shoulder."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from swarm_ray.objective import Scores
@@ -37,3 +40,16 @@ class Watcher(Search):
 
     def close(self) -> None:
         self.search.close()
+
+
+class Watching:
+    """An algorithm whose searches are watched. `latest` is the one that it made last."""
+
+    latest: Watcher
+
+    def __init__(self, algorithm: Callable[[Any, Any], Search]) -> None:
+        self._algorithm = algorithm
+
+    def __call__(self, options: Any, space: Any) -> Watcher:
+        self.latest = Watcher(self._algorithm(options, space))
+        return self.latest

@@ -1,1 +1,7 @@
-"""Classification and regression: targets and metrics."""
+"""What is predicted, classes or a quantity, and how predictions of it are scored."""
+
+from swarm_ray.tasks.base import Prediction, Task
+from swarm_ray.tasks.classification import Classification
+from swarm_ray.tasks.regression import Regression
+
+__all__ = ["Classification", "Prediction", "Regression", "Task"]

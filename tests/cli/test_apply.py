@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from swarm_ray.cli.terminal import printable
+from swarm_ray.progress.display import printable
 from tests.command import read_table, swarm_ray
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"

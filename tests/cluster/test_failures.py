@@ -42,7 +42,7 @@ def test_a_job_outlives_its_submitter_a_lost_node_and_a_stop(laptop, cluster, ne
     wait_until(lambda: subsets_scored() > before, "more progress")
 
     # A shell between Ray and the job would die first, and leave an orphan that Ray waits for.
-    assert sum("jobs.entry" in line for line in network.hosts["head"].command_lines()) == 1
+    assert sum("cluster.entry" in line for line in network.hosts["head"].command_lines()) == 1
     assert "has stopped" in laptop.run("jobs", "stop", job).stdout
     assert not any("swarm_ray" in line for line in network.hosts["head"].command_lines())
     assert json.loads(laptop.run("jobs", "status", job, "--json").stdout)["state"] == "stopped"

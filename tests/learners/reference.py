@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import KFold, cross_val_score
 
-from swarm_ray.learners import build_objective
+from benchmarks.problems import build_objective
 from swarm_ray.matrix import FeatureMatrix
 
 

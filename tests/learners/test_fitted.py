@@ -8,19 +8,22 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
-from swarm_ray.config.classifiers import ClassifierOptions
-from swarm_ray.learners import fit_classifier, load_classifier
+from benchmarks.problems import fit_learner
+from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.knn import classifier
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.reference import objective_for, random_corpus, random_table, shuffled_folds
 
 
 def saved_and_loaded(X, y, seed=0, **settings):
-    fitted = fit_classifier(FeatureMatrix(X), y, ClassifierOptions(**settings), seed)
+    fitted = fit_learner(
+        FeatureMatrix(X), y, LearnerOptions(**{"classifier": "knn"} | settings), seed
+    )
     file = io.BytesIO()
     np.savez(file, **fitted.state())
     file.seek(0)
-    return load_classifier(dict(np.load(file, allow_pickle=False)))
+    return FittedLearner.load(dict(np.load(file, allow_pickle=False)))
 
 
 @pytest.mark.parametrize(
@@ -44,9 +47,11 @@ def test_a_loaded_model_predicts_as_scikit_learn_does(make, settings, twin, monk
     pipeline = make_pipeline(Normalizer() if sparse.issparse(X) else StandardScaler(), twin)
     pipeline.fit(X[:100], y[:100])
     model = saved_and_loaded(X[:100], y[:100], **settings)
-    assert (model.predict(X[100:]) == pipeline.predict(X[100:])).all()
-    np.testing.assert_allclose(model.scores(X[100:]), pipeline.predict_proba(X[100:]), atol=1e-5)
-    assert model.predict(X[:0]).shape == (0,)
+    assert (model.predict(X[100:]).predicted == pipeline.predict(X[100:])).all()
+    np.testing.assert_allclose(
+        model.predict(X[100:]).scores, pipeline.predict_proba(X[100:]), atol=1e-5
+    )
+    assert model.predict(X[:0]).predicted.shape == (0,)
 
 
 @pytest.mark.parametrize("make", [random_table, random_corpus])
@@ -54,21 +59,21 @@ def test_tied_neighbours_go_by_the_seed_whatever_else_is_predicted(make):
     X, y = make(1, n_rows=200)
     X = X[:, :2].sign() if sparse.issparse(X) else np.sign(X[:, :2])
     model = saved_and_loaded(X, y)
-    one_by_one = np.vstack([model.scores(X[[row]]) for row in range(20)])
-    assert (model.scores(X)[:20] == one_by_one).all()
-    assert (saved_and_loaded(X, y, seed=1).scores(X) != model.scores(X)).any()
+    one_by_one = np.vstack([model.predict(X[[row]]).scores for row in range(20)])
+    assert (model.predict(X).scores[:20] == one_by_one).all()
+    assert (saved_and_loaded(X, y, seed=1).predict(X).scores != model.predict(X).scores).any()
 
 
 def test_a_wild_value_still_gets_probabilities():
     X, y = random_table(2, n_columns=3)
     X[:, 2] = 0
-    scores = saved_and_loaded(X, y).scores(np.array([[1e200, 0, 0], [0, 0, -1e25]]))
+    scores = saved_and_loaded(X, y).predict(np.array([[1e200, 0, 0], [0, 0, -1e25]])).scores
     np.testing.assert_allclose(scores.sum(axis=1), 1)
 
 
 def test_fewer_rows_than_neighbours():
     model = saved_and_loaded(np.array([[0.0], [1], [5]]), np.array([0, 1, 1]))
-    np.testing.assert_allclose(model.scores(np.array([[0.0]])), [[1 / 3, 2 / 3]])
+    np.testing.assert_allclose(model.predict(np.array([[0.0]])).scores, [[1 / 3, 2 / 3]])
 
 
 @pytest.mark.parametrize("name", ["knn", "nb", "svm"])
@@ -76,8 +81,8 @@ def test_an_empty_document_gets_the_commonest_class_of_the_empty_training_rows(n
     y = np.repeat([0, 1, 2, 0], [60, 40, 15, 5])
     X = sparse.csr_array(np.repeat([[1.0, 0], [0, 1], [0, 0]], [60, 40, 20], axis=0))
     model = saved_and_loaded(X, y, classifier=name)
-    assert model.predict(X[[0, 60, 100]]).tolist() == [0, 1, 2]
-    assert saved_and_loaded(X[:100], y[:100], classifier=name).predict(X[[100]]) == 0
+    assert model.predict(X[[0, 60, 100]]).predicted.tolist() == [0, 1, 2]
+    assert saved_and_loaded(X[:100], y[:100], classifier=name).predict(X[[100]]).predicted == 0
 
     splits = shuffled_folds(y)
     scores = objective_for(X, y, name, splits).evaluate(np.array([[True, True], [True, False]]))

@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from benchmarks.problems import fit_learner
 from swarm_ray.config import Settings
-from swarm_ray.learners import fit_classifier, load_classifier
+from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 
 
 @pytest.mark.parametrize("name", ["knn", "svm"])
 def test_a_stored_model_cannot_point_outside_its_columns(name):
     values = sparse.random(30, 20, 0.2, format="csr", random_state=0)
-    model = fit_classifier(FeatureMatrix(values), np.arange(30) % 2, Settings(classifier=name), 0)
+    model = fit_learner(FeatureMatrix(values), np.arange(30) % 2, Settings(classifier=name), 0)
     state = model.state()
     with pytest.raises(ValueError, match="indices"):
-        load_classifier(state | {"model.indices": state["model.indices"] + 20})
+        FittedLearner.load(state | {"model.indices": state["model.indices"] + 20})

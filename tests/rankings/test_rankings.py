@@ -8,9 +8,10 @@ from scipy import sparse
 from sklearn.feature_selection import f_classif, mutual_info_classif
 from sklearn.linear_model import Ridge
 
+from benchmarks.problems import problem_of, rank
 from swarm_ray import rankings
 from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.rankings import FILTERS, MODELS, rank
+from swarm_ray.rankings import FILTERS, MODELS
 from swarm_ray.rankings.columns import standardised
 from swarm_ray.rankings.filters import information_gain
 from swarm_ray.rankings.ridge import ridge_order
@@ -94,7 +95,9 @@ def test_any_small_input_gives_each_feature_one_place(seed):
     values[:, 0] *= seed % 2
     owners = np.cumsum(rng.integers(2, size=n_columns) * (np.arange(n_columns) > 0))
     matrix = FeatureMatrix(sparse.csr_matrix(values) if seed % 3 == 0 else values, owners)
-    for order in rankings.rank_all(EVERY, matrix, rng.choice(list("abc"), n_rows), seed).values():
+    for order in rankings.rank_all(
+        EVERY, problem_of(matrix, rng.choice(list("abc"), n_rows), seed=seed)
+    ).values():
         assert sorted(order) == list(range(matrix.n_features))
 
 
@@ -110,7 +113,7 @@ def test_models_rank_a_sample_of_many_rows(monkeypatch):
     monkeypatch.setattr(rankings, "MOST_CELLS", 8000)
     values, y = planted(2000)
     y[-1] = 2  # a class that a plain sample would lose
-    for order in rankings.rank_all(list(MODELS), FeatureMatrix(values), y).values():
+    for order in rankings.rank_all(list(MODELS), problem_of(values, y)).values():
         assert set(order[:3]) == {5, 11, 17}
 
 
@@ -118,7 +121,9 @@ def test_a_million_sparse_features():
     counts, y = documents()
     wide = sparse.hstack([sparse.csr_matrix((300, 10**6)), counts], format="csr")
     matrix = FeatureMatrix(wide)
-    for order in rankings.rank_all(rankings.suited_names(matrix), matrix, y).values():
+    for order in rankings.rank_all(
+        rankings.suited_names(problem_of(matrix, y)), problem_of(matrix, y)
+    ).values():
         assert set(order[:3] - 10**6) == {0, 10, 20}
 
 
@@ -128,7 +133,9 @@ import sys, numpy as np
 from swarm_ray import rankings
 from swarm_ray.matrix import FeatureMatrix
 matrix = FeatureMatrix(np.random.default_rng(0).normal(size=(30, 5)))
-rankings.rank_all(rankings.suited_names(matrix), matrix, np.arange(30) % 2)
+from benchmarks.problems import problem_of
+problem = problem_of(matrix, np.arange(30) % 2)
+rankings.rank_all(rankings.suited_names(problem), problem)
 sys.exit("sklearn" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -138,6 +145,6 @@ sys.exit("sklearn" in sys.modules)
 def test_ranking_some_rows_is_ranking_a_copy_of_them(make):
     values, y = make()
     rows = np.sort(np.random.default_rng(0).permutation(len(y))[:150])
-    in_place = rankings.rank_all(EVERY, FeatureMatrix(values), y, rows=rows)
-    copied = rankings.rank_all(EVERY, FeatureMatrix(values[rows]), y[rows])
+    in_place = rankings.rank_all(EVERY, problem_of(values, y), rows=rows)
+    copied = rankings.rank_all(EVERY, problem_of(values[rows], y[rows]))
     assert all(np.array_equal(in_place[name], copied[name]) for name in EVERY)

@@ -3,9 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
-from swarm_ray import load_run
+from swarm_ray import load_run, select
 from swarm_ray.report import plots
-from swarm_ray.report.run import write_report
 from tests import samples
 from tests.command import run, write_table
 
@@ -49,18 +48,12 @@ def test_the_page_fits_fetches_nothing_and_keeps_text_as_text(folder, browser, w
     assert label.evaluate("element => getComputedStyle(element).direction") == "rtl"
 
 
-def test_a_huge_result_gives_a_small_page(folder, tmp_path):
-    saved = load_run(folder)
-    result, held_out = saved.result, saved.result["held_out"]
-    result["features"] = result["features"][:1] * 20_000
-    scores = held_out["per_class"][PERSIAN]
-    held_out["per_class"] = {f"class {number}": scores for number in range(100)}
-    held_out["confusion"] = np.eye(100, dtype=int).tolist()
-    shutil.copy(folder / "config.toml", tmp_path)
-    write_report(tmp_path, result, saved.history)
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+def test_many_classes_give_a_small_page():
+    y = np.arange(240) % 30
+    values = np.random.default_rng(0).normal(size=(240, 2)) + y[:, None]
+    page = select(values, y, classifier="knn", assess="holdout")._repr_html_()
+    assert "Confusion matrix" in page and "id=&quot;confusion" not in page
     assert len(page) < 500_000
-    assert "of 20,000 are shown" in page and "class 99" in page
 
 
 def test_plots_are_callable_on_a_saved_run(folder):

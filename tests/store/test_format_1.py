@@ -29,10 +29,14 @@ def test_it_predicts_what_it_did(folder):
 
 
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
-def test_it_resumes_to_the_result_of_an_unbroken_run(folder, tmp_path):
-    copy = shutil.copytree(folder, tmp_path / "run")
-    done = swarm_ray("resume", copy, "--data", data_of(folder), "--json")
-    unbroken = run(data_of(folder), tmp_path / "new", "--config", folder / "config.toml")
+def test_resume_keeps_its_result_or_extends_it_as_an_unbroken_run_would(folder, tmp_path):
+    copy, data = shutil.copytree(folder, tmp_path / "run"), data_of(folder)
+    stored = load_run(folder).result
+    done = swarm_ray("resume", copy, "--data", data, "--evaluations", 1, "--json")
+    assert json.loads(done.out) == stored
+    (copy / "result.json").unlink()
+    done = swarm_ray("resume", copy, "--data", data, "--json")
+    unbroken = run(data, tmp_path / "new", "--config", folder / "config.toml")
     assert [json.loads(done.out)[key] for key in ("selected", "held_out")] == [
         unbroken[key] for key in ("selected", "held_out")
     ]

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from swarm_ray.progress.listener import Listener
 from swarm_ray.study.runner import run_study
-from swarm_ray.workflow.listener import Listener
 
 
 def write_table(path, seed, rows=60, classes=("no", "yes")):

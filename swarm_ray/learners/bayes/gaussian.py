@@ -10,10 +10,11 @@ from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training
 from swarm_ray.learners.bayes.posterior import log_shares, parts, posterior, record
+from swarm_ray.learners.compiled import CompiledLearner
 
 
 @dataclass(frozen=True)
-class GaussianBayes:
+class GaussianBayes(CompiledLearner):
     var_smoothing: float
     # Stands in for the largest variance where every column is constant, so that the priors decide.
     # scikit-learn has none: its likelihoods are then NaN, and the first class wins.

@@ -14,6 +14,7 @@ from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State,
 from swarm_ray.learners.bayes.logs import WIDTH
 from swarm_ray.learners.bayes.posterior import log_shares, parts, posterior, record
 from swarm_ray.learners.bayes.term_counts import joint_log_likelihoods
+from swarm_ray.learners.compiled import CompiledLearner
 
 
 def _as_counts(values: Any, signed: np.ndarray) -> Any:
@@ -29,7 +30,7 @@ def _signed_columns(values: Any) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class MultinomialBayes:
+class MultinomialBayes(CompiledLearner):
     alpha: float
 
     name = "nb"

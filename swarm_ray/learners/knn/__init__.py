@@ -3,7 +3,7 @@
 from numbers import Integral
 from typing import Any
 
-from swarm_ray.config.classifiers import ClassifierOptions
+from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.learners.base import NoFastPath, State, require_defaults
 from swarm_ray.learners.knn.classifier import Knn, KnnModel
 from swarm_ray.matrix import checked_csr
@@ -18,7 +18,7 @@ _METRICS: dict[tuple[str, int | None], str] = {
 }
 
 
-def from_options(options: ClassifierOptions, sparse: bool) -> Knn:
+def from_options(name: str, options: LearnerOptions, sparse: bool) -> Knn:
     knn = options.knn
     automatic = "cosine" if sparse else "euclidean"
     return Knn(knn.neighbors, knn.weights, automatic if knn.metric == "auto" else knn.metric)

@@ -9,6 +9,7 @@ import numpy as np
 from swarm_ray.kernels.folds import TRAIN_ONLY, UNUSED, Folds
 from swarm_ray.kernels.jit import readonly
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training
+from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.knn.parents import Parents
 from swarm_ray.learners.knn.spaces import make_space, require_float32_range
 from swarm_ray.learners.knn.vote import vote
@@ -19,7 +20,7 @@ PREDICTION_ROWS = 16_384
 
 
 @dataclass(frozen=True)
-class Knn:
+class Knn(CompiledLearner):
     neighbors: int
     weights: str
     metric: str
@@ -27,6 +28,7 @@ class Knn:
 
     name = "knn"
     has_probabilities = True
+    ranking = "neighbors"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -36,6 +38,10 @@ class Knn:
     def power(self) -> float:
         """Turns a distance as the kernels find it (squared, if Euclidean) into a vote."""
         return 0.0 if self.weights == "uniform" else 0.5 if self.metric == "euclidean" else 1.0
+
+    def score_weight(self, n_rows: int) -> float:
+        """The share of the votes can stand in for accuracy, which pays on few rows."""
+        return 0 if n_rows < 2000 else 0.5
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None

@@ -1,4 +1,4 @@
-"""`linear-svm` and `logistic` as tuned classifiers.
+"""`linear-svm` and `logistic` as compiled learners.
 
 They are scikit-learn's `LinearSVC` (squared hinge, one against the rest) and `LogisticRegression`
 (multinomial), solved to convergence.
@@ -10,10 +10,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from swarm_ray.config.classifiers import ClassifierOptions
+from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import UNUSED, Folds
 from swarm_ray.kernels.simd import LANES
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, Training, require_defaults
+from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.linear.descent import COLUMN_ARRAYS, ROW_ARRAYS, Loss, descend, padded_width
 from swarm_ray.learners.linear.design import design_of
 from swarm_ray.learners.linear.model import ABSENT, LinearModel, class_scores
@@ -24,19 +25,22 @@ MOST_PROBLEMS = 128  # classes times folds; more than this no longer fit the cac
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(CompiledLearner):
     name: Loss
     c: float = 1.0
     class_weight: ClassWeight = field(default_factory=ClassWeight)
     tolerance: float = 3e-4  # on the change in scores
 
     @property
-    def has_probabilities(self) -> bool:
+    def has_probabilities(self) -> bool:  # type: ignore[override]
         return self.name == "logistic"
 
     @property
     def parameters(self) -> dict[str, Any]:
         return {"C": self.c, "class_weight": self.class_weight.setting}
+
+    def cost(self, n_rows: int, n_classes: int) -> float:
+        return max(10, n_classes)
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
@@ -122,9 +126,9 @@ class LinearValidator:
             out.credit[at] = credit_for((own - scores.max(axis=1)) / 2)
 
 
-def from_options(options: ClassifierOptions, sparse: bool) -> Linear:
+def from_options(name: str, options: LearnerOptions, sparse: bool) -> Linear:
     weight = ClassWeight("balanced" if options.linear.balanced else None)
-    return Linear(cast(Loss, options.classifier), options.linear.c, weight)
+    return Linear(cast(Loss, name), options.linear.c, weight)
 
 
 def from_estimator(estimator: Any) -> Linear:

@@ -1,13 +1,14 @@
-"""The SVM as a tuned classifier, from settings or in place of an `SVC`."""
+"""The SVM as a compiled learner, from settings or in place of an `SVC`."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from swarm_ray.config.classifiers import ClassifierOptions
+from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import TRAIN_ONLY, Folds
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
+from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.margins import ClassWeight, positive
 from swarm_ray.learners.svm.model import SvmModel
 from swarm_ray.learners.svm.trainer import SvmSettings, Trainer
@@ -19,10 +20,10 @@ WITHOUT_EFFECT = ("cache_size", "shrinking", "random_state", "degree", "coef0")
 
 
 @dataclass(frozen=True)
-class Svm:
+class Svm(CompiledLearner):
     settings: SvmSettings
-    name: ClassVar[str] = "svm"
-    has_probabilities: ClassVar[bool] = False
+    name = "svm"
+    has_probabilities = False
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -30,6 +31,9 @@ class Svm:
         gamma = {"gamma": settings.gamma} if settings.kernel == "rbf" else {}
         weight = settings.class_weight.setting
         return {"kernel": settings.kernel, "C": settings.c, **gamma, "class_weight": weight}
+
+    def cost(self, n_rows: int, n_classes: int) -> float:
+        return max(10, n_classes)
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
@@ -54,7 +58,7 @@ class Svm:
         )
 
 
-def from_options(options: ClassifierOptions, sparse: bool) -> Svm:
+def from_options(name: str, options: LearnerOptions, sparse: bool) -> Svm:
     svm = options.svm
     weight = ClassWeight("balanced" if svm.balanced else None)
     return Svm(SvmSettings(svm.kernel, svm.c, svm.gamma, weight))

@@ -6,7 +6,7 @@ import numpy as np
 
 FEWEST_ROWS_FOR_STEPS = 400  # on fewer, steps fit the noise of the folds
 ROWS_IN_TRIALS = 12_500  # over all trials, of which each judges a fifth
-UNFLATTERED = 100  # rows for each feature, from which a ranking cannot fit their noise
+ROWS_WITHOUT_BIAS = 100  # rows for each feature, from which a ranking cannot fit their noise
 MOST_DOCUMENTS_FOR_TRIALS = 1000  # on more, accuracy is the same without them
 MOST_MOVES = 2000
 LARGEST_START = 100  # features. Among more, what one of them changes is lost in the noise
@@ -42,13 +42,13 @@ class Effort:
 
 
 def useful_trials(n_rows: int, n_features: int, is_text: bool) -> int:
-    if n_rows > (MOST_DOCUMENTS_FOR_TRIALS if is_text else UNFLATTERED * n_features):
+    if n_rows > (MOST_DOCUMENTS_FOR_TRIALS if is_text else ROWS_WITHOUT_BIAS * n_features):
         return 0
     return -(-ROWS_IN_TRIALS // n_rows)
 
 
 def default_moves(n_rows: int, cost: float) -> int:
-    """`cost` is that of scoring a subset, as a multiple of the tuned KNN's."""
+    """`cost` is that of scoring a subset, as a multiple of the compiled KNN's."""
     if n_rows < FEWEST_ROWS_FOR_STEPS:
         return 0
     return int(min(n_rows, MOST_MOVES / cost**0.5, PAIRS_OF_ROWS / cost / n_rows**2))
@@ -59,7 +59,7 @@ def ladder(smallest: int, largest: int, cost: float) -> np.ndarray:
     top, ratio = min(largest, LONGEST_PREFIX), 1.3 if cost <= 10 else 1.7
     rungs = np.round(ratio ** np.arange(30)).astype(int)
     sizes = np.unique([smallest, *rungs[rungs * 1.1 < top], top, largest])
-    return sizes[sizes <= largest]
+    return sizes[(smallest <= sizes) & (sizes <= largest)]
 
 
 def _thinned(sizes: np.ndarray, count: int) -> np.ndarray:

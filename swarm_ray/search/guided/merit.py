@@ -1,5 +1,6 @@
 """What `guided` maximises."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +18,13 @@ class Merit:
     score_weight: float
     size_penalty: float
     n_rows: int
+    level: Callable[[np.ndarray], np.ndarray] = np.asarray  # brings a score to the unit scale
 
     def by_fold(self, scores: Scores) -> np.ndarray:
-        return self.score_weight * scores.folds + (1 - self.score_weight) * scores.smooth_folds
+        return (
+            self.score_weight * self.level(scores.folds)
+            + (1 - self.score_weight) * scores.smooth_folds
+        )
 
     def standard_error(self, level: float | np.ndarray) -> np.ndarray:
         return np.sqrt(np.maximum(level * (1 - level), 0.01) / self.n_rows)

@@ -33,12 +33,12 @@ class GuidedSearch(RoundSearch):
         n_rows = max(int(space.class_counts.sum()), 1)
         weight, moves = self.options.score_weight, self.options.moves
         weight = known.score_weight if weight is None else weight
-        self._merit = Merit(weight, self.options.size_penalty, n_rows)
+        self._merit = Merit(weight, self.options.size_penalty, n_rows, space.level)
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
         effort = Effort(
             len(rankings),
-            ladder(0 if len(space.keep) else 1, space.room, known.cost),
+            ladder(space.fewest, space.room, known.cost),
             len(known.trials),
             default_moves(n_rows, known.cost) if moves is None else moves,
         ).within(options.evaluations)
@@ -63,7 +63,7 @@ class GuidedSearch(RoundSearch):
         by_fold = self._merit.by_fold(scores)
         curves = by_fold.mean(axis=1)
         if self._trials:
-            curves -= yield from self._flattery(by_fold)
+            curves -= yield from self._selection_bias(by_fold)
         if np.isnan(curves).all():
             return
         votes = self._votes(curves)
@@ -71,10 +71,11 @@ class GuidedSearch(RoundSearch):
         bits, own = prefixes[best], scores[best : best + 1]
         self._settle_on(bits, own)
         joined = consensus(prefixes, votes, self._order, self.space.room)
-        if self._may_vote and joined.any() and (joined != bits).any():
+        if self._may_vote and joined.sum() >= max(self.space.fewest, 1) and (joined != bits).any():
             masks = self.space.masks(joined[None])
             theirs = yield masks
-            # It must prove itself: it may be only larger, or lack each of several twins.
+            # Keep the voted subset only if it scores higher: voting can add useless features, or
+            # drop all of a correlated group.
             if self._answer and self.merit(masks, theirs)[0] > self._answer.merit:
                 bits, own = joined, theirs
                 self._settle_on(bits, own)
@@ -100,7 +101,7 @@ class GuidedSearch(RoundSearch):
             row[slice(None) if size == len(row) else ranking[:size]] = True
         return bits
 
-    def _flattery(self, by_fold: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
+    def _selection_bias(self, by_fold: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
         """How much better each prefix does on some folds if its ranking was fitted on them."""
         self.generation += 1
         gaps = []

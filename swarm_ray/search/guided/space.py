@@ -1,7 +1,7 @@
 """What `guided` knows of a problem beyond what other algorithms do.
 
-A ranking fitted on all rows has seen every fold, which flatters its prefixes in cross-validation,
-and most of all those of the ranking that overfits most. A trial refits the rankings without some
+A ranking fitted on all rows has seen every fold, so cross-validation overrates its top-k subsets,
+most of all those of the ranking that overfits most. A trial refits the rankings without some
 folds, so that those folds can judge them fairly.
 """
 
@@ -22,7 +22,7 @@ class Trial:
 @dataclass(frozen=True)
 class GuidedSpace(SubsetSpace):
     trials: tuple[Trial, ...] = ()
-    cost: float = 1  # of scoring a subset, as a multiple of the tuned KNN's
+    cost: float = 1  # of scoring a subset, as a multiple of the compiled KNN's
     score_weight: float = 0  # the score's share of the merit, unless a setting gives it
     favourite: str | None = None  # the ranking that works as the classifier does
 

@@ -71,7 +71,7 @@ class Stepper:
         drops, adds = due[bits[due]], due[~bits[due]]
         # A full subset takes newcomers in place of its weakest member.
         leaving = self._by_gain(bits)[: int(len(adds) > 0 and bits.sum() == self._room)]
-        can_drop = bits.sum() + self._n_kept > 1
+        can_drop = bits.sum() > self._space.fewest
         drops = np.concatenate([leaving, np.setdiff1d(drops, leaving)]) if can_drop else drops[:0]
         tried = yield from self._try([*drops[:, None], *(np.append(leaving, add) for add in adds)])
         without_leaver = tried[0] if can_drop and len(leaving) else self.current
@@ -87,7 +87,7 @@ class Stepper:
     def _try(self, flips: list[np.ndarray]) -> Generator[np.ndarray, Scores, list[Subset]]:
         batch = _flipped(self.current.bits, flips)
         sizes = batch.sum(axis=1)
-        batch = batch[(sizes <= self._room) & (sizes + self._n_kept > 0)][: self._moves_left]
+        batch = batch[(sizes <= self._room) & (sizes >= self._space.fewest)][: self._moves_left]
         self._moves_left -= len(batch)
         if not len(batch):
             return []

@@ -7,9 +7,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize, scale
 from sklearn.svm import LinearSVC
 
-from swarm_ray.config.classifiers import ClassifierOptions
-from swarm_ray.learners.build import build_objective
-from swarm_ray.learners.fitted import fit_classifier, load_classifier
+from benchmarks.problems import build_objective, fit_learner
+from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs
 
@@ -81,16 +81,16 @@ def test_the_name_scores_a_mask_and_saves_a_model_as_scikit_learn_would(name, ki
         filled = values[:, mask].getnnz(axis=1) > 0
         values, y = values[filled], y[filled]
     prepared = (normalize if kind == "sparse" else scale)(values[:, mask])
-    splits, options = five_folds(y), ClassifierOptions(classifier=name)
+    splits, options = five_folds(y), LearnerOptions(classifier=name)
     scores = build_objective(FeatureMatrix(values), y, splits, options).evaluate(mask[None])
     right = [theirs(CONVERGED[name], prepared, y, [split]) == y[split[1]] for split in splits]
     assert scores.folds[0] == pytest.approx([each.mean() for each in right])
 
-    fitted = fit_classifier(FeatureMatrix(values[:, mask]), y, options, 0)
+    fitted = fit_learner(FeatureMatrix(values[:, mask]), y, options, 0)
     np.savez(tmp_path / "model.npz", **fitted.state())
-    loaded = load_classifier(dict(np.load(tmp_path / "model.npz", allow_pickle=False)))
+    loaded = FittedLearner.load(dict(np.load(tmp_path / "model.npz", allow_pickle=False)))
     expected = reference_scores(CONVERGED[name], prepared, y, [(slice(None),) * 2])
-    assert loaded.scores(values[:, mask]) == pytest.approx(expected, abs=0.01)
+    assert loaded.predict(values[:, mask]).scores == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("name", CONVERGED)

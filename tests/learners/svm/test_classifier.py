@@ -3,9 +3,9 @@ import pytest
 from sklearn.preprocessing import normalize, scale
 from sklearn.svm import SVC
 
-from swarm_ray.config.classifiers import ClassifierOptions
-from swarm_ray.learners.build import build_objective
-from swarm_ray.learners.fitted import fit_classifier, load_classifier
+from benchmarks.problems import build_objective, fit_learner
+from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, theirs
 
@@ -18,7 +18,7 @@ SETTINGS = [
 
 
 def options(settings):
-    return ClassifierOptions.model_validate({"classifier": "svm", "svm": settings})
+    return LearnerOptions.model_validate({"classifier": "svm", "svm": settings})
 
 
 @pytest.mark.parametrize(
@@ -77,19 +77,19 @@ def test_a_saved_model_predicts_as_svc(make, n_classes, settings, svc, tmp_path)
         values, y = normalize(values[values.getnnz(axis=1) > 0]), y[values.getnnz(axis=1) > 0]
     else:
         values = (values - values[:150].mean(axis=0)) / values[:150].std(axis=0)
-    fitted = fit_classifier(FeatureMatrix(values[:150]), y[:150], options(settings), 0)
+    fitted = fit_learner(FeatureMatrix(values[:150]), y[:150], options(settings), 0)
     np.savez(tmp_path / "model.npz", **fitted.state())
-    loaded = load_classifier(dict(np.load(tmp_path / "model.npz", allow_pickle=False)))
+    loaded = FittedLearner.load(dict(np.load(tmp_path / "model.npz", allow_pickle=False)))
     svc, new = svc.fit(values[:150], y[:150]), values[150:]
-    assert (loaded.predict(new) == svc.predict(new)).mean() >= 0.995
-    scores = loaded.scores(new)[:, 1] if n_classes == 2 else loaded.scores(new)
+    assert (loaded.predict(new).predicted == svc.predict(new)).mean() >= 0.995
+    scores = loaded.predict(new).scores[:, 1] if n_classes == 2 else loaded.predict(new).scores
     assert np.isclose(scores, svc.decision_function(new), atol=0.01).mean() >= 0.99
 
 
 def test_a_model_never_predicts_a_class_without_rows():
     values, y = blobs(3)
     codes = np.array([1, 2, 4])[y]
-    fitted = fit_classifier(FeatureMatrix(values), codes, options({}), 0, n_classes=6)
+    fitted = fit_learner(FeatureMatrix(values), codes, options({}), 0, n_classes=6)
     expected = SVC(C=10).fit(scale(values), codes).predict(scale(values))
-    np.testing.assert_array_equal(fitted.predict(values), expected)
-    assert fitted.scores(values).shape == (len(y), 6)
+    np.testing.assert_array_equal(fitted.predict(values).predicted, expected)
+    assert fitted.predict(values).scores.shape == (len(y), 6)

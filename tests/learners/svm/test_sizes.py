@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from benchmarks.problems import build_objective
 from swarm_ray.errors import InputError
-from swarm_ray.learners.build import build_objective
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs, validator_for
 

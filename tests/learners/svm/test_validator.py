@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
-from swarm_ray.learners.build import build_objective
+from benchmarks.problems import build_objective
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs
 

@@ -1,0 +1,120 @@
+"""Arguments as scikit-learn's users pass them, in the forms that the rest of the package takes."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.utils.multiclass import type_of_target
+
+from swarm_ray.config.learners import LEARNERS
+from swarm_ray.errors import InputError
+from swarm_ray.learners.estimator import task_of_estimator
+from swarm_ray.learners.registry import package_named
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.objective import Splits
+from swarm_ray.tasks import Classification, Regression, Task
+
+
+def stated_task(estimator: Any, task: str | None) -> str | None:
+    """The task that the arguments name or imply; None leaves it to the target's values."""
+    if task not in (None, Classification.name, Regression.name):
+        raise InputError(f"task must be 'classification', 'regression' or None, not {task!r}")
+    if isinstance(estimator, str):
+        package_named(estimator)
+        only, *others = LEARNERS[estimator].tasks
+        implied = None if others else only
+    else:
+        implied = task_of_estimator(estimator)
+    if task and implied and task != implied:
+        raise InputError(f"task is {task}, but {estimator!r} is for {implied}")
+    return task or implied
+
+
+def learner_settings(estimator: Any, task: str | None) -> dict[str, Any]:
+    """The settings that an `estimator` argument stands for."""
+    task = stated_task(estimator, task)
+    settings = {"task": task} if task else {}
+    if isinstance(estimator, str):
+        settings["regressor" if task == Regression.name else "classifier"] = estimator
+    return settings
+
+
+def as_matrix(X: Any) -> FeatureMatrix:
+    """A data frame stays one, because a pipeline may pick its columns by name or type."""
+    if not hasattr(X, "columns") and not hasattr(X, "tocsr"):
+        X = np.asarray(X)
+    if len(X.shape) != 2 or 0 in X.shape:
+        raise InputError(f"X must have rows and columns, but its shape is {X.shape}")
+    if hasattr(X, "tocsr"):
+        X = X.tocsr()
+        if max(X.nnz, *X.shape) < 2**31:  # SVC and the trees refuse 64-bit indices
+            narrow = (array.astype(np.int32, copy=False) for array in (X.indices, X.indptr))
+            X = type(X)((X.data, *narrow), shape=X.shape)
+        if not X.has_canonical_format:  # workers cannot sort what they share
+            X = X.copy()
+            X.sum_duplicates()
+    return FeatureMatrix(X)
+
+
+def as_target(y: Any, n_rows: int, task: str | None) -> tuple[Task, np.ndarray]:
+    """The task, and `y` as it encodes it. As in scikit-learn, the positive class is 1 if any is."""
+    y = np.asarray(y)
+    if y.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(f"y must have one label for each of {n_rows} rows; its shape is {y.shape}")
+    y = y.ravel()
+    if task == Regression.name:
+        return Regression(), _as_numbers(y, "y")
+    try:
+        kind = type_of_target(y)
+    except (TypeError, ValueError) as error:
+        raise InputError("y has missing labels, or labels of mixed types") from error
+    if kind == "continuous" and task is None:
+        return Regression(), _as_numbers(y, "y")
+    if kind not in ("binary", "multiclass"):
+        raise InputError(f"Unknown label type: y must hold class labels, but its type is {kind}")
+    classification, codes = Classification.of(y)
+    if len(labels := classification.classes.tolist()) < 2:
+        raise InputError(f"y has only one class, {y[0]}; there must be two or more")
+    if len(labels) == 2 and 1 in labels:
+        classification = replace(classification, positive=labels.index(1))
+    return classification, codes
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = _as_numbers(np.asarray(sample_weight), "sample_weight")
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight must have the shape ({n_rows},), not {weights.shape}")
+    if len(negative := np.flatnonzero(weights < 0)):
+        raise InputError(f"sample_weight is negative at position {negative[0]}")
+    if not weights.any():
+        raise InputError("sample_weight must have at least one non-zero weight; all are zero")
+    return weights
+
+
+def _as_numbers(values: np.ndarray, name: str) -> np.ndarray:
+    try:
+        numbers = values.astype(np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers") from None
+    if len(unknown := np.flatnonzero(~np.isfinite(numbers))):
+        raise InputError(f"{name} is NaN or infinite at position {unknown[0]}")
+    return numbers
+
+
+def as_splits(cv: Any, X: Any, task: Task, y: np.ndarray, groups: Any) -> Splits:
+    """`cv` is whatever `cross_val_score` takes. With `groups`, an integer keeps groups whole."""
+    rows, labels = np.arange(len(y)), task.decode(y)  # rows turn masks into plain positions
+    try:
+        if groups is not None and (cv is None or isinstance(cv, Integral)):
+            cv = (StratifiedGroupKFold if task.n_classes else GroupKFold)(5 if cv is None else cv)
+        splitter = check_cv(cv, labels, classifier=bool(task.n_classes))
+        splits = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(f"cv cannot split these rows: {error}") from error
+    if not splits or not all(len(side) for split in splits for side in split):
+        raise InputError("every fold needs training rows and test rows; use fewer folds")
+    return splits

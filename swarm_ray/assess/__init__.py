@@ -1,1 +1,0 @@
-"""Scores on rows that the search never saw, and what else a reader needs to trust them."""

@@ -1,0 +1,114 @@
+"""The learners that score subsets, and their settings."""
+
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from swarm_ray.config.base import Options
+
+
+class Listing(NamedTuple):
+    package: str  # in swarm_ray.learners
+    tasks: tuple[str, ...]
+    estimators: tuple[str, ...] = ()  # the scikit-learn classes that it can stand in for
+
+
+_CLASSES, _NUMBERS = ("classification",), ("regression",)
+LEARNERS = {
+    "auto": Listing("auto", _CLASSES + _NUMBERS),
+    "knn": Listing("knn", _CLASSES + _NUMBERS, ("KNeighborsClassifier",)),
+    "svm": Listing("svm", _CLASSES, ("SVC",)),
+    "linear-svm": Listing("linear", _CLASSES, ("LinearSVC",)),
+    "logistic": Listing("linear", _CLASSES, ("LogisticRegression",)),
+    "nb": Listing("bayes", _CLASSES, ("GaussianNB", "MultinomialNB")),
+}
+
+
+def names_for(task: str) -> tuple[str, ...]:
+    return tuple(name for name, listing in LEARNERS.items() if task in listing.tasks)
+
+
+if TYPE_CHECKING:
+    ClassifierName: TypeAlias = str
+    RegressorName: TypeAlias = str
+else:
+    ClassifierName = Literal[names_for("classification")]
+    RegressorName = Literal[names_for("regression")]
+
+_BALANCED = "Weigh rows so that every class counts the same."
+
+
+class KnnOptions(Options):
+    """Nearest neighbours."""
+
+    neighbors: int = Field(5, ge=1, description="How many neighbours vote.")
+    weights: Literal["uniform", "distance"] = Field(
+        "uniform", description="Equal votes, or votes of 1 / distance."
+    )
+    metric: Literal["auto", "euclidean", "cosine", "manhattan"] = Field(
+        "auto", description="auto is cosine on text and other sparse data, else euclidean."
+    )
+
+
+class SvmOptions(Options):
+    """The one-against-one kernel SVM."""
+
+    kernel: Literal["rbf", "linear"] = Field("rbf", description="rbf or linear.")
+    c: float = Field(10.0, gt=0, description="Cost of a margin violation.")
+    gamma: Literal["scale", "auto"] | PositiveFloat = Field(
+        "scale",
+        description="Of the RBF kernel: a number, scale (1 / the subset's variance summed over its "
+        "columns) or auto (1 / its columns).",
+    )
+    balanced: bool = Field(False, description=_BALANCED)
+
+
+class LinearOptions(Options):
+    """`linear-svm` and `logistic`."""
+
+    c: float = Field(1.0, gt=0, description="Inverse strength of the penalty.")
+    balanced: bool = Field(False, description=_BALANCED)
+
+
+class BayesOptions(Options):
+    """Naive Bayes: multinomial on text and other sparse data, else Gaussian."""
+
+    alpha: float = Field(0.1, gt=0, description="Multinomial: added to each term's count.")
+    var_smoothing: float = Field(
+        1e-9, gt=0, description="Gaussian: this share of the largest variance is added to all."
+    )
+
+
+class LearnerOptions(Options):
+    """Model"""
+
+    classifier: ClassifierName = Field(
+        "auto", description="The model for classes; auto chooses and blends the others."
+    )
+    regressor: RegressorName | None = Field(
+        None, description="The model for a quantity; by default auto."
+    )
+    scoring: str | None = Field(
+        None, description="A scikit-learn scorer's name; by default accuracy, or r2 for a quantity."
+    )
+    folds: int | None = Field(
+        None, ge=2, description="Folds that score each subset; by default 10, or 5 with trees."
+    )
+    min_recall: float | None = Field(
+        None, gt=0, le=1, description="Set the threshold to find this share of the positive class."
+    )
+    min_precision: float | None = Field(
+        None, gt=0, le=1, description="Set the threshold so that this share of its calls is right."
+    )
+    knn: KnnOptions = Field(default_factory=KnnOptions)
+    svm: SvmOptions = Field(default_factory=SvmOptions)
+    linear: LinearOptions = Field(default_factory=LinearOptions)
+    nb: BayesOptions = Field(default_factory=BayesOptions)
+
+    @model_validator(mode="after")
+    def _asks_for_one_thing(self) -> Self:
+        if self.regressor and self.classifier != "auto":
+            raise ValueError("give a classifier or a regressor, not both")
+        if self.min_recall and self.min_precision:
+            raise ValueError("one threshold cannot promise both: give min_recall or min_precision")
+        return self

@@ -1,0 +1,124 @@
+"""Brings any learner's out-of-fold scores to calibrated probabilities, or to unbiased quantities.
+
+A calibration is two numbers. For classes, the probabilities are the softmax of the first times the
+learner's logits plus the second times the classes' log shares. For a quantity, they are the slope
+and the intercept of a line.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from swarm_ray.kernels.jit import jit, readonly
+from swarm_ray.learners.base import Training
+
+Calibration = tuple[float, float]
+SMALLEST_PROBABILITY = 1e-4  # a vote of none says "rare", not "impossible"
+LEAST_SLOPE = 1e-3  # scores that point the wrong way are noise, and must not be turned round
+MOST_ROWS = 20_000  # two numbers need no more
+
+
+def log_shares_of(training: Training) -> np.ndarray:
+    """Of each class, less their mean; of length 0 for a quantity."""
+    if not training.n_classes:
+        return np.empty(0)
+    logs = np.log(np.bincount(training.y, training.weights, training.n_classes) + 0.5)
+    return logs - logs.mean()
+
+
+def as_logits(scores: np.ndarray, has_probabilities: bool) -> np.ndarray:
+    if has_probabilities and scores.shape[1] > 1:
+        return np.log(scores + SMALLEST_PROBABILITY)
+    return scores if scores.shape[1] == 1 else np.clip(scores, -30, None)
+
+
+def calibrated(logits: np.ndarray, calibration: Calibration, log_shares: np.ndarray) -> np.ndarray:
+    slope, second = calibration
+    if not len(log_shares):
+        return slope * logits + second
+    shifted = slope * logits + second * log_shares
+    powers = np.exp(shifted - shifted.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The target of the rows that cross-validation tests."""
+
+    y: np.ndarray
+    weights: np.ndarray
+    log_shares: np.ndarray
+
+    @classmethod
+    def of(cls, training: Training, rows: np.ndarray) -> Self:
+        weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
+        return cls(training.y[rows], weights, log_shares_of(training))
+
+    def fit(self, logits: np.ndarray) -> Calibration:
+        if not len(self.log_shares):
+            return self._line(logits[:, 0])
+        step = -(-len(logits) // MOST_ROWS)
+        sample = (np.ascontiguousarray(each[::step]) for each in (logits, self.y, self.weights))
+        return _newton(*map(readonly, (*sample, self.log_shares)))
+
+    def _line(self, predicted: np.ndarray) -> Calibration:
+        """It only shrinks: stretching predictions would follow a few outlying targets."""
+        mean, centre = (np.average(each, weights=self.weights) for each in (self.y, predicted))
+        spread = self.weights @ (predicted - centre) ** 2
+        slope = self.weights @ ((predicted - centre) * (self.y - mean)) / (spread or np.inf)
+        slope = float(np.clip(slope, LEAST_SLOPE, 1))
+        return slope, float(mean - slope * centre)
+
+    def own(self, outputs: np.ndarray) -> np.ndarray:
+        """For each row, all that its loss depends on: the true class's probability, or the error."""
+        if len(self.log_shares):
+            return outputs[np.arange(len(self.y)), self.y]
+        return outputs[:, 0] - self.y
+
+    def losses(self, own: np.ndarray) -> np.ndarray:
+        """Log losses, or squared errors."""
+        return -np.log(np.maximum(own, 1e-12)) if len(self.log_shares) else own**2
+
+    def loss(self, own: np.ndarray) -> float:
+        return float(np.average(self.losses(own), weights=self.weights))
+
+
+@jit(fastmath=True)
+def _newton(
+    logits: np.ndarray, y: np.ndarray, weights: np.ndarray, log_shares: np.ndarray
+) -> Calibration:
+    """Minimises the log loss. As in Platt's method, one imagined row of doubt keeps the slope
+    finite when the classes are separated."""
+    n_rows, n_classes = logits.shape
+    doubt = 1 / (n_rows + 1)
+    slope, second = LEAST_SLOPE, 1.0  # from here, the base rates, Newton's steps do not overshoot
+    powers = np.empty(n_classes)
+    for _ in range(20):
+        g0 = g1 = h01 = 0.0
+        h00 = h11 = 1e-3
+        for row in range(n_rows):
+            top = -1e300
+            for label in range(n_classes):
+                powers[label] = slope * logits[row, label] + second * log_shares[label]
+                top = max(top, powers[label])
+            total = a = b = aa = ab = bb = plain = 0.0
+            for label in range(n_classes):
+                z, s = logits[row, label], log_shares[label]
+                power = np.exp(powers[label] - top)
+                total += power
+                a, b, plain = a + power * z, b + power * s, plain + z
+                aa, ab, bb = aa + power * z * z, ab + power * z * s, bb + power * s * s
+            a, b, weight = a / total, b / total, weights[row]
+            g0 += weight * (a - (1 - doubt) * logits[row, y[row]] - doubt * plain / n_classes)
+            g1 += weight * (b - (1 - doubt) * log_shares[y[row]])
+            h00 += weight * (aa / total - a * a)
+            h01 += weight * (ab / total - a * b)
+            h11 += weight * (bb / total - b * b)
+        g1, h11 = g1 + 0.1 * second, h11 + 0.1  # with equal classes nothing else decides it
+        step = min((h11 * g0 - h01 * g1) / (h00 * h11 - h01 * h01), slope - LEAST_SLOPE)
+        other = (g1 - h01 * step) / h11
+        slope, second = slope - step, second - max(-1.0, min(other, 1.0))
+        if abs(step) < 0.01 * slope and abs(other) < 0.01:
+            break
+    return slope, second

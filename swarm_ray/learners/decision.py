@@ -1,0 +1,98 @@
+"""From scores to a predicted class, where the highest score is not the best call."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.errors import InputError
+from swarm_ray.learners.learner import Fitted, Learner
+from swarm_ray.problem import Problem
+from swarm_ray.tasks import Classification, Prediction
+
+# A calibrated probability is divided by its class's share to this power. A power of 1 is optimal
+# for the mean recall. The others also count false alarms, and do best about halfway.
+_BALANCE = dict.fromkeys(["balanced_accuracy", "recall_macro", "recall"], 1.0) | dict.fromkeys(
+    ["f1", "f1_macro", "jaccard", "jaccard_macro", "matthews_corrcoef"], 0.5
+)
+
+
+def class_factors(problem: Problem) -> np.ndarray | None:
+    """What calibrated probabilities are multiplied by, for the metric's best class to lead."""
+    if not isinstance(problem.metric, str) or problem.metric not in _BALANCE:
+        return None
+    totals = np.bincount(problem.y, problem.weights, problem.task.n_classes)
+    return (
+        np.where(totals > 0, totals.max() / np.maximum(totals, 1e-300), 1)
+        ** _BALANCE[problem.metric]
+    )
+
+
+@dataclass(frozen=True)
+class Decision:
+    """With neither `factors` nor a `threshold`, the model's own prediction stands."""
+
+    factors: list[float] | None = None  # on each class's probability
+    threshold: float | None = None  # from this score of the positive class on, it is predicted
+    positive: int = 1
+
+    def apply(self, answer: Prediction) -> Prediction:
+        scores = answer.scores
+        if self.threshold is not None:
+            is_called = scores[:, self.positive] >= self.threshold
+            return Prediction(np.where(is_called, self.positive, 1 - self.positive), scores)
+        if self.factors is not None:
+            return Prediction((scores * self.factors).argmax(axis=1), scores)
+        return answer
+
+
+@dataclass(frozen=True)
+class Decider:
+    """A fitted learner and its decision rule: all that stands between features and a prediction."""
+
+    fitted: Fitted
+    decision: Decision
+
+    @classmethod
+    def train(
+        cls, learner: Learner, problem: Problem, options: LearnerOptions, balances: bool = False
+    ) -> Self:
+        """`balances` gives a baseline the class factors that a calibrated learner gets."""
+        decision = Decision()
+        if options.min_recall or options.min_precision:
+            positive = positive_for_threshold(problem)
+            rows, scores = learner.cross_predict(problem)
+            is_positive, weights = problem.y[rows] == positive, problem.weights_of(rows)
+            threshold = _threshold(is_positive, scores[:, positive], weights, options)
+            decision = Decision(None, threshold, positive)
+        elif (balances or learner.is_calibrated) and (
+            factors := class_factors(problem)
+        ) is not None:
+            decision = Decision(factors.tolist())
+        return cls(learner.train(problem), decision)
+
+    def predict(self, values: Any) -> Prediction:
+        return self.decision.apply(self.fitted.predict(values))
+
+
+def positive_for_threshold(problem: Problem) -> int:
+    if not isinstance(problem.task, Classification) or problem.task.positive is None:
+        raise InputError("--min-recall and --min-precision need a target of two classes")
+    return problem.task.positive
+
+
+def _threshold(
+    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, options: LearnerOptions
+) -> float:
+    """The highest threshold with the recall asked for, or the lowest with that precision."""
+    from sklearn.metrics import precision_recall_curve
+
+    precision, recall, thresholds = precision_recall_curve(
+        is_positive, scores, sample_weight=weights
+    )
+    if options.min_recall:
+        return float(thresholds[recall[:-1] >= options.min_recall].max(initial=thresholds[0]))
+    # If no threshold reaches that precision, the one that comes nearest.
+    reached = precision[:-1] >= min(options.min_precision or 0, precision[:-1].max())
+    return float(thresholds[reached].min())

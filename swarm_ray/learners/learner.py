@@ -1,0 +1,113 @@
+"""What the procedure asks of any learner, compiled or a scikit-learn object."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from swarm_ray.learners.base import State
+from swarm_ray.objective import Scores
+from swarm_ray.problem import Problem
+from swarm_ray.tasks import Prediction
+
+
+class MaskScorer(Protocol):
+    @property
+    def memory_bytes(self) -> int: ...
+
+    def score(self, masks: np.ndarray) -> np.ndarray:
+        """`Scores.values` for non-empty masks over columns."""
+
+
+@dataclass(frozen=True)
+class SubsetObjective:
+    """Cross-validates masks over features."""
+
+    learner: "Learner"  # the one that really runs
+    path: str  # for users: "tuned knn" if it is compiled, else "scikit-learn: " and the reason
+    scorer: MaskScorer
+    n_folds: int
+    feature_of_column: np.ndarray | None
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.scorer.memory_bytes
+
+    @property
+    def releases_gil(self) -> bool:
+        return self.learner.releases_gil
+
+    def evaluate(self, candidates: np.ndarray) -> Scores:
+        values = np.full((len(candidates), 2, self.n_folds), np.nan)
+        filled = candidates.any(axis=1)
+        if filled.any():
+            masks = candidates[filled]
+            if self.feature_of_column is not None:
+                masks = masks[:, self.feature_of_column]
+            values[filled] = self.scorer.score(np.ascontiguousarray(masks, dtype=bool))
+        return Scores(values)
+
+
+class Fitted(Protocol):
+    """A learner fitted on some features."""
+
+    @property
+    def has_probabilities(self) -> bool: ...
+
+    def predict(self, values: Any) -> Prediction: ...
+
+    def state(self) -> State | None:
+        """Plain arrays to save; None if only a pickle could hold the model."""
+
+
+class Learner(ABC):
+    name: str
+    has_probabilities: bool  # else its scores are margins
+    is_calibrated = False  # whether decisions can be worked out from its probabilities
+    takes_gaps = False  # whether it learns from missing values, rather than having them filled
+    has_candidates = False  # whether `for_search` and `tuned` have anything to choose
+    releases_gil = False
+    default_folds = 10
+    ranking: str | None = None  # the ranking that works as this learner does
+
+    @property
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """Its settings, as JSON."""
+
+    def cost(self, n_rows: int, n_classes: int) -> float:
+        """Roughly what scoring a subset takes, as a multiple of the compiled KNN's."""
+        return 1
+
+    def score_weight(self, n_rows: int) -> float:
+        """The default metric's share of a search's merit, beside the smooth criterion."""
+        return 0.5
+
+    def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> "Learner":
+        """What to search with, for subsets of up to `limit` features, given their likely order."""
+        return self
+
+    def tuned(self, problem: Problem) -> "Learner":
+        """With whatever it leaves open settled by cross-validation on all of these features."""
+        return self
+
+    def with_parameters(self, parameters: dict[str, Any]) -> "Learner":
+        """The tuned learner again, from its saved `parameters`."""
+        return self
+
+    @abstractmethod
+    def objective(self, problem: Problem) -> SubsetObjective: ...
+
+    @abstractmethod
+    def train(self, problem: Problem) -> Fitted:
+        """Fit on every row and feature."""
+
+    def cross_predict(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the folds test, and their out-of-fold scores."""
+        scores = [
+            self.train(problem.take(train)).predict(problem.matrix.take(test).values).scores
+            for train, test in problem.splits
+        ]
+        return np.concatenate([test for _, test in problem.splits]), np.concatenate(scores)

@@ -1,0 +1,67 @@
+"""Labelled rows, and how a model of them is cross-validated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.objective import Splits
+from swarm_ray.tasks import Task
+
+DEFAULT_MEMORY_BUDGET = 1 << 30
+
+
+@dataclass(frozen=True)
+class Problem:
+    matrix: FeatureMatrix
+    y: np.ndarray  # as `task` encodes it
+    task: Task
+    splits: Splits
+    scoring: Any = None  # a metric's name, a callable (estimator, X, y), or None for the default
+    weights: np.ndarray | None = None  # all above zero
+    seed: int = 0
+    memory_budget: int = DEFAULT_MEMORY_BUDGET  # bytes that one fit may use
+    keep: Sequence[int] = ()  # features that every subset must have
+    name: str = "final"  # files its work in a checkpoint
+    class_weights: np.ndarray | None = None  # on rows, in the smooth criterion alone
+
+    @property
+    def metric(self) -> Any:
+        return self.task.default_scoring if self.scoring is None else self.scoring
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    def blind_score(self) -> float:
+        """The named metric's value for the best guess that ignores the features."""
+        guess = self.task.constant(self.y, self.weights, self.n_rows)
+        return self.task.score(self.metric, self.y, guess, self.weights)
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def select(self, features: np.ndarray) -> "Problem":
+        """Only these features, given by their indices."""
+        return replace(self, matrix=self.matrix.select(self.matrix.mask(features)), keep=())
+
+    def without_weightless_rows(self) -> "Problem":
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
+    def take(self, rows: np.ndarray) -> "Problem":
+        """Only these rows, each in the folds that it was in. A fold left empty is dropped."""
+        place = np.full(self.n_rows, -1)
+        place[rows] = np.arange(len(rows))
+        moved = ((place[train], place[test]) for train, test in self.splits)
+        splits = [(train[train >= 0], test[test >= 0]) for train, test in moved]
+        return replace(
+            self,
+            matrix=self.matrix.take(rows),
+            y=self.y[rows],
+            splits=[(train, test) for train, test in splits if len(train) and len(test)],
+            weights=self.weights_of(rows),
+        )

@@ -1,0 +1,1 @@
+"""Resample, rank, search, fit and assess. Every interface calls this one procedure."""

@@ -1,0 +1,160 @@
+"""Held-out scores, their intervals and the baselines, from the predictions of every fold."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.procedure.intervals import OUTER_FOLD_WIDENING, Jackknife
+from swarm_ray.procedure.predictions import (
+    ALL_FEATURES,
+    FILTER,
+    SECOND_OPINIONS,
+    SELECTED,
+    SIZE,
+    Tested,
+)
+from swarm_ray.tasks import Prediction, Task
+
+_FROM_0_TO_1 = re.compile(r".*accuracy|roc_auc.*|average_precision|(f1|precision|recall|jaccard).*")
+
+
+@dataclass(frozen=True)
+class TestedFold:
+    """All that is kept of a fold with held-out rows."""
+
+    selected: list[str]
+    rows: np.ndarray  # positions in their file
+    y: np.ndarray
+    weights: np.ndarray | None
+    units: np.ndarray
+    models: dict[str, Tested]
+
+
+class Evidence:
+    """The held-out rows of some folds, end to end, with each model's answers."""
+
+    def __init__(self, task: Task, method: str, folds: list[TestedFold]) -> None:
+        self.task, self.method, self.folds = task, method, folds
+        self.y = np.concatenate([fold.y for fold in folds])
+        self.rows = np.concatenate([fold.rows for fold in folds])
+        self.fold_of_row = np.repeat(np.arange(len(folds)), [len(fold.y) for fold in folds])
+        weights = [fold.weights for fold in folds if fold.weights is not None]
+        self.weights = np.concatenate(weights) if weights else None
+        self.n_rows = len(np.unique(self.rows))
+        self.names = [name for name in folds[0].models if all(name in f.models for f in folds)]
+        self.answer, self.replicates = cache(self._answer), cache(self._replicates)
+
+    @cached_property
+    def jackknife(self) -> Jackknife:
+        widening = 1 if self.method == "test-file" else OUTER_FOLD_WIDENING
+        return Jackknife(np.concatenate([fold.units for fold in self.folds]), widening)
+
+    def _answer(self, name: str) -> Prediction:
+        answers = (fold.models[name].answer for fold in self.folds)
+        return Prediction(*map(np.concatenate, zip(*answers, strict=True)))
+
+    def size(self, name: str) -> float:
+        return float(np.mean([fold.models[name].size for fold in self.folds]))
+
+    def score(self, metric: str, name: str, among: np.ndarray | None = None) -> float:
+        """NaN where the metric is undefined."""
+        among = np.ones(len(self.y), bool) if among is None else among
+        parts = [np.flatnonzero(among)]
+        if self.task.needs(metric) == "scores":
+            # One area for each fold: the scores of different models are not on one scale.
+            by_fold = np.split(parts[0], np.flatnonzero(np.diff(self.fold_of_row[parts[0]])) + 1)
+            parts = [rows for rows in by_fold if len(rows) and np.ptp(self.y[rows])] or parts
+        if not len(parts[0]):
+            return np.nan
+        answer, weights = self.answer(name), self.weights
+        scores = [
+            self.task.score(
+                metric, self.y[rows], answer.take(rows), None if weights is None else weights[rows]
+            )
+            for rows in parts
+        ]
+        return float(np.mean(scores))
+
+    def _replicates(self, metric: str, name: str) -> np.ndarray:
+        return np.array([self.score(metric, name, rows) for rows in self.jackknife.replicates()])
+
+    def interval(self, metric: str, name: str) -> list[float] | None:
+        if np.isnan(value := self.score(metric, name)):
+            return None
+        replicates = self.replicates(metric, name)
+        if _FROM_0_TO_1.fullmatch(metric):
+            return self.jackknife.share_interval(value, replicates, self.n_rows)
+        low, high = self.jackknife.interval(value, replicates)
+        return [low, min(high, 0.0 if metric.startswith("neg_") else 1.0 if value <= 1 else high)]
+
+    def lead(self, metric: str, other: str) -> list[float] | None:
+        """The interval of the selection's lead over another model, on the same rows."""
+        if np.isnan(lead := self.score(metric, SELECTED) - self.score(metric, other)):
+            return None
+        replicates = self.replicates(metric, SELECTED) - self.replicates(metric, other)
+        return self.jackknife.interval(lead, replicates)
+
+    def figures(self, name: str) -> dict[str, float | None]:
+        """The task's usual figures. Errors are positive here."""
+        signed = {
+            key: (metric, self.score(metric, name)) for key, metric in self.task.figures.items()
+        }
+        return {
+            key: known(-value if metric.startswith("neg_") else value)
+            for key, (metric, value) in signed.items()
+        }
+
+    def details(self, name: str) -> dict[str, Any]:
+        return self.figures(name) | self.task.details(
+            self.y, self.answer(name).predicted, self.weights
+        )
+
+
+def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
+    """`held_out` in a result. `scoring` is what the search used, and `metric` gives the verdict."""
+    task = evidence.task
+    if np.isnan(evidence.score(metric, SELECTED)):  # such as an area, on rows of one class
+        metric = task.default_scoring
+
+    def brief(name: str) -> dict[str, Any]:
+        return {
+            "size": evidence.size(name),
+            "score": known(evidence.score(scoring, name)),
+            "value": known(evidence.score(metric, name)),
+            "value_interval": evidence.interval(metric, name),
+            **evidence.figures(name),
+        }
+
+    intervals = {}
+    for key, own in task.figures.items():
+        ends = evidence.interval(own, SELECTED)
+        intervals[key] = (ends and own.startswith("neg_") and [-ends[1], -ends[0]]) or ends
+    baselines = (task.constant_baseline, ALL_FEATURES, FILTER, task.sparse_baseline)
+    sizes = (name for name in evidence.names if name.startswith(SIZE))
+    summary = {
+        "method": evidence.method,
+        "rows": evidence.n_rows,
+        "splits": len(evidence.folds),
+        "metric": metric,
+        **brief(SELECTED),
+        "interval": next(iter(intervals.values())),
+        "intervals": intervals,
+        **evidence.details(SELECTED),
+        "baselines": {
+            name: brief(name) | {"lead": evidence.lead(metric, name)} for name in baselines
+        },
+        "by_size": {name.removeprefix(SIZE): brief(name) for name in sizes},
+    }
+    if task.n_classes:
+        opinions = (name for name in SECOND_OPINIONS if name in evidence.names)
+        summary["classifiers"] = {name: evidence.details(name) for name in opinions}
+        summary["balanced_interval"] = intervals["balanced_accuracy"]
+    return summary
+
+
+def known(value: float) -> float | None:
+    """JSON has no NaN."""
+    return value if np.isfinite(value) else None

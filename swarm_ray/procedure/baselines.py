@@ -1,0 +1,70 @@
+"""The features that a sparse linear model picks: the lasso, or L1 logistic regression."""
+
+import warnings
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.learners.prepare import unit_rows
+from swarm_ray.problem import Problem
+from swarm_ray.rankings.columns import as_numbers, one_hot, standardised
+
+MOST_FEATURES = 2000  # the filter's first; at least four for each one wanted
+MOST_ROWS = 10_000
+STEP = 2.0  # by which the penalty falls until enough features are in
+MOST_STEPS = 12
+_liblinear = Lock()  # its random numbers are the whole process's
+
+
+def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray) -> np.ndarray:
+    """At most `size` feature indices, ascending."""
+    shortlist = np.sort(filter_order[: max(MOST_FEATURES, 4 * size)])
+    rows = np.random.default_rng(problem.seed).permutation(problem.n_rows)[:MOST_ROWS]
+    problem = problem.select(shortlist).take(np.sort(rows))
+    matrix = as_numbers(problem.matrix)
+    owners, values = matrix.column_owners(), matrix.values
+    values = unit_rows(values) if matrix.is_sparse else standardised(values, owners)
+    weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
+    weights = weights / weights.mean()
+    targets = problem.y[:, None]
+    if problem.task.n_classes:
+        targets = one_hot(problem.y)
+        targets = targets[:, 1:] if targets.shape[1] <= 2 else targets
+    # Each model is empty while its penalty is above its steepest slope at zero.
+    centred = (targets - weights @ targets / len(weights)) * weights[:, None]
+    steepest = np.abs(values.T @ centred).max(axis=0)
+    penalty = steepest.max(initial=0)
+    strengths: np.ndarray = np.zeros(len(shortlist))
+    fit = _l1_logistic if problem.task.n_classes else _lasso
+    for _ in range(MOST_STEPS if penalty else 0):
+        penalty /= STEP
+        fits = (fit(values, y, weights, penalty) for y in targets.T[steepest > penalty])
+        strengths = np.bincount(owners, sum(map(np.square, fits)))
+        if np.count_nonzero(strengths) >= size:
+            break
+    count = np.clip(np.count_nonzero(strengths), 1, size)
+    return np.sort(shortlist[np.argsort(-strengths, kind="stable")[:count]])
+
+
+def _l1_logistic(values: Any, y: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
+    from sklearn.linear_model import LogisticRegression
+
+    # The intercept is penalised too, but hardly, at this scaling.
+    model = LogisticRegression(
+        C=1 / penalty,
+        l1_ratio=1,
+        solver="liblinear",
+        tol=1e-2,
+        intercept_scaling=10,
+        random_state=0,
+    )
+    with _liblinear, warnings.catch_warnings(action="ignore"):
+        return model.fit(values, y, sample_weight=weights).coef_[0]
+
+
+def _lasso(values: Any, y: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
+    from sklearn.linear_model import Lasso
+
+    with _liblinear, warnings.catch_warnings(action="ignore"):
+        return Lasso(penalty / len(y), tol=1e-3).fit(values, y, sample_weight=weights).coef_

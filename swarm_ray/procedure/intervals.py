@@ -1,0 +1,52 @@
+"""95% intervals for any metric, by the jackknife over blocks of independent units.
+
+A row that several outer rounds test, or the rows of one patient, are one unit.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+MOST_BLOCKS = 30
+MOST_ROWS = 20_000  # from more, a sample of the units gives the spread
+# Outer folds share training rows, so their errors are not independent, and the delivered model is
+# not theirs. benchmarks/coverage.py measures how much wider that makes an honest interval.
+OUTER_FOLD_WIDENING = 1.2
+
+
+class Jackknife:
+    def __init__(self, units: np.ndarray, widening: float = 1) -> None:
+        from scipy.special import stdtrit
+
+        _, unit_of_row = np.unique(units, return_inverse=True)
+        self.n_units = int(unit_of_row.max()) + 1
+        places = np.random.default_rng(0).permutation(self.n_units)[unit_of_row]
+        n_used = min(max(self.n_units * MOST_ROWS // len(units), MOST_BLOCKS), self.n_units)
+        self._n_blocks = min(n_used, MOST_BLOCKS)
+        self._block_of_row = np.where(places < n_used, places % self._n_blocks, -1)
+        self._share_used = n_used / self.n_units
+        self._quantile = float(stdtrit(max(self._n_blocks - 1, 1), 0.975)) * widening
+
+    def replicates(self) -> Iterator[np.ndarray]:
+        """Masks of the rows, each without one block."""
+        is_used = self._block_of_row >= 0
+        return (is_used & (self._block_of_row != block) for block in range(self._n_blocks))
+
+    def variance(self, replicates: np.ndarray) -> float:
+        known = replicates[np.isfinite(replicates)]
+        return float((len(known) - 1) * known.var() * self._share_used) if len(known) else 0.0
+
+    def interval(self, value: float, replicates: np.ndarray) -> list[float]:
+        reach = self._quantile * self.variance(replicates) ** 0.5
+        return [value - reach, value + reach]
+
+    def share_interval(self, share: float, replicates: np.ndarray, n_rows: int) -> list[float]:
+        """Wilson's interval for a value from 0 to 1, at the number of rows that its spread implies.
+
+        Unlike a symmetric one it stays honest near 1, where a sample may show no errors at all.
+        """
+        spread, variance, z = share * (1 - share), self.variance(replicates), self._quantile
+        n = min(spread / variance, n_rows) if spread > 0 and variance > 0 else self.n_units
+        centre = share + z**2 / (2 * n)
+        reach = z * np.sqrt(max(spread, 0) / n + z**2 / (4 * n**2))
+        return np.clip(np.array([centre - reach, centre + reach]) / (1 + z**2 / n), 0, 1).tolist()

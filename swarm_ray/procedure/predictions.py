@@ -1,0 +1,113 @@
+"""Fit the selection and its baselines on a fold's training rows, and predict its held-out ones."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine
+from swarm_ray.learners import Learner, make_learner
+from swarm_ray.learners.decision import Decider
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.problem import Problem
+from swarm_ray.procedure.baselines import sparse_linear_features
+from swarm_ray.tasks import Prediction
+
+SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "size "
+SECOND_OPINIONS = ("knn", "svm")  # the PSO-LA paper assesses every subset with both
+SECOND_OPINION_ROWS = 30_000  # above this, one fit of either can outlast the search
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model to fit and test."""
+
+    name: str
+    learner: Learner
+    features: np.ndarray | None  # None: as many as were selected, by a sparse linear model
+    is_tuned: bool = False  # already, on the selected features
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A fold's training rows, its held-out rows, and the models to compare on them."""
+
+    problem: Problem
+    test: FeatureMatrix
+    filter_order: np.ndarray
+    entries: list[Entry]  # the selection is the first
+
+
+@dataclass(frozen=True)
+class Tested:
+    answer: Prediction
+    size: int
+
+
+def baseline_entries(
+    problem: Problem,
+    learner: Learner,
+    selected: np.ndarray,
+    filter_order: np.ndarray,
+    settings: Settings,
+) -> list[Entry]:
+    task, sparse = problem.task, problem.matrix.is_sparse
+    entries = [
+        Entry(ALL_FEATURES, learner, np.arange(problem.matrix.n_features)),
+        Entry(FILTER, learner, np.sort(filter_order[: len(selected)])),
+        Entry(
+            task.sparse_baseline, make_learner(task.linear_learner, task, sparse, settings), None
+        ),
+    ]
+    if task.n_classes and problem.n_rows <= SECOND_OPINION_ROWS:
+        others = (name for name in SECOND_OPINIONS if name != learner.name)
+        entries += [
+            Entry(name, make_learner(name, task, sparse, settings), selected) for name in others
+        ]
+    return entries
+
+
+def predict_held_out(
+    comparisons: list[Comparison], settings: Settings, engine: Engine
+) -> list[dict[str, Tested]]:
+    """For each comparison, each entry's answers by its name."""
+    items = [(at, entry) for at, each in enumerate(comparisons) for entry in each.entries]
+    keys = [_key(comparisons[at], entry) for at, entry in items]
+    threads = all(entry.learner.releases_gil for _, entry in items)
+    records = engine.map(_predict, items, (comparisons, settings), keys, threads=threads)
+    tested: list[dict[str, Tested]] = [{} for _ in comparisons]
+    for (at, entry), record in zip(items, records, strict=True):
+        answer = Prediction(record["predicted"], record["scores"])
+        tested[at][entry.name] = Tested(answer, int(record["size"]))
+    for each, own in zip(comparisons, tested, strict=True):
+        problem = each.problem
+        constant = problem.task.constant(problem.y, problem.weights, each.test.n_rows)
+        own[problem.task.constant_baseline] = Tested(constant, 0)
+    return tested
+
+
+def _key(comparison: Comparison, entry: Entry) -> str:
+    """The subsets are part of the key: a resumed run with a larger budget may change them."""
+    subsets = (each.features for each in (comparison.entries[0], entry))
+    content = b"/".join(subset.tobytes() for subset in subsets if subset is not None)
+    digest = hashlib.sha256(content).hexdigest()[:16]
+    return f"held-out/{comparison.problem.name}/{entry.name} {digest}"
+
+
+def _predict(
+    shared: tuple[list[Comparison], Settings], item: tuple[int, Entry]
+) -> dict[str, np.ndarray]:
+    (comparisons, settings), (at, entry) = shared, item
+    comparison, features = comparisons[at], entry.features
+    selection, whole = comparison.entries[0], comparison.problem
+    if features is None:
+        assert selection.features is not None
+        features = sparse_linear_features(whole, len(selection.features), comparison.filter_order)
+    problem, test = whole, comparison.test
+    if len(features) < whole.matrix.n_features:
+        problem, test = whole.select(features), test.select(test.mask(features))
+    learner = entry.learner if entry.is_tuned else entry.learner.tuned(problem)
+    balances = entry.features is None and selection.learner.is_calibrated
+    predicted, scores = Decider.train(learner, problem, settings, balances).predict(test.values)
+    return {"predicted": predicted, "scores": scores, "size": np.array(len(features))}

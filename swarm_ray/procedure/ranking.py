@@ -1,0 +1,83 @@
+"""The rankings that a search starts from: of all its rows, and of each trial's."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from swarm_ray import rankings
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine
+from swarm_ray.learners import Learner
+from swarm_ray.problem import Problem
+from swarm_ray.rankings.columns import as_numbers
+from swarm_ray.search.guided import Trial
+from swarm_ray.search.guided.effort import LONGEST_PREFIX, useful_trials
+from swarm_ray.search.guided.space import lay_out_trials
+
+Orders = dict[str, np.ndarray]  # by the ranking's name: feature indices, best first
+
+
+@dataclass
+class Ranked:
+    orders: Orders = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Request:
+    problem: int
+    names: list[str]
+    folds: np.ndarray | None = None  # a trial's; None for the rankings of all rows
+    rows: np.ndarray | None = None
+    length: int | None = None
+
+
+def rank_problems(
+    problems: list[Problem], learner: Learner, settings: Settings, engine: Engine
+) -> list[Ranked]:
+    requests, keys = [], []
+    for number, problem in enumerate(problems):
+        own = _requests(number, problem, learner, settings)
+        requests += own
+        keys += [f"rankings/{problem.name}/{count}" for count in range(len(own))]
+    ranked = [Ranked() for _ in problems]
+    if not requests:
+        return ranked
+    shared = [replace(problem, matrix=as_numbers(problem.matrix)) for problem in problems]
+    results = engine.map(_rank, requests, shared, keys, threads=True)
+    for request, orders in zip(requests, results, strict=True):
+        if request.folds is None:
+            ranked[request.problem].orders = {name: orders[name] for name in request.names}
+        else:
+            ranked[request.problem].trials.append(Trial(request.folds, orders))
+    return ranked
+
+
+def filter_order(problem: Problem) -> np.ndarray:
+    """Every feature's index, by the usual filter for this kind of data."""
+    name = rankings.filter_name(problem.matrix)
+    return rankings.rank_all([name], problem)[name]
+
+
+def _requests(
+    number: int, problem: Problem, learner: Learner, settings: Settings
+) -> list[_Request]:
+    guided, matrix = settings.algorithm == "guided", problem.matrix
+    names = [rankings.filter_name(matrix)] if settings.prefilter else []  # it cuts by the first
+    if guided or settings.ranked_start:
+        names += settings.guided.rankings or rankings.suited_names(problem, learner.ranking)
+    if not (names := list(dict.fromkeys(names))):
+        return []
+    requests = [_Request(number, names)]
+    if guided:
+        useful = useful_trials(matrix.n_rows, matrix.n_features, rankings.is_text_like(matrix))
+        longest = max(LONGEST_PREFIX, settings.max_features or 0, settings.min_features)
+        length = None if settings.prefilter else longest + len(problem.keep)
+        for folds, rows in lay_out_trials(problem.splits, min(settings.guided.trials, useful)):
+            requests.append(_Request(number, names, folds, rows, length))
+    return requests
+
+
+def _rank(problems: list[Problem], request: _Request) -> Orders:
+    orders = rankings.rank_all(request.names, problems[request.problem], request.rows)
+    return {name: order[: request.length].copy() for name, order in orders.items()}

@@ -1,0 +1,101 @@
+"""What the procedure returns. `Summary` is the content of result.json."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NotRequired, TypedDict
+
+import numpy as np
+
+from swarm_ray.config import Settings
+from swarm_ray.objective import Splits
+from swarm_ray.predictor import CurveRows, Predictor
+from swarm_ray.procedure.assessment import Evidence
+
+
+class DataSummary(TypedDict):
+    task: str
+    rows: int
+    features: int
+    classes: int
+    target: str
+    kind: str
+    source: str
+    class_counts: dict[str, int]
+
+
+class SplitSummary(TypedDict):
+    kind: str
+    reason: str
+
+
+class SearchSummary(TypedDict):
+    algorithm: str
+    backend: str
+    evaluations: int
+    rows: int
+    score: float
+    seconds: float
+    scoring: str
+    fold_scores: list[float]
+    cache_hits: int
+    stop: str
+    seed: int
+    classifier: dict[str, Any]  # the learner's name, path and parameters
+
+
+class ModelSummary(TypedDict):
+    name: str
+    parameters: dict[str, Any]
+    has_probabilities: bool
+    threshold: float | None
+
+
+class FeatureSummary(TypedDict):
+    feature: str
+    word: str
+    importance: float | None
+    stability: float | None
+    points_to: str | None
+    substitutes: dict[str, float]
+
+
+class StabilitySummary(TypedDict):
+    index: float | None
+    sizes: list[int]
+    frequencies: dict[str, float]
+
+
+class CurvePoint(TypedDict):
+    size: int
+    score: float
+    selected: list[str]
+
+
+class Summary(TypedDict):
+    status: Literal["complete", "interrupted"]
+    data: DataSummary
+    split: SplitSummary
+    selected: list[str]
+    search: SearchSummary
+    model: ModelSummary | None
+    held_out: dict[str, Any] | None  # its keys depend on the task; see `assessment.assess`
+    outer: dict[str, Any] | None
+    stability: StabilitySummary | None
+    features: list[FeatureSummary]
+    curve: list[CurvePoint]
+    empty_documents: float | None
+    notes: list[str]
+    seconds: dict[str, float]
+    versions: dict[str, str]
+    settings_digest: NotRequired[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: Summary
+    settings: Settings
+    history: list[dict[str, float]]
+    predictor: Predictor
+    curve_rows: CurveRows
+    outer_splits: Splits
+    evidence: Evidence | None  # behind `summary["held_out"]`
+    held_out_ids: tuple[str, np.ndarray] | None  # the id column of the file that those rows are in

@@ -1,0 +1,148 @@
+"""From problems to their selected features: rank, choose what to search with, and search."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine, Outcome, SearchJob
+from swarm_ray.learners import Learner, SubsetObjective
+from swarm_ray.problem import Problem
+from swarm_ray.procedure.ranking import Ranked, rank_problems
+from swarm_ray.progress.listener import Stages
+from swarm_ray.resampling import Resampling
+from swarm_ray.search import Search, search_factory
+from swarm_ray.search.guided import GuidedSpace
+from swarm_ray.tasks.classification import is_skewed
+
+SEARCHING = "Searching"
+STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
+
+Algorithm = Callable[[Settings, Any], Search]
+
+
+@dataclass(frozen=True)
+class Selection:
+    problem: Problem  # the rows that were searched
+    objective: SubsetObjective
+    space: GuidedSpace
+    outcome: Outcome
+
+    @property
+    def features(self) -> np.ndarray:
+        return np.flatnonzero(self.outcome.chosen.candidate)
+
+
+class SearchStopped(KeyboardInterrupt):
+    """Ctrl-C during the searches. `first` is the first problem's best subset so far, if any."""
+
+    def __init__(self, first: Selection | None) -> None:
+        super().__init__()
+        self.first = first
+
+
+def with_inner_folds(
+    problem: Problem, resampling: Resampling, learner: Learner, settings: Settings
+) -> Problem:
+    n_folds, y = settings.folds or learner.default_folds, problem.y
+    if callable(problem.metric) or problem.task.needs(problem.metric) != "scores":
+        return replace(problem, splits=resampling.folds(n_folds, problem.seed))
+    # An area under a curve needs two classes in a fold, which a run of rows may not have.
+    smallest = int(np.unique(y, return_counts=True)[1].min())
+    splits = resampling.folds(min(n_folds, max(smallest, 2)), problem.seed)
+    return replace(problem, splits=[split for split in splits if np.ptp(y[split[1]])] or splits)
+
+
+def select_features(
+    problems: list[Problem],
+    learner: Learner,
+    settings: Settings,
+    engine: Engine,
+    stages: Stages,
+    *,
+    time_share: float = 1,
+    algorithm: Algorithm | None = None,
+) -> list[Selection]:
+    """One selection for each problem, worked on side by side.
+
+    `algorithm` makes the search in place of the one that the settings name.
+    """
+    problems = [replace(each, class_weights=_class_weights(each, learner)) for each in problems]
+    with stages("Ranking"):
+        ranked = rank_problems(problems, learner, settings, engine)
+        shared = learner, problems, ranked, settings
+        learners = [learner] * len(problems)
+        if learner.has_candidates:
+            learners = engine.map(_for_search, range(len(problems)), shared, threads=True)
+        objectives = [own.objective(each) for own, each in zip(learners, problems, strict=True)]
+    spaces = list(map(partial(_space, settings), problems, objectives, ranked))
+    jobs = [
+        SearchJob(
+            problem.name,
+            objective,
+            partial(algorithm, settings, space) if algorithm else search_factory(settings, space),
+            settings.evaluations,
+            settings.stall,
+        )
+        for problem, objective, space in zip(problems, objectives, spaces, strict=True)
+    ]
+    with stages(SEARCHING):
+        try:
+            outcomes = engine.run(jobs, stages.progress, time_share)
+        except KeyboardInterrupt as stop:
+            best = getattr(stop, "outcomes", [None])[0]
+            first = best and Selection(problems[0], objectives[0], spaces[0], best)
+            raise SearchStopped(first) from None
+    return list(map(Selection, problems, objectives, spaces, outcomes))
+
+
+def _class_weights(problem: Problem, learner: Learner) -> np.ndarray | None:
+    """Rows of a small class count more, so that a feature which only it needs is kept."""
+    # In a log loss, weights would reward probabilities that are wrong.
+    if learner.is_calibrated or not problem.task.n_classes:
+        return None
+    counts = np.maximum(np.bincount(problem.y, minlength=problem.task.n_classes), 1)
+    if problem.metric != "accuracy":
+        return counts.max() / counts
+    return np.sqrt(counts.max() / counts) if is_skewed(problem.y) else None
+
+
+def _for_search(shared: tuple[Learner, list[Problem], list[Ranked], Settings], at: int) -> Learner:
+    learner, problems, ranked, settings = shared
+    limit = min(settings.max_features or np.inf, problems[at].matrix.n_features)
+    return learner.for_search(problems[at], list(ranked[at].orders.values()), int(limit))
+
+
+def _space(
+    settings: Settings, problem: Problem, objective: SubsetObjective, ranked: Ranked
+) -> GuidedSpace:
+    task, learner = problem.task, objective.learner
+    score_weight = learner.score_weight(problem.n_rows)
+    if problem.metric != task.default_scoring:
+        score_weight = max(score_weight, STATED_SCORE_WEIGHT)
+    elif not task.n_classes and score_weight < 1:
+        score_weight = 0  # the smooth criterion is the same R², without each fold's luck
+    return GuidedSpace(
+        n_features=problem.matrix.n_features,
+        max_features=settings.max_features,
+        min_features=settings.min_features,
+        keep=np.asarray(problem.keep, np.intp),
+        rankings=ranked.orders,
+        class_counts=np.unique(task.strata(problem.y), return_counts=True)[1],
+        sparse=problem.matrix.is_sparse,
+        prefilter=settings.prefilter,
+        blind_loss=_blind_loss(problem) if score_weight else None,
+        trials=tuple(ranked.trials),
+        cost=learner.cost(problem.n_rows, task.n_classes),
+        score_weight=score_weight,
+        favourite=learner.ranking,
+    )
+
+
+def _blind_loss(problem: Problem) -> float | None:
+    if not (isinstance(problem.metric, str) and problem.metric.startswith("neg_")):
+        return None
+    return -problem.blind_score()

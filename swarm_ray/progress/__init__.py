@@ -1,0 +1,1 @@
+"""How a job tells the outside what it is doing."""

@@ -1,0 +1,162 @@
+"""The procedure in a run folder: start a run in a new one, or go on with one."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from swarm_ray import __version__
+from swarm_ray.config import Settings
+from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.loading import PATH_SETTINGS, locate, with_absolute_paths
+from swarm_ray.engine import Engine
+from swarm_ray.errors import InputError
+from swarm_ray.procedure.folds import Folds
+from swarm_ray.procedure.inputs import Inputs, read_inputs
+from swarm_ray.procedure.procedure import Procedure
+from swarm_ray.procedure.selection import SEARCHING
+from swarm_ray.progress.listener import Listener, Stages
+from swarm_ray.store import folder as run_folder
+from swarm_ray.store import storage
+from swarm_ray.store.checkpoint import Checkpoint
+from swarm_ray.store.model import load_model
+from swarm_ray.store.results import write_result
+from swarm_ray.store.sources import local_sources
+
+Stored = Mapping[str, Any]  # a result.json
+KEPT = "The finished result stays, since this search did not go beyond its {:,} subsets."
+# These say where the data is, where the work runs or when it stops. No score depends on them.
+_NOT_IN_DIGEST = {*PATH_SETTINGS, *EngineOptions.model_fields, "evaluations"}
+
+
+def run(source: str, settings: Settings, out: str, listener: Listener) -> Stored:
+    stages = Stages(listener)
+    with storage.run_folder(out, new=True) as folder, ExitStack() as held:
+        run_folder.refuse_taken(folder)
+        with stages("Reading"):
+            inputs = held.enter_context(reading(source, settings))
+            fingerprints = inputs.fingerprints()
+        held.enter_context(run_folder.locked(folder))
+        run_folder.refuse_taken(folder)  # another process may have used it meanwhile
+        source, settings = locate(source), with_absolute_paths(settings)
+        run_folder.write_record(folder, source, fingerprints, settings)
+        try:
+            return _carry_out(source, inputs, fingerprints, settings, folder, stages)
+        except InputError:
+            if SEARCHING not in stages.seconds:
+                held.close()  # Windows cannot delete a lock file that is open
+                run_folder.discard(folder)
+            raise
+
+
+def resume(
+    location: str,
+    overrides: Mapping[str, Any],
+    listener: Listener,
+    source: str | None = None,
+    plugin: str | None = None,
+) -> Stored:
+    """Do the job again, with the checkpoint's scores in place of the work that is done."""
+    stages = Stages(listener)
+    with storage.run_folder(location, new=False) as folder, ExitStack() as held:
+        record = run_folder.read_record(folder)
+        held.enter_context(run_folder.locked(folder))
+        source = locate(source) if source else record["data"]
+        settings = with_absolute_paths(run_folder.resumed_settings(folder, overrides, plugin))
+        with stages("Reading"):
+            inputs = held.enter_context(reading(source, settings))
+            fingerprints = inputs.fingerprints()
+        for role, path in (("data", source), ("test", settings.test)):
+            if fingerprints.get(role) != record["fingerprints"].get(role):
+                raise InputError(f"{path} is not what this run began with; start a new run")
+        stored = _stored_result(folder)
+        if stored and _answers(stored, settings, settings.evaluations):
+            listener.notice(KEPT.format(stored["search"]["evaluations"]))
+            return stored
+        run_folder.write_record(folder, source, fingerprints, settings)
+        return _carry_out(source, inputs, fingerprints, settings, folder, stages, stored)
+
+
+def check(source: str, settings: Settings) -> None:
+    """Raise the errors in the data and settings that show without searching."""
+    with reading(source, settings) as inputs:
+        folds = Folds(inputs, settings)
+        folds.learner.objective(folds.final.problem)
+
+
+@contextmanager
+def reading(source: str, settings: Settings) -> Iterator[Inputs]:
+    with local_sources(source, settings) as local:
+        yield read_inputs(*local)
+
+
+def _carry_out(
+    source: str,
+    inputs: Inputs,
+    fingerprints: dict[str, str],
+    settings: Settings,
+    folder: Path,
+    stages: Stages,
+    stored: Stored | None = None,
+) -> Stored:
+    scope = _digest([__version__, fingerprints, _settings_digest(settings)])
+    checkpoint = Checkpoint(folder / run_folder.CHECKPOINT, scope)
+    with Engine(settings, checkpoint, stages.listener.notice) as engine:
+        procedure = Procedure(source, inputs, settings, engine, stages)
+        try:
+            result = procedure.run()
+        except KeyboardInterrupt:
+            _save_so_far(procedure, folder, stored)
+            raise
+    if stored and _answers(stored, settings, result.summary["search"]["evaluations"]):
+        stages.listener.notice(KEPT.format(stored["search"]["evaluations"]))
+        return stored
+    result.summary["settings_digest"] = _settings_digest(settings)
+    with stages("Saving"):
+        write_result(folder, result)
+    return run_folder.read_result(folder)
+
+
+def _save_so_far(procedure: Procedure, folder: Path, stored: Stored | None) -> None:
+    """An unassessed subset replaces only one that is also unassessed, and from a shorter search."""
+    if (summary := procedure.summary_so_far()) is None:
+        return
+    if stored is None:  # a stopped job may have only seconds left, so the subset goes first
+        run_folder.write_json(folder / run_folder.RESULT, summary)
+    elif (
+        stored["status"] == "complete"
+        or stored["search"]["evaluations"] >= summary["search"]["evaluations"]
+    ):
+        return
+    write_result(folder, procedure.result_so_far())
+
+
+def _stored_result(folder: Path) -> Stored | None:
+    """None unless there is one, with a model that opens."""
+    try:
+        load_model(folder)
+        return run_folder.read_result(folder)
+    except InputError:
+        return None
+
+
+def _answers(stored: Stored, settings: Settings, evaluations: int | None) -> bool:
+    """Whether a finished result has these settings, and a search at least this long."""
+    search, digest = stored["search"], _settings_digest(settings)
+    recorded = search["seed"], search["classifier"]["name"], stored.get("settings_digest", digest)
+    return (
+        stored["status"] == "complete"
+        and recorded == (settings.seed, settings.learner_name, digest)
+        and evaluations is not None
+        and evaluations <= search["evaluations"]
+    )
+
+
+def _settings_digest(settings: Settings) -> str:
+    return _digest(settings.model_dump(mode="json", exclude=_NOT_IN_DIGEST, exclude_defaults=True))
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,111 @@
+"""`select`: the whole of `swarm-ray run`, from Python."""
+
+import os
+import warnings
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from swarm_ray.config import Settings
+from swarm_ray.config.engine import for_n_jobs
+from swarm_ray.config.loading import load_settings, locate, with_absolute_paths
+from swarm_ray.engine import Engine
+from swarm_ray.errors import InputError
+from swarm_ray.procedure.inputs import read_inputs
+from swarm_ray.procedure.procedure import Procedure
+from swarm_ray.procedure.result import Result
+from swarm_ray.progress.display import showing_work, someone_is_watching
+from swarm_ray.progress.listener import Stages
+from swarm_ray.store import folder as run_folder
+from swarm_ray.store.results import write_result
+from swarm_ray.store.run import Run
+from swarm_ray.store.sources import local_sources
+
+IN_MEMORY = "the data in memory"
+
+
+def select(
+    data: Any,
+    y: Any = None,
+    *,
+    estimator: Any = None,
+    test: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    config: str | os.PathLike[str] | None = None,
+    verbose: bool | None = None,
+    **settings: Any,
+) -> Run:
+    """Select features, score them on unseen rows, and fit a model. No file is written.
+
+    Parameters
+    ----------
+    data : a path, a pandas or Polars frame, an array, a sparse matrix or a list of texts
+    y : the target, unless `data` has it as a column; `target="name"` then says which
+    estimator : a learner's name, or any scikit-learn classifier or regressor. By default, "auto".
+    test : rows to score the result on: what `data` can be, with the target as a column, or (X, y)
+    groups, sample_weight : a value for each row, in place of the `group` and `weight` columns
+    config : a TOML file of settings
+    verbose : whether to show progress. By default, in a terminal or a notebook.
+    settings : any setting, such as `max_features=8` or `knn={"neighbors": 3}`.
+        `random_state` and `n_jobs` mean what they do in scikit-learn.
+
+    Examples
+    --------
+    >>> run = select("example:wine", max_features=3)
+    >>> len(run.selected) <= 3, run.result["held_out"]["method"]
+    (True, 'nested')
+    """
+    source = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    if isinstance(test, str | os.PathLike):
+        settings["test"], test = os.fspath(test), None
+    options = _as_settings(settings, estimator, config)
+    is_shown = someone_is_watching() if verbose is None else verbose
+    with showing_work(quiet=not is_shown) as listener, ExitStack() as held:
+        stages = Stages(listener)
+        with stages("Reading"):
+            local, local_options = held.enter_context(local_sources(source or "", options))
+            beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
+            given = {name: values for name, values in beside.items() if values is not None}
+            inputs = read_inputs(local if source else data, local_options, test, **given)
+            fingerprints = inputs.fingerprints()
+        name = locate(source) if source else IN_MEMORY
+        own = None if isinstance(estimator, str) else estimator
+        with Engine(options, None, listener.notice) as engine:
+            options = with_absolute_paths(options)
+            result = Procedure(name, inputs, options, engine, stages, own).run()
+    summary = {"format": run_folder.FORMAT, **result.summary}
+    report, write = partial(_render, result), partial(_write, result, fingerprints)
+    return Run(result.predictor, summary, result.history, report, write)
+
+
+def _as_settings(given: dict[str, Any], estimator: Any, config: Any) -> Settings:
+    if "random_state" in given:
+        given["seed"] = given.pop("random_state")
+    if "n_jobs" in given:
+        given |= for_n_jobs(given.pop("n_jobs"), given.get("address"))
+    if estimator is not None:
+        from swarm_ray.arguments import learner_settings
+
+        if given.get("classifier") or given.get("regressor"):
+            raise InputError("give the model as estimator, classifier or regressor, but only once")
+        given |= learner_settings(estimator, given.get("task"))
+    return load_settings(config and Path(config), given)
+
+
+def _render(result: Result) -> str:
+    from swarm_ray.report.run import render_report
+
+    return render_report(result)
+
+
+def _write(result: Result, fingerprints: dict[str, str], folder: Path) -> None:
+    run_folder.write_record(folder, result.summary["data"]["source"], fingerprints, result.settings)
+    write_result(folder, result)
+    if (decider := result.predictor.decider) and decider.fitted.state() is None:
+        warnings.warn(
+            "The selection, its assessment and the report are saved, but not the model: "
+            "an estimator object would need a pickle. Save `run.estimator` yourself.",
+            stacklevel=3,
+        )

@@ -1,0 +1,93 @@
+"""The selector's X as a matrix of features, and the way back from features to X's columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from swarm_ray.arguments import as_matrix
+from swarm_ray.config import Settings
+from swarm_ray.data import read_training
+from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.features import fit_encoder
+from swarm_ray.learners.prepare import with_gaps_filled
+from swarm_ray.matrix import FeatureMatrix
+
+LEFT_OUT = -1
+
+
+def find_columns(wanted: Any, names: list[str], n_columns: int, parameter: str) -> list[int]:
+    """Positions, from names, indices or a mask."""
+    wanted = [wanted] if isinstance(wanted, str | Integral) else list(wanted)
+    if len(wanted) == n_columns and np.array(wanted).dtype == bool:
+        return np.flatnonzero(wanted).tolist()
+    positions = set()
+    for column in wanted:
+        if isinstance(column, str) and column in names:
+            positions.add(names.index(column))
+        elif np.issubdtype(type(column), np.integer) and 0 <= int(column) < n_columns:
+            positions.add(int(column))
+        else:
+            hint = did_you_mean(str(column), names)
+            raise InputError(f"{parameter}: X has no feature {column!r}{hint}")
+    return sorted(positions)
+
+
+def group_numbers(feature_groups: Any, names: list[str], n_columns: int) -> np.ndarray:
+    """For each column, the first column of its group. One that is not listed is alone."""
+    leaders, is_listed = np.arange(n_columns), np.zeros(n_columns, bool)
+    listed = feature_groups.values() if isinstance(feature_groups, Mapping) else feature_groups
+    for group in [] if listed is None else listed:
+        members = find_columns(group, names, n_columns, "feature_groups")
+        if len(twice := np.compress(is_listed[members], members)):
+            raise InputError(f"feature_groups has the column at position {twice[0]} in two groups")
+        leaders[members], is_listed[members] = members[:1], True
+    return leaders
+
+
+@dataclass(frozen=True)
+class Columns:
+    matrix: FeatureMatrix
+    feature_of_column: np.ndarray  # for each column of X; LEFT_OUT for an id or a constant
+
+    @classmethod
+    def as_given(cls, X: Any, groups: np.ndarray, is_named: bool) -> Self:
+        values = as_matrix(X).values
+        return cls._grouped(values, np.arange(len(groups)), groups, is_named)
+
+    @classmethod
+    def encoded(cls, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings) -> Self:
+        """As the command line reads the same table. A column of text is one feature."""
+        dataset = read_training(frame, settings, y=y)
+        encoder, matrix = fit_encoder(dataset, settings)
+        position = {name: at for at, name in enumerate(dataset.schema.names)}
+        sources = [
+            np.broadcast_to([position[name] for name in part.source_columns], len(part.names))
+            for part in encoder.parts
+        ]
+        return cls._grouped(
+            matrix.values, np.concatenate(sources)[matrix.column_owners()], groups, True
+        )
+
+    @classmethod
+    def _grouped(cls, values: Any, sources: np.ndarray, groups: np.ndarray, is_named: bool) -> Self:
+        """`sources` gives the column of X that each column of `values` came from."""
+        leaders, owners = np.unique(groups[sources], return_inverse=True)
+        feature_of_leader = np.full(len(groups), LEFT_OUT)
+        feature_of_leader[leaders] = np.arange(len(leaders))
+        is_plain = np.array_equal(owners, np.arange(len(owners)))
+        if is_named and not is_plain and isinstance(values, np.ndarray):
+            values = _on_one_scale(values, np.bincount(owners)[owners] > 1)
+        return cls(FeatureMatrix(values, None if is_plain else owners), feature_of_leader[groups])
+
+    def support(self, features: np.ndarray) -> np.ndarray:
+        return np.isin(self.feature_of_column, features)
+
+
+def _on_one_scale(values: np.ndarray, is_grouped: np.ndarray) -> np.ndarray:
+    """A name standardises a feature as a whole, so its columns must first share a unit."""
+    filled = with_gaps_filled(values.astype(np.float64))
+    needs_it = is_grouped & ~np.isin(filled, (0, 1)).all(axis=0) & (np.ptp(filled, axis=0) > 0)
+    return values / np.where(needs_it, filled.std(axis=0), 1)

@@ -1,0 +1,40 @@
+"""A result, as the files of a run folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+from swarm_ray.procedure.assessment import Evidence
+from swarm_ray.procedure.predictions import SELECTED
+from swarm_ray.procedure.result import Result
+from swarm_ray.store import tables
+from swarm_ray.store.atomic import replacing, write_atomically
+from swarm_ray.store.folder import REPORT, RESULT, write_json
+from swarm_ray.store.model import save_model
+
+
+def write_result(folder: Path, result: Result) -> None:
+    """All the files change together, so no crash leaves one result beside another's model."""
+    from swarm_ray.report.run import render_report  # its libraries are slow to import
+
+    problem = result.curve_rows.problem
+    with replacing(folder) as staging:
+        tables.write_features(staging, result.summary["features"])
+        tables.write_history(staging, result.history)
+        tables.write_folds(staging, problem.n_rows, problem.splits, result.outer_splits)
+        if evidence := result.evidence:
+            tables.write_held_out(staging, _held_out_columns(result, evidence))
+        save_model(staging, result.predictor, result.curve_rows, result.settings)
+        write_atomically(staging / REPORT, render_report(result).encode())
+        write_json(staging / RESULT, result.summary)
+
+
+def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.ndarray]]:
+    predictor, ids = result.predictor, result.held_out_ids
+    return [
+        *([(ids[0], ids[1][evidence.rows])] if ids else []),
+        ("row", evidence.rows + 1),
+        ("split", evidence.fold_of_row + 1),
+        ("actual", predictor.task.decode(evidence.y)),
+        *predictor.columns(evidence.answer(SELECTED), with_scores=True),
+    ]

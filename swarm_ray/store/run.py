@@ -1,0 +1,163 @@
+"""A finished run, applied to new raw data."""
+
+import html
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.config.loading import locate
+from swarm_ray.data import Dataset, read_new
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.predictor import Predictor
+from swarm_ray.report.verdict import headline
+from swarm_ray.store import storage
+from swarm_ray.store.atomic import current, unmoved, write_atomically
+from swarm_ray.store.folder import REPORT, locked, read_result, reading, refuse_taken
+from swarm_ray.store.model import load_model
+from swarm_ray.store.tables import read_history
+
+Table = tuple[list[str], Iterator[Sequence[Any]]]  # a header, and rows
+_CELLS_AT_A_TIME = 1_000_000
+
+
+def load_run(folder: str | os.PathLike[str], size: int | None = None) -> "Run":
+    """Open a run folder. With `size`, use its largest saved subset of at most that size."""
+    origin = locate(os.fspath(folder))
+    with storage.local_copy(os.fspath(folder)) as path:
+        local = Path(path)
+        predictor, result, history = (
+            load_model(local, size),
+            read_result(local),
+            read_history(local),
+        )
+    return Run(predictor, result, history, partial(_read_report, origin), partial(_copy, origin))
+
+
+def _read_report(origin: str) -> str:
+    with storage.local_copy(origin) as path, reading(Path(path, REPORT)):
+        return current(Path(path), REPORT).read_text(encoding="utf-8")
+
+
+def _copy(origin: str, folder: Path) -> None:
+    with storage.local_copy(origin) as path:
+        for name, file in (storage.files_under(Path(path), "") | unmoved(Path(path))).items():
+            write_atomically(folder / name, file.read_bytes())
+
+
+class Run:
+    """A selection with its model and assessment, as `select` and `load_run` return it.
+
+    `data` is a path, a data frame, a 2-D array or a list of texts, as raw as the training data.
+    """
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        result: dict[str, Any],
+        history: list[dict[str, Any]],
+        report: Callable[[], str],
+        write: Callable[[Path], None],
+    ) -> None:
+        self._predictor, self._report, self._write = predictor, report, write
+        self.result = result
+        self.history = history
+        self.notes: list[str] = []  # about the data last read, such as its unseen categories
+        self.selected: list[str] = list(predictor.encoder.names)
+        self.classes: list[str] = predictor.classes  # none for a quantity
+
+    def __repr__(self) -> str:
+        return f"<Run: {headline(self.result)}>"
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, so that the report's styles and the notebook's stay apart.
+        page = html.escape(self._report())
+        return f'<iframe srcdoc="{page}" style="width: 100%; height: 50em; border: 0"></iframe>'
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted copy of an estimator object that `select` was given; else None.
+
+        It takes what `transform` gives, and predicts positions in `classes`.
+        """
+        decider = self._predictor.decider
+        return decider and getattr(decider.fitted, "estimator", None)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a new run folder."""
+        with storage.run_folder(os.fspath(folder), new=True) as local:
+            refuse_taken(local)
+            with locked(local):
+                self._write(local)
+
+    def predict(self, data: Any) -> np.ndarray:
+        """One label, or one number, for each row."""
+        return self._predictor.task.decode(self._predictor.predict(self._read(data)[1]).predicted)
+
+    def scores(self, data: Any) -> np.ndarray:
+        """Rows by `classes`: probabilities where the model has them, else margins."""
+        return self._predictor.predict(self._read(data)[1]).scores
+
+    def transform(self, data: Any) -> Any:
+        """The selected features, encoded as numbers: an array, or a sparse matrix for text."""
+        return self._read(data)[1].values
+
+    def prediction_table(self, data: Any, with_scores: bool = False) -> Table:
+        """What `swarm-ray predict` writes."""
+        dataset, matrix = self._read(data)
+        answer = self._predictor.predict(matrix)
+        columns = [*_id_column(dataset), *self._predictor.columns(answer, with_scores)]
+        rows = zip(*(column.tolist() for _, column in columns), strict=True)
+        return [name for name, _ in columns], rows
+
+    def feature_table(self, data: Any) -> Table:
+        """What `swarm-ray transform` writes: columns as they were, terms as their weights."""
+        dataset, matrix = self._read(data)
+        before, target = _id_column(dataset), self._predictor.schema.target
+        after = [] if dataset.labels is None else [(target, dataset.labels)]
+        roles = self._predictor.schema.features
+        raw = [name for name in self.selected if roles.get(name) in ("number", "date", "category")]
+        starts = np.searchsorted(matrix.column_owners(), np.arange(len(self.selected)))
+
+        def rows() -> Iterator[Sequence[Any]]:
+            step = max(1, _CELLS_AT_A_TIME // matrix.values.shape[1])
+            for start in range(0, dataset.n_rows, step):
+                span = np.arange(start, min(start + step, dataset.n_rows))
+                encoded = matrix.values[span][:, starts]
+                encoded = encoded.toarray() if matrix.is_sparse else encoded
+                cells = dict(zip(self.selected, encoded.T, strict=True))
+                cells |= dataset.take(span).raw_columns(raw)
+                yield from zip(
+                    *(column[span].tolist() for _, column in before),
+                    *map(_spelled, cells.values()),
+                    *(column[span].tolist() for _, column in after),
+                    strict=True,
+                )
+
+        return [*dict(before), *self.selected, *dict(after)], rows()
+
+    def _read(self, data: Any) -> tuple[Dataset, FeatureMatrix]:
+        model = self._predictor
+        with ExitStack() as stack:
+            if isinstance(data, str | os.PathLike):
+                data = stack.enter_context(storage.local_copy(os.fspath(data)))
+            needed = model.encoder.source_columns
+            dataset = read_new(data, model.schema, needed=needed, labelled=False)
+            self.notes = dataset.notes
+            return dataset, model.encoder.transform(dataset)
+
+
+def _id_column(dataset: Dataset) -> list[tuple[str, np.ndarray]]:
+    ids = dataset.ids
+    return [] if ids is None else [(dataset.id_name or "id", ids)]
+
+
+def _spelled(column: np.ndarray) -> list[Any]:
+    """Whole numbers without a decimal point."""
+    if column.dtype.kind != "f":
+        return column.tolist()
+    return [int(x) if x.is_integer() and abs(x) < 1e15 else x for x in column.tolist()]

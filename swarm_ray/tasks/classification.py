@@ -1,0 +1,187 @@
+"""Classes to predict."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.tasks.base import Needs, Prediction, Task
+from swarm_ray.tasks.counts import COUNT_METRICS, FRACTIONS, Counts
+from swarm_ray.tasks.curves import MEAN_AREAS, areas
+from swarm_ray.tasks.regression import Regression
+from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
+
+LARGEST_CONFUSION = 1000  # classes; the matrix grows with their square
+LOG_LOSS = "neg_log_loss"
+_AREAS = ("roc_auc", "average_precision")  # in the order that `areas` gives them
+BATCHED_METRICS = (*COUNT_METRICS, *_AREAS, *MEAN_AREAS, LOG_LOSS)
+# Metrics of the positive class, and what to use for more than two classes.
+_TWO_CLASSES_ONLY = {"roc_auc": "roc_auc_ovr"} | {name: f"{name}_macro" for name in FRACTIONS}
+
+
+def is_skewed(y: np.ndarray) -> bool:
+    """Whether the largest class is over twice the smallest."""
+    counts = np.bincount(y)
+    return bool(counts.max() > 2 * counts[counts > 0].min())
+
+
+@dataclass(frozen=True, eq=False)
+class Classification(Task):
+    classes: np.ndarray  # the label of each code
+    positive: int | None = None  # of two classes, the code of the one to detect
+    unseen: tuple[str, ...] = ()  # labels that only test rows have; their codes come last
+
+    name = "classification"
+    default_scoring = "accuracy"
+    figures: ClassVar = {
+        "accuracy": "accuracy",
+        "balanced_accuracy": "balanced_accuracy",
+        "macro_f1": "f1_macro",
+        "roc_auc": "roc_auc_ovr",
+    }
+    constant_baseline = "majority"
+    sparse_baseline = "l1_logistic"
+    linear_learner = "logistic"
+
+    @classmethod
+    def of(cls, labels: np.ndarray, positive: Any = None) -> tuple[Self, np.ndarray]:
+        """The task and the labels' codes. The positive class is the one named, else the rarer."""
+        classes, y = np.unique(labels, return_inverse=True)
+        known = classes.tolist()
+        if len(known) != 2:
+            if positive is not None:
+                raise InputError(f"--positive needs two classes, but the data has {len(known)}")
+            return cls(classes), y
+        if positive is None:
+            return cls(classes, int(y.mean() <= 0.5)), y
+        if positive not in known:
+            hint = did_you_mean(str(positive), map(str, known))
+            raise InputError(
+                f"--positive {positive!r} is not a class; "
+                f"the classes are {known[0]!r} and {known[1]!r}{hint}"
+            )
+        return cls(classes, known.index(positive)), y
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def names(self) -> list[str]:
+        return [*map(str, self.classes.tolist()), *self.unseen]
+
+    def decode(self, y: np.ndarray) -> np.ndarray:
+        return (np.array(self.names) if self.unseen else self.classes)[y]
+
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def headline_metric(self, y: np.ndarray) -> str:
+        """With skewed classes, always guessing the commonest already has a high accuracy."""
+        if not is_skewed(y):
+            return "accuracy"
+        return "roc_auc" if self.n_classes == 2 else "balanced_accuracy"
+
+    def needs(self, metric: str) -> Needs:
+        if metric in _TWO_CLASSES_ONLY and self.n_classes > 2:
+            raise InputError(
+                f"{metric} is for two classes, and there are {self.n_classes}; "
+                f"use {_TWO_CLASSES_ONLY[metric]}"
+            )
+        if metric not in BATCHED_METRICS and find_scorer(metric) and is_for_quantities(metric):
+            self._values(metric)
+        if metric in (*_AREAS, *MEAN_AREAS, "top_k_accuracy"):
+            return "scores"
+        return "probabilities" if "log_loss" in metric or "brier" in metric else "predictions"
+
+    def score_many(
+        self, metric: str, y: np.ndarray, answers: Prediction, weights: np.ndarray | None
+    ) -> np.ndarray:
+        predicted, scores = answers
+        if metric in COUNT_METRICS:
+            counts = self._counts(y, predicted, weights)
+            return COUNT_METRICS[metric](counts, self.positive or 0)
+        if is_for_quantities(metric):
+            values = self._values(metric)
+            numbers = Prediction(values[predicted], values[predicted, None])
+            return Regression().score_many(metric, values[y], numbers, weights)
+        if self.unseen and self.needs(metric) != "predictions":  # no model scores such a class
+            known = y < self.n_classes
+            y, (predicted, scores) = y[known], answers.take(known)
+            weights = None if weights is None else weights[known]
+        if metric in BATCHED_METRICS:
+            return self._from_scores(
+                metric, y, scores, np.ones(len(y)) if weights is None else weights
+            )
+        if self.positive == 0:  # scikit-learn's scorers detect the class 1
+            y, predicted, scores = 1 - y, 1 - predicted, scores[..., ::-1]
+        return apply_scorer(metric, y, Prediction(predicted, scores), weights)
+
+    def _from_scores(
+        self, metric: str, y: np.ndarray, scores: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        if metric == LOG_LOSS:
+            own = np.ascontiguousarray(scores[:, np.arange(len(y)), y])
+            return np.average(np.log(np.maximum(own, np.finfo(float).eps)), -1, weights)
+        if metric in MEAN_AREAS:
+            return MEAN_AREAS[metric](y, scores, weights)
+        detected = np.unique(y) if self.positive is None else [self.positive]
+        each = [areas(scores[..., code], y == code, weights) for code in detected]
+        return np.mean(each, axis=0)[_AREAS.index(metric)]
+
+    def _counts(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None) -> Counts:
+        count = partial(np.bincount, minlength=self.n_classes + len(self.unseen))
+        weights = np.ones(len(y)) if weights is None else weights
+        hits = np.array([count(y, weights * (row == y)) for row in predicted])
+        return Counts(hits, np.array([count(row, weights) for row in predicted]), count(y, weights))
+
+    def _values(self, metric: str) -> np.ndarray:
+        try:
+            return np.array(self.names, float)
+        except ValueError:
+            raise InputError(
+                f"{metric} scores numbers, but the labels are not numbers; "
+                "use a scoring such as accuracy"
+            ) from None
+
+    def constant(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
+        counts = np.bincount(y, weights, self.n_classes)
+        shares = np.tile(counts / counts.sum(), (n_rows, 1))
+        return Prediction(np.full(n_rows, counts.argmax()), shares)
+
+    def details(
+        self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None
+    ) -> dict[str, Any]:
+        from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+        codes = np.arange(len(self.names))
+        *shares, _ = precision_recall_fscore_support(
+            y, predicted, labels=codes, sample_weight=weights, zero_division=0
+        )
+        columns = (column.tolist() for column in (*shares, np.bincount(y, minlength=len(codes))))
+        keys = ("precision", "recall", "f1", "support")
+        by_class = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+        is_small = len(codes) <= LARGEST_CONFUSION
+        details = {
+            "micro_f1": float(np.average(y == predicted, weights=weights)),
+            "per_class": dict(zip(self.names, by_class, strict=True)),
+            "confusion": confusion_matrix(y, predicted, labels=codes).tolist()
+            if is_small
+            else None,
+        }
+        if self.positive is None:
+            return details
+        called, actual = predicted == self.positive, y == self.positive
+
+        def share_right(rows: np.ndarray) -> float | None:
+            own = None if weights is None else weights[rows]
+            return float(np.average((called == actual)[rows], weights=own)) if rows.any() else None
+
+        return details | {
+            "positive": self.names[self.positive],
+            "sensitivity": share_right(actual),
+            "specificity": share_right(~actual),
+            "precision": share_right(called),
+        }

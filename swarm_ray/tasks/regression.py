@@ -1,0 +1,81 @@
+"""A quantity to predict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from swarm_ray.errors import InputError
+from swarm_ray.tasks.base import Needs, Prediction, Task
+from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
+
+MOST_STRATA = 10
+ROWS_IN_STRATUM = 20
+
+
+def _r2(squared_error: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """As in scikit-learn, a constant target scores 1 if it is hit exactly, and else 0."""
+    explained = 1 - squared_error / np.where(variance > 0, variance, 1)
+    return np.where(variance > 0, explained, squared_error == 0)
+
+
+# From the mean squared error and the target's variance.
+SQUARED_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "r2": _r2,
+    "neg_mean_squared_error": lambda squared_error, _: -squared_error,
+    "neg_root_mean_squared_error": lambda squared_error, _: -np.sqrt(squared_error),
+}
+_ABSOLUTE = "neg_mean_absolute_error"
+
+
+def variance_of(y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    name = "regression"
+    default_scoring = "r2"
+    figures: ClassVar = {"r2": "r2", "rmse": "neg_root_mean_squared_error", "mae": _ABSOLUTE}
+    constant_baseline = "mean"
+    sparse_baseline = "lasso"
+    linear_learner = "ridge"
+
+    @property
+    def n_classes(self) -> int:
+        return 0
+
+    def decode(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        count = min(max(len(y) // ROWS_IN_STRATUM, 1), MOST_STRATA)
+        bins = np.searchsorted(np.quantile(y, np.arange(1, count) / count), y)
+        return np.unique(bins, return_inverse=True)[1]
+
+    def needs(self, metric: str) -> Needs:
+        if metric not in self.figures.values() and find_scorer(metric):
+            if is_for_quantities(metric):
+                return "predictions"
+            raise InputError(
+                f"{metric} scores classes, but the target is a quantity; "
+                "use a scoring such as r2, or --task classification"
+            )
+        return "predictions"
+
+    def score_many(
+        self, metric: str, y: np.ndarray, answers: Prediction, weights: np.ndarray | None
+    ) -> np.ndarray:
+        errors = np.ascontiguousarray(answers.predicted) - y
+        if metric in SQUARED_METRICS:
+            return SQUARED_METRICS[metric](
+                np.average(errors**2, -1, weights), variance_of(y, weights)
+            )
+        if metric == _ABSOLUTE:
+            return -np.average(np.abs(errors), -1, weights)
+        return apply_scorer(metric, y, answers, weights)
+
+    def constant(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
+        means = np.full(n_rows, np.average(y, weights=weights))
+        return Prediction(means, means[:, None])

@@ -1,0 +1,58 @@
+"""Any of scikit-learn's named scorers, applied to predictions that are already made."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.tasks.base import Prediction
+
+_FOR_QUANTITIES = re.compile(r"r2|explained_variance|d2_absolute.*|neg_(mean|median|root|max)_.*")
+
+
+def is_for_quantities(metric: str) -> bool:
+    return bool(_FOR_QUANTITIES.fullmatch(metric))
+
+
+def find_scorer(metric: str) -> Any:
+    from sklearn.metrics import get_scorer, get_scorer_names
+
+    if metric not in (names := get_scorer_names()):
+        hint = did_you_mean(str(metric), names) or "; use a scikit-learn scorer's name"
+        raise InputError(f"there is no scoring {metric!r}{hint}")
+    return get_scorer(metric)
+
+
+def apply_scorer(
+    metric: str, y: np.ndarray, answers: Prediction, weights: np.ndarray | None
+) -> np.ndarray:
+    scorer = find_scorer(metric)
+    weighing = {} if weights is None else {"sample_weight": weights}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            replays = (_Replay(Prediction(*one)) for one in zip(*answers, strict=True))
+            return np.array([scorer(replay, None, y, **weighing) for replay in replays], float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{metric} cannot score these rows: {error}") from error
+
+
+class _Replay:
+    """Looks to a scorer like a fitted estimator, and gives it the stored answers."""
+
+    def __init__(self, answer: Prediction) -> None:
+        self._answer = answer
+        self.classes_ = np.arange(answer.scores.shape[-1])
+
+    def predict(self, _: None) -> np.ndarray:
+        return self._answer.predicted
+
+    def predict_proba(self, _: None) -> np.ndarray:
+        return self._answer.scores
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.dummy import DummyClassifier, DummyRegressor
+        from sklearn.utils import get_tags
+
+        return get_tags(DummyClassifier() if len(self.classes_) > 1 else DummyRegressor())

@@ -1,1 +1,0 @@
-"""A whole run: files in, run folder out."""
