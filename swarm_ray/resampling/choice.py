@@ -1,5 +1,8 @@
 """Which resampling a job gets, from its settings and its rows."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from swarm_ray.config.assess import AssessOptions
@@ -7,12 +10,13 @@ from swarm_ray.errors import InputError
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling.copies import exact_copies, near_copies
 from swarm_ray.resampling.folds import codes, join_groups
+from swarm_ray.resampling.interpolated import find_parents
 from swarm_ray.resampling.ordered import blocks
 from swarm_ray.resampling.points import Points
-from swarm_ray.resampling.resampling import Resampling
+from swarm_ray.resampling.resampling import NEVER_TESTED, Resampling
 from swarm_ray.resampling.serial import depends_on_order
 
-GAP_SHARE = 0.02  # of the rows, on each side of a tested run
+GAP_SHARE = 0.03  # of the rows, on each side of a tested run
 # Few and long, as in the method of batch means: how far the dependence reaches is hard to measure.
 N_BLOCKS = 20
 
@@ -28,34 +32,41 @@ def choose_resampling(
     content_keys: np.ndarray | None = None,
 ) -> Resampling:
     """`y` is class codes or, if float, quantities. `content_keys` hash documents or pictures."""
-    n_rows, has_classes = len(y), y.dtype.kind != "f"
     _check_times(times, options)
-    classes = y if has_classes else np.zeros(n_rows, dtype=np.intp)
     points = None if options.split == "shuffled" else Points(matrix)
-    groups, kept_whole = _related_rows(points, classes, groups, content_keys)
-    # One row stands for each group, so that a group's own rows do not count as neighbours.
-    firsts = np.arange(n_rows) if groups is None else np.unique(groups, return_index=True)[1]
-    also = f", keeping {kept_whole} together" if kept_whole else ""
+    related = _related_rows(points, y, groups, content_keys)
+    groups, every_row = related.groups, np.arange(len(y))
+    units = every_row if groups is None else groups
+    resampling = partial(
+        Resampling,
+        strata=strata,
+        groups=groups,
+        strata_are_classes=y.dtype.kind != "f",
+        parents=related.parents,
+    )
+    also = f", with {related.phrase}" if related.phrase else ""
 
     if times is not None or options.split == "forward":
-        order = np.arange(n_rows) if times is None else times
+        order = every_row if times is None else times
         reason = "forward in the file's order" if times is None else "forward in time"
-        units = blocks(order, round(N_BLOCKS * 1.5))  # the earliest are never tested
-        if units.max() < N_BLOCKS / 2:  # too few times to resample
-            units = np.arange(n_rows) if groups is None else groups
-        gap = options.gap or 0
-        return Resampling("time", reason + also, strata, units, order, groups, gap, has_classes)
+        periods = blocks(order, round(N_BLOCKS / (1 - NEVER_TESTED)))
+        if periods.max() >= N_BLOCKS / 2:  # else there are too few times to resample
+            units = periods
+        return resampling("time", reason + also, units=units, order=order, gap=options.gap or 0)
 
-    if options.split == "runs" or (points and depends_on_order(points, y, np.sort(firsts))):
-        order = firsts if groups is None else firsts[groups]
+    # One row stands for each group, so that a group's own rows do not count as neighbours.
+    firsts = every_row if groups is None else np.unique(groups, return_index=True)[1]
+    distinct = np.sort(firsts[related.is_original[firsts]])
+    if options.split == "runs" or (points and depends_on_order(points, y, distinct)):
         why = "as asked" if options.split == "runs" else "because neighbouring rows are alike"
-        gap = GAP_SHARE * len(firsts) if options.gap is None else options.gap
-        reason, units = f"runs of rows, {why}{also}", blocks(order, N_BLOCKS)
-        return Resampling("runs", reason, strata, units, order, groups, gap, has_classes)
+        order = firsts[units]
+        gap = GAP_SHARE * len(distinct) if options.gap is None else options.gap
+        reason = f"runs of rows, {why}{also}"
+        return resampling("runs", reason, units=blocks(order, N_BLOCKS), order=order, gap=gap)
 
-    if groups is None:
-        return Resampling("shuffled", "shuffled folds", strata, firsts)
-    return Resampling("grouped", f"folds that keep {kept_whole} together", strata, groups)
+    if related.phrase:
+        return resampling("grouped", f"folds with {related.phrase}", units=units)
+    return resampling("shuffled", "shuffled folds", units=units)
 
 
 def _check_times(times: np.ndarray | None, options: AssessOptions) -> None:
@@ -67,24 +78,45 @@ def _check_times(times: np.ndarray | None, options: AssessOptions) -> None:
         raise InputError(f"--time is missing in {missing:,} of the rows; fill them in or drop them")
 
 
+class _Related(NamedTuple):
+    groups: np.ndarray | None  # if any rows must stay together
+    parents: np.ndarray | None  # if any rows were interpolated
+    is_original: np.ndarray
+    phrase: str  # what is done about them; empty if no rows are related
+
+
 def _related_rows(
-    points: Points | None,
-    classes: np.ndarray,
-    groups: np.ndarray | None,
-    content_keys: np.ndarray | None,
-) -> tuple[np.ndarray | None, str]:
-    """Each row's group, if any rows must stay together, and what such rows are called."""
-    names = [] if groups is None else ["each group"]
-    groups = None if groups is None else codes(groups)
+    points: Points | None, y: np.ndarray, groups: np.ndarray | None, content_keys: np.ndarray | None
+) -> _Related:
+    parents, is_original = None, np.ones(len(y), dtype=bool)
     found = [("copies", None if content_keys is None else codes(content_keys))]
     if points:
+        classes = np.zeros(len(y), dtype=np.intp) if y.dtype.kind == "f" else y
         distinct, copies = exact_copies(points.matrix)
-        found += [("copies", copies), ("near copies", near_copies(points, distinct, classes))]
+        parents = find_parents(points, distinct, classes)
+        if parents is not None:
+            is_original = parents[:, 0] == parents[:, 1]
+        near = near_copies(points, distinct[is_original[distinct]], classes)
+        found += [("copies", copies), ("near copies", near)]
+
+    names = [] if groups is None else ["each group"]
+    groups = None if groups is None else codes(groups)
     for name, links in found:
         if links is None:
             continue
         joined = links if groups is None else join_groups(groups, links)
-        if joined.max() < (len(classes) - 1 if groups is None else groups.max()):
+        if groups is not None and _chains(groups, joined):
+            continue
+        if joined.max() < (len(y) - 1 if groups is None else groups.max()):
             groups = joined
             names.append(name)
-    return groups, " and ".join(dict.fromkeys(names))
+    phrases = [" and ".join(dict.fromkeys(names)) + " kept together"] if names else []
+    if parents is not None:
+        phrases.append("interpolated rows never tested")
+    return _Related(groups, parents, is_original, " and ".join(phrases))
+
+
+def _chains(groups: np.ndarray, joined: np.ndarray) -> bool:
+    """Whether joining made one group so large that the rows could no longer be split."""
+    before, after = np.bincount(groups).max(), np.bincount(joined).max()
+    return bool(after > max(len(groups) / 2, 1.5 * before))

@@ -4,6 +4,8 @@ Both tests ask how many matches a row could expect if its quarters (the first qu
 columns, the second, ...) were drawn independently. In categorical or coarse data that is many.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from swarm_ray.matrix import FeatureMatrix
@@ -16,6 +18,8 @@ CHUNK_CELLS = 2**16  # hashed or projected at a time, to stay in the processor's
 MAX_COPIES = 40  # near copies of one row; more than that is a cluster
 MAX_CLASS_SHARE = 0.2  # of its class in one set of near copies; more than that is the class itself
 CLOSER = 0.7  # a near copy's distance at most, as a share of the next row's
+# Once a table is known to have near copies, a missed link costs more than a needless one.
+LINKED_CLOSER, LINKED_CHANCES = 0.9, (0.001, 0.05, 0.5)
 MIN_SHARE = 0.05  # of some class with a near copy; fewer cannot move a score
 MIN_TERMS = 8  # in a sparse row; shorter ones are alike by chance
 LEAF_ROWS = 1024  # compared with each other
@@ -63,18 +67,23 @@ def near_copies(points: Points, rows: np.ndarray, classes: np.ndarray) -> np.nda
         return None
     for _ in range(N_TREES - 1 if len(leaves) > 1 else 0):
         leaves += _leaves(points, rows, rng)
-    starts, ends = [], []
+    links = []
     for leaf in leaves:
         distances = squared_distances(*[points[rows[leaf]]] * 2)
-        radius, chance = _gaps(distances, room[leaf])
-        start, end = np.nonzero(distances <= np.where(chance < 0.1, radius, -1)[:, None])
+        radius, chance = _gaps(distances, room[leaf], LINKED_CLOSER)
+        start, end = np.nonzero(distances <= radius[:, None])
         # A link must hold from both ends, or a stray row would join the sets around it.
         mutual = distances[end, start] <= radius[end]
-        starts.append(rows[leaf[start[mutual]]])
-        ends.append(rows[leaf[end[mutual]]])
-    groups = components(len(classes), np.concatenate(starts), np.concatenate(ends))
-    chained = np.bincount(groups)[groups] > 2 * MAX_COPIES
-    return codes(np.where(chained, -1 - np.arange(len(groups)), groups))
+        start, end = start[mutual], end[mutual]
+        links.append((rows[leaf[start]], rows[leaf[end]], chance[start]))
+    starts, ends, chances = map(np.concatenate, zip(*links, strict=True))
+    # Where doubtful links chain into too large a group, only the surer ones are kept there.
+    groups = np.arange(len(classes))
+    for level, doubt in enumerate(LINKED_CHANCES, 1):
+        joined = components(len(classes), starts[chances < doubt], ends[chances < doubt])
+        fits = np.bincount(joined)[joined] <= room.max()
+        groups = np.where(fits, level * len(classes) + joined, groups)
+    return codes(groups)
 
 
 def _hash_quarters(matrix: FeatureMatrix) -> np.ndarray:
@@ -93,7 +102,7 @@ def _hash_quarters(matrix: FeatureMatrix) -> np.ndarray:
             np.add.at(into, (quarter[rows.indices], row), _bits(rows.data) * factors[rows.indices])
             continue
         bits = _bits(rows)
-        for part, (low, high) in enumerate(zip(edges, edges[1:], strict=False)):
+        for part, (low, high) in enumerate(pairwise(edges)):
             into[part] = np.einsum("ij,j->i", bits[:, low:high], factors[low:high])
     return hashes
 
@@ -130,7 +139,9 @@ def _leaves(points: Points, rows: np.ndarray, rng: np.random.Generator) -> list[
     return [part for leaf in leaves for part in np.array_split(leaf, len(leaf) // 3000 + 1)]
 
 
-def _gaps(distances: np.ndarray, room: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _gaps(
+    distances: np.ndarray, room: np.ndarray, closer: float = CLOSER
+) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the squared distance after which its neighbours most plainly break off, and
     the chance of such a break. A set, with the row itself, has at most `room` rows.
 
@@ -143,7 +154,7 @@ def _gaps(distances: np.ndarray, room: np.ndarray) -> tuple[np.ndarray, np.ndarr
     k = np.arange(1, count)
     dimension = np.log(2) / max(np.median(k * steps), 1e-3)
     surprise = dimension * k * steps - np.log(k * (k + 1))  # the second term pays for trying each k
-    surprise[(steps < -np.log(CLOSER)) | (k >= room[:, None])] = 0
+    surprise[(steps < -np.log(closer)) | (k >= room[:, None])] = 0
     best, each = surprise.argmax(axis=1), np.arange(len(distances))
     # Halfway across the gap, so that rounding cannot put a neighbour on the wrong side.
     radius = (nearest[each, best] + nearest[each, best + 1]) / 2
@@ -159,22 +170,28 @@ def _has_near_copies(
 ) -> bool:
     """Whether, in a few leaves, enough rows have a gap that chance does not explain."""
     probed = [leaves[place] for place in spread(len(leaves), 4)]
-    tested, p_values = [], []
+    results = []
     for leaf in probed:
         members, probes = points[rows[leaf]], spread(len(leaf), PROBE_ROWS // len(probed))
         distances = squared_distances(members[probes], members)
         radius, chance = _gaps(distances, room[leaf[probes]])
+        if points.is_discrete.any() and chance.min() < FALSE_DISCOVERY_RATE:
+            # Discrete columns make gaps of their own. A true one is there if half of them may differ.
+            levels = members[:, points.is_discrete]
+            between = squared_distances(levels[probes], levels)
+            forgiven = np.minimum(between, between.mean() / 2)
+            remaining = np.maximum(distances - forgiven, 0)
+            chance = np.maximum(chance, _gaps(remaining, room[leaf[probes]])[1])
         distances[np.arange(len(probes)), probes] = np.inf
         apart = np.flatnonzero(chance < FALSE_DISCOVERY_RATE)
         outside = (distances[apart] > radius[apart, None]) & np.isfinite(distances[apart])
         twins = members[distances[apart].argmin(axis=1)]
         expected = _expected_twins(members[probes[apart]], twins, members, outside)
         chance[apart] = np.maximum(chance[apart], expected)
-        tested.append(classes[leaf[probes]])
-        p_values.append(chance)
-    of_class = np.concatenate(tested)
-    found = np.bincount(of_class, _discoveries(np.concatenate(p_values), len(of_class)))
-    enough = found >= np.maximum(MIN_SHARE * np.bincount(of_class), 3)
+        results.append((classes[leaf[probes]], chance))
+    of_class, chance = map(np.concatenate, zip(*results, strict=True))
+    found = _discoveries(chance, len(chance))
+    enough = np.bincount(of_class, found) >= np.maximum(MIN_SHARE * np.bincount(of_class), 3)
     return bool(found.sum() >= 6 and enough.any())
 
 

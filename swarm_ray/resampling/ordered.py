@@ -21,7 +21,7 @@ def run_splits(
 ) -> Splits:
     """Test each run between two `edges` (shares of the rows), and train beyond `gap` of it.
 
-    Where whole runs would take most of a class from training, each class is cut by itself.
+    Where whole runs would take a class from training, each class is cut by itself.
     """
     together = np.zeros(len(order), dtype=np.intp)
     splits = _runs_within(together, order, edges, gap)
@@ -112,12 +112,11 @@ def _is_sorted(classes: np.ndarray, order: np.ndarray) -> bool:
 
 
 def _starves(classes: np.ndarray, splits: Splits) -> bool:
-    """Whether a split trains without two classes, or on little of a class that could be cut."""
+    """Whether a split trains without two classes, or without a class that could be cut."""
     sizes = np.bincount(classes)
     for train, _ in splits:
         kept = np.bincount(classes[train], minlength=len(sizes))
-        scarce = (kept < sizes * len(train) / len(classes) / 3) & (sizes >= 5)
-        if scarce.any() or not _can_learn(train, classes):
+        if (sizes[kept == 0] >= 5).any() or not _can_learn(train, classes):
             return True
     return False
 

@@ -9,6 +9,7 @@ from swarm_ray.matrix import FeatureMatrix
 MAX_COLUMNS = 256
 SKETCH_COLUMNS = 128
 SCALE_ROWS = 1000
+MAX_LEVELS = 10  # of a column that counts as discrete
 
 
 class Points:
@@ -25,6 +26,7 @@ class Points:
         widths = np.bincount(owners)[owners]
         self.is_sketch = matrix.is_sparse and len(owners) > MAX_COLUMNS
         if self.is_sketch:
+            self.is_discrete = np.zeros(SKETCH_COLUMNS, dtype=bool)
             largest = np.full(len(owners), 1e-30, dtype=matrix.values.dtype)
             np.fmax.at(largest, matrix.values.indices, np.abs(matrix.values.data))
             signs = rng.choice([-1, 1], len(owners))
@@ -40,7 +42,8 @@ class Points:
         # The middle 96% ignores wild values.
         scale = np.where(high > low, high - low, most - least) / 4
         # A change of level, or of yes to no, counts as two units, however rare it is.
-        two_valued = ((sample == least) | (sample == most) | np.isnan(sample)).all(axis=0)
+        n_values = (np.diff(ordered, axis=0) > 0).sum(axis=0) + 1
+        two_valued, self.is_discrete = n_values == 2, n_values <= MAX_LEVELS
         scale = np.where(
             two_valued, (most - least) * np.sqrt(widths[self._columns].clip(1, 2)) / 2, scale
         )

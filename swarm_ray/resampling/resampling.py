@@ -1,5 +1,6 @@
 """The rule by which a set of rows is split."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -16,25 +17,29 @@ STRATUM_MINIMUM = 50  # rows of each stratum in a sample that has room for them
 
 @dataclass(frozen=True)
 class Resampling:
-    """Splits hold rising row numbers. Only shuffled and grouped folds use every row each time."""
+    """Splits hold rising row numbers. A split may leave rows out, and a row may never be tested."""
 
     kind: Literal["shuffled", "grouped", "runs", "time"]
     reason: str  # which split and why, as a phrase for the headline
     strata: np.ndarray  # codes that each fold should hold in equal shares
     units: np.ndarray  # rows with the same number are one piece of evidence
-    # The rest is for runs and time, whose units are blocks of rows and so cannot be the groups.
+    # For runs and time, whose units are blocks of rows and so cannot be the groups:
     order: np.ndarray | None = None  # each row's time, or its group's place in the file
     groups: np.ndarray | None = None  # rows with the same number are never on both sides
     gap: float = 0  # how far in `order` training keeps from the tested rows
     strata_are_classes: bool = True  # if so, every training fold needs two of them
+    # If some rows were interpolated: each row's two parents. An original is its own, twice.
+    parents: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Resampling":
         """The same rule, for these rows alone."""
         arrays = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **arrays)
+        return replace(self, **arrays)  # type: ignore[arg-type]
 
     def folds(self, n_folds: int, seed: int, repeats: int = 1) -> Splits:
         """At most `n_folds` a round. Ordered rows have one round, as a second would be the same."""
+        if self.parents is not None:
+            return self._of_originals(lambda originals: originals.folds(n_folds, seed, repeats))
         if self.order is None:
             return stratified_folds(self.strata, n_folds, seed, self.units, repeats)
         start = NEVER_TESTED if self.kind == "time" else 0
@@ -42,6 +47,8 @@ class Resampling:
 
     def holdout(self, share: float, seed: int) -> Splits:
         """One split. Of ordered rows, it tests the last."""
+        if self.parents is not None:
+            return self._of_originals(lambda originals: originals.holdout(share, seed))
         if self.order is None:
             return holdout(self.strata, share, seed, self.units)
         return self._ordered(np.array([1 - share, 1]), seed)
@@ -68,9 +75,25 @@ class Resampling:
             shuffled, piece = shuffled[by_piece], piece[by_piece]
         n_strata = np.count_nonzero(np.bincount(self.strata))
         minimum = np.clip(count // (2 * n_strata), 1, STRATUM_MINIMUM)
-        wanted = rank_within(self.strata[shuffled]) < minimum
+        strata = self.strata
+        if (
+            self.parents is not None
+        ):  # originals have a minimum of their own, as only they are tested
+            strata = 2 * strata + (self.parents[:, 0] == self.parents[:, 1])
+        wanted = rank_within(strata[shuffled]) < minimum
         wanted[:count] = True
         return np.sort(shuffled[np.isin(piece, piece[wanted])])
+
+    def _of_originals(self, split: Callable[["Resampling"], Splits]) -> Splits:
+        """An interpolated row is never tested, and is trained on only with both its parents."""
+        assert self.parents is not None
+        originals = np.flatnonzero(self.parents[:, 0] == self.parents[:, 1])
+        splits = []
+        for train, test in split(replace(self, parents=None).take(originals)):
+            withheld = self.parents[np.delete(originals, train), 0]
+            trained = ~np.isin(self.parents, withheld).any(axis=1)
+            splits.append((np.flatnonzero(trained), originals[test]))
+        return splits
 
     def _ordered(self, edges: np.ndarray, seed: int) -> Splits:
         assert self.order is not None
