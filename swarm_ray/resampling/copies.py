@@ -16,10 +16,10 @@ FALSE_DISCOVERY_RATE = 0.01
 CHUNK_CELLS = 2**16  # hashed or projected at a time, to stay in the processor's cache
 
 MAX_COPIES = 40  # near copies of one row; more than that is a cluster
-MAX_CLASS_SHARE = 0.2  # of its class in one set of near copies; more than that is the class itself
+MAX_CLASS_SHARE = 0.25  # of its class in one set of near copies; more is the class itself
 CLOSER = 0.7  # a near copy's distance at most, as a share of the next row's
 # Once a table is known to have near copies, a missed link costs more than a needless one.
-LINKED_CLOSER, LINKED_CHANCES = 0.9, (0.001, 0.05, 0.5)
+LINKED_CLOSER = 0.85
 MIN_SHARE = 0.05  # of some class with a near copy; fewer cannot move a score
 MIN_TERMS = 8  # in a sparse row; shorter ones are alike by chance
 LEAF_ROWS = 1024  # compared with each other
@@ -36,7 +36,7 @@ def exact_copies(matrix: FeatureMatrix) -> tuple[np.ndarray, np.ndarray | None]:
     _, firsts, value, counts = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
-    repeated = np.flatnonzero(counts > 1)
+    repeated = np.flatnonzero((counts > 1) & (counts <= n_rows / 2))
 
     def others_sharing(part: np.ndarray) -> np.ndarray:
         keys, sizes = np.unique(part, return_counts=True)
@@ -49,7 +49,7 @@ def exact_copies(matrix: FeatureMatrix) -> tuple[np.ndarray, np.ndarray | None]:
     )
     is_copy = np.isin(value, repeated[_discoveries(expected, len(firsts))])
     # Where nearly all repeats are common cases, the few others are too.
-    if is_copy.sum() < counts[repeated].sum() / 5:
+    if is_copy.sum() <= counts[repeated].sum() / 5:
         return np.sort(firsts), None
     return np.sort(firsts), codes(np.where(is_copy, firsts[value], np.arange(n_rows)))
 
@@ -63,7 +63,8 @@ def near_copies(points: Points, rows: np.ndarray, classes: np.ndarray) -> np.nda
     room = np.clip(MAX_CLASS_SHARE * np.bincount(classes[rows])[classes[rows]], 2, MAX_COPIES)
     rng = np.random.default_rng(0)
     leaves = _leaves(points, rows, rng)
-    if not _has_near_copies(points, rows, classes[rows], room, leaves):
+    share = _share_with_near_copies(points, rows, classes[rows], room, leaves)
+    if not share:
         return None
     for _ in range(N_TREES - 1 if len(leaves) > 1 else 0):
         leaves += _leaves(points, rows, rng)
@@ -77,9 +78,10 @@ def near_copies(points: Points, rows: np.ndarray, classes: np.ndarray) -> np.nda
         start, end = start[mutual], end[mutual]
         links.append((rows[leaf[start]], rows[leaf[end]], chance[start]))
     starts, ends, chances = map(np.concatenate, zip(*links, strict=True))
-    # Where doubtful links chain into too large a group, only the surer ones are kept there.
+    # The commoner near copies are, the likelier a doubtful link is true. Where such links chain
+    # into too large a group, only the surer ones are kept.
     groups = np.arange(len(classes))
-    for level, doubt in enumerate(LINKED_CHANCES, 1):
+    for level, doubt in enumerate(share**2 * np.array([0.001, 0.05, 1]), 1):
         joined = components(len(classes), starts[chances < doubt], ends[chances < doubt])
         fits = np.bincount(joined)[joined] <= room.max()
         groups = np.where(fits, level * len(classes) + joined, groups)
@@ -161,22 +163,24 @@ def _gaps(
     return radius, np.exp(-surprise[each, best])
 
 
-def _has_near_copies(
+def _share_with_near_copies(
     points: Points,
     rows: np.ndarray,
     classes: np.ndarray,
     room: np.ndarray,
     leaves: list[np.ndarray],
-) -> bool:
-    """Whether, in a few leaves, enough rows have a gap that chance does not explain."""
+) -> float:
+    """The share of a few leaves' rows with a gap that chance does not explain; 0 if few have."""
     probed = [leaves[place] for place in spread(len(leaves), 4)]
+    elsewhere = spread(len(rows), 2 * LEAF_ROWS)
     results = []
     for leaf in probed:
         members, probes = points[rows[leaf]], spread(len(leaf), PROBE_ROWS // len(probed))
         distances = squared_distances(members[probes], members)
         radius, chance = _gaps(distances, room[leaf[probes]])
         if points.is_discrete.any() and chance.min() < FALSE_DISCOVERY_RATE:
-            # Discrete columns make gaps of their own. A true one is there if half of them may differ.
+            # Discrete columns make gaps of their own. A true gap outlasts
+            # forgiving half of the usual difference in those columns.
             levels = members[:, points.is_discrete]
             between = squared_distances(levels[probes], levels)
             forgiven = np.minimum(between, between.mean() / 2)
@@ -187,12 +191,17 @@ def _has_near_copies(
         outside = (distances[apart] > radius[apart, None]) & np.isfinite(distances[apart])
         twins = members[distances[apart].argmin(axis=1)]
         expected = _expected_twins(members[probes[apart]], twins, members, outside)
+        # A cluster's corner, cut off by the leaf's planes, has more of the cluster beyond them.
+        beyond = squared_distances(
+            members[probes[apart]], points[rows[np.setdiff1d(elsewhere, leaf)]]
+        )
+        expected[np.count_nonzero(beyond <= radius[apart, None], axis=1) > 1] = 1
         chance[apart] = np.maximum(chance[apart], expected)
         results.append((classes[leaf[probes]], chance))
     of_class, chance = map(np.concatenate, zip(*results, strict=True))
     found = _discoveries(chance, len(chance))
     enough = np.bincount(of_class, found) >= np.maximum(MIN_SHARE * np.bincount(of_class), 3)
-    return bool(found.sum() >= 6 and enough.any())
+    return float(found.mean()) if found.sum() >= 6 and enough.any() else 0
 
 
 def _expected_twins(

@@ -27,6 +27,9 @@ def find_parents(points: Points, rows: np.ndarray, classes: np.ndarray) -> np.nd
     for label in np.flatnonzero((sizes > 2 * N_DIRECTIONS) & (sizes <= MAX_CLASS_ROWS)):
         members = rows[classes[rows] == label]
         values = points[members][:, ~points.is_discrete]
+        extents = np.linalg.svd(np.diff(values[spread(len(values), 64)], axis=0), compute_uv=False)
+        if extents[MIN_COLUMNS - 1] < 0.01 * extents[0]:  # the columns span few dimensions
+            continue
         straightness = _lines(values, spread(len(members), BATCH_ROWS))[0]
         # Rows on a smooth curve, or in few dimensions, are nearly straight just as often.
         straight = np.count_nonzero(straightness > STRAIGHT)

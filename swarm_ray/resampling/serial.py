@@ -86,12 +86,14 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 def _detrended(features: np.ndarray, keys: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Sorting gives every related column a smooth trend, which this removes. In a recording with
     a clock among its columns, rows are still alike within short stretches."""
-    stretch = np.arange(len(features)) // np.clip(len(features) // 10, 8, 64)
-    stretch = stretch * (classes.max() + 1) + classes
-    local, keys = _centred(features, stretch), _centred(keys, stretch)
-    residuals = local - keys @ np.linalg.lstsq(keys, local, rcond=None)[0]
+    n_stretches = len(features) // np.clip(len(features) // 10, 12, 64)
+    residuals, unexplained = [], []
+    for rows in np.array_split(np.arange(len(features)), n_stretches):
+        local, basis = _centred(features[rows], classes[rows]), _centred(keys[rows], classes[rows])
+        residuals.append(local - basis @ np.linalg.lstsq(basis, local, rcond=None)[0])
+        unexplained.append(residuals[-1].var(axis=0) > 0.05 * local.var(axis=0) + 1e-12)
     # What is left of a key, or of a function of it, is only the error of the fit.
-    return residuals * (residuals.var(axis=0) > 0.02 * features.var(axis=0))
+    return np.concatenate(residuals) * (np.mean(unexplained, axis=0) > 0.5)
 
 
 def _shuffling_leaks(features: np.ndarray, y: np.ndarray) -> bool:
@@ -117,7 +119,7 @@ def _shuffling_leaks(features: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _sort_keys(cells: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """The ranks of the columns that the rows are sorted by, in a few pieces or within classes."""
+    """The columns that the rows are sorted by, in a few pieces or within classes."""
     rises, falls = cells[1:] > cells[:-1], cells[1:] < cells[:-1]
     # A column that seldom changes is a key only if it is not simply the same nearly everywhere.
     middle = cells[len(cells) // 2]
@@ -133,5 +135,6 @@ def _sort_keys(cells: np.ndarray, classes: np.ndarray) -> np.ndarray:
             break
         keys |= found
         tied &= ~(rises[:, found] | falls[:, found]).any(axis=1)
-    columns = cells[:, np.flatnonzero(keys)[:MAX_KEYS]].T
-    return np.array([_ranks(column) for column in columns]).T
+    return np.nan_to_num(
+        cells[:, np.flatnonzero(keys)[:MAX_KEYS]].astype(float), posinf=0, neginf=0
+    )

@@ -50,3 +50,18 @@ def test_joined_groups_follow_chains_of_links():
     joined = join_groups(np.array([0, 0, 1, 1, 2]), np.array([5, 6, 6, 7, 8]))
     assert len(set(joined[:4])) == 1
     assert joined[4] != joined[0]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_are_dealt_as_if_one_at_a_time(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.choice([1, 1, 1, 2, 3, 17], 150)
+    classes = rng.integers(3, size=150)
+    groups = np.repeat(np.arange(150), sizes)
+    loads, expected = np.zeros((4, 3)), np.empty(150)
+    for group in np.lexsort((np.random.default_rng(seed).random(150), -sizes, classes)):
+        label = classes[group]
+        expected[group] = fold = min(range(4), key=lambda f: (loads[f, label], loads[f].sum()))
+        loads[fold, label] += sizes[group]
+    for fold, (_, test) in enumerate(stratified_folds(classes[groups], 4, seed, groups)):
+        assert test.tolist() == np.flatnonzero(expected[groups] == fold).tolist()
