@@ -21,6 +21,7 @@ LEARNERS = {
     "linear-svm": Listing("linear", _CLASSES, ("LinearSVC",)),
     "logistic": Listing("linear", _CLASSES, ("LogisticRegression",)),
     "nb": Listing("bayes", _CLASSES, ("GaussianNB", "MultinomialNB")),
+    "ridge": Listing("ridge", _NUMBERS, ("Ridge", "LinearRegression")),
 }
 
 
@@ -79,6 +80,12 @@ class BayesOptions(Options):
     )
 
 
+class RidgeOptions(Options):
+    """Ridge regression."""
+
+    alpha: float = Field(1.0, gt=0, description="Strength of the penalty on the squared slopes.")
+
+
 class LearnerOptions(Options):
     """Model"""
 
@@ -104,6 +111,7 @@ class LearnerOptions(Options):
     svm: SvmOptions = Field(default_factory=SvmOptions)
     linear: LinearOptions = Field(default_factory=LinearOptions)
     nb: BayesOptions = Field(default_factory=BayesOptions)
+    ridge: RidgeOptions = Field(default_factory=RidgeOptions)
 
     @model_validator(mode="after")
     def _asks_for_one_thing(self) -> Self:
