@@ -16,7 +16,7 @@ class Listing(NamedTuple):
 _CLASSES, _NUMBERS = ("classification",), ("regression",)
 LEARNERS = {
     "auto": Listing("auto", _CLASSES + _NUMBERS),
-    "knn": Listing("knn", _CLASSES + _NUMBERS, ("KNeighborsClassifier",)),
+    "knn": Listing("knn", _CLASSES + _NUMBERS, ("KNeighborsClassifier", "KNeighborsRegressor")),
     "svm": Listing("svm", _CLASSES, ("SVC",)),
     "linear-svm": Listing("linear", _CLASSES, ("LinearSVC",)),
     "logistic": Listing("linear", _CLASSES, ("LogisticRegression",)),

@@ -1,4 +1,9 @@
-"""A sparse row with none of the selected columns gets the commonest class of such training rows."""
+"""A sparse row with none of the selected columns is predicted from the training rows like it.
+
+It gets their mean target or their class shares, or those of all training rows if none is empty.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,10 +13,28 @@ from swarm_ray.kernels.postings import Postings
 from swarm_ray.learners.base import Predictions, Training, Validator
 
 
-def shares_when_empty(empty_counts: np.ndarray, all_counts: np.ndarray) -> np.ndarray:
-    """Class shares among the empty training rows, or among all of them if none is empty."""
-    counts = np.where(empty_counts.any(axis=-1, keepdims=True), empty_counts, all_counts)
-    return counts / counts.sum(axis=-1, keepdims=True)
+class _Targets(NamedTuple):
+    """Each row adds its amount to one output. Class shares are then means, as a quantity's is."""
+
+    outputs: np.ndarray  # uint32: the class, or 0 for a quantity
+    amounts: np.ndarray  # the weight, times the quantity if there is one
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, training: Training) -> "_Targets":
+        y = training.y
+        weights = np.ones(len(y)) if training.weights is None else training.weights
+        if training.n_classes:
+            return cls(y.astype(np.uint32), weights, weights)
+        return cls(np.zeros(len(y), np.uint32), weights * y, weights)
+
+
+def mean_when_empty(training: Training) -> np.ndarray:
+    """The share of each class, or the quantity alone, for a model fitted on all of `training`."""
+    is_empty = np.diff(training.values.indptr) == 0
+    rows = is_empty if is_empty.any() else slice(None)
+    outputs, amounts, weights = (array[rows] for array in _Targets.of(training))
+    return np.bincount(outputs, amounts, training.n_classes) / weights.sum()
 
 
 def as_scores(shares: np.ndarray, has_probabilities: bool) -> np.ndarray:
@@ -26,55 +49,66 @@ class EmptyRowRule:
     ) -> None:
         self.validator, self.memory_bytes = validator, validator.memory_bytes
         self.starts, self.rows, _ = Postings.of(training.values)
-        self.y, self.folds, self.has_probabilities = training.y, folds, has_probabilities
-        self.training_counts = folds.class_counts(training.y, training.n_classes)[0]
+        self.targets, self.n_outputs = _Targets.of(training), training.n_classes or 1
+        self.folds, self.gives_means = folds, has_probabilities or not training.n_classes
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
         self.validator.predict(masks, out)
-        y, roles = readonly(self.y), readonly(self.folds.fold_of_row)
-        empty = np.ones((len(masks), len(y)), bool)
-        counts = np.zeros((len(masks), *self.training_counts.shape), np.int64)
-        shared = (readonly(self.starts), readonly(self.rows), y, roles)
-        for mask, is_empty, count in zip(masks, empty, counts, strict=True):
-            _count_empty(
-                *shared, readonly(self.folds.first_fold), mask.nonzero()[0], is_empty, count
-            )
-        shares = shares_when_empty(counts, self.training_counts)
-        scores = as_scores(shares, self.has_probabilities)
-        labels = shares.argmax(axis=-1)
-        _overwrite(y, roles, empty, labels, shares, scores, out.labels, out.credit, out.scores)
+        roles = readonly(self.folds.fold_of_row)
+        shared = (self.starts, self.rows, *self.targets, roles, self.folds.first_fold)
+        empty = np.ones((len(masks), roles.shape[1]), bool)
+        sums = np.zeros((len(masks), self.folds.n_folds, self.n_outputs + 1))
+        for mask, is_empty, mask_sums in zip(masks, empty, sums, strict=True):
+            _sum_empty_rows(*map(readonly, shared), mask.nonzero()[0], is_empty, mask_sums)
+        if (has_none := sums[..., -1:] == 0).any():
+            # With no columns, every row is empty.
+            all_rows, no_columns = np.zeros(sums.shape[1:]), np.empty(0, np.intp)
+            _sum_empty_rows(*map(readonly, shared), no_columns, np.ones_like(empty[0]), all_rows)
+            sums = np.where(has_none, all_rows, sums)
+        means = sums[..., :-1] / sums[..., -1:]
+        by_fold = (means.argmax(axis=-1), means, as_scores(means, self.gives_means))
+        outputs = readonly(self.targets.outputs)
+        _overwrite(outputs, roles, empty, *by_fold, out.labels, out.credit, out.scores)
 
 
 @jit
-def _count_empty(
+def _sum_empty_rows(
     starts: np.ndarray,
     rows: np.ndarray,
-    y: np.ndarray,
+    outputs: np.ndarray,
+    amounts: np.ndarray,
+    weights: np.ndarray,
     fold_of_row: np.ndarray,
     first_fold: np.ndarray,
     columns: np.ndarray,
     empty: np.ndarray,
-    counts: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
+    """Mark the empty rows. Sum each fold's empty training rows by output, and last their weight."""
     for column in columns:
         for row in rows[starts[column] : starts[column + 1]]:
             empty[row] = False
+    n_folds, last = len(sums), sums.shape[1] - 1
     for repeat, roles in enumerate(fold_of_row):
-        first, end = first_fold[repeat], first_fold[repeat + 1]
-        # The round's empty rows, less each fold's own.
-        totals = np.zeros(counts.shape[1], np.int64)
+        tested = np.zeros((n_folds + 1, last + 1))  # TRAIN_ONLY indexes the extra fold
         for row, fold in enumerate(roles):
-            totals[y[row]] += empty[row] & (fold != UNUSED)
-            if fold >= 0:
-                counts[fold, y[row]] -= empty[row]
-        for fold in range(first, end):
-            for label, total in enumerate(totals):
-                counts[fold, label] += total
+            if empty[row] and fold != UNUSED:
+                tested[fold, outputs[row]] += amounts[row]
+                tested[fold, last] += weights[row]
+        # The folds before, plus those after: subtracting from a total would not leave exactly 0.
+        first, end = first_fold[repeat], first_fold[repeat + 1]
+        for output in range(last + 1):
+            before, after = tested[n_folds, output], 0.0
+            for fold in range(first, end):
+                mirrored = first + end - 1 - fold
+                sums[fold, output] += before
+                sums[mirrored, output] += after
+                before, after = before + tested[fold, output], after + tested[mirrored, output]
 
 
 @jit
 def _overwrite(
-    y: np.ndarray,
+    outputs: np.ndarray,
     fold_of_row: np.ndarray,
     empty: np.ndarray,
     fold_labels: np.ndarray,
@@ -89,6 +123,6 @@ def _overwrite(
             for row, fold in enumerate(roles):
                 if empty[mask, row] and fold >= 0:
                     labels[mask, repeat, row] = fold_labels[mask, fold]
-                    credit[mask, repeat, row] = shares[mask, fold, y[row]]
+                    credit[mask, repeat, row] = shares[mask, fold, outputs[row]]
                     for label in range(scores.shape[3]):
                         scores[mask, repeat, row, label] = fold_scores[mask, fold, label]

@@ -8,7 +8,7 @@ import numpy as np
 
 from swarm_ray.errors import InputError
 from swarm_ray.learners.base import Model, NoFastPath, State, Training
-from swarm_ray.learners.empty_rows import as_scores, shares_when_empty
+from swarm_ray.learners.empty_rows import as_scores, mean_when_empty
 from swarm_ray.learners.prepare import (
     numeric_values,
     rescale,
@@ -31,7 +31,7 @@ class Preparation:
     is_scaled: bool
     center: np.ndarray  # for each column; these two serve dense values
     scale: np.ndarray
-    empty_shares: np.ndarray  # for each class, in an empty sparse row; else of length 0
+    empty_shares: np.ndarray  # what an empty sparse row gets (`mean_when_empty`), or of length 0
 
     @classmethod
     def none(cls, n_columns: int) -> Self:
@@ -49,9 +49,7 @@ class Preparation:
             scaled = replace(raw, values=rescale(values, center, scale))
             return scaled, replace(plain, center=center, scale=scale)
         if raw.n_classes:
-            is_empty = np.diff(raw.values.indptr) == 0
-            counts = (np.bincount(y, minlength=raw.n_classes) for y in (raw.y[is_empty], raw.y))
-            plain = replace(plain, empty_shares=shares_when_empty(*counts))
+            plain = replace(plain, empty_shares=mean_when_empty(raw))
         return replace(raw, unit_rows=True), plain
 
     def for_fit(self, training: Training) -> Training:
@@ -80,10 +78,13 @@ class FittedLearner:
         if values.shape[1] != (width := len(preparation.center)):
             raise InputError(f"the model takes {width} columns, not {values.shape[1]}")
         predicted, scores = self.model.predict(preparation.apply(values))
-        if len(preparation.empty_shares):
+        if len(shares := preparation.empty_shares):
             empty = np.diff(values.indptr) == 0
-            predicted[empty] = preparation.empty_shares.argmax()
-            scores[empty] = as_scores(preparation.empty_shares, self.has_probabilities)
+            if predicted.dtype.kind == "f":  # a quantity
+                predicted[empty] = scores[empty] = shares[0]
+            else:
+                predicted[empty] = shares.argmax()
+                scores[empty] = as_scores(shares, self.has_probabilities)
         return Prediction(predicted, scores)
 
     def state(self) -> State:

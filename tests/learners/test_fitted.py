@@ -11,7 +11,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from benchmarks.problems import fit_learner
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.learners.fitted import FittedLearner
-from swarm_ray.learners.knn import classifier
+from swarm_ray.learners.knn import learner
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.reference import objective_for, random_corpus, random_table, shuffled_folds
 
@@ -42,7 +42,7 @@ def saved_and_loaded(X, y, seed=0, **settings):
     ],
 )
 def test_a_loaded_model_predicts_as_scikit_learn_does(make, settings, twin, monkeypatch):
-    monkeypatch.setattr(classifier, "PREDICTION_ROWS", 50)
+    monkeypatch.setattr(learner, "PREDICTION_ROWS", 50)
     X, y = make(0, n_rows=220)
     pipeline = make_pipeline(Normalizer() if sparse.issparse(X) else StandardScaler(), twin)
     pipeline.fit(X[:100], y[:100])

@@ -9,7 +9,7 @@ from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training
-from swarm_ray.learners.bayes.posterior import log_shares, parts, posterior, record
+from swarm_ray.learners.bayes.posterior import class_totals, log_shares, parts, posterior, record
 from swarm_ray.learners.compiled import CompiledLearner
 
 
@@ -47,16 +47,21 @@ class GaussianBayes(CompiledLearner):
 
 
 def _moments(training: Training, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each class's count, means and variances, then the variances over all the rows."""
-    counts = np.bincount(training.y[rows], minlength=training.n_classes)
+    """Each class's weight, means and variances, then the variances over all the rows."""
+    counts = class_totals(training, rows)
     means, variances = np.zeros((2, training.n_classes, training.values.shape[1]))
     origin = training.values[rows[0]]  # leaves a constant column exactly constant
     for label in np.flatnonzero(counts):
-        members = training.values[rows[training.y[rows] == label]]
+        own = rows[training.y[rows] == label]
+        members = training.values[own]
+        weights = None if training.weights is None else training.weights[own]
         members -= origin
-        means[label] = members.mean(axis=0)
+        means[label] = np.average(members, 0, weights)
         members -= means[label]
-        variances[label] = np.einsum("ij,ij->j", members, members) / len(members)
+        weighted = members if weights is None else members * weights[:, None]
+        variances[label] = np.einsum("ij,ij->j", weighted, members) / counts[label]
+    if training.weights is not None:  # scikit-learn smooths by the unweighted variances
+        return counts, means + origin, variances, (training.values[rows] - origin).var(axis=0)
     shares = (counts / len(rows))[:, None]
     overall = (shares * (variances + (means - (shares * means).sum(axis=0)) ** 2)).sum(axis=0)
     return counts, means + origin, variances, overall

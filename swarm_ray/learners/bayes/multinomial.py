@@ -12,7 +12,7 @@ from swarm_ray.kernels.postings import Postings
 from swarm_ray.kernels.simd import aligned_empty
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training
 from swarm_ray.learners.bayes.logs import WIDTH
-from swarm_ray.learners.bayes.posterior import log_shares, parts, posterior, record
+from swarm_ray.learners.bayes.posterior import class_totals, log_shares, parts, posterior, record
 from swarm_ray.learners.bayes.term_counts import joint_log_likelihoods
 from swarm_ray.learners.compiled import CompiledLearner
 
@@ -23,6 +23,10 @@ def _as_counts(values: Any, signed: np.ndarray) -> Any:
     if not (values.data < 0).any() and not len(signed):
         return values
     return sparse.hstack([values.maximum(0), (-values[:, signed]).maximum(0)], "csr")
+
+
+def _row_weights(training: Training) -> np.ndarray:
+    return np.ones(len(training.y)) if training.weights is None else training.weights
 
 
 def _signed_columns(values: Any) -> np.ndarray:
@@ -53,9 +57,9 @@ class MultinomialBayes(CompiledLearner):
     def fit(self, training: Training) -> "MultinomialModel":
         signed = _signed_columns(training.values)
         y, shape = training.y, (training.n_classes, len(training.y))
-        members = sparse.csr_array((np.ones(len(y)), (y, np.arange(len(y)))), shape)
+        members = sparse.csr_array((_row_weights(training), (y, np.arange(len(y)))), shape)
         counts = (members @ _as_counts(training.values, signed)).toarray() + self.alpha
-        log_priors = log_shares(np.bincount(y, minlength=training.n_classes))
+        log_priors = log_shares(class_totals(training, np.arange(len(y))))
         return MultinomialModel(log_priors, log_shares(counts), signed)
 
 
@@ -69,9 +73,10 @@ class MultinomialValidator:
         signed: np.ndarray,
     ) -> None:
         self.alpha, self.y, self.folds, self.signed = alpha, training.y, folds, signed
-        self.unit_rows = training.unit_rows
+        self.unit_rows, self.weights = training.unit_rows, _row_weights(training)
         self.postings = Postings.of(_as_counts(training.values, signed))
-        self.log_priors = log_shares(folds.class_counts(training.y, training.n_classes)[0])
+        totals = [class_totals(training, folds.split(fold)[0]) for fold in range(folds.n_folds)]
+        self.log_priors = log_shares(np.array(totals))
         self.scales = [np.empty((0, 0))] * folds.n_rounds
         if scaling is not None:
             rounds = np.split(scaling.scale, folds.first_fold[1:-1])
@@ -84,7 +89,8 @@ class MultinomialValidator:
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
         if len(self.signed):
             masks = np.hstack([masks, masks[:, self.signed]])
-        shared = (*self.postings.arrays(), readonly(self.y), self.alpha, self.unit_rows)
+        targets = (readonly(self.y), readonly(self.weights))
+        shared = (*self.postings.arrays(), *targets, self.alpha, self.unit_rows)
         shape = (len(self.y), self.log_priors.shape[1])
         sums = aligned_empty((shape[0] * -(-shape[1] // WIDTH) * WIDTH,), np.float64)
         for part in parts(len(masks), 8 * shape[0] * shape[1]):

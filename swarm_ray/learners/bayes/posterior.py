@@ -3,7 +3,13 @@
 import numpy as np
 
 from swarm_ray.kernels.jit import jit, readonly
-from swarm_ray.learners.base import Predictions
+from swarm_ray.learners.base import Predictions, Training
+
+
+def class_totals(training: Training, rows: np.ndarray) -> np.ndarray:
+    """The weight of each class among these rows."""
+    weights = None if training.weights is None else training.weights[rows]
+    return np.bincount(training.y[rows], weights, training.n_classes)
 
 
 def log_shares(counts: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ def joint_log_likelihoods(
     rows: np.ndarray,
     values: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray,
     alpha: float,
     unit_rows: bool,
     roles: np.ndarray,
@@ -49,11 +50,12 @@ def joint_log_likelihoods(
         for posting in range(first, end):
             row = rows[posting]
             actual, value = np.uint32(y[row]), values[posting] * factors[row]
-            counts[np.uint64(whole + actual)] += value
-            counts[np.uint64(folds[row] * stride + actual)] += value
+            weighted = value * weights[row]
+            counts[np.uint64(whole + actual)] += weighted
+            counts[np.uint64(folds[row] * stride + actual)] += weighted
             lengths[row] += value * scale[column, folds[row]] if scaled else value
             for fold in range(n_folds * scaled):
-                trained = value * (fold != folds[row])
+                trained = weighted * (fold != folds[row])
                 totals[np.uint64(actual * n_folds + fold)] += trained * scale[column, fold]
         for at in range(0, stride, WIDTH):
             for posting in range(first, end):
@@ -73,8 +75,8 @@ def joint_log_likelihoods(
             counts[np.uint64(folds[rows[posting]] * stride + actual)] = 0
 
     for row in range(0 if scaled else n_rows):
-        counts[np.uint64(whole + y[row])] += lengths[row]
-        counts[np.uint64(folds[row] * stride + y[row])] += lengths[row]
+        counts[np.uint64(whole + y[row])] += lengths[row] * weights[row]
+        counts[np.uint64(folds[row] * stride + y[row])] += lengths[row] * weights[row]
     for fold in range(n_folds):
         for label in range(n_classes):
             at = fold * stride + label

@@ -5,7 +5,7 @@ from typing import Any
 
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.learners.base import NoFastPath, State, require_defaults
-from swarm_ray.learners.knn.classifier import Knn, KnnModel
+from swarm_ray.learners.knn.learner import Knn, KnnModel
 from swarm_ray.matrix import checked_csr
 
 # scikit-learn's names, with Minkowski's p where it counts.
@@ -42,4 +42,4 @@ def from_estimator(estimator: Any) -> Knn:
 def load(state: State) -> KnnModel:
     values = state["values"] if "values" in state else checked_csr(state, state["shape"])
     knn = Knn(int(state["neighbors"]), str(state["weights"]), str(state["metric"]))
-    return KnnModel(knn, values, state["y"], int(state["n_classes"]))
+    return KnnModel(knn, values, state["y"], state.get("row_weights"), int(state["n_classes"]))

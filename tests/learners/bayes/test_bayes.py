@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.metrics import log_loss
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
+from benchmarks.problems import fit_learner
 from tests.learners.reference import (
     assert_tuned_and_equal,
     fold_scores,
@@ -83,3 +85,39 @@ def test_a_score_does_not_depend_on_its_batch(make):
     masks = random_masks(3, X.shape[1], 70)
     alone = np.concatenate([objective.evaluate(mask[None]).values for mask in masks])
     assert (objective.evaluate(masks).values == alone).all()
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize(
+    ("make", "bayes"),
+    [(random_table, GaussianNB(var_smoothing=0.1)), (random_corpus, MultinomialNB())],
+)
+def test_weights_reach_the_folds_fits(make, bayes, scaled):
+    X, y = make(4)
+    weights = np.random.default_rng(0).lognormal(size=len(y))
+    pipeline = Pipeline([("scale", MaxAbsScaler() if scaled else None), ("bayes", bayes)])
+    objective = objective_for(X, y, pipeline, scoring="neg_log_loss", weights=weights)
+    expected = []
+    for train, test in shuffled_folds(y):
+        pipeline.fit(X[train], y[train], bayes__sample_weight=weights[train])
+        found = pipeline.predict_proba(X[test])
+        expected.append(-log_loss(y[test], found, sample_weight=weights[test], labels=np.unique(y)))
+    assert objective.path == "tuned nb"
+    np.testing.assert_allclose(
+        objective.evaluate(np.ones((1, X.shape[1]), bool)).folds[0], expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "scaler", "bayes"),
+    [
+        (random_table, StandardScaler(), GaussianNB()),
+        (random_corpus, Normalizer(), MultinomialNB(alpha=0.1)),
+    ],
+)
+def test_weights_reach_the_fitted_model(make, scaler, bayes):
+    X, y = make(5)
+    weights, scaled = np.random.default_rng(0).lognormal(size=len(y)), scaler.fit_transform(X)
+    expected = bayes.fit(scaled, y, weights / weights.mean()).predict_proba(scaled)
+    found = fit_learner(X, y, "nb", weights=weights).predict(X).scores
+    np.testing.assert_allclose(found, expected, atol=1e-9)

@@ -1,18 +1,20 @@
 """Nearest neighbours: the settings, the cross-validator and the fitted model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.kernels.folds import TRAIN_ONLY, UNUSED, Folds
-from swarm_ray.kernels.jit import readonly
-from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training
+from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training, Validator
 from swarm_ray.learners.compiled import CompiledLearner
+from swarm_ray.learners.empty_rows import EmptyRowRule, mean_when_empty
+from swarm_ray.learners.fitted import Preparation
 from swarm_ray.learners.knn.parents import Parents
 from swarm_ray.learners.knn.spaces import make_space, require_float32_range
-from swarm_ray.learners.knn.vote import vote
+from swarm_ray.learners.knn.vote import Voters
+from swarm_ray.learners.scorer import allocate
 from swarm_ray.matrix import is_sparse
 
 KEY_BYTES = 32 << 20  # a longer batch is searched in parts
@@ -47,15 +49,32 @@ class Knn(CompiledLearner):
         self, training: Training, folds: Folds, scaling: FoldScaling | None
     ) -> "KnnValidator":
         if self.is_estimator:
-            counts = folds.class_counts(training.y, training.n_classes)[0]
-            if self.neighbors > counts.sum(axis=1).min():
+            if self.neighbors > folds.class_counts(np.zeros(len(training.y), int), 1)[0].min():
                 raise NoFastPath("a fold has fewer training rows than n_neighbors")
             require_float32_range(training.values)
         return KnnValidator(self, training, folds, scaling)
 
+    # An empty row is equally far from all others, so the rule for it serves quantities too.
+
+    def complete_validator(
+        self, training: Training, folds: Folds, scaling: FoldScaling | None = None
+    ) -> Validator:
+        validator = self.validator(training, folds, scaling)
+        return EmptyRowRule(validator, training, folds, True) if training.unit_rows else validator
+
+    def prepared(self, raw: Training) -> tuple[Training, Preparation]:
+        training, preparation = super().prepared(raw)
+        if training.unit_rows:
+            preparation = replace(preparation, empty_shares=mean_when_empty(training))
+        return training, preparation
+
     def fit(self, training: Training) -> "KnnModel":
-        order = tie_order(training)
-        return KnnModel(self, training.values[order], training.y[order], training.n_classes)
+        return KnnModel(self, *_take(training, tie_order(training)), training.n_classes)
+
+
+def _take(training: Training, rows: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray | None]:
+    weights = None if training.weights is None else training.weights[rows]
+    return training.values[rows], training.y[rows], weights
 
 
 def tie_order(training: Training) -> np.ndarray:
@@ -68,32 +87,32 @@ class KnnValidator:
         self, knn: Knn, training: Training, folds: Folds, scaling: FoldScaling | None
     ) -> None:
         self.order = order = tie_order(training)
-        self.space = make_space(training.values[order], len(order), knn.metric, training.unit_rows)
-        self.y, self.n_classes = training.y[order], training.n_classes
+        values, y, weights = _take(training, order)
+        self.space = make_space(values, len(order), knn.metric, training.unit_rows)
+        self.voters = Voters(y, weights, training.n_classes, knn.power)
         self.folds = Folds(np.ascontiguousarray(folds.fold_of_row[:, order]), folds.first_fold)
-        self.k, self.power, self.scaling = min(knn.neighbors, len(order)), knn.power, scaling
+        self.k, self.scaling = min(knn.neighbors, len(order)), scaling
         self.parents = Parents()
 
     @property
     def _key_bytes(self) -> int:
-        return 24 * self.k * len(self.y)
+        return 24 * self.k * len(self.order)
 
     @property
     def memory_bytes(self) -> int:
         return self.space.memory_bytes + max(KEY_BYTES, self._key_bytes)
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
-        voters = (readonly(self.y), self.n_classes, self.power)
         step = max(1, KEY_BYTES // self._key_bytes)
         for start in range(0, len(masks), step):
             part = slice(start, start + step)
-            results = (out.labels[part], out.credit[part], out.scores[part])
+            results = Predictions(out.labels[part], out.credit[part], out.scores[part])
             for repeat, roles, scaling in self._searches():
                 if scaling is None:
                     keys = self.parents.search(self.space, masks[part], repeat, roles, self.k)
                 else:
                     keys = self.space.search(masks[part], roles, self.k, scaling)
-                vote(keys, *voters, readonly(roles), readonly(self.order), repeat, *results)
+                self.voters.predict(keys, roles, self.order, repeat, results)
 
     def _searches(self) -> Iterator[tuple[int, np.ndarray, FoldScaling | None]]:
         """One search serves a whole round, unless each fold has its own scaling."""
@@ -115,15 +134,16 @@ class KnnModel:
     knn: Knn
     values: Any  # in tie order
     y: np.ndarray
-    n_classes: int
+    weights: np.ndarray | None
+    n_classes: int  # 0 for quantities
 
     def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         labels = np.empty(values.shape[0], np.int32)
-        scores = np.empty((len(labels), self.n_classes))
+        scores = np.empty((len(labels), self.n_classes or 1))
         for start in range(0, len(labels), PREDICTION_ROWS):
             part = slice(start, start + PREDICTION_ROWS)
             labels[part], scores[part] = self._predict(values[part])
-        return labels, scores
+        return labels if self.n_classes else scores[:, 0].copy(), scores
 
     def _predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         """The new rows join the training rows as the one fold of a round."""
@@ -138,16 +158,16 @@ class KnnModel:
         roles = np.repeat(np.array([TRAIN_ONLY, 0], np.int32), [n_known, n_new])
         every_column = np.ones((1, values.shape[1]), bool)
         keys = space.search(every_column, roles, min(self.knn.neighbors, n_known), None)
-        labels, credit = np.empty((1, 1, n_new), np.int32), np.empty((1, 1, n_new))
-        scores = np.empty((1, 1, n_new, self.n_classes))
-        voters = (readonly(np.pad(self.y, (0, n_new))), self.n_classes, self.knn.power)
-        order = readonly(np.arange(-n_known, n_new))
-        vote(keys, *voters, readonly(roles), order, 0, labels, credit, scores)
-        return labels[0, 0], scores[0, 0]
+        out = allocate(1, Folds(roles[None, n_known:], np.arange(2)), self.n_classes or 1)
+        voters = Voters(self.y, self.weights, self.n_classes, self.knn.power)
+        voters.predict(keys, roles, np.arange(-n_known, n_new), 0, out)
+        return out.labels[0, 0], out.scores[0, 0]
 
     def state(self) -> State:
         state = {name: np.array(value) for name, value in self.knn.parameters.items()}
         state |= {"y": self.y, "n_classes": np.array(self.n_classes)}
+        if self.weights is not None:
+            state["row_weights"] = self.weights
         if not is_sparse(self.values):
             return {**state, "values": self.values}
         arrays = {name: getattr(self.values, name) for name in ("data", "indices", "indptr")}
