@@ -1,5 +1,6 @@
 """How kernels are compiled and called."""
 
+import gc
 import hashlib
 from collections.abc import Callable
 from functools import cache
@@ -9,9 +10,36 @@ from typing import Any
 import numba
 import numba.extending
 import numpy as np
+from llvmlite import binding
+from numba.core import event
 
 # Untyped, because kernels call an intrinsic without the first argument that it is declared with.
 intrinsic: Any = numba.extending.intrinsic
+
+# The lanes of a wide vector: a few accumulators of this width keep the arithmetic units busy.
+# It differs between the nodes of a cluster, so nothing that is pickled may depend on it.
+WIDE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+
+
+class _PauseCollector(event.Listener):
+    """Compiling makes millions of objects, and searching them for cycles is a sixth of its time."""
+
+    def __init__(self) -> None:
+        self._paused_by: Any = None
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if gc.isenabled() and str(dispatcher.py_func.__module__).startswith("swarm_ray."):
+            self._paused_by = dispatcher
+            gc.disable()
+
+    def on_end(self, ended: Any) -> None:
+        if ended.data["dispatcher"] is self._paused_by:
+            self._paused_by = None
+            gc.enable()
+
+
+event.register("numba:compile", _PauseCollector())
 
 
 @cache
@@ -32,7 +60,8 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """
     if function is None:
         return lambda function: jit(function, **options)
-    function.__qualname__ += f"_{_edition(Path(function.__code__.co_filename).parent)}"
+    # The name is part of the cache's key.
+    function.__qualname__ += f"_{_edition(Path(function.__code__.co_filename).parent)}_{WIDE}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         return numba.njit(cache=True, **options)(function)

@@ -11,9 +11,10 @@ import operator
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 
+from swarm_ray.kernels.jit import WIDE as WIDE
 from swarm_ray.kernels.jit import intrinsic
 from swarm_ray.kernels.vector_type import (
     Vector,
@@ -29,8 +30,7 @@ from swarm_ray.kernels.vector_type import (
 )
 
 LANES = 16
-# Four registers: a few accumulators of this width keep the arithmetic units busy.
-WIDE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+WIDEST = 64  # a multiple of every processor's WIDE: pad to this whatever another node may use
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 

@@ -42,3 +42,11 @@ def test_an_upgrade_of_a_called_function_reaches_the_cached_kernel(tmp_path):
     for answer in (1, 2):
         (tmp_path / "called.py").write_text(called.format(answer))
         assert int(subprocess.check_output(command, cwd=tmp_path)) == answer
+
+
+def test_a_kernel_cached_for_one_vector_width_is_not_run_at_another(tmp_path):
+    shutil.copy(jit.__file__, tmp_path)
+    (tmp_path / "kernel.py").write_text("from jit import WIDE, jit\n@jit\ndef width(): return WIDE")
+    for width in (16, 64):
+        program = f"import jit; jit.WIDE = {width}; import kernel; print(kernel.width())"
+        assert int(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)) == width

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
-from swarm_ray.kernels.simd import LANES, WIDE
+from swarm_ray.kernels.simd import LANES, WIDEST
 
 
 class Points(NamedTuple):
@@ -18,7 +18,7 @@ class Points(NamedTuple):
 
 def most_points(class_counts: np.ndarray) -> int:
     padded = int((class_counts + -class_counts % LANES).sum())
-    return padded + -padded % WIDE
+    return padded + -padded % WIDEST
 
 
 @helper(inline="always")
@@ -35,7 +35,7 @@ def merge_rows(hashes: np.ndarray, y: np.ndarray, by_class: np.ndarray, room: in
     table = np.full(2 << len(y).bit_length(), -1, np.int32)
     _merge(hashes, y, by_class, table, of_row, row, class_start)
     end = int(class_start[-1])
-    return Points(of_row, row[: end + -end % WIDE], class_start)
+    return Points(of_row, row[: end + -end % WIDEST], class_start)
 
 
 @jit(_nrt=False)
