@@ -1,5 +1,6 @@
 """Arguments as scikit-learn's users pass them, in the forms that the rest of the package takes."""
 
+import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -9,6 +10,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import type_of_target
 
 from swarm_ray.config.learners import LEARNERS
+from swarm_ray.data.quantities import is_quantity
 from swarm_ray.errors import InputError
 from swarm_ray.learners.estimator import task_of_estimator
 from swarm_ray.learners.registry import package_named
@@ -67,10 +69,12 @@ def as_target(y: Any, n_rows: int, task: str | None) -> tuple[Task, np.ndarray]:
     if task == Regression.name:
         return Regression(), _as_numbers(y, "y")
     try:
-        kind = type_of_target(y)
+        with warnings.catch_warnings(action="ignore"):  # that many classes may be a quantity
+            kind = type_of_target(y)
     except (TypeError, ValueError) as error:
         raise InputError("y has missing labels, or labels of mixed types") from error
-    if kind == "continuous" and task is None:
+    # Scikit-learn takes no fractions for labels, however few.
+    if task is None and (kind == "continuous" or (y.dtype.kind in "iuf" and is_quantity(y))):
         return Regression(), _as_numbers(y, "y")
     if kind not in ("binary", "multiclass"):
         raise InputError(f"Unknown label type: y must hold class labels, but its type is {kind}")

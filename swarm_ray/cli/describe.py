@@ -49,6 +49,9 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
     shape = f"{summary['rows']:,} rows, {summary['features']:,} features"
     if summary["target"] is None:
         yield f"{shape}, no target yet"
+    elif spread := summary["target_range"]:
+        yield f"{shape}, a quantity in {summary['target']!r}"
+        yield "Values: {min:,.7g} to {max:,.7g}, median {median:,.7g}".format(**spread)
     else:
         yield f"{shape}, {summary['classes']:,} classes in {summary['target']!r}"
         counts = [f"{name} ({count:,})" for name, count in summary["class_counts"].items()]

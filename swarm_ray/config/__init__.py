@@ -3,6 +3,10 @@
 Nothing in this package imports numpy: `--help` loads it.
 """
 
+from typing import Self
+
+from pydantic import model_validator
+
 from swarm_ray.config.assess import AssessOptions
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.engine import EngineOptions
@@ -14,6 +18,14 @@ GROUPS = (DataOptions, SearchOptions, LearnerOptions, AssessOptions, EngineOptio
 
 class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, DataOptions):
     """All the settings of one run. Each part of the package takes only the group that it needs."""
+
+    @model_validator(mode="after")
+    def _learner_suits_task(self) -> Self:
+        if self.task == "regression" and self.classifier != "auto":
+            raise ValueError("the task is regression, so name a regressor and no classifier")
+        if self.task == "classification" and self.regressor:
+            raise ValueError("the task is classification, so name a classifier and no regressor")
+        return self
 
     @property
     def learner_name(self) -> str:

@@ -71,6 +71,10 @@ class DataOptions(Options):
     group: str | None = Field(
         default=None, description="Rows that share this column stay together."
     )
+    time: str | None = Field(
+        default=None, description="A column of dates or numbers; splits go forward in it."
+    )
+    weight: str | None = Field(default=None, description="A column of how much each row counts.")
     transpose: bool = Field(default=False, description="The file has features in rows.")
     labels: str | None = Field(default=None, description="A file of sample ids and their labels.")
     language: str = Field(default="english", description="The language of the text.")

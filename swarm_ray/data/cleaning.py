@@ -16,9 +16,9 @@ _BLOCK = 1 << 17  # cells; small enough to stay in the cache
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
-def labelled_rows(table: RawTable, labels: Cells) -> np.ndarray | None:
+def labelled_rows(table: RawTable, labels: Cells | np.ndarray) -> np.ndarray | None:
     """The rows that have a label, or None if all do. Others that hold anything are reported."""
-    has_label = labels.where(bool)
+    has_label = is_known(labels)
     if _ends_with_totals(table):
         has_label[-1] = False
     if has_label.all():
@@ -35,6 +35,10 @@ def labelled_rows(table: RawTable, labels: Cells) -> np.ndarray | None:
             f"the first at {rest.place(int(filled.argmax()))}."
         )
     return np.flatnonzero(has_label)
+
+
+def is_known(values: Cells | np.ndarray) -> np.ndarray:
+    return values.where(bool) if isinstance(values, Cells) else ~np.isnan(values)
 
 
 def _ends_with_totals(table: RawTable) -> bool:
@@ -71,8 +75,24 @@ def mark_missing_numbers(table: RawTable, options: FileOptions) -> None:
         )
 
 
-def read_numbers(
+def read_amounts(
     table: RawTable, position: int, options: FileOptions, usual: numerals.DecimalMark | None = None
+) -> tuple[np.ndarray, str]:
+    """As `read_numbers`, for a column that must hold numbers and is no feature."""
+    if position in table.strings:
+        return read_numbers(table, position, options, usual, is_feature=False)
+    numbers = table.column(position).astype(float)
+    is_marked = np.isin(numbers, numbers_among(options.missing))
+    numbers[is_marked | (np.abs(numbers) >= LARGEST_NUMBER)] = np.nan
+    return numbers, ""
+
+
+def read_numbers(
+    table: RawTable,
+    position: int,
+    options: FileOptions,
+    usual: numerals.DecimalMark | None = None,
+    is_feature: bool = True,
 ) -> tuple[np.ndarray, str]:
     """The numbers and their unit. `usual` settles a value such as 1,234 if nothing here does."""
     cells = blank_missing(table.cells(position).compact(), options.missing)
@@ -89,13 +109,17 @@ def read_numbers(
         _TRUTH.get(value.lower(), numerals.parse_number(value, mark or "point"))
         for value in cells.values
     ]
-    numbers = _by_row(table, position, cells, parsed, "number")
+    numbers = _by_row(table, position, cells, parsed, "number", is_feature)
     numbers[np.isin(numbers, numerals.numbers_among(options.missing))] = np.nan  # -999.0 is -999
     return numbers, unit.strip()
 
 
 def read_dates(
-    table: RawTable, position: int, options: FileOptions, usual: dates.DateOrder | None = None
+    table: RawTable,
+    position: int,
+    options: FileOptions,
+    usual: dates.DateOrder | None = None,
+    is_feature: bool = True,
 ) -> tuple[np.ndarray, dates.DateOrder | None]:
     """Days since 1970, and the order of day and month if the column has one."""
     cells = blank_missing(table.cells(position).compact(), options.missing)
@@ -113,18 +137,25 @@ def read_dates(
         else dates.parse_date(value, order or "day-first")
         for value in cells.values
     ]
-    return _by_row(table, position, cells, parsed, "date"), order
+    return _by_row(table, position, cells, parsed, "date", is_feature), order
 
 
 def _by_row(
-    table: RawTable, position: int, cells: Cells, parsed: list[float | None], kind: str
+    table: RawTable,
+    position: int,
+    cells: Cells,
+    parsed: list[float | None],
+    kind: str,
+    is_feature: bool,
 ) -> np.ndarray:
     if None in parsed:
         value = cells.values[parsed.index(None)]
-        raise table.error_at(
-            position,
-            cells.first_row(value),
-            f"{value[:40]!r} is not a {kind} like the rest; correct it, empty the cell, "
-            "list it in --set file.missing, or train with --categorical for this column",
+        advice = (
+            " like the rest; correct it, empty the cell, list it in --set file.missing, "
+            "or train with --categorical for this column"
+            if is_feature
+            else f", and this column must hold {kind}s; correct it, or name another column"
         )
+        why = f"{value[:40]!r} is not a {kind}{advice}"
+        raise table.error_at(position, cells.first_row(value), why)
     return np.array(parsed, dtype=float)[cells.codes]

@@ -22,10 +22,11 @@ class Dataset:
     numbers: Any  # float64 array or CSR matrix, with NaN for a missing value
     positions: dict[str, int]  # where in `numbers` each column of numbers or dates is
     cells: dict[str, Cells]  # categories, texts, paths of pictures, and dates as written
-    labels: np.ndarray | None = None
+    labels: np.ndarray | None = None  # strings for classes, float64 for a quantity
     groups: np.ndarray | None = None
     weights: np.ndarray | None = None  # all above zero
-    times: np.ndarray | None = None
+    times: np.ndarray | None = None  # `Schema.spell_time` spells one
+    source_rows: np.ndarray | None = None  # each row's number as read, if some were left out
     identifiers: Cells | np.ndarray | None = None  # numbers are only spelled when asked for
     id_name: str | None = None  # new rows may have ids that the training data lacked
     notes: list[str] = field(default_factory=list)
@@ -52,6 +53,7 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
             weights=None if self.weights is None else self.weights[rows],
             times=None if self.times is None else self.times[rows],
+            source_rows=rows if self.source_rows is None else self.source_rows[rows],
             identifiers=None if self.identifiers is None else self.identifiers.take(rows),
             extracted={name: made.take(rows) for name, made in self.extracted.items()},
         )
@@ -113,13 +115,21 @@ class Dataset:
 
     def summary(self) -> dict[str, Any]:
         """`features` counts columns: one for a category, and one for a text or a picture."""
-        classes, counts = np.unique([] if self.labels is None else self.labels, return_counts=True)
+        labels, task, spread = np.empty(0), None, None
+        if self.labels is not None and self.schema.classes:
+            labels, task = self.labels, "classification"
+        elif self.labels is not None:
+            quantiles = np.quantile(self.labels, [0, 0.5, 1]).tolist()
+            task, spread = "regression", dict(zip(("min", "median", "max"), quantiles, strict=True))
+        classes, counts = np.unique(labels, return_counts=True)
         columns = zip(self.schema.names, self.schema.roles, self.schema.explanations(), strict=True)
         return {
             "rows": self.n_rows,
             "features": len(self.schema.features),
             "classes": len(classes),
-            "target": self.schema.target if self.schema.classes else None,
+            "target": self.schema.target if task else None,
+            "task": task,
+            "target_range": spread,
             "class_counts": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
             "columns": [{"name": name, "role": role, "reason": why} for name, role, why in columns],
         }

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from dateutil.parser import parse, parserinfo
@@ -42,6 +42,12 @@ def parse_date(text: str, order: DateOrder) -> float | None:
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds() / 86400
     except (ValueError, OverflowError):
         return None
+
+
+def spell_date(days: float) -> str:
+    """To the second, and without the time of day at midnight."""
+    moment = _EPOCH + timedelta(seconds=round(days * 86400))
+    return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
 
 class _Calendar(parserinfo):

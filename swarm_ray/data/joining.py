@@ -16,7 +16,7 @@ _KEYS = 20  # leading columns in which ids are looked for
 
 
 def join_labels(table: RawTable, source: str, options: DataOptions) -> RawTable:
-    """The table with the target (and `--group`, if only the labels file has it) added."""
+    """The table with the target (and the group, time or weight, if only that file has it) added."""
     own = DataOptions(
         target=options.target,
         group=options.group,
@@ -59,9 +59,10 @@ def join_labels(table: RawTable, source: str, options: DataOptions) -> RawTable:
 
     table = replace(table, declared={**table.declared, key: "id"}, default_target=None)
     table.declared = {place: role for place, role in table.declared.items() if role != "target"}
-    if options.group and options.group not in table.names and options.group in sheet.names:
-        groups = sheet.cells(sheet.names.index(options.group))
-        table = table.with_column(options.group, _looked_up(groups, rows), "group")
+    for role in ("group", "time", "weight"):
+        if (column := getattr(options, role)) not in table.names and column in sheet.names:
+            values = _looked_up(sheet.cells(sheet.names.index(column)), rows)
+            table = table.with_column(column, values, role)
     name = sheet.names[target] if sheet.has_header else "label"
     if name in table.names:  # as a feature, it would leak the labels
         table.declared[table.names.index(name)] = "ignored"

@@ -6,13 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.config.data import FileOptions
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.cleaning import labelled_rows, mark_missing_numbers, read_dates, read_numbers
+from swarm_ray.data.cleaning import (
+    labelled_rows,
+    mark_missing_numbers,
+    read_amounts,
+    read_dates,
+    read_numbers,
+)
 from swarm_ray.data.dataset import Dataset, take_columns
 from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.names import names_id, names_target, names_text
+from swarm_ray.data.numerals import DecimalMark
+from swarm_ray.data.row_facts import read_times, read_weights, without_weightless
 from swarm_ray.data.schema import Schema
 from swarm_ray.data.spelling import blank_missing, find_spellings, fold, fold_name, tidy
 from swarm_ray.data.table import RawTable, counted, listed
@@ -32,8 +41,9 @@ def read_new(
     """Rows from a path, a data frame, a 2-D array or a list of texts.
 
     Only the `needed` columns must exist; by default, every feature. With `labelled`, rows without
-    a label are left out. Without it every row is kept, and `labels` is None unless there is a
-    target column, in which a row without a label is the empty string.
+    a label or of weight 0 are left out, and weights and times are read if their columns are there.
+    Without it every row is kept, and `labels` is None unless there is a target column, which is
+    then strings for either task, empty where a row has no label.
     """
     features = schema.features
     if needed is not None:
@@ -51,13 +61,18 @@ def read_new(
         found[schema.target] = len(table.names) - 1
     require_columns(table, [*features, *([schema.target] if labelled else [])], found, schema)
 
-    classes = None
+    weight = found.get(schema.column_with("weight") or "") if labelled else None
+    time_name = schema.column_with("time") or ""
+    time = found.get(time_name) if labelled else None
+    options, usual = _number_options(schema)
+    if weight is not None:
+        table = without_weightless(table, weight, options, usual)
+    truth = None
     if schema.target in found:
-        classes = read_labels(table, found[schema.target], schema.classes)
-        if labelled:
-            if (rows := labelled_rows(table, classes)) is not None:
-                table, classes = table.take(rows), classes.take(rows).compact()
-            _check_labels(table, classes, schema)
+        table, truth = _read_target(table, found[schema.target], schema, labelled)
+    weights = None if weight is None else read_weights(table, weight, options, usual)
+    order = schema.date_orders.get(time_name)
+    times = None if time is None else read_times(table, time, options, order)[0]
     mark_missing_numbers(table, schema.options.file)
     numeric = [name for name, role in features.items() if role in ("number", "date")]
     cells = {
@@ -74,11 +89,49 @@ def read_new(
         block,
         positions={name: position for position, name in enumerate(numeric)},
         cells=cells,
-        labels=None if classes is None else classes.strings(str),
+        labels=truth,
+        weights=weights,
+        times=times,
+        source_rows=table.source_rows,
         identifiers=None if id_position is None else table.identifiers(id_position),
         id_name=None if id_position is None else table.names[id_position],
         notes=table.notes,
     )
+
+
+def _read_target(
+    table: RawTable, position: int, schema: Schema, labelled: bool
+) -> tuple[RawTable, np.ndarray]:
+    """Rows to predict may have anything there, so theirs is only passed on, as it is written."""
+    if not labelled and not schema.classes:
+        return table, table.cells(position).strings(str)
+    values: Cells | np.ndarray
+    if schema.classes:
+        values = read_labels(table, position, schema.classes)
+    else:
+        values, unit = read_amounts(table, position, *_number_options(schema))
+        _check_unit(table, position, unit, schema.units.get(schema.target))
+    if labelled and (rows := labelled_rows(table, values)) is not None:
+        table, values = table.take(rows), values.take(rows)
+    if isinstance(values, np.ndarray):
+        if not len(values):
+            raise InputError(f"{table.source} has no value of {schema.target!r} to score on")
+        return table, values
+    if labelled:
+        _check_labels(table, values.compact(), schema)
+    return table, values.compact().strings(str)
+
+
+def _number_options(schema: Schema) -> tuple[FileOptions, DecimalMark | None]:
+    """These rows may be saved another way, so a stated mark only settles what they leave open."""
+    usual = schema.options.file.decimal or schema.decimal
+    return schema.options.file.model_copy(update={"decimal": None}), usual
+
+
+def _check_unit(table: RawTable, position: int, unit: str, known: str | None) -> None:
+    if unit and known and fold(unit) != fold(known):
+        why = f"the unit is {unit!r}, but the training data's was {known!r}; convert it"
+        raise table.error_at(position, 0, why)
 
 
 def _check_labels(table: RawTable, labels: Cells, schema: Schema) -> None:
@@ -126,9 +179,7 @@ def _read_cells(table: RawTable, position: int, role: str, schema: Schema) -> Ce
 
 def _read_block(table: RawTable, positions: list[int], names: list[str], schema: Schema) -> Any:
     """These columns as numbers, stored as the training data's were. Position -1 is all zeros."""
-    # These rows may be saved another way, so a stated mark only settles what they leave open.
-    usual = schema.options.file.decimal or schema.decimal
-    options = schema.options.file.model_copy(update={"decimal": None})
+    options, usual = _number_options(schema)
     dates = {name for name, role in schema.features.items() if role == "date"}
     parsed = {}
     for index, (name, position) in enumerate(zip(names, positions, strict=True)):
@@ -136,9 +187,7 @@ def _read_block(table: RawTable, positions: list[int], names: list[str], schema:
             parsed[index], _ = read_dates(table, position, options, schema.date_orders.get(name))
         elif position in table.strings:
             parsed[index], unit = read_numbers(table, position, options, usual)
-            if unit and fold(unit) != fold(known := schema.units.get(name, unit)):
-                why = f"the unit is {unit!r}, but the training data's was {known!r}; convert it"
-                raise table.error_at(position, 0, why)
+            _check_unit(table, position, unit, schema.units.get(name))
     if table.is_sparse:
         padded = table.numbers.copy()
         padded.resize(table.n_rows, len(table.names) + 1)

@@ -9,11 +9,11 @@ from swarm_ray.config.data import FileOptions
 from swarm_ray.data import dates, names, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import read_dates, read_numbers
+from swarm_ray.data.quantities import FEW
 from swarm_ray.data.schema import Role
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.table import RawTable
 
-FEW = 20  # up to this many distinct values make a set of categories in a table of any length
 _SAMPLE = 300  # distinct values that show a column's type
 _ID_SAMPLE = 20_000  # rows
 _BLOCK = 2**17  # cells examined at a time

@@ -8,17 +8,20 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from swarm_ray.config.data import DataOptions
-from swarm_ray.data.dates import DateOrder
+from swarm_ray.data.cells import spell_number
+from swarm_ray.data.dates import DateOrder, spell_date
 from swarm_ray.data.numerals import DecimalMark
 
 Role = Literal[
     "number", "date", "category", "text", "image",
-    "target", "id", "group", "ignored", "constant", "empty",
+    "target", "id", "group", "time", "weight", "ignored", "constant", "empty",
 ]  # fmt: skip
 FEATURE_ROLES = frozenset({"number", "date", "category", "text", "image"})
 
 _USUAL_REASONS = {
     "group": "its rows stay together in every split",
+    "time": "every split trains on earlier rows and tests on later ones",
+    "weight": "how much each row counts",
     "ignored": "named by --ignore",
     "constant": "the same in every row",
     "empty": "no row has a value",
@@ -33,11 +36,12 @@ class Schema(BaseModel):
     names: list[str]
     roles: list[Role]
     reasons: dict[str, str] = {}
-    classes: list[str]
+    classes: list[str]  # none for a quantity
     has_header: bool
     sparse: bool
     decimal: DecimalMark | None = None
     date_orders: dict[str, DateOrder] = {}
+    time_is_date: bool = False  # times are then days since 1970
     units: dict[str, str] = {}
     levels: dict[str, list[str]] = {}  # of the categories that have few, to point out new values
     options: DataOptions
@@ -58,7 +62,14 @@ class Schema(BaseModel):
 
     @property
     def id_column(self) -> str | None:
-        return self.names[self.roles.index("id")] if "id" in self.roles else None
+        return self.column_with("id")
+
+    def column_with(self, role: Role) -> str | None:
+        return self.names[self.roles.index(role)] if role in self.roles else None
+
+    def spell_time(self, time: float) -> str:
+        """One of `Dataset.times`, for a reader: 2024-03-01, 2024-03-01 14:30:00, or 2010."""
+        return spell_date(time) if self.time_is_date else spell_number(float(time))
 
     @cached_property
     def kind(self) -> Literal["table", "text", "images"]:

@@ -67,6 +67,7 @@ class RawTable:
     transposed: bool = False  # the file has a row for each feature, so none of them is an id
     preamble: list[list[str]] = field(default_factory=list)  # full rows above the header
     place: Callable[[int], str] = _row_number  # where in the file a row is
+    source_rows: np.ndarray | None = None  # each row's number as read, if some were left out
     notes: list[str] = field(default_factory=list)
 
     @classmethod
@@ -110,15 +111,18 @@ class RawTable:
         raise InputError(f"{self.source} has no column {column!r} for {option}{hint}")
 
     def take(self, rows: np.ndarray) -> "RawTable":
+        place = self.place  # a closure over `self` would keep all the rows in memory
         return replace(
             self,
             numbers=self.numbers[rows],
             strings={position: cells.take(rows) for position, cells in self.strings.items()},
-            place=lambda row: self.place(int(rows[row])),
+            place=lambda row: place(int(rows[row])),
+            source_rows=rows if self.source_rows is None else self.source_rows[rows],
         )
 
-    def with_column(self, name: str, cells: Cells, role: Role) -> "RawTable":
-        spare = np.zeros((self.n_rows, 1))
+    def with_column(self, name: str, values: Cells | np.ndarray, role: Role) -> "RawTable":
+        added = {len(self.names): values} if isinstance(values, Cells) else {}
+        spare = np.zeros((self.n_rows, 1)) if isinstance(values, Cells) else values[:, None]
         if self.is_sparse:
             from scipy.sparse import hstack
 
@@ -129,7 +133,7 @@ class RawTable:
             self,
             names=column_names([*self.names, name]),
             numbers=numbers,
-            strings={**self.strings, len(self.names): cells},
+            strings=self.strings | added,
             declared={**self.declared, len(self.names): role},
         )
 

@@ -1,18 +1,20 @@
-"""Finds the column to predict, and checks that it holds classes."""
+"""Finds the column to predict, and reads it as classes or as a quantity."""
 
 import numpy as np
 
-from swarm_ray.data import names
+from swarm_ray.config.data import FileOptions
+from swarm_ray.data import names, numerals
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.numerals import is_number
-from swarm_ray.data.roles import FEW
-from swarm_ray.data.spelling import MISSING, fold, unify
+from swarm_ray.data.cleaning import read_amounts
+from swarm_ray.data.numerals import NOT_A_NUMBER, is_number
+from swarm_ray.data.quantities import FEW, MAX_CLASSES, is_quantity, is_scattered, looks_ordered
+from swarm_ray.data.spelling import MISSING, blank_missing, fold, unify
 from swarm_ray.data.table import RawTable, listed
 from swarm_ray.errors import InputError
 
-MAX_CLASSES = 2000
 _SCANNED = 100  # columns at each end that a guess looks at
 _ROWS = 5000
+_JUDGED_ROWS = 200_000  # of a target held as strings, to tell whether it is a quantity
 
 
 class UnclearTarget(InputError):
@@ -111,11 +113,57 @@ def _sampled_values(table: RawTable, position: int) -> Cells:
 
 
 def _holds_classes(name: str, cells: Cells) -> bool:
-    if len(cells.values) < 2 or _objection(cells) or names.names_id(name):
+    if len(cells.values) < 2 or _objection(cells.counts()) or names.names_id(name):
         return False
-    if all(map(is_number, cells.values)):
-        return len(cells.values) <= FEW and all("." not in fold(value) for value in cells.values)
-    return True
+    numbers = list(filter(is_number, cells.values))
+    if len(numbers) == len(cells.values):
+        return len(numbers) <= FEW and all("." not in fold(value) for value in numbers)
+    return len(cells.values) <= FEW or len(numbers) < 0.9 * len(cells.values)
+
+
+def holds_quantity(table: RawTable, position: int, options: FileOptions, task: str | None) -> bool:
+    """As the stated `task` says, or else as the values show. A doubtful choice is announced."""
+    if task == "regression":
+        return True
+    numbers, name = _known_numbers(table, position, options), table.names[position]
+    plainly = is_quantity(numbers)
+    if plainly and task is None:
+        table.notes.append(
+            f"Took {name!r} as a quantity, so this is regression; "
+            "--task classification takes its values as classes."
+        )
+    elif plainly or (task is None and looks_ordered(numbers)):
+        table.notes.append(
+            f"Took the {len(np.unique(numbers)):,} values of {name!r} as classes, without an "
+            "order; if they are amounts or grades, use --task regression."
+        )
+    return plainly and task is None
+
+
+def _known_numbers(table: RawTable, position: int, options: FileOptions) -> np.ndarray:
+    """A column's numbers, passing over a few stray words. None if it holds words."""
+    if position not in table.strings:
+        numbers, _ = read_amounts(table, position, options)
+        return numbers[~np.isnan(numbers)]
+    rows = np.arange(0, table.n_rows, table.n_rows // _JUDGED_ROWS + 1)
+    cells = blank_missing(table.strings[position].take(rows).compact(), options.missing)
+    unit = numerals.shared_unit(cells.values)
+    values = [value.removesuffix(unit) for value in cells.values]
+    mark = options.decimal or numerals.shown_mark(values[:2000]) or table.decimal or "point"
+    parsed = [numerals.parse_number(value, mark) for value in values]
+    if 10 * parsed.count(None) > sum(value.lower() not in NOT_A_NUMBER for value in values):
+        return np.empty(0)
+    numbers = np.array(parsed, dtype=float)[cells.codes]
+    return numbers[~np.isnan(numbers)]
+
+
+def check_quantity(table: RawTable, position: int, values: np.ndarray) -> None:
+    if len(values) == 0 or values.min() == values.max():
+        what = f"is {values[0]:g}" if len(values) else "is empty"
+        raise InputError(
+            f"{table.source}: the target {table.names[position]!r} {what} in every row; "
+            "name another column with --target"
+        )
 
 
 def check_classes(table: RawTable, position: int, labels: Cells) -> None:
@@ -126,7 +174,15 @@ def check_classes(table: RawTable, position: int, labels: Cells) -> None:
         raise InputError(
             f"{where} has only one class, {labels.values[0]!r}; selection needs at least two"
         )
-    if objection := _objection(labels):
+    n_rows, n_classes = len(labels.codes), len(labels.values)
+    objection = _objection(labels.counts())
+    is_thin = n_classes > FEW and n_rows < 3 * n_classes
+    if (objection or is_thin) and np.mean(list(map(is_number, labels.values[:500]))) >= 0.9:
+        raise InputError(
+            f"{where} is continuous ({n_classes:,} different numbers in {n_rows:,} rows), so it "
+            "cannot be classes; use --task regression and no --classifier, or bin it into classes"
+        )
+    if objection:
         raise InputError(f"{where} {objection}, or name another column with --target")
     if doubtful := [label for label in labels.values if label.lower() in MISSING]:
         table.notes.append(
@@ -134,23 +190,13 @@ def check_classes(table: RawTable, position: int, labels: Cells) -> None:
         )
 
 
-def _objection(labels: Cells) -> str | None:
-    """Why these values are not classes."""
-    n_rows, n_classes = len(labels.codes), len(labels.values)
-    sample = labels.values[:500]
-    numbers = [value for value in sample if is_number(value)]
-    lonely = np.count_nonzero(labels.counts() == 1)
-    scattered = 2 * lonely > n_rows
-    if len(numbers) >= 0.9 * len(sample):
-        fractions = any("." in fold(value) for value in numbers)
-        thin = n_classes > FEW and (10 * lonely > n_classes or n_rows < 3 * n_classes)
-        if (scattered and n_classes > 2) or thin or (fractions and n_classes > FEW):
-            return (
-                f"is continuous ({n_classes:,} different numbers in {n_rows:,} rows), and "
-                "swarm-ray selects features for classification; bin it into classes"
-            )
-    if scattered and n_classes > 2:
-        return f"has {n_classes:,} different values in {n_rows:,} rows; merge them into classes"
-    if n_classes > MAX_CLASSES:
-        return f"has {n_classes:,} classes, over the limit of {MAX_CLASSES:,}; merge some"
+def _objection(counts: np.ndarray) -> str | None:
+    """Why values with these counts are not classes."""
+    if is_scattered(counts):
+        return (
+            f"has {len(counts):,} different values in {counts.sum():,} rows; "
+            "merge them into classes"
+        )
+    if len(counts) > MAX_CLASSES:
+        return f"has {len(counts):,} classes, over the limit of {MAX_CLASSES:,}; merge some"
     return None

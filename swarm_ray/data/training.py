@@ -1,27 +1,45 @@
 """Reads training data: finds the target, and what every other column is."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from swarm_ray.config import Settings
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.cleaning import labelled_rows, mark_missing_numbers
+from swarm_ray.data.cleaning import is_known, labelled_rows, mark_missing_numbers, read_amounts
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
-from swarm_ray.data.roles import FEW, Roles
+from swarm_ray.data.quantities import FEW
+from swarm_ray.data.roles import Roles
+from swarm_ray.data.row_facts import holds_dates, read_times, read_weights, without_weightless
 from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.table import RawTable, counted, listed
-from swarm_ray.data.target import UnclearTarget, check_classes, guess_target, read_labels
+from swarm_ray.data.target import (
+    UnclearTarget,
+    check_classes,
+    check_quantity,
+    guess_target,
+    holds_quantity,
+    read_labels,
+)
 from swarm_ray.errors import InputError
 
 _LEFT_OUT = ("id", "ignored")
+_COMPATIBLE = {("time", "group"), ("time", "ignored"), ("weight", "ignored")}
+
+
+@dataclass(frozen=True)
+class _Target:
+    position: int
+    values: Cells | np.ndarray  # classes, or a quantity
+    unit: str = ""
 
 
 def read_training(
@@ -30,51 +48,95 @@ def read_training(
     *,
     y: Any = None,
     groups: Any = None,
+    sample_weight: Any = None,
     require_target: bool = True,
 ) -> Dataset:
     """The labelled rows of a path, `example:NAME`, a data frame, a matrix or a list of texts.
 
-    `y` and `groups` are arrays with a value for each row, matched by position. With `y`, no column
-    is the target and every row is kept, in its order. Without it, unlabelled rows are left out.
-    Unless `require_target`, a table whose target is unclear is read without labels.
+    `y`, `groups` and `sample_weight` are arrays with a value for each row, matched by position.
+    With `y`, no column is the target and every row must have a label. Without it, unlabelled rows
+    are left out. Rows of weight 0 always are. Unless `require_target`, a table whose target is
+    unclear is read without labels.
     """
-    if y is not None and options.labels:
-        raise InputError("y and labels both give the labels; leave one of them out")
-    if groups is not None and options.group:
-        raise InputError("groups and group both give the groups; leave one of them out")
+    beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
+    for (name, values), setting in zip(beside.items(), ("labels", "group", "weight"), strict=True):
+        if values is not None and getattr(options, setting):
+            what = setting.removesuffix("s")
+            raise InputError(f"{name} and {setting} both give the {what}s; leave one of them out")
     table = read_table(source, ReadRequest(options, labelled=y is None))
-    group_cells = None if groups is None else read_vector(groups, "groups", table.n_rows)
+    group_values = None if groups is None else read_vector(groups, "groups", table.n_rows)
+    if sample_weight is not None:
+        table = _with_vector(table, sample_weight, "sample_weight", "weight")
     if options.labels:
         table = join_labels(table, options.labels, options)
     elif y is not None:
-        table = _with_labels(table, y, options.target)
+        table = _with_vector(table, y, "y", "target", options.target)
     kept = set(map(table.position_of, options.keep if isinstance(options, SearchOptions) else []))
     given = _given_roles(table, options, kept, own_target=y is None and not options.labels)
-    labels = None
+    if (weight := _position_with("weight", given)) is not None:
+        table = without_weightless(table, weight, options.file)
+    target = None
     try:
-        target = _find_target(table, given)
+        position = _find_target(table, given)
     except UnclearTarget as question:
         if require_target:
             raise
         table.notes.append(f"{question}.")
     else:
-        given[target] = "target"
-        labels = read_labels(table, target)
-        if y is not None:
-            _require_every_label(labels)
-        elif (rows := labelled_rows(table, labels)) is not None:
-            table, labels = table.take(rows), labels.take(rows).compact()
-            group_cells = group_cells and group_cells.take(rows)
-        check_classes(table, target, labels)
+        given[position] = "target"
+        table, target = _read_target(table, position, options, every_row=y is not None)
     if options.group:
-        group_cells = table.cells(table.find(options.group, "--group"))
+        group_values = table.identifiers(table.find(options.group, "--group"))
+    elif group_values is not None and table.source_rows is not None:
+        group_values = group_values.take(table.source_rows)
+    weights = None if weight is None else read_weights(table, weight, options.file)
     mark_missing_numbers(table, options.file)
-    return _dataset(table, Roles(table, given, kept, options.file), labels, group_cells, options)
+    found = Roles(table, given, kept, options.file)
+    return _dataset(table, found, target, group_values, weights, options)
+
+
+def _position_with(role: Role, given: dict[int, Role]) -> int | None:
+    return next((position for position, other in given.items() if other == role), None)
+
+
+def _read_target(
+    table: RawTable, position: int, options: DataOptions, every_row: bool
+) -> tuple[RawTable, _Target]:
+    """The table without its unlabelled rows, and the target of the others."""
+    task = options.stated_task if isinstance(options, Settings) else options.task
+    values: Cells | np.ndarray
+    if holds_quantity(table, position, options.file, task):
+        values, unit = read_amounts(table, position, options.file)
+    else:
+        values, unit = read_labels(table, position), ""
+    if every_row:
+        _require_every_label(table, values)
+    elif (rows := labelled_rows(table, values)) is not None:
+        table, values = table.take(rows), values.take(rows)
+    if isinstance(values, Cells):
+        values = values.compact()
+        check_classes(table, position, values)
+    else:
+        check_quantity(table, position, values)
+    return table, _Target(position, values, unit)
 
 
 def _dataset(
-    table: RawTable, found: Roles, labels: Cells | None, groups: Cells | None, options: DataOptions
+    table: RawTable,
+    found: Roles,
+    target: _Target | None,
+    groups: Cells | np.ndarray | None,
+    weights: np.ndarray | None,
+    options: DataOptions,
 ) -> Dataset:
+    labels = target.values if target else None
+    units = found.units | ({target.position: target.unit} if target and target.unit else {})
+    times, time_is_date, date_orders = None, False, found.date_orders
+    if options.time:
+        time = table.find(options.time, "--time")
+        times, order = read_times(table, time, options.file)
+        time_is_date = holds_dates(table, time)
+        date_orders = date_orders | ({time: order} if order else {})
     reasons = table.reasons | found.reasons
     names = table.names
     numbers = table.numbers
@@ -82,13 +144,14 @@ def _dataset(
         names=names,
         roles=found.roles,
         reasons={names[position]: reason for position, reason in reasons.items()},
-        classes=sorted(labels.values) if labels else [],
+        classes=sorted(labels.values) if isinstance(labels, Cells) else [],
         has_header=table.has_header,
         # A matrix that is half full is smaller as an array, and can then be standardised.
         sparse=table.is_sparse and 2 * numbers.nnz < table.n_rows * len(names),
         decimal=table.decimal,
-        date_orders={names[position]: order for position, order in found.date_orders.items()},
-        units={names[position]: unit for position, unit in found.units.items()},
+        date_orders={names[position]: order for position, order in date_orders.items()},
+        time_is_date=time_is_date,
+        units={names[position]: unit for position, unit in units.items()},
         levels={
             names[position]: cells.values
             for position, cells in found.cells.items()
@@ -112,37 +175,46 @@ def _dataset(
             if role in ("number", "date")
         },
         cells={names[position]: cells for position, cells in found.cells.items()},
-        labels=labels.strings(str) if labels else None,
-        groups=_group_codes(groups) if groups else None,
+        labels=labels.strings(str) if isinstance(labels, Cells) else labels,
+        groups=None if groups is None else _group_codes(groups),
+        weights=weights,
+        times=times,
+        source_rows=table.source_rows,
         identifiers=None if id_position is None else table.identifiers(id_position),
         id_name=schema.id_column,
-        notes=table.notes + left_out + ([] if groups else _repeated_ids(table, found.roles)),
+        notes=table.notes
+        + left_out
+        + (_repeated_ids(table, found.roles) if groups is None else []),
     )
 
 
-def _with_labels(table: RawTable, y: Any, name: str | None) -> RawTable:
-    """A column of the same name as `y` gives way to it: as a feature it would leak the labels."""
-    labels = read_vector(y, "y", table.n_rows)
-    own_name = getattr(y, "name", None)
+def _with_vector(
+    table: RawTable, vector: Any, argument: str, role: Role, name: str | None = None
+) -> RawTable:
+    """A column of the same name as the vector gives way to it: as a feature, `y` would leak."""
+    values = read_vector(vector, argument, table.n_rows)
+    own_name = getattr(vector, "name", None)
     name = name or (own_name if isinstance(own_name, str) else None)
     declared: dict[int, Role] = {
-        position: "ignored" if role == "target" else role
-        for position, role in table.declared.items()
+        position: "ignored" if other == role else other
+        for position, other in table.declared.items()
     }
     table = replace(table, declared=declared)
     if not name or name not in table.names:
-        return table.with_column(name or "target", labels, "target")
+        return table.with_column(name or ("target" if role == "target" else argument), values, role)
     position = table.names.index(name)
-    table.strings[position], table.declared[position] = labels, "target"
-    table.notes.append(f"The column {name!r} is not a feature, since y has the same name.")
+    table.strings[position] = values if isinstance(values, Cells) else Cells.of_numbers(values)
+    table.declared[position] = role
+    table.notes.append(f"The column {name!r} is not a feature, since {argument} has the same name.")
     return table
 
 
-def _require_every_label(labels: Cells) -> None:
-    if "" in labels.values:
+def _require_every_label(table: RawTable, labels: Cells | np.ndarray) -> None:
+    if len(rows := np.flatnonzero(~is_known(labels))):
+        first = rows[0] if table.source_rows is None else table.source_rows[rows[0]]
         raise InputError(
-            f"y has no label for {counted(int((~labels.where(bool)).sum()), 'row')}, the first at "
-            f"position {labels.first_row('')} (from 0); label those rows or leave them out"
+            f"y has no label for {counted(len(rows), 'row')}, the first at "
+            f"position {first} (from 0); label those rows or leave them out"
         )
 
 
@@ -153,6 +225,8 @@ def _given_roles(
     own_target = own_target and bool(options.target)
     requests: list[tuple[str, Role, list]] = [
         ("--target", "target", [options.target] if own_target else []),
+        ("--weight", "weight", [options.weight] if options.weight else []),
+        ("--time", "time", [options.time] if options.time else []),
         ("--group", "group", [options.group] if options.group else []),
         ("--text", "text", options.text),
         ("--categorical", "category", options.categorical),
@@ -162,7 +236,8 @@ def _given_roles(
     flags: dict[int, str] = {}
     for flag, role, columns in requests:
         for position in (table.find(column, flag) for column in columns):
-            if given.setdefault(position, role) != role and given[position] != "group":
+            first = given.setdefault(position, role)
+            if first not in (role, "group") and (first, role) not in _COMPATIBLE:
                 raise InputError(
                     f"{flags[position]} and {flag} both name the column "
                     f"{table.names[position]!r}; give it to one of them"
@@ -179,8 +254,8 @@ def _given_roles(
 
 def _find_target(table: RawTable, given: dict[int, Role]) -> int:
     """The stated one, or else a guess, which is announced."""
-    if "target" in given.values():
-        return next(position for position, role in given.items() if role == "target")
+    if (stated := _position_with("target", given)) is not None:
+        return stated
     if table.default_target is not None and table.default_target not in given:
         target, why = table.default_target, "the file's format puts it there"
     else:
@@ -193,9 +268,9 @@ def _find_target(table: RawTable, given: dict[int, Role]) -> int:
     return target
 
 
-def _group_codes(cells: Cells) -> np.ndarray:
+def _group_codes(values: Cells | np.ndarray) -> np.ndarray:
     """A row without a group is a group of its own."""
-    cells = unify(blank_missing(cells))
+    cells = unify(blank_missing(values if isinstance(values, Cells) else Cells.of_numbers(values)))
     alone = ~cells.where(bool)
     codes = np.where(alone, len(cells.values) + np.arange(len(alone)), cells.codes)
     return Cells.of(codes.tolist()).codes.astype(np.intp)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from swarm_ray.config.data import DataOptions
+from swarm_ray.config import Settings
 from swarm_ray.data import read_training
 from swarm_ray.features import fit_encoder
 
@@ -56,7 +56,7 @@ def respelled(rows, columns, respell):
 
 
 def read(source, **options):
-    return read_training(str(source), DataOptions(**options))
+    return read_training(str(source), Settings(**options))
 
 
 def roles(dataset):

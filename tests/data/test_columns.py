@@ -148,9 +148,6 @@ def test_an_unclear_target_is_asked_for(columns, save):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (NOISE, "is continuous"),
-        (DISTINCT, "is continuous"),
-        (CHANCE.poisson(200, N), "is continuous"),
         (cycle("yes", "Yes "), "only one class"),
         ([f"s{row}" for row in range(N)], "60 different values in 60 rows"),
         (cycle(""), "is empty in every row"),

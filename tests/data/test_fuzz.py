@@ -81,7 +81,7 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(kind, save):
         try:
             dataset = read(path, transpose=chance.random() < 0.1)
             assert np.isfinite(dense(fit_encoder(dataset, dataset.schema.options)[1])).all()
-            assert dataset.fingerprint() and dataset.summary()["classes"] > 1
+            assert dataset.fingerprint() and len(set(dataset.labels)) > 1
         except InputError as error:
             refusals.append(str(error))
         with contextlib.suppress(InputError):

@@ -43,7 +43,7 @@ def read_memory(data: Any) -> RawTable:
     return table_of_matrix(_SOURCE, np.array(rows, dtype=object))
 
 
-def read_vector(values: Any, name: str, n_rows: int) -> Cells:
+def read_vector(values: Any, name: str, n_rows: int) -> Cells | np.ndarray:
     """An array that is given beside the data, such as `y`, with a value for each row."""
     if not hasattr(values, "shape"):
         values = np.array(values, dtype=object)
@@ -54,8 +54,7 @@ def read_vector(values: Any, name: str, n_rows: int) -> Cells:
             f"{name} must hold one value for each of the {n_rows:,} rows, "
             f"but has the shape {values.shape}"
         )
-    column = _read_column(values)
-    return column if isinstance(column, Cells) else Cells.of_numbers(column)
+    return _read_column(values)
 
 
 def table_of_columns(

@@ -12,7 +12,7 @@ from swarm_ray.data.cells import Cells, new_coder, spell_number
 from swarm_ray.data.formats.header import Layout, Row
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
-from swarm_ray.data.roles import FEW
+from swarm_ray.data.quantities import FEW
 from swarm_ray.data.table import RawTable, column_names
 from swarm_ray.errors import InputError
 
