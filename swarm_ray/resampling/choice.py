@@ -8,9 +8,10 @@ import numpy as np
 from swarm_ray.config.assess import AssessOptions
 from swarm_ray.errors import InputError
 from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.resampling.copies import exact_copies, near_copies
+from swarm_ray.resampling.copies import exact_copies
 from swarm_ray.resampling.folds import codes, join_groups
 from swarm_ray.resampling.interpolated import find_parents
+from swarm_ray.resampling.near_copies import near_copies
 from swarm_ray.resampling.ordered import blocks
 from swarm_ray.resampling.points import Points
 from swarm_ray.resampling.resampling import NEVER_TESTED, Resampling

@@ -6,6 +6,7 @@ import numpy as np
 
 from swarm_ray.matrix import FeatureMatrix
 
+CHUNK_CELLS = 2**16  # hashed or projected at a time, to stay in the processor's cache
 MAX_COLUMNS = 256
 SKETCH_COLUMNS = 128
 SCALE_ROWS = 1000
