@@ -93,7 +93,7 @@ def _related_rows(
     found = [("copies", None if content_keys is None else codes(content_keys))]
     if points:
         classes = np.zeros(len(y), dtype=np.intp) if y.dtype.kind == "f" else y
-        distinct, copies = exact_copies(points.matrix)
+        distinct, copies = exact_copies(points.matrix, classes)
         parents = find_parents(points, distinct, classes)
         if parents is not None:
             is_original = parents[:, 0] == parents[:, 1]

@@ -10,12 +10,16 @@ import numpy as np
 
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling.folds import codes
-from swarm_ray.resampling.points import CHUNK_CELLS
+from swarm_ray.resampling.points import CHUNK_CELLS, spread
 
 FALSE_DISCOVERY_RATE = 0.01
+UNUSUAL = 0.2  # matches that an unusual row can expect, at most
+SAMPLED_VALUES = 10_000
 
 
-def exact_copies(matrix: FeatureMatrix) -> tuple[np.ndarray, np.ndarray | None]:
+def exact_copies(
+    matrix: FeatureMatrix, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None]:
     """One row of each distinct value, and each row's group if any rows are copies."""
     quarters, n_rows = _hash_quarters(matrix), matrix.n_rows
     hashes = quarters.sum(axis=0)
@@ -25,23 +29,41 @@ def exact_copies(matrix: FeatureMatrix) -> tuple[np.ndarray, np.ndarray | None]:
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
     repeated = np.flatnonzero((counts > 1) & (counts <= n_rows / 2))
+    sampled = spread(len(firsts), SAMPLED_VALUES)
+    examined = np.union1d(repeated, sampled)
 
     def others_sharing(part: np.ndarray) -> np.ndarray:
         keys, sizes = np.unique(part, return_counts=True)
-        return sizes[np.searchsorted(keys, part[firsts[repeated]])] - counts[repeated]
+        return sizes[np.searchsorted(keys, part[firsts[examined]])] - counts[examined]
 
-    expected = expected_matches(
+    expected = np.full(len(firsts), np.inf)
+    expected[examined] = expected_matches(
         [others_sharing(quarter) for quarter in quarters],
         [others_sharing(half) for half in quarters[::2] + quarters[1::2]],
-        n_rows - counts[repeated],
+        n_rows - counts[examined],
     )
-    is_copy = np.isin(value, repeated[discoveries(expected, len(firsts))])
+    sure = repeated[discoveries(expected[repeated], len(firsts))]
+    unusual = sampled[expected[sampled] < UNUSUAL]
     # Where nearly all repeats are common cases, the few others are too.
-    if is_copy.sum() <= counts[repeated].sum() / 5:
+    if counts[sure].sum() <= counts[repeated].sum() / 5 and not _is_oversampled(
+        counts[unusual] > 1, classes[firsts[unusual]]
+    ):
         return np.sort(firsts), None
-    # And where many are copies, so probably is any repeat that was not to be expected.
-    is_copy = np.isin(value, repeated[expected < 1])
+    # Once there are copies, any repeat that was not to be expected is probably one.
+    is_copy = np.isin(value, repeated[expected[repeated] < 1])
     return np.sort(firsts), codes(np.where(is_copy, firsts[value], np.arange(n_rows)))
+
+
+def _is_oversampled(repeats: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether a class's unusual rows repeat far more often than chance and the other classes'.
+
+    In a small categorical table no single repeat is proof, but their number is.
+    """
+    sizes, repeating = np.bincount(classes), np.bincount(classes, repeats)
+    elsewhere = (repeating.sum() - repeating + 1) / (len(classes) - sizes + 1)
+    return bool(
+        np.any((repeating >= 10) & (repeating > sizes * np.maximum(2 * UNUSUAL, 3 * elsewhere)))
+    )
 
 
 def expected_matches(

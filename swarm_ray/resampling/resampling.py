@@ -34,7 +34,7 @@ class Resampling:
     def take(self, rows: np.ndarray) -> "Resampling":
         """The same rule, for these rows alone."""
         arrays = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        return replace(self, **arrays)
 
     def folds(self, n_folds: int, seed: int, repeats: int = 1) -> Splits:
         """At most `n_folds` a round. Ordered rows have one round, as a second would be the same."""

@@ -180,3 +180,11 @@ def test_clusters_flat_data_and_constant_rows_are_not_related_rows():
     flat = rng.normal(size=(400, 2)) @ rng.normal(size=(2, 12))
     for X in (clusters, flat, np.ones((60, 3))):
         assert choose(X, rng.integers(2, size=len(X))).kind == "shuffled"
+
+
+def test_oversampling_is_found_where_no_single_repeat_would_be_proof():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(500, 8)) * 1.0, (np.arange(500) < 80) * 1
+    sources = rng.permutation(np.r_[:500, rng.integers(80, size=340)])
+    assert choose(X, y).kind == "shuffled"
+    assert parted(sources, choose(X[sources], y[sources])) == 0
