@@ -21,6 +21,7 @@ LEARNERS = {
     "linear-svm": Listing("linear", _CLASSES, ("LinearSVC",)),
     "logistic": Listing("linear", _CLASSES, ("LogisticRegression",)),
     "nb": Listing("bayes", _CLASSES, ("GaussianNB", "MultinomialNB")),
+    "boosting": Listing("boosting", _CLASSES + _NUMBERS),
     "ridge": Listing("ridge", _NUMBERS, ("Ridge", "LinearRegression")),
 }
 
@@ -86,6 +87,24 @@ class RidgeOptions(Options):
     alpha: float = Field(1.0, gt=0, description="Strength of the penalty on the squared slopes.")
 
 
+class BoostingOptions(Options):
+    """Gradient-boosted trees. What has no default follows the number of rows."""
+
+    trees: int = Field(100, ge=1, description="Rounds; each adds a tree, or one for each class.")
+    depth: int = Field(10, ge=1, le=127, description="The most splits from a root to a leaf.")
+    leaves: int | None = Field(None, ge=2, le=128, description="The most leaves of a tree.")
+    learning_rate: float | None = Field(
+        None, gt=0, le=1, description="The share of each tree's correction that is applied."
+    )
+    bins: int | None = Field(None, ge=2, le=255, description="Ranges that a number is cut into.")
+    leaf_rows: int | None = Field(None, ge=1, description="About the fewest rows in a leaf.")
+    l2: float = Field(1.0, ge=0, le=1e4, description="Penalty on the squares of leaf values.")
+    row_share: float = Field(0.5, gt=0, le=1, description="Of the rows, drawn for each round.")
+    feature_share: float = Field(
+        0.5, gt=0, le=1, description="Of the features, drawn for each split."
+    )
+
+
 class LearnerOptions(Options):
     """Model"""
 
@@ -111,6 +130,7 @@ class LearnerOptions(Options):
     svm: SvmOptions = Field(default_factory=SvmOptions)
     linear: LinearOptions = Field(default_factory=LinearOptions)
     nb: BayesOptions = Field(default_factory=BayesOptions)
+    boosting: BoostingOptions = Field(default_factory=BoostingOptions)
     ridge: RidgeOptions = Field(default_factory=RidgeOptions)
 
     @model_validator(mode="after")

@@ -1,0 +1,134 @@
+"""Fits trees to binned rows: for one fold of one mask, or for the saved model."""
+
+import numpy as np
+
+from swarm_ray.errors import InputError
+from swarm_ray.kernels.jit import readonly
+from swarm_ray.kernels.simd import LANES, aligned_empty
+from swarm_ray.learners.base import Training
+from swarm_ray.learners.boosting.binning import bin_values, padded
+from swarm_ray.learners.boosting.grower import Plan, Workspace, boost
+from swarm_ray.learners.boosting.histograms import Layout, block_starts, lay_out
+from swarm_ray.learners.boosting.intrinsics import WORD
+from swarm_ray.learners.boosting.losses import n_outputs, standard_targets
+from swarm_ray.learners.boosting.model import TreeEnsemble
+from swarm_ray.learners.boosting.splitting import NODE
+
+
+class Booster:
+    """What every fit on these rows shares."""
+
+    def __init__(self, training: Training, plan: Plan) -> None:
+        self.plan, self.bins = plan, bin_values(training, plan.bins)
+        self.y, self.n_classes = training.y, training.n_classes
+        self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
+        self.weights = np.ones(len(self.y)) if training.weights is None else training.weights
+        generator = np.random.default_rng(training.seed)
+        self.samples = _row_samples(generator, plan, padded(len(self.y)) // WORD)
+        self.draws = generator.random(4096 + self.n_columns + LANES, np.float32)
+
+    def memory_bytes(self, variables: np.ndarray) -> int:
+        bins, n_rows = self.bins, padded(len(self.y))
+        if len(bins.zero_bins):
+            entries = 5 * np.diff(bins.codes.indptr)[variables].sum()
+        else:
+            entries = len(variables) * n_rows
+        histograms = 8 * self.plan.leaves * block_starts(bins, variables)[-1]
+        by_row = 80 + 24 * n_outputs(self.n_classes)
+        return int(5 * entries + histograms + by_row * n_rows + self.samples.nbytes)
+
+    def prepare(self, variables: np.ndarray) -> tuple[Layout, Workspace]:
+        if (needed := self.memory_bytes(variables)) > self.memory_budget:
+            raise InputError(
+                f"boosting on {len(variables):,} columns needs {needed >> 20:,} MiB, and a worker "
+                f"has {self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer"
+            )
+        layout, n_rows = lay_out(self.bins, variables), padded(len(self.y))
+        return layout, Workspace(
+            scores=aligned_empty((n_outputs(self.n_classes), n_rows)),
+            means=aligned_empty((n_outputs(self.n_classes), n_rows)),
+            hessians=aligned_empty((n_rows,)),
+            packed=aligned_empty((n_rows,), np.int64),
+            node_of_row=aligned_empty((n_rows,), np.uint8),
+            sparse_bins=np.empty(n_rows, np.uint8),
+            sides=np.empty((2, n_rows // WORD), np.int64),
+            rows=np.empty(n_rows + WORD, np.uint32),
+            histograms=aligned_empty((self.plan.leaves, layout.block_starts[-1]), np.int64),
+            values=np.empty(2 * self.plan.leaves, np.float32),
+        )
+
+    def scores(self, layout: Layout, work: Workspace, is_training: np.ndarray) -> np.ndarray:
+        """(outputs, rows), for all rows, from trees that learn from some."""
+        nodes = np.empty(2 * self.plan.leaves, NODE)
+        baseline, unit = self._boost(layout, work, is_training, nodes, np.empty(0, np.int64))
+        scores = work.scores[:, : len(self.y)].astype(np.float64)
+        return scores if self.n_classes else baseline + unit * scores
+
+    def fit(self) -> tuple[TreeEnsemble, np.ndarray]:
+        """Trees on every row and column, and the gain of each of their nodes."""
+        bins, outputs = self.bins, n_outputs(self.n_classes)
+        variables = bins.variables(np.ones(self.n_columns, bool))
+        sizes = np.empty(self.plan.trees * outputs, np.int64)
+        nodes = np.zeros(len(sizes) * 2 * self.plan.leaves, NODE)
+        every_row = np.ones(len(self.y), bool)
+        baseline, unit = self._boost(*self.prepare(variables), every_row, nodes, sizes)
+
+        nodes, roots = nodes[: sizes.sum()], np.cumsum(sizes) - sizes
+        is_split = nodes["child"] > 0
+        splits, children = nodes[is_split], (np.repeat(roots, sizes) + nodes["child"])[is_split]
+        variable = variables[splits["variable"]]
+        entry = np.minimum(bins.starts[variable] + splits["high"], bins.starts[variable + 1]) - 1
+        is_level = bins.is_category[variable]  # its rows, the first child, are above the threshold
+
+        def of_splits(values: np.ndarray, in_leaves: int) -> np.ndarray:
+            spread = np.full(len(nodes), in_leaves, values.dtype)
+            spread[is_split] = values
+            return spread
+
+        trees = TreeEnsemble(
+            n_columns=self.n_columns,
+            n_classes=self.n_classes,
+            baseline=baseline,
+            roots=roots,
+            column=of_splits(bins.columns[entry], -1),
+            threshold=of_splits(bins.thresholds[entry], 0),
+            missing_left=of_splits(is_level | (splits["low"] == 0), 0),
+            left=of_splits(children + is_level, -1),
+            right=of_splits(children + ~is_level, -1),
+            value=np.where(is_split, 0, unit * nodes["value"].astype(np.float64)),
+        )
+        return trees, of_splits(splits["gain"], 0)
+
+    def _boost(
+        self,
+        layout: Layout,
+        work: Workspace,
+        is_training: np.ndarray,
+        nodes: np.ndarray,
+        sizes: np.ndarray,
+    ) -> tuple[np.ndarray, float]:
+        n_rows, own_weights = len(self.y), self.weights * is_training
+        targets, weights = np.zeros((2, padded(n_rows)), np.float32)
+        targets[:n_rows], baseline, unit = standard_targets(self.y, own_weights, self.n_classes)
+        weights[:n_rows] = own_weights
+        samples = self.samples & _as_words(weights > 0)
+        work.scores[:] = baseline[:, None] if self.n_classes else 0
+        draws, plan = readonly(self.draws), self.plan
+        if len(layout.block_has_gaps) == 1:  # a node must not often be left without a variable
+            plan = plan._replace(feature_share=max(plan.feature_share, 3 / max(_width(layout), 1)))
+        boost(layout, plan, self.n_classes, targets, weights, samples, draws, work, nodes, sizes)
+        return baseline, unit
+
+
+def _width(layout: Layout) -> int:
+    return len(layout.zero_bins) or len(layout.column_starts)
+
+
+def _as_words(flags: np.ndarray) -> np.ndarray:
+    return np.packbits(flags, bitorder="little").view(np.int64)
+
+
+def _row_samples(generator: np.random.Generator, plan: Plan, n_words: int) -> np.ndarray:
+    """A random set of rows for each round: stretches of one long run of random bits."""
+    bits = _as_words(generator.random((n_words + 4 * plan.trees) * WORD) < plan.row_share)
+    return np.lib.stride_tricks.sliding_window_view(bits, n_words)[: 4 * plan.trees : 4].copy()

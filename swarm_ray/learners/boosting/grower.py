@@ -1,0 +1,168 @@
+"""The boosting loop, which grows each tree by always splitting the leaf that gains most.
+
+Rows are never reordered. Each knows its node, and a split passes over all of them, a word at a
+time. So the rows that a tree does not learn from, test rows among them, get its value as well.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarm_ray.kernels.jit import helper, jit
+from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout, fill_histogram
+from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
+from swarm_ray.learners.boosting.losses import fill_means, pack_gradients
+from swarm_ray.learners.boosting.splitting import find_split, settle_split
+
+LEAST_HESSIAN = 1e-3  # a leaf with less has nothing left to learn
+
+
+class Plan(NamedTuple):
+    """The settings, with nothing left to the data."""
+
+    trees: int
+    depth: int
+    leaves: int
+    learning_rate: float
+    bins: int
+    leaf_rows: int
+    l2: float
+    row_share: float
+    feature_share: float
+
+
+class Workspace(NamedTuple):
+    scores: np.ndarray  # float32 (outputs, rows)
+    means: np.ndarray  # likewise
+    hessians: np.ndarray
+    packed: np.ndarray  # each row's gradient and hessian
+    node_of_row: np.ndarray  # uint8
+    sparse_bins: np.ndarray  # one sparse variable, written out
+    sides: np.ndarray  # (2, words): the sampled rows of each child
+    rows: np.ndarray
+    histograms: np.ndarray  # one for each leaf
+    values: np.ndarray  # of the nodes
+
+
+@jit(_nrt=False)
+def boost(
+    layout: Layout,
+    plan: Plan,
+    n_classes: int,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    samples: np.ndarray,
+    draws: np.ndarray,
+    work: Workspace,
+    nodes: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Add trees to `work.scores`. Each round learns from one set of rows in `samples`.
+
+    With `sizes`, trees are kept one after another in `nodes`, and their lengths go there.
+    """
+    first, n_outputs = 0, len(work.scores)
+    node_of_row, values = work.node_of_row, work.values
+    for number in range(plan.trees):
+        fill_means(work.scores, n_classes, work.means)
+        for output in range(n_outputs):
+            scores, tree, index = work.scores[output], nodes[first:], number * n_outputs + output
+            gradient_scale, hessian_scale = pack_gradients(
+                work.means[output], targets, weights, n_classes, output, work.hessians, work.packed
+            )
+            size = _grow(layout, plan, samples[number], draws, index, hessian_scale, work, tree)
+            for at in range(size):
+                node = tree[at]
+                hessian = (node.sums & HESSIAN_BITS) / hessian_scale + plan.l2 + LEAST_HESSIAN
+                step = -(node.sums >> 32) / gradient_scale / hessian
+                values[at] = node.value = plan.learning_rate * step
+                node.gain *= hessian_scale / gradient_scale / gradient_scale
+            for row in range(len(scores)):
+                scores[row] += values[node_of_row[row]]
+            if len(sizes):
+                sizes[index] = size
+                first += size
+
+
+@helper(_nrt=False)
+def _grow(
+    layout: Layout,
+    plan: Plan,
+    sample: np.ndarray,
+    draws: np.ndarray,
+    index: int,
+    hessian_scale: float,
+    work: Workspace,
+    tree: np.ndarray,
+) -> int:
+    """Returns the number of nodes."""
+    histograms, root, node_of_row = work.histograms, tree[0], work.node_of_row
+    for row in range(len(node_of_row)):
+        node_of_row[row] = 0
+    root.count = root.depth = root.histogram = root.child = root.gain = 0
+    for word in range(len(sample)):
+        root.count += count_bits(sample[word])
+    root.sums = fill_histogram(layout, sample, work.packed, work.rows, histograms[0])
+    size, penalty = 1, np.float32(plan.l2 * hessian_scale + 1)
+    n_starts = len(draws) - len(layout.is_ordered)
+    while size < 2 * plan.leaves - 1:
+        for at in range(max(size - 2, 0), size):
+            node = tree[at]
+            if _may_split(plan, node, size):
+                # Histograms hold no counts, so rows are taken to have their node's mean hessian.
+                least = (plan.leaf_rows - 0.5) * (node.sums & HESSIAN_BITS) / node.count
+                least = max(least, LEAST_HESSIAN * hessian_scale)
+                own = draws[(index * 257 + at) * 7919 % n_starts :]
+                histogram = histograms[node.histogram]
+                find_split(layout, histogram, node, least, penalty, own, plan.feature_share)
+        best, gain = -1, np.float32(0)
+        for at in range(size):
+            if tree[at].gain > gain and not tree[at].child:
+                best, gain = at, tree[at].gain
+        if best < 0:
+            break
+
+        parent, first, second = tree[best], tree[size], tree[size + 1]
+        whole = histograms[parent.histogram]
+        first.sums, parent.child = settle_split(layout, whole, parent), size
+        first.count = _route_rows(layout, parent, best, sample, work)
+        second.sums, second.count = parent.sums - first.sums, parent.count - first.count
+        first.depth = second.depth = parent.depth + 1
+        first.child = second.child = first.gain = second.gain = 0
+        side = np.int64(second.count < first.count)
+        smaller, larger = tree[size + side], tree[size + 1 - side]
+        size += 2
+        if _may_split(plan, larger, size):
+            smaller.histogram, larger.histogram = size // 2, parent.histogram
+            part = histograms[smaller.histogram]
+            fill_histogram(layout, work.sides[side], work.packed, work.rows, part)
+            for place in range(len(whole)):
+                whole[place] -= part[place]
+    return size
+
+
+@helper(_nrt=False)
+def _may_split(plan: Plan, node: Any, size: int) -> bool:
+    has_room = node.depth < plan.depth and size < 2 * plan.leaves - 1
+    return has_room and node.count >= 2 * plan.leaf_rows
+
+
+@helper(_nrt=False)
+def _route_rows(layout: Layout, node: Any, number: int, sample: np.ndarray, work: Workspace) -> int:
+    """Send a node's rows to its children. Returns how many sampled rows the first one gets."""
+    start = layout.column_starts[node.variable]
+    bins = layout.column_bins[start:]
+    if len(layout.zero_bins):
+        written, zero_bin = work.sparse_bins, layout.zero_bins[node.variable]
+        for row in range(len(written)):
+            written[row] = zero_bin
+        for at in range(layout.column_starts[node.variable + 1] - start):
+            written[layout.column_rows[start + at]] = bins[at]
+        bins = written
+    count, child, low, high, sides = 0, node.child, node.low, node.high, work.sides
+    for word in range(len(sample)):
+        first, second = route(work.node_of_row, bins, word * WORD, number, child, low, high)
+        first, second = first & sample[word], second & sample[word]
+        sides[0, word], sides[1, word] = first, second
+        count += count_bits(first)
+    return count

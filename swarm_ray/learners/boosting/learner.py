@@ -1,0 +1,95 @@
+"""Boosting as a learner: its defaults, and its cross-validator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.config.learners import BoostingOptions, LearnerOptions
+from swarm_ray.kernels.folds import UNUSED, Folds
+from swarm_ray.learners.base import FoldScaling, Predictions, Training, log_credit
+from swarm_ray.learners.boosting.booster import Booster
+from swarm_ray.learners.boosting.grower import Plan
+from swarm_ray.learners.boosting.losses import as_predictions, n_outputs
+from swarm_ray.learners.boosting.model import TreeEnsemble
+from swarm_ray.learners.compiled import CompiledLearner
+
+QUICK = BoostingOptions(trees=40, learning_rate=0.2, bins=32)
+
+
+@dataclass(frozen=True)
+class Boosting(CompiledLearner):
+    options: BoostingOptions
+
+    name = "boosting"
+    has_probabilities = takes_gaps = True
+    is_scaled = False
+    default_folds = 5
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.options.model_dump()
+
+    def cost(self, n_rows: int, n_classes: int) -> float:
+        return n_outputs(n_classes) * self.options.trees / 100 * max(1, 20_000 / (n_rows + 200))
+
+    def validator(
+        self, training: Training, folds: Folds, scaling: FoldScaling | None
+    ) -> "BoostingValidator":
+        return BoostingValidator(self._booster(training), folds)
+
+    def fit(self, training: Training) -> TreeEnsemble:
+        return self._booster(training).fit()[0]
+
+    def _booster(self, training: Training) -> Booster:
+        return Booster(training, plan_for(self.options, len(training.y)))
+
+
+def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
+    return Boosting(options.boosting)
+
+
+def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
+    """What the options leave open grows with the rows."""
+    leaves = options.leaves or int(np.clip(n_rows**0.5 / 3, 6, 64))
+    return Plan(
+        trees=options.trees,
+        depth=options.depth,
+        leaves=min(leaves, 2**options.depth),
+        learning_rate=options.learning_rate or 0.1,
+        bins=options.bins or int(np.clip(1.5 * n_rows**0.5, 16, 255)),
+        leaf_rows=options.leaf_rows or int(np.clip(n_rows / 30, 1, 10)),
+        l2=options.l2,
+        row_share=options.row_share,
+        feature_share=options.feature_share,
+    )
+
+
+def gains(training: Training, options: BoostingOptions = QUICK) -> np.ndarray:
+    """How much of the loss each column's splits remove, in a quick fit."""
+    trees, by_node = Booster(training, plan_for(options, len(training.y))).fit()
+    return np.bincount(trees.column + 1, by_node, trees.n_columns + 1)[1:]
+
+
+class BoostingValidator:
+    def __init__(self, booster: Booster, folds: Folds) -> None:
+        self._booster, self._folds = booster, folds
+        # Wide data is searched by small masks. One that is too large is refused when it comes.
+        every = booster.bins.variables(np.ones(booster.n_columns, bool))
+        self.memory_bytes = min(booster.memory_bytes(every), booster.memory_budget)
+
+    def predict(self, masks: np.ndarray, out: Predictions) -> None:
+        booster, n_classes = self._booster, self._booster.n_classes
+        for number, mask in enumerate(masks):
+            layout, work = booster.prepare(booster.bins.variables(mask))
+            for repeat, roles in enumerate(self._folds.fold_of_row):
+                for fold in self._folds.in_round(repeat):
+                    scores = booster.scores(layout, work, (roles != fold) & (roles != UNUSED))
+                    test = np.flatnonzero(roles == fold)
+                    predictions = as_predictions(scores[:, test], n_classes)
+                    if out.scores.shape[-1]:
+                        out.scores[number, repeat, test] = predictions
+                    if n_classes:
+                        own = predictions[np.arange(len(test)), booster.y[test]]
+                        out.labels[number, repeat, test] = predictions.argmax(axis=1)
+                        out.credit[number, repeat, test] = log_credit(own, n_classes)

@@ -1,0 +1,96 @@
+"""The best split of a node, from its histogram."""
+
+from typing import Any
+
+import numpy as np
+
+from swarm_ray.kernels.jit import helper
+from swarm_ray.kernels.simd import (
+    LANES,
+    fma,
+    if_below,
+    largest,
+    load,
+    maximum,
+    minimum,
+    splat,
+    tag_of,
+    tagged,
+)
+from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout
+from swarm_ray.learners.boosting.intrinsics import load_sums
+
+# Rows whose bin is from `low` to `high` go to the node `child`, and the others to the one after it.
+NODE = np.dtype(
+    [
+        ("sums", np.int64),  # packed, of the rows that the tree learns from
+        ("count", np.int64),  # of those rows
+        ("value", np.float32),  # what it adds to a score if it is a leaf
+        ("gain", np.float32),  # of its best split; 0 if it has none
+        ("variable", np.int32),
+        ("low", np.int16),
+        ("high", np.int16),
+        ("child", np.int16),  # 0 in a leaf
+        ("depth", np.int16),
+        ("histogram", np.int16),  # which one is its own, while it is a leaf
+    ],
+    align=True,
+)
+
+
+@helper(_nrt=False)
+def find_split(
+    layout: Layout,
+    histogram: np.ndarray,
+    node: Any,
+    least: float,
+    penalty: float,
+    draws: np.ndarray,
+    share: float,
+) -> None:
+    """Each side must have a hessian above `least`. Only variables that drew under `share` count."""
+    gradient, hessian = np.float32(node.sums >> 32), np.float32(node.sums & HESSIAN_BITS)
+    unsplit = gradient * gradient / (hessian + penalty)
+    for block in range(len(layout.block_has_gaps)):
+        first, end = layout.block_starts[block], layout.block_starts[block + 1]
+        # Sums run on over the bins of a number. A category sets one level against the rest.
+        carry = load(layout.is_ordered, block * LANES, LANES)
+        floor = if_below(load(draws, block * LANES, LANES), share, least, np.inf)
+        for low in range(1 - layout.block_has_gaps[block], 2):
+            left_gradient, left_hessian = load_sums(histogram, first)
+            left_gradient, left_hessian = left_gradient * (1 - low), left_hessian * (1 - low)
+            best = splat(-1, LANES)
+            for at in range(first + LANES, end, LANES):
+                gradients, hessians = load_sums(histogram, at)
+                left_gradient = fma(left_gradient, carry, gradients)
+                left_hessian = fma(left_hessian, carry, hessians)
+                right_gradient, right_hessian = gradient - left_gradient, hessian - left_hessian
+                left, right = left_hessian + penalty, right_hessian + penalty
+                both = fma(
+                    left_gradient * left_gradient, right, right_gradient * right_gradient * left
+                )
+                gain = both / (left * right) - unsplit
+                gain = if_below(floor, minimum(left_hessian, right_hessian), gain, -1)
+                best = maximum(best, tagged(gain, at - first))
+            top = largest(best)
+            if top > node.gain and top > 1e-6 * unsplit + 1e-30:  # less is rounding
+                node.gain, node.variable = top, block * LANES + tag_of(top) % LANES
+                node.low, node.high = low, tag_of(top) // LANES
+
+
+@helper(_nrt=False)
+def settle_split(layout: Layout, histogram: np.ndarray, node: Any) -> int:
+    """Decide on the bins that no row of the node is in. Returns the sums of the first child."""
+    first = layout.block_starts[node.variable // LANES] + node.variable % LANES
+    if not layout.is_ordered[node.variable]:
+        node.low = node.high
+    sums, last_filled = 0, np.int64(node.low)
+    for number in range(node.low, node.high + 1):
+        own = histogram[np.uint64(first + number * LANES)]
+        sums += own
+        last_filled = number if own else last_filled
+    node.high = (last_filled + node.high + 1) // 2
+    if layout.is_ordered[node.variable] and not histogram[first]:
+        # A gap, where training had none, follows the majority.
+        node.low = 2 * (sums & HESSIAN_BITS) < (node.sums & HESSIAN_BITS)
+    return sums
