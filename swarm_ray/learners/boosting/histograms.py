@@ -58,7 +58,7 @@ def lay_out(bins: Bins, variables: np.ndarray) -> Layout:
         by_row = np.arange(n_rows + 1, dtype=np.uint64) * len(variables), places.ravel()
         by_column = variables * n_rows, bins.codes.ravel(), np.empty(0, np.uint32)
         zero_bins = bins.zero_bins
-    block_has_gaps = (has_gaps * is_ordered).reshape(-1, LANES).any(axis=1)
+    block_has_gaps = (has_gaps * is_ordered).reshape(-1, LANES).sum(axis=1) > 0
     arrays = starts, block_has_gaps, is_ordered, *by_row, *by_column, zero_bins
     return Layout(*map(readonly, arrays))
 

@@ -35,7 +35,8 @@ def load_sums(typing: Any, histograms: Any, index: Any) -> Any:
     """LANES packed sums, as a vector of gradients and one of hessians."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums = builder.load(emit_address(context, builder, histograms, *values, LANES), align=8)
+        address = emit_address(context, builder, histograms, values[0], values[1], LANES)
+        sums = builder.load(address, align=8)
         halves = builder.bitcast(sums, ir.VectorType(_HALF, 2 * LANES))
         vectors = []
         for half in (1, 0):  # numba runs only on little-endian processors
@@ -57,7 +58,8 @@ def route(
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = emit_address(context, builder, nodes, values[0], values[2], WORD)
         now = builder.load(address, align=1)
-        own = builder.load(emit_address(context, builder, bins, *values[1:3], WORD), align=1)
+        source = emit_address(context, builder, bins, values[1], values[2], WORD)
+        own = builder.load(source, align=1)
         parent, child, low, high = (
             emit_repeat(builder, builder.trunc(value, _BYTE), WORD) for value in values[3:]
         )

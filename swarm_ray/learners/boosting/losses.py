@@ -90,7 +90,7 @@ def pack_gradients(
     output: int,
     hessians: np.ndarray,
     packed: np.ndarray,
-) -> tuple[float, float]:
+) -> tuple[np.float32, np.float32]:
     """Returns what gradients and hessians were multiplied by. Overwrites `means`."""
     gradient_sum = hessian_sum = splat(0, LANES)
     for row in range(0, len(means), LANES):

@@ -63,7 +63,7 @@ _TYPES = {
 
 def load(state: State) -> TreeEnsemble:
     """The kernel trusts the indices, so they are checked here."""
-    arrays = {name: state[name].astype(kind).ravel() for name, kind in _TYPES.items()}
+    arrays: State = {name: state[name].astype(kind).ravel() for name, kind in _TYPES.items()}
     trees = TreeEnsemble(int(state["n_columns"]), int(state["n_classes"]), **arrays)
     _, _, *lengths = map(len, arrays.values())
     if len(set(lengths)) > 1 or len(trees.baseline) != n_outputs(trees.n_classes):

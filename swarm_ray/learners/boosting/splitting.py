@@ -84,7 +84,7 @@ def settle_split(layout: Layout, histogram: np.ndarray, node: Any) -> int:
     first = layout.block_starts[node.variable // LANES] + node.variable % LANES
     if not layout.is_ordered[node.variable]:
         node.low = node.high
-    sums, last_filled = 0, np.int64(node.low)
+    sums, last_filled = 0, node.low
     for number in range(node.low, node.high + 1):
         own = histogram[np.uint64(first + number * LANES)]
         sums += own
