@@ -132,7 +132,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         settings = self._as_settings(task, kept)
         column_groups = group_numbers(self.feature_groups, names, X.shape[1])
         if is_named and hasattr(X, "columns"):
-            columns = Columns.encoded(X, task.decode(y), column_groups, settings)
+            takes_gaps = make_learner(settings.learner_name, task, False, settings).takes_gaps
+            columns = Columns.encoded(X, task.decode(y), column_groups, settings, takes_gaps)
         else:
             columns = Columns.as_given(X, column_groups, is_named)
         estimator = settings.learner_name if is_named else self.estimator

@@ -58,10 +58,12 @@ class Columns:
         return cls._grouped(values, np.arange(len(groups)), groups, is_named)
 
     @classmethod
-    def encoded(cls, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings) -> Self:
+    def encoded(
+        cls, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings, keep_gaps: bool
+    ) -> Self:
         """As the command line reads the same table. A column of text is one feature."""
         dataset = read_training(frame, settings, y=y)
-        encoder, matrix = fit_encoder(dataset, settings)
+        encoder, matrix = fit_encoder(dataset, settings, keep_gaps)
         position = {name: at for at, name in enumerate(dataset.schema.names)}
         sources = [
             np.broadcast_to([position[name] for name in part.source_columns], len(part.names))

@@ -12,14 +12,17 @@ import numpy as np
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.schema import Schema
 from swarm_ray.data.spelling import fold
+from swarm_ray.data.table import take_rows
 
-_BLOCK = 1 << 20  # cells hashed at a time
+SHARED_FROM_CELLS = 1 << 22
+_BLOCK = 1 << 20  # cells copied at a time
+_HASHED = 1 << 15  # cells at a time, to stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     schema: Schema
-    numbers: Any  # float64 array or CSR matrix, with NaN for a missing value
+    numbers: Any  # array or CSR matrix, with NaN for a missing value; float64 unless it is large
     positions: dict[str, int]  # where in `numbers` each column of numbers or dates is
     cells: dict[str, Cells]  # categories, texts, paths of pictures, and dates as written
     labels: np.ndarray | None = None  # strings for classes, float64 for a quantity
@@ -47,7 +50,7 @@ class Dataset:
         rows = np.arange(self.n_rows)[rows]
         return replace(
             self,
-            numbers=self.numbers[rows],
+            numbers=take_rows(self.numbers, rows),
             cells={name: cells.take(rows) for name, cells in self.cells.items()},
             labels=None if self.labels is None else self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],
@@ -58,12 +61,25 @@ class Dataset:
             extracted={name: made.take(rows) for name, made in self.extracted.items()},
         )
 
-    def number_columns(self, names: Sequence[str], rows: slice = slice(None)) -> Any:
+    def number_columns(self, names: Sequence[str]) -> Any:
         """A copy of these columns: CSR if the training data was sparse, else an array."""
-        positions = np.fromiter(map(self.positions.__getitem__, names), np.intp, len(names))
         if isinstance(self.numbers, np.ndarray):
-            return take_columns(self.numbers[rows], positions)
-        return self.numbers[rows][:, positions]
+            return take_columns(self.numbers, self._places(names))
+        return self.numbers[:, self._places(names)]
+
+    def shared_columns(self, names: Sequence[str]) -> Any:
+        """As `number_columns`, but a read-only view where that saves a large copy."""
+        places = self._places(names)
+        is_large = self.n_rows * len(names) >= SHARED_FROM_CELLS
+        if is_large and isinstance(self.numbers, np.ndarray) and (np.diff(places) == 1).all():
+            view = self.numbers[:, places[0] : places[-1] + 1]
+            if view.flags.forc:
+                view.flags.writeable = False
+                return view
+        return self.number_columns(names)
+
+    def _places(self, names: Sequence[str]) -> np.ndarray:
+        return np.fromiter(map(self.positions.__getitem__, names), np.intp, len(names))
 
     def raw_columns(self, names: Iterable[str]) -> dict[str, np.ndarray]:
         """Source values by column: floats with NaN for numbers, strings for the rest."""
@@ -90,10 +106,12 @@ class Dataset:
             running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
             keys += np.diff(running[block.indptr])
         elif numeric:
-            step = max(16, _BLOCK // len(numeric))
+            step, places = _HASHED // len(numeric) + 1, self._places(numeric)
+            # New rows are rounded as the training rows were, so that copies of those are found.
+            precision, own_salts = np.float32 if self.schema.float32 else float, salts[is_number]
             for rows in (slice(start, start + step) for start in range(0, self.n_rows, step)):
-                block = self.number_columns(numeric, rows)
-                keys[rows] = _hash_numbers(block, salts[is_number]).sum(axis=1)
+                block = self.numbers[rows][:, places].astype(precision, copy=False)
+                keys[rows] = _hash_numbers(block, own_salts).sum(axis=1)
         for name, salt in zip(
             compress(features, (~is_number).tolist()), salts[~is_number], strict=True
         ):
@@ -110,7 +128,7 @@ class Dataset:
         digest.update(self.row_keys().tobytes())
         for column in (self.labels, self.groups, self.weights, self.times):
             if column is not None:
-                digest.update(column.tobytes())
+                digest.update(np.ascontiguousarray(column).view(np.uint8).data)
         return digest.hexdigest()
 
     def summary(self) -> dict[str, Any]:
@@ -139,7 +157,7 @@ def take_columns(numbers: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """A row-major copy. `take` would first copy the whole of a column-major array."""
     if numbers.flags.c_contiguous:
         return numbers.take(positions, axis=1)
-    taken = np.empty((len(numbers), len(positions)))
+    taken = np.empty((len(numbers), len(positions)), numbers.dtype)
     step = _BLOCK // (8 * len(positions) + 1) + 16
     for start in range(0, len(numbers), step):
         taken[start : start + step] = numbers[start : start + step, positions]
@@ -155,12 +173,16 @@ _CONTENT = {
 
 def _mix(bits: np.ndarray) -> np.ndarray:
     """The SplitMix64 finaliser. Zero stays zero."""
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> 31)
+    bits = bits ^ (bits >> 30)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> 27
+    bits *= np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> 31
+    return bits
 
 
 def _hash_numbers(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
     """Zero hashes to zero, so that sparse and dense rows agree."""
-    one_spelling = np.where(np.isnan(values), np.inf, values + 0.0)  # -0.0 becomes 0.0
+    one_spelling = np.add(values, 0.0, dtype=float)  # -0.0 becomes 0.0
+    np.fmin(one_spelling, np.inf, out=one_spelling)  # and every NaN, infinity
     return _mix(_mix(one_spelling.view(np.uint64)) * (salts | 1))

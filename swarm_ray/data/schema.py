@@ -39,6 +39,7 @@ class Schema(BaseModel):
     classes: list[str]  # none for a quantity
     has_header: bool
     sparse: bool
+    float32: bool = False  # how the numbers of a large table were held
     decimal: DecimalMark | None = None
     date_orders: dict[str, DateOrder] = {}
     time_is_date: bool = False  # times are then days since 1970

@@ -114,7 +114,7 @@ class RawTable:
         place = self.place  # a closure over `self` would keep all the rows in memory
         return replace(
             self,
-            numbers=self.numbers[rows],
+            numbers=take_rows(self.numbers, rows),
             strings={position: cells.take(rows) for position, cells in self.strings.items()},
             place=lambda row: place(int(rows[row])),
             source_rows=rows if self.source_rows is None else self.source_rows[rows],
@@ -141,6 +141,13 @@ class RawTable:
         return InputError(
             f"{self.source}, {self.place(row)}, column {self.names[position]!r}: {problem}"
         )
+
+
+def take_rows(numbers: Any, rows: np.ndarray) -> Any:
+    """A column-major array stays so, which is quicker to gather and lets columns be viewed."""
+    if isinstance(numbers, np.ndarray) and numbers.flags.f_contiguous:
+        return numbers.T.take(rows, axis=1).T
+    return numbers[rows]
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

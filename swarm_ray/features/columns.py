@@ -40,7 +40,7 @@ class Transformer(BaseModel):
 
     @abstractmethod
     def transform(self, dataset: Dataset) -> Any:
-        """An array or a CSR matrix, without NaN."""
+        """An array or a CSR matrix, without NaN unless gaps are kept."""
 
     @abstractmethod
     def select(self, kept: np.ndarray) -> Self:
@@ -63,7 +63,7 @@ def _medians_of_rows(ordered: np.ndarray) -> np.ndarray:
     ordered.sort(axis=1)  # NaN sorts last
     known = np.count_nonzero(~np.isnan(ordered), axis=1)
     rows = np.arange(len(ordered))
-    return np.nan_to_num((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
+    return np.nan_to_num(ordered[rows, (known - 1) // 2] / 2 + ordered[rows, known // 2] / 2)
 
 
 class Numbers(Transformer):
@@ -72,12 +72,13 @@ class Numbers(Transformer):
     kind: Literal["numbers"] = "numbers"
     columns: list[str]
     fill: list[float]
+    keep_gaps: bool = False  # in dense data, a missing number stays NaN
 
     @classmethod
-    def fit(cls, dataset: Dataset, columns: list[str]) -> tuple["Numbers", Any]:
-        block = dataset.number_columns(columns)
+    def fit(cls, dataset: Dataset, columns: list[str], keep_gaps: bool) -> tuple["Numbers", Any]:
+        block = dataset.shared_columns(columns)
         fill = _medians(block) if isinstance(block, np.ndarray) else np.zeros(len(columns))
-        transformer = cls.model_construct(columns=columns, fill=fill.tolist())
+        transformer = cls.model_construct(columns=columns, fill=fill.tolist(), keep_gaps=keep_gaps)
         return transformer, transformer._filled(block)
 
     @property
@@ -85,18 +86,20 @@ class Numbers(Transformer):
         return self.columns
 
     def transform(self, dataset: Dataset) -> Any:
-        return self._filled(dataset.number_columns(self.columns))
+        return self._filled(dataset.shared_columns(self.columns))
 
     def _filled(self, block: Any) -> Any:
-        if isinstance(block, np.ndarray):
-            np.copyto(block, self.fill, where=np.isnan(block))
-        else:
+        if not isinstance(block, np.ndarray):
             block.data[np.isnan(block.data)] = 0
             block.eliminate_zeros()
+        elif not self.keep_gaps and np.isnan(block.min(initial=0)):
+            block = block if block.flags.writeable else block.copy(order="K")
+            np.copyto(block, self.fill, where=np.isnan(block))
         return block
 
     def select(self, kept: np.ndarray) -> "Numbers":
-        return Numbers.model_construct(columns=pick(self.columns, kept), fill=pick(self.fill, kept))
+        chosen = {"columns": pick(self.columns, kept), "fill": pick(self.fill, kept)}
+        return self.model_copy(update=chosen)
 
 
 class Ranks(Transformer):
@@ -125,7 +128,7 @@ class Ranks(Transformer):
         return 2
 
     def transform(self, dataset: Dataset) -> np.ndarray:
-        ranks = dataset.number_columns(self.columns)
+        ranks = dataset.number_columns(self.columns).astype(float, copy=False)
         for values, quantiles in zip(ranks.T, self.quantiles, strict=True):
             knots, tied = np.unique(quantiles, return_inverse=True)
             levels = np.bincount(tied, _QUANTILES) / np.bincount(tied)
@@ -174,7 +177,8 @@ class Category(Transformer):
         cells = dataset.cells[self.column].compact()
         places = find_spellings(cells.values, self.levels)
         # An unknown level is -1, which picks the last row: the column for the rest, or all zeros.
-        return (self.weight * np.eye(len(self.levels) + 1, self.width))[places[cells.codes]]
+        rows = self.weight * np.eye(len(self.levels) + 1, self.width, dtype=dataset.numbers.dtype)
+        return rows[places[cells.codes]]
 
     def select(self, kept: np.ndarray) -> "Category":
         return self

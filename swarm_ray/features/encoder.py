@@ -81,6 +81,14 @@ class Encoder(BaseModel):
         ]
         return Encoder.model_construct(parts=parts, sparse=self.sparse)
 
+    def filling_gaps(self) -> "Encoder":
+        """An encoder of the same features whose matrices have no NaN."""
+        parts = [
+            part.model_copy(update={"keep_gaps": False}) if isinstance(part, Numbers) else part
+            for part in self.parts
+        ]
+        return Encoder.model_construct(parts=parts, sparse=self.sparse)
+
     def find(self, name: str) -> int:
         """The feature for a column's name or position, or for a word."""
         texts = [transformer for transformer in self.parts if isinstance(transformer, Terms)]
@@ -118,13 +126,19 @@ class Encoder(BaseModel):
             ) from None
 
 
-def fit_encoder(dataset: Dataset, options: DataOptions) -> tuple[Encoder, FeatureMatrix]:
-    """An encoder that has seen these rows only, and their matrix."""
+def fit_encoder(
+    dataset: Dataset, options: DataOptions, keep_gaps: bool = False
+) -> tuple[Encoder, FeatureMatrix]:
+    """An encoder that has seen these rows only, and their matrix.
+
+    With `keep_gaps`, missing numbers in a dense matrix stay NaN. The matrix of a large data set
+    may be float32, column-major, and a read-only view of the data set's own numbers.
+    """
     schema = dataset.schema
     sparse = schema.sparse or schema.kind == "text"
     fitted = [
         pair
-        for pair in _fit_transformers(extract(dataset, options), options, sparse)
+        for pair in _fit_transformers(extract(dataset, options), options, sparse, keep_gaps)
         if pair[1].shape[1]
     ]
     if not fitted:
@@ -138,14 +152,17 @@ def fit_encoder(dataset: Dataset, options: DataOptions) -> tuple[Encoder, Featur
 
 
 def _fit_transformers(
-    dataset: Dataset, options: DataOptions, sparse: bool
+    dataset: Dataset, options: DataOptions, sparse: bool, keep_gaps: bool
 ) -> Iterator[tuple[Any, Any]]:
     """In the file's order. Neighbouring columns of numbers make one transformer."""
     features = dataset.schema.features
     beside_text = dataset.schema.kind == "text" and not dataset.schema.sparse
     for numeric, run in groupby(features, dataset.positions.__contains__):
         if numeric:
-            yield (Ranks if beside_text else Numbers).fit(dataset, list(run))
+            names = list(run)
+            yield (
+                Ranks.fit(dataset, names) if beside_text else Numbers.fit(dataset, names, keep_gaps)
+            )
             continue
         for name in run:
             if features[name] == "category":

@@ -103,8 +103,14 @@ class Run:
         return self._predictor.predict(self._read(data)[1]).scores
 
     def transform(self, data: Any) -> Any:
-        """The selected features, encoded as numbers: an array, or a sparse matrix for text."""
-        return self._read(data)[1].values
+        """The selected features, encoded as numbers: an array, or a sparse matrix for text.
+
+        Missing numbers are filled in, unless `estimator` was fitted with them missing.
+        """
+        encoder = self._predictor.encoder
+        return self._read(data, encoder.filling_gaps() if self.estimator is None else None)[
+            1
+        ].values
 
     def prediction_table(self, data: Any, with_scores: bool = False) -> Table:
         """What `swarm-ray predict` writes."""
@@ -140,7 +146,7 @@ class Run:
 
         return [*dict(before), *self.selected, *dict(after)], rows()
 
-    def _read(self, data: Any) -> tuple[Dataset, FeatureMatrix]:
+    def _read(self, data: Any, encoder: Any = None) -> tuple[Dataset, FeatureMatrix]:
         model = self._predictor
         with ExitStack() as stack:
             if isinstance(data, str | os.PathLike):
@@ -148,7 +154,7 @@ class Run:
             needed = model.encoder.source_columns
             dataset = read_new(data, model.schema, needed=needed, labelled=False)
             self.notes = dataset.notes
-            return dataset, model.encoder.transform(dataset)
+            return dataset, (encoder or model.encoder).transform(dataset)
 
 
 def _id_column(dataset: Dataset) -> list[tuple[str, np.ndarray]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from swarm_ray.config.data import DataOptions
-from swarm_ray.data import read_new
+from swarm_ray.data import read_new, read_training
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder, extract, fit_encoder
 from tests.data.samples import HEADER, as_csv, customers, dense, documents, read
@@ -109,3 +109,13 @@ print(sorted({"sklearn", "scipy", "pandas", "pyarrow", "nltk", "ray"} & sys.modu
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert run.stdout.strip() == b"[]", run.stderr
+
+
+def test_gaps_are_kept_on_request_also_by_a_saved_encoder():
+    columns = {"a": [1.0, None, 5.0, 2.0], "b": [4, 3, 2, 4], "label": list("xyxy")}
+    dataset = read_training(columns, DataOptions())
+    encoder, matrix = fit_encoder(dataset, DataOptions(), keep_gaps=True)
+    saved = Encoder.from_json(encoder.select(np.array([True, False])).to_json())
+    np.testing.assert_array_equal(matrix.values[:, 0], [1, np.nan, 5, 2])
+    np.testing.assert_array_equal(saved.transform(dataset).values, matrix.values[:, :1])
+    assert saved.filling_gaps().transform(dataset).values.ravel().tolist() == [1, 2, 5, 2]
