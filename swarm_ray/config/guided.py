@@ -6,7 +6,9 @@ from pydantic import Field
 
 from swarm_ray.config.base import Options
 
-RankingName = Literal["anova", "information-gain", "mrmr", "ridge", "margin", "neighbors"]
+RankingName = Literal[
+    "anova", "information-gain", "mrmr", "ridge", "margin", "neighbors", "stepwise"
+]
 
 
 class GuidedOptions(Options):

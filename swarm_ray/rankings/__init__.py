@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from swarm_ray.rankings.margin import margin_order
 from swarm_ray.rankings.neighbors import neighbor_order
 from swarm_ray.rankings.redundancy import mrmr_order
 from swarm_ray.rankings.ridge import ridge_order
+from swarm_ray.rankings.stepwise import stepwise_order
+from swarm_ray.rankings.target import Target
 
 MOST_CELLS = 20_000_000  # a model is fitted on a sample of the rows that holds this many values
 
@@ -22,11 +25,17 @@ MOST_CELLS = 20_000_000  # a model is fitted on a sample of the rows that holds 
 class Model:
     """Reorders the columns that the filter puts first."""
 
-    order: Callable[[Any, np.ndarray, int], np.ndarray]
+    order: Callable[[Any, Target, int], np.ndarray]
     shortlist: int
     # For a model that takes sparse values as they are. Long, because a model trusts the rare
     # terms that a filter kept by luck unless it also sees those that had none.
     sparse_shortlist: int = 0
+    widens: bool = False  # whether it also takes as many dense columns as fit beside all the rows
+
+    def n_columns(self, matrix: FeatureMatrix, n_rows: int) -> int:
+        if matrix.is_sparse:
+            return self.sparse_shortlist or self.shortlist
+        return max(self.shortlist, self.widens * MOST_CELLS // n_rows)
 
 
 FILTERS = {"anova": explained_variance, "information-gain": information_gain}
@@ -35,6 +44,7 @@ MODELS = {
     "ridge": Model(ridge_order, 2000),
     "margin": Model(margin_order, 1000, sparse_shortlist=200_000),
     "neighbors": Model(neighbor_order, 1000),
+    "stepwise": Model(stepwise_order, 1000, widens=True),
 }
 
 
@@ -48,41 +58,51 @@ def is_text_like(matrix: FeatureMatrix) -> bool:
 
 
 def suited_names(problem: Problem, favourite: str | None = None) -> list[str]:
-    """The rankings worth trying on this kind of data, from the filter to the strongest."""
-    matrix = problem.matrix
-    models = ["margin"] if is_text_like(matrix) else ["margin", "neighbors"]
-    return [filter_name(matrix), *models]
+    """The rankings worth trying on this kind of data, from the filter to the strongest.
+
+    `favourite` is the learner's own.
+    """
+    names = [filter_name(problem.matrix), "margin"]
+    if not is_text_like(problem.matrix):
+        names += ["neighbors"] if problem.task.n_classes else ["neighbors", "stepwise"]
+    return [name for name in names if name != favourite] + ([favourite] if favourite else [])
 
 
 def rank_all(
     names: Sequence[str], problem: Problem, rows: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
     """Several rankings, which share their preparation. With `rows`, of those rows alone."""
-    matrix, y, seed = as_numbers(problem.matrix), problem.task.strata(problem.y), problem.seed
-    y = np.unique(y if rows is None else y[rows], return_inverse=True)[1]
+    matrix, used = as_numbers(problem.matrix), np.arange(problem.n_rows) if rows is None else rows
+    target = Target.of(problem, used)
     filters = {filter_name(matrix), *(FILTERS.keys() & set(names))}
-    orders = {name: best_first(FILTERS[name](matrix.values, y, rows)) for name in filters}
-    start, rows = orders[filter_name(matrix)], np.arange(len(y)) if rows is None else rows
-    for name in MODELS.keys() & set(names):
-        orders[name] = _refine(MODELS[name], start, matrix, rows, y, seed) if y.any() else start
+    orders = {name: best_first(FILTERS[name](matrix.values, target, rows)) for name in filters}
+    start = orders[filter_name(matrix)]
+
+    @lru_cache(1)
+    def prepared(n_columns: int, stays_sparse: bool) -> tuple[Any, Target]:
+        return _prepare(problem, matrix, used, start[:n_columns], stays_sparse)
+
+    for name in (name for name in MODELS if name in names):
+        model, orders[name] = MODELS[name], start.copy()
+        count = min(model.n_columns(matrix, len(used)), len(start))
+        values, sampled = prepared(count, matrix.is_sparse and model.sparse_shortlist > 0)
+        if sampled.varies:
+            orders[name][:count] = start[model.order(values, sampled, problem.seed)]
     return {name: feature_order(matrix, orders[name]).astype(np.int32) for name in names}
 
 
-def _refine(
-    model: Model,
-    start: np.ndarray,
+def _prepare(
+    problem: Problem,
     matrix: FeatureMatrix,
     rows: np.ndarray,
-    y: np.ndarray,
-    seed: int,
-) -> np.ndarray:
-    stays_sparse = matrix.is_sparse and model.sparse_shortlist
-    shortlist, rest = np.split(start, [stays_sparse or model.shortlist])
-    values = matrix.values[:, shortlist] if matrix.is_sparse else matrix.values
-    per_row = values.nnz / matrix.n_rows + y.max() + 1 if stays_sparse else len(shortlist)
-    if len(y) * per_row > MOST_CELLS:
-        sample = _sample(y, int(MOST_CELLS / per_row), seed)
-        rows, y = rows[sample], y[sample]
+    shortlist: np.ndarray,
+    stays_sparse: bool,
+) -> tuple[Any, Target]:
+    """What a model is fitted to."""
+    values, task = matrix.values[:, shortlist] if matrix.is_sparse else matrix.values, problem.task
+    per_row = values.nnz / matrix.n_rows + (task.n_classes or 1) if stays_sparse else len(shortlist)
+    if len(rows) * per_row > MOST_CELLS:
+        rows = rows[_sample(task.strata(problem.y[rows]), int(MOST_CELLS / per_row), problem.seed)]
     if stays_sparse:
         values = values[rows]
     elif matrix.is_sparse:
@@ -92,7 +112,7 @@ def _refine(
         values = standardised(
             values[np.ix_(rows, shortlist)], None if owners is None else owners[shortlist]
         )
-    return np.concatenate([shortlist[model.order(values, y, seed)], rest])
+    return values, Target.of(problem, rows)
 
 
 def _sample(y: np.ndarray, count: int, seed: int) -> np.ndarray:

@@ -1,21 +1,20 @@
-"""Elimination by ridge regression on the class indicators."""
+"""Elimination by ridge regression on the quantity, or on the class indicators."""
 
 import numpy as np
 
-from swarm_ray.rankings.columns import one_hot
 from swarm_ray.rankings.elimination import eliminate
+from swarm_ray.rankings.target import Target
 
 PENALTY = 1.0  # per row. Strong, so that correlated columns share weight and none fits noise
 
 
-def ridge_order(values: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
-    targets = one_hot(y)
-    targets -= targets.mean(axis=0)
-    penalty = PENALTY * len(y)
+def ridge_order(values: np.ndarray, target: Target, seed: int) -> np.ndarray:
+    values, targets = target.whiten(values), target.whiten(target.outputs)
+    penalty = PENALTY * len(values)
 
     def usefulness(columns: np.ndarray) -> np.ndarray:
         chosen = values[:, columns]
-        if len(columns) > len(y):  # the dual problem is the smaller one
+        if len(columns) > len(values):  # the dual problem is the smaller one
             weights = chosen.T @ _solve(chosen @ chosen.T, penalty, targets)
         else:
             weights = _solve(chosen.T @ chosen, penalty, chosen.T @ targets)

@@ -20,6 +20,7 @@ class FoldRegressions:
     scale: np.ndarray | None  # (folds, columns): the penalty is on the slopes of scaled columns
     alpha: float
     cutoff: float  # singular values below this share of the largest count as zero
+    tolerance: float  # of conjugate gradients, on the residual
 
     @property
     def fold_scale(self) -> np.ndarray:

@@ -21,9 +21,11 @@ class Ridge(CompiledLearner):
     alpha: float = 1.0
     cutoff: float = 0.0  # singular values below this share of the largest count as zero
     takes_sparse: bool = True  # False for an estimator whose own sparse solver stops early
+    tolerance: float = 1e-9
 
     name = "ridge"
     has_probabilities = False
+    ranking = "stepwise"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -51,7 +53,9 @@ class Ridge(CompiledLearner):
     ) -> FoldRegressions:
         values, y = training.values, training.y
         weights = np.ones(len(y)) if training.weights is None else training.weights.astype(float)
-        return FoldRegressions(values, y, weights, folds, scale, self.alpha, self.cutoff)
+        return FoldRegressions(
+            values, y, weights, folds, scale, self.alpha, self.cutoff, self.tolerance
+        )
 
 
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> Ridge:

@@ -11,7 +11,6 @@ from swarm_ray.matrix import is_sparse
 GRAM_BYTES = 128 << 20  # a fixed figure, so that the result does not depend on a worker's memory
 MOST_SPARSE_COLUMNS = 400  # beyond it, iterating is cheaper than factorising
 FOLDS_AT_ONCE = 16
-TOLERANCE = 1e-9
 
 
 def solve(regressions: FoldRegressions) -> np.ndarray:
@@ -96,7 +95,9 @@ def _by_conjugate_gradients(regressions: FoldRegressions, folds: np.ndarray) -> 
     spreads = np.maximum(transposed.power(2) @ weights - totals * centers**2, 0)
     system = LinearOperator((right.size, right.size), times, dtype=float)
     preconditioner = diags_array(1 / (spreads + penalties).ravel())
-    flat, unfinished = cg(system, right.ravel(), rtol=TOLERANCE, maxiter=5000, M=preconditioner)
+    flat, unfinished = cg(
+        system, right.ravel(), rtol=regressions.tolerance, maxiter=5000, M=preconditioner
+    )
     if unfinished:
         message = "ridge stopped short of its tolerance; scale the columns or raise alpha"
         warnings.warn(message, RuntimeWarning, stacklevel=1)

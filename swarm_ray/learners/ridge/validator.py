@@ -36,7 +36,7 @@ class RidgeValidator:
             for number, mask in enumerate(masks):
                 if len(columns := mask.nonzero()[0]) <= len(regressions.y):
                     sums[number] = self._grams.squared_errors(columns)
-        for number in np.flatnonzero(np.isnan(sums).any(axis=1)):
+        for number in np.flatnonzero(np.isnan(sums).any(axis=1)).tolist():
             is_tested, predicted = folds.fold_of_row >= 0, self._predicted(masks[number])
             squares = regressions.weights * (predicted - regressions.y) ** 2
             sums[number] = np.bincount(
