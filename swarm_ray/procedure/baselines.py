@@ -50,15 +50,11 @@ def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray
 def _l1_logistic(values: Any, y: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression
 
-    # The intercept is penalised too, but hardly, at this scaling.
-    model = LogisticRegression(
-        C=1 / penalty,
-        l1_ratio=1,
-        solver="liblinear",
-        tol=1e-2,
-        intercept_scaling=10,
-        random_state=0,
-    )
+    model = LogisticRegression(l1_ratio=1, random_state=0)
+    if hasattr(model, "alpha"):  # scikit-learn 1.10 deprecates C and liblinear
+        model.set_params(alpha=penalty, solver="newton-cd")
+    else:  # liblinear penalises the intercept too, but hardly, at this scaling
+        model.set_params(C=1 / penalty, solver="liblinear", tol=1e-2, intercept_scaling=10)
     with _liblinear, warnings.catch_warnings(action="ignore"):
         return model.fit(values, y, sample_weight=weights).coef_[0]
 
