@@ -1,16 +1,29 @@
 """What the SVM and the linear classifiers share."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from swarm_ray.learners.base import NoFastPath
+from swarm_ray.learners.base import NoFastPath, Training
 
 
 def credit_for(margins: np.ndarray) -> np.ndarray:
-    """Soft credit, a half on the boundary. Steep, or a search buys wide margins with errors."""
+    """Soft credit, a half on the boundary.
+
+    It is steep so that a search cannot make up for more errors by widening the other margins.
+    """
     return 0.5 + 0.5 * np.tanh(4 * margins)
+
+
+def warn_unconverged(model: str) -> None:
+    message = f"{model} stopped short of its tolerance; scale the columns or lower C"
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def row_weights(training: Training) -> np.ndarray:
+    return np.ones(len(training.y)) if training.weights is None else training.weights
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class ClassWeight:
         return cls(setting)
 
     def weights(self, counts: np.ndarray) -> np.ndarray:
-        """For training rows counted by (fold, class)."""
+        """For training rows counted, or their weights summed, by (fold, class)."""
         if isinstance(self.setting, dict):
             weights = [self.setting.get(code, 1.0) for code in range(counts.shape[1])]
             return np.tile(weights, (len(counts), 1))

@@ -4,7 +4,6 @@ By nonlinear conjugate gradients: one pass over the data serves all the problems
 search needs no pass at all.
 """
 
-import warnings
 from typing import Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from swarm_ray.learners.linear.design import DenseDesign, SparseDesign
 from swarm_ray.learners.linear.dual import solve_dual
 from swarm_ray.learners.linear.losses import Trial
 from swarm_ray.learners.linear.steps import N_FIGURES, Search, choose_direction, take_step
+from swarm_ray.learners.margins import warn_unconverged
 
 Loss = Literal["linear-svm", "logistic"]
 
@@ -98,9 +98,5 @@ def _iterate(
         if calm == 3:
             break
     else:
-        warnings.warn(
-            "a linear model stopped short of its tolerance; scale the columns or lower C",
-            RuntimeWarning,
-            stacklevel=1,
-        )
+        warn_unconverged("a linear model")
     return trial.scores

@@ -11,8 +11,8 @@ import numpy as np
 
 from swarm_ray.kernels.jit import helper
 from swarm_ray.kernels.simd import LANES, exp2, fma, load, maximum, minimum, splat, store
+from swarm_ray.learners.linear.softmax import LOG2_E
 
-LOG2_E = 1 / np.log(2)
 _HUGE = 1e30  # turns a sign into 0 or 1 under a clip
 
 

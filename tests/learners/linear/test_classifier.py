@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, ShuffleSplit
 from sklearn.pipeline import make_pipeline
@@ -11,7 +12,7 @@ from benchmarks.problems import build_objective, fit_learner
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
-from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs
+from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs, uneven_weights
 
 CONVERGED = {
     "linear-svm": LinearSVC(tol=1e-8, max_iter=100_000, random_state=0),
@@ -33,24 +34,75 @@ DATA = {
 }
 
 
-def reference_scores(estimator, values, y, splits):
+def with_c(estimator, c):
+    """From scikit-learn 1.10, LogisticRegression takes its inverse."""
+    setting = {"alpha": 1 / c} if hasattr(estimator, "alpha") else {"C": c}
+    return clone(estimator).set_params(**setting)
+
+
+def reference_scores(estimator, values, y, splits, weights=None):
     if hasattr(estimator, "predict_proba"):
-        return theirs(estimator, values, y, splits, "predict_proba")
-    scores = theirs(estimator, values, y, splits, "decision_function")
+        return theirs(estimator, values, y, splits, "predict_proba", weights)
+    scores = theirs(estimator, values, y, splits, "decision_function", weights)
     return scores if scores.ndim == 2 else np.c_[-scores, scores]
 
 
 @pytest.mark.parametrize("kind", DATA)
 @pytest.mark.parametrize("name", CONVERGED)
 def test_scores_are_those_of_a_converged_scikit_learn(name, kind):
-    for n_classes, options in (
-        (2, {"class_weight": {0: 3}}),
-        (4, {"C": 3, "class_weight": "balanced"}),
+    for n_classes, c, class_weight, is_weighted in (
+        (2, 1, {0: 3}, False),
+        (4, 3, "balanced", False),
+        (2, 0.5, "balanced", True),
+        (3, 1, "balanced", True),
     ):
         values, y = DATA[kind](n_classes, n_classes)
-        estimator, splits = clone(CONVERGED[name]).set_params(**options), five_folds(y)
-        expected = reference_scores(estimator, values, y, splits)
-        assert ours(estimator, values, y, splits)[1] == pytest.approx(expected, abs=0.005)
+        weights, splits = uneven_weights(y) if is_weighted else None, five_folds(y)[:3]
+        estimator = with_c(CONVERGED[name], c).set_params(class_weight=class_weight)
+        expected = reference_scores(estimator, values, y, splits, weights)
+        found = ours(estimator, values, y, splits, weights=weights)[1]
+        assert found == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns", "n_classes"), [(2500, 17, 2), (300, 31, 40)])
+def test_logistic_probabilities_with_many_rows_or_classes(n_rows, n_columns, n_classes):
+    values, y = blobs(5, n_rows, n_columns, n_classes)
+    estimator, splits = CONVERGED["logistic"], five_folds(y)[:2]
+    expected = reference_scores(estimator, values, y, splits)
+    assert ours(estimator, values, y, splits)[1] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["tall", "wide", "sparse"])
+@pytest.mark.parametrize("name", CONVERGED)
+def test_weights_reach_the_final_model(name, kind):
+    values, y = DATA[kind](6, 3)
+    weights = uneven_weights(y)
+    options = LearnerOptions.model_validate({"classifier": name, "linear": {"balanced": True}})
+    fitted = fit_learner(FeatureMatrix(values), y, options, weights=7 * weights)
+    prepared = fitted.preparation.apply(values)
+    estimator = clone(CONVERGED[name]).set_params(class_weight="balanced")
+    expected = reference_scores(estimator, prepared, y, [(slice(None),) * 2], weights)
+    assert fitted.model.predict(prepared)[1] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("name", CONVERGED)
+def test_a_score_does_not_depend_on_the_batch(name):
+    values, y = blobs(7, 60, 120)
+    masks = np.array([np.roll(np.arange(120) < size, at) for at, size in enumerate([5, 5, 110, 9])])
+    objective = build_objective(FeatureMatrix(values), y, five_folds(y), name)
+    alone = [objective.evaluate(mask[None]).values[0] for mask in masks]
+    np.testing.assert_array_equal(objective.evaluate(masks).values, alone)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [LinearSVC(dual=True, tol=1e-6), LogisticRegression(tol=1e-6, max_iter=1000)],
+    ids=repr,
+)
+def test_an_object_takes_the_compiled_path_only_on_values_where_it_converges(estimator):
+    raw, y = load_wine(return_X_y=True)
+    assert "may not converge" in build_objective(raw, y, five_folds(y), estimator).path
+    assert build_objective(scale(raw), y, five_folds(y), estimator).path.startswith("tuned")
 
 
 @pytest.mark.parametrize(

@@ -35,17 +35,17 @@ def five_folds(y):
     return list(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
 
 
-def validator_for(estimator, values, y, splits, budget=1 << 30):
+def validator_for(estimator, values, y, splits, budget=1 << 30, weights=None):
     classifier, scaler = recognise(estimator, np.unique(y))
-    training = Training(values, y.astype(np.int32), int(y.max()) + 1, 0, budget, False)
+    training = Training(values, y.astype(np.int32), int(y.max()) + 1, 0, budget, False, weights)
     folds = lay_out(splits, len(y))
     scaling = None if scaler is None else fit_per_fold(scaler, training, folds)
     return classifier.validator(training, folds, scaling), folds
 
 
-def ours(estimator, values, y, splits, mask=None, budget=1 << 30, with_scores=True):
+def ours(estimator, values, y, splits, mask=None, budget=1 << 30, with_scores=True, weights=None):
     """Labels and class scores of the test rows, fold after fold."""
-    validator, folds = validator_for(estimator, values, y, splits, budget)
+    validator, folds = validator_for(estimator, values, y, splits, budget, weights)
     shape = (1, *folds.fold_of_row.shape)
     scores = np.zeros((*shape, (y.max() + 1) * with_scores))
     out = Predictions(np.zeros(shape, np.int32), np.zeros(shape), scores)
@@ -55,6 +55,15 @@ def ours(estimator, values, y, splits, mask=None, budget=1 << 30, with_scores=Tr
     return tuple(np.concatenate([each[at] for at in tested]) for each in (out.labels, out.scores))
 
 
-def theirs(estimator, values, y, splits, method="predict"):
-    fitted = ((clone(estimator).fit(values[train], y[train]), test) for train, test in splits)
-    return np.concatenate([getattr(model, method)(values[test]) for model, test in fitted])
+def theirs(estimator, values, y, splits, method="predict", weights=None):
+    def fit(rows):
+        weighing = {} if weights is None else {"sample_weight": weights[rows]}
+        return clone(estimator).fit(values[rows], y[rows], **weighing)
+
+    return np.concatenate([getattr(fit(train), method)(values[test]) for train, test in splits])
+
+
+def uneven_weights(y):
+    """They average 1, and their totals by class are not in proportion to the classes' rows."""
+    weights = np.random.default_rng(0).lognormal(size=len(y)) * (1 + 2 * (y == 0))
+    return weights / weights.mean()
