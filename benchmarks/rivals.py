@@ -26,7 +26,7 @@ def lightgbm(y):
 
 
 def shap_values(X, y):
-    contributions = lightgbm(y).fit(X, y).predict(X[:5000], pred_contrib=True)
+    contributions = lightgbm(y).fit(X, y).predict(X[:1000], pred_contrib=True)
     by_column = np.abs(contributions).mean(axis=0).reshape(-1, X.shape[1] + 1)
     return by_column.sum(axis=0)[:-1]
 

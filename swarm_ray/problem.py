@@ -8,6 +8,7 @@ import numpy as np
 
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
+from swarm_ray.resampling import Resampling
 from swarm_ray.tasks import Task
 
 DEFAULT_MEMORY_BUDGET = 1 << 30
@@ -25,6 +26,7 @@ class Problem:
     memory_budget: int = DEFAULT_MEMORY_BUDGET  # bytes that one fit may use
     keep: Sequence[int] = ()  # features that every subset must have
     name: str = "final"  # files its work in a checkpoint
+    resampling: Resampling | None = None  # what made the splits, unless a user did
     class_weights: np.ndarray | None = None  # on rows, in the smooth criterion alone
 
     @property
@@ -64,4 +66,12 @@ class Problem:
             y=self.y[rows],
             splits=[(train, test) for train, test in splits if len(train) and len(test)],
             weights=self.weights_of(rows),
+            resampling=self.resampling and self.resampling.take(rows),
         )
+
+    def sample(self, count: int) -> "Problem":
+        """About `count` rows at most. Rare classes keep theirs."""
+        if self.n_rows <= count:
+            return self
+        plain = Resampling("shuffled", "", self.task.strata(self.y), np.arange(self.n_rows))
+        return self.take((self.resampling or plain).sample(count, self.seed))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -101,9 +102,12 @@ def _carry_out(
     stages: Stages,
     stored: Stored | None = None,
 ) -> Stored:
-    scope = _digest([__version__, fingerprints, _settings_digest(settings)])
+    scores_depend_on = settings.model_copy(update={"permutations": 0})
+    scope = _digest([__version__, fingerprints, _settings_digest(scores_depend_on)])
     checkpoint = Checkpoint(folder / run_folder.CHECKPOINT, scope)
     with Engine(settings, checkpoint, stages.listener.notice) as engine:
+        if settings.time_limit:  # its libraries must not load in the last seconds
+            import_module("swarm_ray.report.run")
         procedure = Procedure(source, inputs, settings, engine, stages)
         try:
             result = procedure.run()
@@ -121,7 +125,7 @@ def _carry_out(
 
 def _save_so_far(procedure: Procedure, folder: Path, stored: Stored | None) -> None:
     """An unassessed subset replaces only one that is also unassessed, and from a shorter search."""
-    if (summary := procedure.summary_so_far()) is None:
+    if (summary := procedure.attempt.summary_so_far()) is None:
         return
     if stored is None:  # a stopped job may have only seconds left, so the subset goes first
         run_folder.write_json(folder / run_folder.RESULT, summary)
@@ -130,7 +134,7 @@ def _save_so_far(procedure: Procedure, folder: Path, stored: Stored | None) -> N
         or stored["search"]["evaluations"] >= summary["search"]["evaluations"]
     ):
         return
-    write_result(folder, procedure.result_so_far())
+    write_result(folder, procedure.attempt.result_so_far())
 
 
 def _stored_result(folder: Path) -> Stored | None:

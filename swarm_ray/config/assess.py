@@ -1,8 +1,8 @@
 """How the selection is scored on rows that it never saw."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from swarm_ray.config.base import Options
 
@@ -38,4 +38,13 @@ class AssessOptions(Options):
     positive: str | None = Field(
         None, description="Of two classes, the one to detect; by default the rarer."
     )
+    permutations: int = Field(
+        0, ge=0, description="Repeat the job this often on shuffled targets, for a p-value."
+    )
     outer: OuterOptions = Field(default_factory=OuterOptions)
+
+    @model_validator(mode="after")
+    def _has_a_score_to_test(self) -> Self:
+        if self.permutations and self.assess == "none":
+            raise ValueError("permutations test the held-out score, so assess cannot be none")
+        return self

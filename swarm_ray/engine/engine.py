@@ -19,6 +19,10 @@ from swarm_ray.engine.timing import time_first_items, time_searches
 from swarm_ray.objective import Objective, Scores
 
 
+class OutOfTime(Exception):
+    """The engine's deadline passed during a stage, whose work is dropped."""
+
+
 class Engine:
     """Runs searches, evaluations and other tasks. The results never depend on where they ran."""
 
@@ -29,7 +33,8 @@ class Engine:
         on_notice: Callable[[str], None] | None = None,
     ) -> None:
         self.options = options
-        self.memory_budget = int(options.worker_memory * GIB)
+        self.memory_budget = options.memory_budget
+        self.deadline = math.inf  # by `time.monotonic`, for all stages but searches
         self._checkpoint = checkpoint
         self._placement = Placement(options, on_notice or logging.getLogger("swarm_ray").warning)
 
@@ -117,9 +122,9 @@ class Engine:
         self,
         jobs: list[SearchJob],
         on_progress: Callable[[Progress], bool | None] | None = None,
-        time_share: float = 1,
+        seconds: float | None = None,
     ) -> list[Outcome]:
-        """Run searches side by side, for this share of the time limit at most.
+        """Run searches side by side, for so many seconds at most; by default, the time limit.
 
         `on_progress` can end them early by returning True.
         """
@@ -128,7 +133,7 @@ class Engine:
         objectives = [job.objective for job in jobs]
         requirements = Requirements.of(objectives, self.options.evaluation_timeout)
         supervisor = Supervisor(jobs, requirements, self._checkpoint)
-        seconds = time_share * (self.options.time_limit or math.inf)
+        seconds = self.options.time_limit or math.inf if seconds is None else seconds
         placement, saving = self._placement, 0.0
         try:
             if placement.depends_on_cost(requirements):
@@ -168,6 +173,8 @@ class Engine:
                 scheduler = Scheduler(backend.pool(requirements))
             scheduler.add(workload, items[taken:], taken)
             while scheduler.is_busy or here.is_busy:
+                if time.monotonic() > self.deadline:
+                    raise OutOfTime
                 yield from scheduler.poll(TICK)
                 if here is not scheduler:  # a slow timed item may still be running
                     yield from here.poll(0 if scheduler.is_busy else TICK)

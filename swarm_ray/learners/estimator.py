@@ -16,7 +16,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from swarm_ray.data.cells import spell_value
 from swarm_ray.errors import InputError
-from swarm_ray.learners.base import NoFastPath
+from swarm_ray.learners.base import NoFastPath, log_credit
+from swarm_ray.learners.importance import IMPORTANCE, has_importances
 from swarm_ray.learners.compiled import CompiledLearner, folds_of, training_of
 from swarm_ray.learners.fitted import Preparation
 from swarm_ray.learners.learner import Learner, SubsetObjective
@@ -52,16 +53,20 @@ class EstimatorLearner(Learner):
         self.has_probabilities = hasattr(estimator, "predict_proba")
         has_tags = hasattr(estimator, "__sklearn_tags__")
         self.takes_gaps = has_tags and get_tags(estimator).input_tags.allow_nan
+        # A tree model is slow to fit, and says for itself which features it uses.
+        self.is_tree_model = has_importances(estimator)
+        if self.is_tree_model:
+            self.ranking, self.default_folds = IMPORTANCE, 5
 
     @property
     def parameters(self) -> dict[str, Any]:
         return {"estimator": repr(self.estimator)}
 
     def cost(self, n_rows: int, n_classes: int) -> float:
-        return 100
+        return 10_000 if self.is_tree_model else 100
 
     def score_weight(self, n_rows: int) -> float:
-        return 1
+        return 0 if self.is_tree_model and self.has_probabilities else 1
 
     def objective(self, problem: Problem) -> SubsetObjective:
         try:
@@ -220,7 +225,12 @@ class _FoldFits:
             scores = fitted.scores(values, as_probabilities=not by_margin)
             answer = Prediction(scores.argmax(axis=1), scores)
         score = task.score(metric, y, answer, weights)
-        return score, score
+        if self.learner.score_weight(problem.n_rows) == 1:
+            return score, score
+        # Trees are often too sure, and a little doubt keeps a few such rows from deciding.
+        own = fitted.scores(values, as_probabilities=True)[np.arange(len(y)), y]
+        credit = log_credit(0.95 * own + 0.05 / task.n_classes, task.n_classes)
+        return score, np.average(credit, weights=weights)
 
 
 def through_scikit_learn(learner: CompiledLearner, problem: Problem, why: str) -> SubsetObjective:

@@ -10,6 +10,7 @@ import numpy as np
 from swarm_ray.procedure.intervals import OUTER_FOLD_WIDENING, Jackknife
 from swarm_ray.procedure.predictions import (
     ALL_FEATURES,
+    COMPARED,
     FILTER,
     SECOND_OPINIONS,
     SELECTED,
@@ -92,9 +93,9 @@ class Evidence:
 
     def lead(self, metric: str, other: str) -> list[float] | None:
         """The interval of the selection's lead over another model, on the same rows."""
-        if np.isnan(lead := self.score(metric, SELECTED) - self.score(metric, other)):
+        if np.isnan(lead := self.score(metric, COMPARED) - self.score(metric, other)):
             return None
-        replicates = self.replicates(metric, SELECTED) - self.replicates(metric, other)
+        replicates = self.replicates(metric, COMPARED) - self.replicates(metric, other)
         return self.jackknife.interval(lead, replicates)
 
     def figures(self, name: str) -> dict[str, float | None]:

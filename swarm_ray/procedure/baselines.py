@@ -20,8 +20,7 @@ _liblinear = Lock()  # its random numbers are the whole process's
 def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray) -> np.ndarray:
     """At most `size` feature indices, ascending."""
     shortlist = np.sort(filter_order[: max(MOST_FEATURES, 4 * size)])
-    rows = np.random.default_rng(problem.seed).permutation(problem.n_rows)[:MOST_ROWS]
-    problem = problem.select(shortlist).take(np.sort(rows))
+    problem = problem.sample(MOST_ROWS).select(shortlist)
     matrix = as_numbers(problem.matrix)
     owners, values = matrix.column_owners(), matrix.values
     values = unit_rows(values) if matrix.is_sparse else standardised(values, owners)

@@ -1,5 +1,8 @@
 """Things about the data that change how a score should be read."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from swarm_ray.problem import Problem
@@ -48,8 +51,9 @@ def leakage(
     if not len(found):
         return []
     return [
-        f"{' or '.join(repr(names[feature]) for feature in found)} alone predicts the target almost "
-        "perfectly. If a column would not be known at prediction time, leave it out with --ignore."
+        f"{' or '.join(repr(names[feature]) for feature in found)} alone predicts the target "
+        "almost perfectly. If a column would not be known at prediction time, "
+        "leave it out with --ignore."
     ]
 
 
@@ -60,3 +64,16 @@ def empty_documents(share: float | None) -> list[str]:
         f"{share:.1%} of the training documents have none of the selected terms; such a "
         "document gets the commonest class among them."
     ]
+
+
+def samples(summary: Mapping[str, Any], are_baselines_sampled: bool) -> list[str]:
+    searched, fitted = summary["search"]["rows"], summary["model"]["rows"]
+    if searched == fitted:
+        return []
+    note = (
+        f"The search used a sample of {searched:,} rows, and close calls were settled on more. "
+        f"The model is fitted on {fitted:,}."
+    )
+    if are_baselines_sampled and summary["held_out"]:
+        note += " The baselines, and the selection as it is compared with them, are fitted on a sample."
+    return [note]

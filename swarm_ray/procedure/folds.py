@@ -1,14 +1,14 @@
 """The job is done once on all the training rows, and again on each outer fold."""
 
+import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from swarm_ray import features
 from swarm_ray.config import Settings
-from swarm_ray.data import Dataset
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.matrix import FeatureMatrix
@@ -18,10 +18,13 @@ from swarm_ray.procedure.assessment import TestedFold
 from swarm_ray.procedure.inputs import Inputs, Labelled
 from swarm_ray.procedure.predictions import Tested
 from swarm_ray.procedure.selection import with_inner_folds
-from swarm_ray.resampling import Resampling, choose_resampling
+from swarm_ray.resampling import choose_resampling
 from swarm_ray.tasks import Classification
 
 COPIES = 3  # of its matrix that a fold takes: as encoded, as scored, and while it is ranked
+# Of more training rows, a sample serves for all but fitting the selected features' own model.
+MOST_ENCODED_ROWS = 100_000
+MOST_TESTED_ROWS = 50_000  # in one outer fold
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,13 @@ class Fold:
 
     problem: Problem
     encoder: features.Encoder
+    rows: np.ndarray  # the positions of the problem's rows
+    all_rows: np.ndarray  # those, and any that its sample leaves out
     held_out: HeldOut | None
+
+    @property
+    def is_sampled(self) -> bool:
+        return len(self.rows) < len(self.all_rows)
 
     def names(self, features: Any) -> list[str]:
         return [self.encoder.names[feature] for feature in features]
@@ -59,12 +68,12 @@ class Folds:
     """`final` has all the training rows, and holds out the test file. Others are made on demand."""
 
     def __init__(self, inputs: Inputs, settings: Settings, estimator: Any = None) -> None:
-        self._inputs, self._settings = inputs, settings
-        task, (dataset, y) = inputs.task, (inputs.train.dataset, inputs.train.y)
+        self.inputs, self._settings = inputs, settings
         self.learner = _learner(inputs, settings, estimator)
-        encoder, matrix = self._encode(dataset)
+        task, dataset, y = inputs.task, inputs.train.dataset, inputs.train.y
+        self._encoded = features.fit_encoder(dataset, settings, self.learner.takes_gaps)
         self.resampling = choose_resampling(
-            matrix,
+            self._encoded[1],
             y,
             task.strata(y),
             settings,
@@ -72,14 +81,31 @@ class Folds:
             times=dataset.times,
             content_keys=None if dataset.schema.kind == "table" else dataset.row_keys(),
         )
-        self.method = outer_method(settings, len(y), has_test=inputs.test is not None)
-        self.splits = self._outer_splits()
-        keep = sorted(set(map(encoder.find, settings.keep)))
-        problem = self._pose("final", inputs.train, matrix, self.resampling, keep)
-        self.final = Fold(problem, encoder, _whole_file(inputs.test) if inputs.test else None)
+        encoder = self._encoded[0]
+        self._kept = [encoder.names[feature] for feature in sorted(set(map(encoder.find, settings.keep)))]
+        self._prefix, self.most_rows = "", len(y)
+        self._lay_out(outer_method(settings, len(y), has_test=inputs.test is not None))
+
+    def reduced(self, most_rows: int, method: str | None, prefix: str) -> "Folds":
+        """The same job with less work. `prefix` keeps its checkpoint apart."""
+        folds = copy.copy(self)
+        folds._prefix, folds.most_rows = prefix, most_rows
+        folds._lay_out(method)
+        return folds
+
+    def with_targets_of(self, donors: np.ndarray) -> "Folds":
+        """The same job, with each row's target taken from another, and one round of outer folds."""
+        folds, train = copy.copy(self), self.inputs.train
+        folds.inputs = replace(self.inputs, train=replace(train, y=train.y[donors]))
+        folds.resampling = replace(self.resampling, strata=self.resampling.strata[donors])
+        folds._lay_out(self.method, repeats=1)
+        return folds
 
     def outer(self) -> Iterator[Fold]:
-        return map(self._outer_fold, range(len(self.splits)))
+        for number, (inside, outside) in enumerate(self.splits, start=1):
+            rows = self._sample(outside, min(MOST_TESTED_ROWS, self.most_rows))
+            held_out = HeldOut(self.inputs.train.take(rows), rows, self.resampling.units[rows])
+            yield self._fold(f"{self.method}-{number}", inside, held_out)
 
     def wave_sizes(self) -> list[int]:
         """How many folds to work on at a time, so that their matrices fit in memory."""
@@ -87,14 +113,30 @@ class Folds:
         at_once = max(problem.memory_budget // (COPIES * problem.matrix.n_bytes), 1)
         return [len(wave) for wave in np.array_split(range(total), -(-total // at_once))]
 
-    def _outer_splits(self) -> Splits:
-        outer, seed, y = self._settings.outer, self._settings.seed, self._inputs.train.y
+    def on_all_rows(self, fold: Fold, selected: np.ndarray) -> Problem:
+        """The fold's problem on these features, without the sampling."""
+        if not fold.is_sampled:
+            return fold.problem.select(selected)
+        encoder = fold.encoder.select(fold.problem.matrix.mask(selected))
+        matrix = encoder.transform(self.inputs.train.dataset)
+        if len(fold.all_rows) < matrix.n_rows:
+            matrix = matrix.take(fold.all_rows)
+        return self._pose(fold.problem.name, matrix, fold.all_rows)
+
+    def _lay_out(self, method: str | None, repeats: int | None = None) -> None:
+        self.method, test = method, self.inputs.test
+        self.splits = self._outer_splits(repeats or self._settings.outer.repeats)
+        every_row = np.arange(len(self.inputs.train.y))
+        self.final = self._fold("final", every_row, _whole_file(test) if test else None)
+
+    def _outer_splits(self, repeats: int | None) -> Splits:
+        outer, seed, y = self._settings.outer, self._settings.seed, self.inputs.train.y
         if self.method is None:
             return []
         if self.method == "holdout":
             splits = self.resampling.holdout(outer.holdout_share, seed)
         else:
-            repeats = outer.repeats or (3 if len(y) < 200 else 2 if len(y) < 500 else 1)
+            repeats = repeats or (3 if len(y) < 200 else 2 if len(y) < 500 else 1)
             splits = self.resampling.folds(outer.folds, seed, repeats)
         if any(np.ptp(y[train]) == 0 for train, _ in splits):
             raise InputError(
@@ -103,40 +145,39 @@ class Folds:
             )
         return splits
 
-    def _outer_fold(self, number: int) -> Fold:
-        inside, outside = self.splits[number]
-        train = self._inputs.train.take(inside)
-        encoder, matrix = self._encode(train.dataset)
+    def _fold(self, name: str, inside: np.ndarray, held_out: HeldOut | None) -> Fold:
+        dataset, all_rows = self.inputs.train.dataset, self._sample(inside, self.most_rows)
+        rows, (encoder, matrix) = self._sample(all_rows, MOST_ENCODED_ROWS), self._encoded
+        if len(inside) < dataset.n_rows:
+            takes_gaps = self.learner.takes_gaps
+            encoder, matrix = features.fit_encoder(dataset.take(rows), self._settings, takes_gaps)
+        elif len(rows) < dataset.n_rows:
+            matrix = matrix.take(rows)
         # A rare kept term may be missing from the vocabulary of fewer rows.
-        names, kept = encoder.names, self.final.names(self.final.problem.keep)
-        keep = [names.index(name) for name in kept if name in names]
-        resampling = self.resampling.take(inside)
-        problem = self._pose(f"outer-{number + 1}", train, matrix, resampling, keep)
-        held_out = HeldOut(
-            self._inputs.train.take(outside), outside, self.resampling.units[outside]
-        )
-        return Fold(problem, encoder, held_out)
+        keep = [encoder.names.index(each) for each in self._kept if each in encoder.names]
+        problem = replace(self._pose(self._prefix + name, matrix, rows), keep=keep)
+        return Fold(problem, encoder, rows, all_rows, held_out)
 
-    def _encode(self, dataset: Dataset) -> tuple[features.Encoder, FeatureMatrix]:
-        return features.fit_encoder(dataset, self._settings)
+    def _sample(self, rows: np.ndarray, count: int) -> np.ndarray:
+        if len(rows) <= count:
+            return rows
+        return rows[self.resampling.take(rows).sample(count, self._settings.seed)]
 
-    def _pose(
-        self, name: str, rows: Labelled, matrix: FeatureMatrix, rule: Resampling, keep: list[int]
-    ) -> Problem:
-        settings = self._settings
+    def _pose(self, name: str, matrix: FeatureMatrix, rows: np.ndarray) -> Problem:
+        settings, train = self._settings, self.inputs.train
+        weights = train.dataset.weights
         problem = Problem(
             matrix,
-            rows.y,
-            self._inputs.task,
-            [],
-            settings.scoring,
-            rows.dataset.weights,
-            settings.seed,
-            settings.memory_budget,
-            keep,
-            name,
+            train.y[rows],
+            self.inputs.task,
+            splits=[],
+            scoring=settings.scoring,
+            weights=None if weights is None else weights[rows],
+            seed=settings.seed,
+            memory_budget=settings.memory_budget,
+            name=name,
         )
-        return with_inner_folds(problem, rule, self.learner, settings)
+        return with_inner_folds(problem, self.resampling.take(rows), self.learner, settings)
 
 
 def outer_method(settings: Settings, n_rows: int, has_test: bool) -> str | None:

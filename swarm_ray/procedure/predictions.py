@@ -12,9 +12,11 @@ from swarm_ray.learners.decision import Decider
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.problem import Problem
 from swarm_ray.procedure.baselines import sparse_linear_features
+from swarm_ray.progress.listener import Stages
 from swarm_ray.tasks import Prediction
 
 SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "size "
+COMPARED = "compared"  # the selection, fitted on no more rows than its baselines
 SECOND_OPINIONS = ("knn", "svm")  # the PSO-LA paper assesses every subset with both
 SECOND_OPINION_ROWS = 30_000  # above this, one fit of either can outlast the search
 
@@ -35,8 +37,10 @@ class Comparison:
 
     problem: Problem
     test: FeatureMatrix
+    selected: np.ndarray
+    is_calibrated: bool  # the selection's model, whose class factors the sparse baseline then gets
     filter_order: np.ndarray
-    entries: list[Entry]  # the selection is the first
+    entries: list[Entry]
 
 
 @dataclass(frozen=True)
@@ -69,13 +73,15 @@ def baseline_entries(
 
 
 def predict_held_out(
-    comparisons: list[Comparison], settings: Settings, engine: Engine
+    comparisons: list[Comparison], settings: Settings, engine: Engine, stages: Stages
 ) -> list[dict[str, Tested]]:
     """For each comparison, each entry's answers by its name."""
     items = [(at, entry) for at, each in enumerate(comparisons) for entry in each.entries]
+    # The long ones first, so that the workers finish together.
+    items.sort(key=lambda item: item[1].name != ALL_FEATURES)
     keys = [_key(comparisons[at], entry) for at, entry in items]
     threads = all(entry.learner.releases_gil for _, entry in items)
-    records = engine.map(_predict, items, (comparisons, settings), keys, threads=threads)
+    records = stages.map(engine, _predict, items, (comparisons, settings), keys, threads=threads)
     tested: list[dict[str, Tested]] = [{} for _ in comparisons]
     for (at, entry), record in zip(items, records, strict=True):
         answer = Prediction(record["predicted"], record["scores"])
@@ -89,7 +95,7 @@ def predict_held_out(
 
 def _key(comparison: Comparison, entry: Entry) -> str:
     """The subsets are part of the key: a resumed run with a larger budget may change them."""
-    subsets = (each.features for each in (comparison.entries[0], entry))
+    subsets = comparison.selected, entry.features
     content = b"/".join(subset.tobytes() for subset in subsets if subset is not None)
     digest = hashlib.sha256(content).hexdigest()[:16]
     return f"held-out/{comparison.problem.name}/{entry.name} {digest}"
@@ -100,14 +106,13 @@ def _predict(
 ) -> dict[str, np.ndarray]:
     (comparisons, settings), (at, entry) = shared, item
     comparison, features = comparisons[at], entry.features
-    selection, whole = comparison.entries[0], comparison.problem
+    whole = comparison.problem
     if features is None:
-        assert selection.features is not None
-        features = sparse_linear_features(whole, len(selection.features), comparison.filter_order)
+        features = sparse_linear_features(whole, len(comparison.selected), comparison.filter_order)
     problem, test = whole, comparison.test
     if len(features) < whole.matrix.n_features:
         problem, test = whole.select(features), test.select(test.mask(features))
     learner = entry.learner if entry.is_tuned else entry.learner.tuned(problem)
-    balances = entry.features is None and selection.learner.is_calibrated
+    balances = entry.features is None and comparison.is_calibrated
     predicted, scores = Decider.train(learner, problem, settings, balances).predict(test.values)
     return {"predicted": predicted, "scores": scores, "size": np.array(len(features))}

@@ -1,6 +1,7 @@
 """The rankings that a search starts from: of all its rows, and of each trial's."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from swarm_ray import rankings
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner
+from swarm_ray.learners.importance import IMPORTANCE, order_by_importance
 from swarm_ray.problem import Problem
+from swarm_ray.progress.listener import Stages
 from swarm_ray.rankings.columns import as_numbers
 from swarm_ray.search.guided import Trial
 from swarm_ray.search.guided.effort import LONGEST_PREFIX, useful_trials
@@ -33,7 +36,7 @@ class _Request:
 
 
 def rank_problems(
-    problems: list[Problem], learner: Learner, settings: Settings, engine: Engine
+    problems: list[Problem], learner: Learner, settings: Settings, engine: Engine, stages: Stages
 ) -> list[Ranked]:
     requests, keys = [], []
     for number, problem in enumerate(problems):
@@ -44,12 +47,17 @@ def rank_problems(
     if not requests:
         return ranked
     shared = [replace(problem, matrix=as_numbers(problem.matrix)) for problem in problems]
-    results = engine.map(_rank, requests, shared, keys, threads=True)
+    results = stages.map(engine, _rank, requests, shared, keys, threads=True)
     for request, orders in zip(requests, results, strict=True):
         if request.folds is None:
             ranked[request.problem].orders = {name: orders[name] for name in request.names}
         else:
             ranked[request.problem].trials.append(Trial(request.folds, orders))
+    if _ranks_by_importance(learner, settings):
+        keys = [f"rankings/{problem.name}/{IMPORTANCE}" for problem in problems]
+        own = stages.map(engine, _rank_own, range(len(problems)), (learner, problems), keys)
+        for each, orders in zip(ranked, own, strict=True):
+            each.orders |= orders
     return ranked
 
 
@@ -64,18 +72,30 @@ def _requests(
 ) -> list[_Request]:
     guided, matrix = settings.algorithm == "guided", problem.matrix
     names = [rankings.filter_name(matrix)] if settings.prefilter else []  # it cuts by the first
-    if guided or settings.ranked_start:
+    if by_importance := _ranks_by_importance(learner, settings):
+        names.append("boosting")  # a second opinion that costs none of the estimator's fits
+    elif guided or settings.ranked_start:
         names += settings.guided.rankings or rankings.suited_names(problem, learner.ranking)
     if not (names := list(dict.fromkeys(names))):
         return []
     requests = [_Request(number, names)]
-    if guided:
+    if guided and not by_importance:
         useful = useful_trials(matrix.n_rows, matrix.n_features, rankings.is_text_like(matrix))
         longest = max(LONGEST_PREFIX, settings.max_features or 0, settings.min_features)
         length = None if settings.prefilter else longest + len(problem.keep)
         for folds, rows in lay_out_trials(problem.splits, min(settings.guided.trials, useful)):
             requests.append(_Request(number, names, folds, rows, length))
     return requests
+
+
+def _ranks_by_importance(learner: Learner, settings: Settings) -> bool:
+    is_wanted = settings.algorithm == "guided" or settings.ranked_start
+    return is_wanted and learner.ranking == IMPORTANCE and not settings.guided.rankings
+
+
+def _rank_own(shared: tuple[Any, list[Problem]], at: int) -> Orders:
+    learner, problems = shared
+    return {IMPORTANCE: order_by_importance(learner, problems[at])}
 
 
 def _rank(problems: list[Problem], request: _Request) -> Orders:

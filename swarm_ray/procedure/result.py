@@ -6,6 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 
 from swarm_ray.config import Settings
+from swarm_ray.data import Dataset
 from swarm_ray.objective import Splits
 from swarm_ray.predictor import CurveRows, Predictor
 from swarm_ray.procedure.assessment import Evidence
@@ -47,6 +48,7 @@ class ModelSummary(TypedDict):
     parameters: dict[str, Any]
     has_probabilities: bool
     threshold: float | None
+    rows: int  # that it was fitted on
 
 
 class FeatureSummary(TypedDict):
@@ -81,6 +83,7 @@ class Summary(TypedDict):
     outer: dict[str, Any] | None
     stability: StabilitySummary | None
     features: list[FeatureSummary]
+    filter_selected: list[str]  # as many, by the filter that the selection is compared with
     curve: list[CurvePoint]
     empty_documents: float | None
     notes: list[str]
@@ -96,6 +99,8 @@ class Result:
     history: list[dict[str, float]]
     predictor: Predictor
     curve_rows: CurveRows
-    outer_splits: Splits
+    rows: np.ndarray  # the positions of `curve_rows` among the labelled rows
+    search_tests: list[np.ndarray]  # the rows that each of the final search's folds tests
+    outer_tests: list[np.ndarray]
     evidence: Evidence | None  # behind `summary["held_out"]`
-    held_out_ids: tuple[str, np.ndarray] | None  # the id column of the file that those rows are in
+    tested_file: Dataset  # the one that its rows are in

@@ -1,5 +1,7 @@
 """From problems to their selected features: rank, choose what to search with, and search."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +13,7 @@ from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.learners import Learner, SubsetObjective
 from swarm_ray.problem import Problem
+from swarm_ray.procedure.racing import race, searched_sample
 from swarm_ray.procedure.ranking import Ranked, rank_problems
 from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import Resampling
@@ -47,6 +50,7 @@ class SearchStopped(KeyboardInterrupt):
 def with_inner_folds(
     problem: Problem, resampling: Resampling, learner: Learner, settings: Settings
 ) -> Problem:
+    problem = replace(problem, resampling=resampling)
     n_folds, y = settings.folds or learner.default_folds, problem.y
     if callable(problem.metric) or problem.task.needs(problem.metric) != "scores":
         return replace(problem, splits=resampling.folds(n_folds, problem.seed))
@@ -62,21 +66,23 @@ def select_features(
     settings: Settings,
     engine: Engine,
     stages: Stages,
-    *,
-    time_share: float = 1,
+    until: float = math.inf,
     algorithm: Algorithm | None = None,
 ) -> list[Selection]:
     """One selection for each problem, worked on side by side.
 
+    The searches end by `until`, on `time.monotonic`'s clock, and within the time limit.
     `algorithm` makes the search in place of the one that the settings name.
     """
-    problems = [replace(each, class_weights=_class_weights(each, learner)) for each in problems]
+    until = min(until, time.monotonic() + (settings.time_limit or math.inf))
+    wholes = [replace(each, class_weights=_class_weights(each, learner)) for each in problems]
+    problems = list(map(searched_sample, wholes))
     with stages("Ranking"):
-        ranked = rank_problems(problems, learner, settings, engine)
+        ranked = rank_problems(problems, learner, settings, engine, stages)
         shared = learner, problems, ranked, settings
         learners = [learner] * len(problems)
         if learner.has_candidates:
-            learners = engine.map(_for_search, range(len(problems)), shared, threads=True)
+            learners = stages.map(engine, _for_search, range(len(problems)), shared, threads=True)
         objectives = [own.objective(each) for own, each in zip(learners, problems, strict=True)]
     spaces = list(map(partial(_space, settings), problems, objectives, ranked))
     jobs = [
@@ -91,12 +97,18 @@ def select_features(
     ]
     with stages(SEARCHING):
         try:
-            outcomes = engine.run(jobs, stages.progress, time_share)
+            outcomes = engine.run(jobs, stages.progress, max(until - time.monotonic(), 0.05))
         except KeyboardInterrupt as stop:
             best = getattr(stop, "outcomes", [None])[0]
             first = best and Selection(problems[0], objectives[0], spaces[0], best)
             raise SearchStopped(first) from None
-    return list(map(Selection, problems, objectives, spaces, outcomes))
+    selections = list(map(Selection, problems, objectives, spaces, outcomes))
+    for at, (whole, each) in enumerate(zip(wholes, selections, strict=True)):
+        if each.problem is not whole and each.outcome.stop not in ("time-limit", "interrupted"):
+            with stages("Checking on more rows"):
+                raced = race(whole, each.problem.n_rows, each.objective, each.space, each.outcome, engine)
+            selections[at] = replace(each, outcome=raced)
+    return selections
 
 
 def _class_weights(problem: Problem, learner: Learner) -> np.ndarray | None:

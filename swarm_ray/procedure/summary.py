@@ -17,6 +17,7 @@ from swarm_ray.procedure.assessment import Evidence, assess
 from swarm_ray.procedure.curve import SizeCurve
 from swarm_ray.procedure.direction import direction_of_levels, direction_of_numbers
 from swarm_ray.procedure.folds import Fold
+from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.result import (
     CurvePoint,
     DataSummary,
@@ -34,13 +35,13 @@ _WITH_SUBSTITUTES = 200  # the most important features; a longer list is not rea
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "ray")
 
 
-def describe_data(dataset: Dataset, problem: Problem, source: str) -> DataSummary:
-    task, counts = problem.task, {}
+def describe_data(inputs: Inputs, problem: Problem, source: str) -> DataSummary:
+    task, dataset, counts = inputs.task, inputs.train.dataset, {}
     if isinstance(task, Classification):
-        counts = dict(zip(task.names, np.bincount(problem.y).tolist(), strict=False))
+        counts = dict(zip(task.names, np.bincount(inputs.train.y).tolist(), strict=False))
     return DataSummary(
         task=task.name,
-        rows=problem.n_rows,
+        rows=dataset.n_rows,
         features=problem.matrix.n_features,
         classes=task.n_classes,
         target=dataset.schema.target,
@@ -70,12 +71,13 @@ def describe_search(
     )
 
 
-def describe_model(learner: Learner, decider: Decider) -> ModelSummary:
+def describe_model(learner: Learner, decider: Decider, n_rows: int) -> ModelSummary:
     return ModelSummary(
         name=learner.name,
         parameters=learner.parameters,
         has_probabilities=decider.fitted.has_probabilities,
         threshold=decider.decision.threshold,
+        rows=n_rows,
     )
 
 
@@ -107,7 +109,7 @@ def describe_features(
     directions = dict(zip(chosen.tolist(), direction_of_numbers(numbers, problem), strict=True))
     for feature in directions:
         if dataset.schema.features.get(names[feature]) == "category":
-            directions[feature] = direction_of_levels(dataset.cells[names[feature]], problem)
+            directions[feature] = direction_of_levels(dataset.cells[names[feature]].take(final.rows), problem)
     return [
         FeatureSummary(
             feature=names[feature],

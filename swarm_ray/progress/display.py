@@ -73,12 +73,21 @@ def _figures(progress: "Progress") -> str:
         parts.insert(0, f"best {progress.best_score:.4f} with {progress.best_size:,} features")
     if progress.per_second and progress.planned > progress.evaluations:
         left = (progress.planned - progress.evaluations) / progress.per_second
-        parts.append(f"{str(timedelta(seconds=round(left))).removeprefix('0:')} left")
+        parts.append(_time_left(left))
     return ", ".join(parts)
+
+
+def _count(done: int, total: int, seconds: float) -> str:
+    return f"{done:,} of {total:,} tasks, {_time_left(seconds * (total - done) / done)}"
+
+
+def _time_left(seconds: float) -> str:
+    return f"{str(timedelta(seconds=round(seconds))).removeprefix('0:')} left"
 
 
 class _Bar(Listener):
     def __init__(self) -> None:
+        super().__init__()
         from rich.console import Console
         from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
@@ -107,6 +116,10 @@ class _Bar(Listener):
         total, done = max(progress.planned, progress.evaluations + 1), progress.evaluations
         self._display.update(self._task, total=total, completed=done, figures=_figures(progress))
 
+    def counted(self, done: int, total: int, seconds: float) -> None:
+        figures = _count(done, total, seconds)
+        self._display.update(self._task, total=total + 1, completed=done, figures=figures)
+
     def notice(self, text: str) -> None:
         self._display.console.print(f"note: {printable(text)}", markup=False, highlight=False)
 
@@ -115,6 +128,7 @@ class _NotebookLine(Listener):
     """Plain text that is replaced in place, which needs no widget library."""
 
     def __init__(self) -> None:
+        super().__init__()
         from IPython.display import display
 
         self._stage = "Starting"
@@ -134,6 +148,9 @@ class _NotebookLine(Listener):
     def progress(self, progress: "Progress") -> None:
         self._show(f"{self._stage}: {_figures(progress)}")
 
+    def counted(self, done: int, total: int, seconds: float) -> None:
+        self._show(f"{self._stage}: {_count(done, total, seconds)}")
+
     def notice(self, text: str) -> None:
         print_note(text)
 
@@ -145,6 +162,7 @@ class _Lines(Listener):
     """A thread prints, so that lines keep coming while one long evaluation runs."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._stage, self._figures = "Starting", ""
         self._over = threading.Event()
 
@@ -163,6 +181,9 @@ class _Lines(Listener):
 
     def progress(self, progress: "Progress") -> None:
         self._figures = f": {_figures(progress)}" if progress.evaluations else ""
+
+    def counted(self, done: int, total: int, seconds: float) -> None:
+        self._figures = f": {_count(done, total, seconds)}"
 
     def notice(self, text: str) -> None:
         print_note(text)

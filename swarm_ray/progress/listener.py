@@ -1,22 +1,28 @@
 """The events of a job, and the time that each stage takes."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from swarm_ray.engine import Progress
+    from swarm_ray.engine import Engine, Progress
 
 
 class Listener:
     """Hears nothing. The terminal overrides what it shows."""
+
+    def __init__(self) -> None:
+        self.started = time.monotonic()  # a time limit counts from here
 
     def stage(self, name: str) -> None:
         """A stage has begun."""
 
     def progress(self, progress: "Progress") -> None:
         """The searches have moved on."""
+
+    def counted(self, done: int, total: int, seconds: float) -> None:
+        """So many of a stage's tasks are done, after so many seconds."""
 
     def notice(self, text: str) -> None:
         """Something that the user should know now."""
@@ -29,6 +35,7 @@ class Stages:
         self, listener: Listener, callback: Callable[["Progress"], bool | None] | None = None
     ) -> None:
         self.listener, self._callback = listener, callback
+        self.started = listener.started
         self.seconds: dict[str, float] = {}
         self.notes: list[str] = []
 
@@ -45,6 +52,19 @@ class Stages:
         """True if the callback asks for the searches to end."""
         self.listener.progress(progress)
         return bool(self._callback and self._callback(progress))
+
+    def imap(
+        self, engine: "Engine", function: Callable[..., Any], items: Sequence[Any], *rest: Any, threads: bool = False
+    ) -> Iterator[tuple[int, Any]]:
+        """`engine.imap`, with its progress shown."""
+        start = time.monotonic()
+        for done, each in enumerate(engine.imap(function, items, *rest, threads=threads), start=1):  # type: ignore[misc]
+            self.listener.counted(done, len(items), time.monotonic() - start)
+            yield each
+
+    def map(self, *arguments: Any, threads: bool = False) -> list[Any]:
+        results = dict(self.imap(*arguments, threads=threads))
+        return [results[index] for index in range(len(results))]
 
     def note(self, notes: list[str]) -> None:
         for note in [note for note in notes if note not in self.notes]:

@@ -1,5 +1,6 @@
 """A result, as the files of a run folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,10 @@ def write_result(folder: Path, result: Result) -> None:
     """All the files change together, so no crash leaves one result beside another's model."""
     from swarm_ray.report.run import render_report  # its libraries are slow to import
 
-    problem = result.curve_rows.problem
     with replacing(folder) as staging:
         tables.write_features(staging, result.summary["features"])
         tables.write_history(staging, result.history)
-        tables.write_folds(staging, problem.n_rows, problem.splits, result.outer_splits)
+        tables.write_folds(staging, result.rows, result.search_tests, result.outer_tests)
         if evidence := result.evidence:
             tables.write_held_out(staging, _held_out_columns(result, evidence))
         save_model(staging, result.predictor, result.curve_rows, result.settings)
@@ -30,9 +30,10 @@ def write_result(folder: Path, result: Result) -> None:
 
 
 def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.ndarray]]:
-    predictor, ids = result.predictor, result.held_out_ids
+    predictor, dataset = result.predictor, result.tested_file
+    ids = dataset.identifiers
     return [
-        *([(ids[0], ids[1][evidence.rows])] if ids else []),
+        *([] if ids is None else [(dataset.id_name or "id", replace(dataset, identifiers=ids.take(evidence.rows)).ids)]),
         ("row", evidence.rows + 1),
         ("split", evidence.fold_of_row + 1),
         ("actual", predictor.task.decode(evidence.y)),

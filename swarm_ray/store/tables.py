@@ -28,11 +28,16 @@ def read_history(folder: Path) -> list[dict[str, Any]]:
         return [{key: float(value or "nan") for key, value in row.items()} for row in rows]
 
 
-def write_folds(folder: Path, n_rows: int, search: Splits, outer: Splits) -> None:
-    """For each labelled row, the fold that tests it in each round; both count from 1."""
-    columns: dict[str, list[Any]] = {"row": list(range(1, n_rows + 1))}
-    for name, splits in (("search", search), ("outer", outer)):
-        for number, folds in enumerate(_rounds(splits, n_rows), start=1):
+def write_folds(
+    folder: Path, rows: np.ndarray, search: list[np.ndarray], outer: list[np.ndarray]
+) -> None:
+    """For each of `rows`, the fold that tests it in each round; both count from 1.
+
+    `search` and `outer` hold the rows that each fold tests.
+    """
+    columns: dict[str, list[Any]] = {"row": (rows + 1).tolist()}
+    for name, tests in (("search", search), ("outer", outer)):
+        for number, folds in enumerate(_rounds(tests, rows), start=1):
             columns[f"{name}_{number}"] = [fold or None for fold in folds.tolist()]
     write_csv(folder / FOLDS, list(columns), zip(*columns.values(), strict=True))
 
@@ -42,11 +47,11 @@ def write_held_out(folder: Path, columns: list[tuple[str, np.ndarray]]) -> None:
     write_csv(folder / HELD_OUT, [name for name, _ in columns], rows)
 
 
-def _rounds(splits: Splits, n_rows: int) -> list[np.ndarray]:
+def _rounds(tests: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
     rounds: list[np.ndarray] = []
-    for _, test in splits:
+    for test in (np.isin(rows, each) for each in tests):
         if not rounds or rounds[-1][test].any():
-            rounds.append(np.zeros(n_rows, dtype=int))
+            rounds.append(np.zeros(len(rows), dtype=int))
         rounds[-1][test] = rounds[-1].max() + 1
     return rounds
 

@@ -24,12 +24,12 @@ def all_at_once(data):
 
 @pytest.fixture
 def waves(monkeypatch):
-    """The number of searches in each wave, and its share of the time limit."""
+    """The number of searches in each wave."""
     seen, search = [], Engine.run
 
-    def counting(self, jobs, on_progress, time_share):
-        seen.append((len(jobs), time_share))
-        return search(self, jobs, on_progress, time_share)
+    def counting(self, jobs, *rest):
+        seen.append(len(jobs))
+        return search(self, jobs, *rest)
 
     monkeypatch.setattr(Engine, "run", counting)
     return seen
@@ -42,7 +42,7 @@ def essence(result):
 @pytest.mark.parametrize("backend", ["inline", pytest.param("ray", marks=pytest.mark.ray)])
 def test_waves_change_no_result(data, all_at_once, waves, backend, tmp_path):
     result = run(data, tmp_path / "out", *OPTIONS, *SMALL_MEMORY, "--backend", backend)
-    assert waves == [(2, 1 / 3)] * 3
+    assert waves == [2, 2, 2]
     assert result["search"]["backend"] == backend
     assert essence(result) == all_at_once
 

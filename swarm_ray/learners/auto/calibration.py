@@ -71,7 +71,7 @@ class Truth:
         return slope, float(mean - slope * centre)
 
     def own(self, outputs: np.ndarray) -> np.ndarray:
-        """For each row, all that its loss depends on: the true class's probability, or the error."""
+        """All that a row's loss depends on: its true class's probability, or its error."""
         if len(self.log_shares):
             return outputs[np.arange(len(self.y)), self.y]
         return outputs[:, 0] - self.y

@@ -16,6 +16,7 @@ from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
 from swarm_ray.resampling.folds import stratified_folds
 
+MOST_TUNING_ROWS = 20_000
 VOTES = 6  # that the members of a blend share
 
 
@@ -51,7 +52,8 @@ class Auto(Calibrated):
         return Blend((Member(blend.losses[0][0]),), self.sparse)
 
     def tuned(self, problem: Problem) -> Blend:
-        return self._blend(self.raw_training(problem), folds_of(problem))
+        sample = problem.sample(MOST_TUNING_ROWS)
+        return self._blend(self.raw_training(sample), folds_of(sample))
 
     def _blend(self, training: Training, folds: Folds) -> Blend:
         rows, candidates = OutOfFold(training, folds), candidates_for(training, self.options)

@@ -1,0 +1,41 @@
+"""A ranking by a tree model's own importances."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swarm_ray.problem import Problem
+
+if TYPE_CHECKING:
+    from swarm_ray.learners.estimator import EstimatorLearner
+
+IMPORTANCE = "importance"  # the ranking's name
+SURVIVORS = 0.75  # of the features, after each fit; half while there are many
+MANY = 100
+
+
+def has_importances(estimator: Any) -> bool:
+    return hasattr(type(estimator), "feature_importances_")
+
+
+def order_by_importance(learner: "EstimatorLearner", problem: Problem) -> np.ndarray:
+    """Recursive elimination: feature indices from the last one standing to the first dropped."""
+    order = np.arange(problem.matrix.n_features)
+    count = len(order)
+    while count > 1:
+        standing = np.sort(order[:count])
+        rest = problem.select(standing)
+        by_column = _gains(learner.train(rest).estimator)
+        importances = np.bincount(rest.matrix.column_owners(), by_column)
+        order[:count] = standing[np.argsort(-importances, kind="stable")]
+        count = int(count * (0.5 if count > MANY else SURVIVORS))
+    return order
+
+
+def _gains(fitted: Any) -> np.ndarray:
+    """The loss that each column's splits save. LightGBM would count splits and XGBoost average
+    their gains, and both of those mislead."""
+    if "importance_type" in fitted.get_params():
+        is_xgboost = hasattr(fitted, "get_booster")
+        fitted.importance_type = "total_gain" if is_xgboost else "gain"
+    return np.asarray(fitted.feature_importances_, float)

@@ -1,0 +1,224 @@
+"""One pass through the stages of a job: select, fit and test on each fold, then sum up."""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine
+from swarm_ray.learners import Learner
+from swarm_ray.learners.decision import Decider
+from swarm_ray.predictor import CurveRows, Predictor
+from swarm_ray.problem import Problem
+from swarm_ray.procedure import findings, summary
+from swarm_ray.procedure.assessment import Evidence, TestedFold
+from swarm_ray.procedure.curve import SizeCurve, as_found, trace_curve
+from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.predictions import (
+    COMPARED,
+    SECOND_OPINIONS,
+    SELECTED,
+    SIZE,
+    Comparison,
+    Entry,
+    Tested,
+    baseline_entries,
+    predict_held_out,
+)
+from swarm_ray.procedure.ranking import filter_order
+from swarm_ray.procedure.result import ModelSummary, Result, Summary
+from swarm_ray.procedure.selection import SearchStopped, Selection, select_features
+from swarm_ray.progress.listener import Stages
+
+MAKING_FEATURES, FITTING, ASSESSING = "Making features", "Fitting", "Assessing"
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a fold delivers."""
+
+    learner: Learner  # tuned on the selected features
+    decider: Decider
+
+
+@dataclass(frozen=True)
+class _Finished:
+    fold: Fold
+    selection: Selection
+    model: Model
+    curve: SizeCurve
+    filter_order: np.ndarray
+
+
+def fit_model(learner: Learner, problem: Problem, settings: Settings) -> Model:
+    tuned = learner.tuned(problem)
+    return Model(tuned, Decider.train(tuned, problem, settings))
+
+
+class Attempt:
+    def __init__(
+        self, source: str, folds: Folds, settings: Settings, engine: Engine, stages: Stages
+    ) -> None:
+        self._source, self._folds, self._settings = source, folds, settings
+        self._engine, self._stages = engine, stages
+        self._selection: Selection | None = None  # this and the next are the final fold's
+        self._final: _Finished | None = None
+        self._tested: list[TestedFold] = []
+
+    def run(self, search_seconds: float = math.inf) -> Result:
+        """`search_seconds` bounds the rankings and searches of all the folds together."""
+        folds, sizes = chain([self._folds.final], self._folds.outer()), self._folds.wave_sizes()
+        for size in sizes:
+            self._work_on(islice(folds, size), search_seconds * size / sum(sizes))
+            self._engine.release()
+        final = self._final
+        assert final
+        result = self._result(final.selection, final.curve, final.model, self._evidence())
+        result.summary["status"] = "complete"
+        return result
+
+    def summary_so_far(self) -> Summary | None:
+        """After Ctrl-C, and at once: the best subset, if there is one yet."""
+        if (selection := self._selection) is None:
+            return None
+        return self._summary(selection, as_found(selection.outcome), None, [])
+
+    def result_so_far(self) -> Result:
+        selection, folds = self._selection, self._folds
+        assert selection
+        problem = folds.on_all_rows(folds.final, selection.features)
+        model = self._final.model if self._final else fit_model(folds.learner, problem, self._settings)
+        return self._result(selection, as_found(selection.outcome), model, [])
+
+    def _work_on(self, wave: Iterable[Fold], search_seconds: float) -> None:
+        """These folds side by side. The first wave begins with the final one."""
+        stages, learner, engine = self._stages, self._folds.learner, self._engine
+        with stages(MAKING_FEATURES):
+            folds = list(wave)
+        problems, until = [fold.problem for fold in folds], time.monotonic() + search_seconds
+        try:
+            selections = select_features(problems, learner, self._settings, engine, stages, until)
+        except SearchStopped as stop:
+            self._selection = self._selection or stop.first
+            raise
+        self._selection = self._selection or selections[0]
+        with stages(FITTING):
+            chosen = [each.features for each in selections]
+            shared = learner, list(map(self._folds.on_all_rows, folds, chosen)), self._settings
+            models = stages.map(engine, _fit, range(len(folds)), shared, threads=learner.releases_gil)
+        with stages(ASSESSING):
+            finished = list(map(self._finish, folds, selections, models))
+            self._final = self._final or finished[0]
+            self._test([each for each in finished if each.fold.held_out])
+
+    def _finish(self, fold: Fold, selection: Selection, model: Model) -> _Finished:
+        order = filter_order(fold.problem)
+        evaluate = partial(self._engine.evaluate, selection.objective)
+        if fold is self._folds.final:
+            self._stages.note(findings.leakage(selection, evaluate, order, fold.encoder.names))
+        return _Finished(fold, selection, model, trace_curve(selection, evaluate, order), order)
+
+    def _test(self, finished: list[_Finished]) -> None:
+        comparisons = list(map(self._comparison, finished))
+        answers = predict_held_out(comparisons, self._settings, self._engine, self._stages)
+        for each, comparison, models in zip(finished, comparisons, answers, strict=True):
+            chosen, test = each.selection.features, comparison.test
+            answer = each.model.decider.predict(test.select(test.mask(chosen)).values)
+            models[SELECTED] = Tested(answer, len(chosen))
+            models.setdefault(COMPARED, models[SELECTED])
+            for size in self._curve_sizes():
+                if each.curve.at_most(size) is each.curve.chosen:
+                    models[f"{SIZE}{size}"] = models[COMPARED]
+            if (name := self._folds.learner.name) in SECOND_OPINIONS:
+                models[name] = models[SELECTED]
+            self._tested.append(each.fold.tested(each.fold.names(chosen), models))
+
+    def _curve_sizes(self) -> list[int]:
+        assert self._final
+        return [len(subset.features) for subset in self._final.curve.subsets]
+
+    def _comparison(self, finished: _Finished) -> Comparison:
+        fold, chosen, tuned = finished.fold, finished.selection.features, finished.model.learner
+        order, curve = finished.filter_order, finished.curve
+        entries = baseline_entries(fold.problem, self._folds.learner, chosen, order, self._settings)
+        if fold.is_sampled:
+            entries.append(Entry(COMPARED, tuned, chosen, is_tuned=True))
+        for size in self._curve_sizes():
+            if (subset := curve.at_most(size)) and subset is not curve.chosen:
+                entries.append(Entry(f"{SIZE}{size}", tuned, subset.features, is_tuned=True))
+        return Comparison(fold.problem, fold.test_matrix(), chosen, tuned.is_calibrated, order, entries)
+
+    def _evidence(self) -> list[Evidence]:
+        """That of the test file, then that of the outer folds, of whichever there are."""
+        inputs = self._folds.inputs
+        on_file = int(inputs.test is not None)
+        methods = {"test-file": self._tested[:on_file], self._folds.method: self._tested[on_file:]}
+        return [Evidence(inputs.task, name, own) for name, own in methods.items() if name and own]
+
+    def _result(
+        self, selection: Selection, curve: SizeCurve, model: Model, evidence: list[Evidence]
+    ) -> Result:
+        final, inputs = self._folds.final, self._folds.inputs
+        with self._stages(ASSESSING):
+            described = summary.describe_model(model.learner, model.decider, len(final.all_rows))
+            whole = self._summary(selection, curve, described, evidence)
+        used = np.unique(np.concatenate([subset.features for subset in curve.subsets]))
+        subsets = [np.searchsorted(used, subset.features) for subset in curve.subsets]
+        mask, rows = final.problem.matrix.mask, final.rows
+        encoder = final.encoder.select(mask(selection.features))
+        return Result(
+            whole,
+            self._settings,
+            selection.outcome.history,
+            Predictor(inputs.train.dataset.schema, encoder, inputs.task, model.decider),
+            CurveRows(final.problem.select(used), final.encoder.select(mask(used)), subsets),
+            rows,
+            search_tests=[rows[test] for _, test in final.problem.splits],
+            outer_tests=[test for _, test in self._folds.splits],
+            evidence=evidence[0] if evidence else None,
+            tested_file=(inputs.test or inputs.train).dataset,
+        )
+
+    def _summary(
+        self,
+        selection: Selection,
+        curve: SizeCurve,
+        model: ModelSummary | None,
+        evidence: list[Evidence],
+    ) -> Summary:
+        folds, final, dataset = self._folds, self._folds.final, self._folds.inputs.train.dataset
+        held_out = [summary.describe_held_out(each, final.problem) for each in evidence]
+        outer = [one.selected for each in evidence if each.method == "nested" for one in each.folds]
+        stability = summary.describe_stability(outer, final.problem.matrix.n_features)
+        empty_share = summary.empty_share(dataset, final.problem, selection.features)
+        self._stages.note(findings.empty_documents(empty_share))
+        return Summary(
+            status="interrupted",
+            data=summary.describe_data(folds.inputs, final.problem, self._source),
+            split={"kind": folds.resampling.kind, "reason": folds.resampling.reason},
+            selected=final.names(selection.features),
+            search=summary.describe_search(
+                selection, folds.learner, self._settings, self._engine.backend
+            ),
+            model=model,
+            held_out=held_out[0] if held_out else None,
+            outer=held_out[1] if len(held_out) > 1 else None,
+            stability=stability,
+            features=summary.describe_features(dataset, final, curve, stability),
+            filter_selected=final.names(self._final.filter_order[: len(curve.order)]) if self._final else [],
+            curve=summary.describe_curve(final, curve),
+            empty_documents=empty_share,
+            notes=self._stages.notes,
+            seconds=self._stages.seconds,
+            versions=summary.versions(),
+        )
+
+
+def _fit(shared: tuple[Learner, list[Problem], Settings], at: int) -> Model:
+    learner, problems, settings = shared
+    return fit_model(learner, problems[at], settings)

@@ -1,0 +1,68 @@
+"""Whether a held-out score could be chance: the whole job again, on shuffled targets."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine, OutOfTime
+from swarm_ray.procedure.assessment import Evidence, TestedFold
+from swarm_ray.procedure.attempt import fit_model
+from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.predictions import SELECTED, Tested
+from swarm_ray.procedure.result import Result
+from swarm_ray.procedure.selection import select_features
+from swarm_ray.progress.listener import Listener, Stages
+from swarm_ray.resampling.permutation import donor_rows
+
+
+def add_p_value(
+    result: Result, folds: Folds, settings: Settings, engine: Engine, stages: Stages
+) -> None:
+    """Adds `p_value` and `permutations` to the held-out summary.
+
+    The statistic is the score on one round of outer folds, for the true target as for the others.
+    """
+    held_out, evidence = result.summary["held_out"], result.evidence
+    assert held_out and evidence
+    metric, numbers = held_out["metric"], range(settings.permutations)
+    first_round = Evidence(evidence.task, evidence.method, evidence.folds[: settings.outer.folds])
+    observed = first_round.score(metric, SELECTED)
+    job = f"{folds.final.problem.name}/{folds.method}/{settings.evaluations}"
+    keys, scores = [f"permutation/{job}/{number}" for number in numbers], {}
+    with stages("Shuffling the target"):
+        try:
+            shared = folds, settings, metric
+            for number, record in stages.imap(engine, _shuffled_score, numbers, shared, keys):
+                scores[number] = float(record["score"])
+        except OutOfTime:
+            stages.note([f"The time limit allowed {len(scores):,} of the permutations."])
+    chance = np.array([scores[number] for number in sorted(scores)])
+    as_good = np.count_nonzero(~(chance < observed - 1e-12))  # one that has no score counts too
+    held_out["p_value"] = (1 + int(as_good)) / (1 + len(chance))
+    held_out["permutations"] = {
+        "count": len(chance),
+        "observed": observed,
+        "scores": chance[np.isfinite(chance)].tolist(),
+    }
+
+
+def _shuffled_score(shared: tuple[Folds, Settings, str], number: int) -> dict[str, np.ndarray]:
+    folds, settings, metric = shared
+    rng = np.random.default_rng([settings.seed, 2, number])
+    folds = folds.with_targets_of(donor_rows(folds.resampling, rng))
+    held: Iterable[Fold] = [folds.final] if folds.final.held_out else folds.outer()
+    here = {"backend": "inline", "workers": None, "address": None, "time_limit": None}
+    settings = settings.model_copy(update=here)
+    tested = [_select_and_test(fold, folds, settings) for fold in held]
+    return {"score": np.array(Evidence(folds.inputs.task, "", tested).score(metric, SELECTED))}
+
+
+def _select_and_test(fold: Fold, folds: Folds, settings: Settings) -> TestedFold:
+    with Engine(settings) as engine:
+        stages = Stages(Listener())
+        (selection,) = select_features([fold.problem], folds.learner, settings, engine, stages)
+    chosen, test = selection.features, fold.test_matrix()
+    model = fit_model(folds.learner, folds.on_all_rows(fold, chosen), settings)
+    answer = model.decider.predict(test.select(test.mask(chosen)).values)
+    return fold.tested([], {SELECTED: Tested(answer, len(chosen))})

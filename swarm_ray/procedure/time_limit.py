@@ -1,0 +1,91 @@
+"""How much of a job fits in a time limit, judged from how long a smaller attempt took."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from swarm_ray.config import Settings
+from swarm_ray.procedure.attempt import ASSESSING, FITTING
+from swarm_ray.procedure.folds import MOST_ENCODED_ROWS, Folds
+from swarm_ray.procedure.racing import MOST_UNRACED_ROWS
+from swarm_ray.procedure.result import Result
+
+QUICK_ROWS, QUICK_EVALUATIONS = 2000, 30
+SAVING_SECONDS = 1.0  # for summing up and writing the run folder, beside this share of the limit:
+SAVING_SHARE = 0.04
+
+
+@dataclass(frozen=True)
+class Step:
+    folds: Folds
+    settings: Settings
+    search_seconds: float
+
+    def shortfall(self, whole: Folds) -> str:
+        """What this step lacks, as a note."""
+        lacks = []
+        if (n_rows := len(self.folds.final.all_rows)) < whole.most_rows:
+            lacks.append(f"used {n_rows:,} of the {whole.most_rows:,} rows")
+        if self.folds.method != whole.method:
+            lacks.append("took one hold-out in place of outer folds")
+        return f"To keep to the time limit, the job {' and '.join(lacks) or 'searched only briefly'}."
+
+
+class Schedule:
+    """Gives ever larger attempts, each the largest that is expected to end in time."""
+
+    def __init__(self, whole: Folds, settings: Settings, end: float) -> None:
+        self._whole, self._settings = whole, settings
+        self.end = end - SAVING_SECONDS - SAVING_SHARE * (settings.time_limit or 0)
+        self._holdout = whole.method and "holdout"
+        self._last: tuple[Step, float, dict[str, float]] | None = None
+        self._is_over = False
+
+    def record(self, step: Step, result: Result, seconds: float, by_stage: dict[str, float]) -> None:
+        self._last = step, seconds, by_stage
+        was_cut = result.summary["search"]["stop"] == "time-limit" and step.settings is self._settings
+        self._is_over = was_cut or step.folds is self._whole
+
+    def next_step(self) -> Step | None:
+        left = self.end - time.monotonic()
+        if self._last is None:
+            return self._quick_step(left)
+        last, seconds, by_stage = self._last
+        if self._is_over or left <= 0:
+            return None
+        for rows, method in self._sizes(last):
+            n_folds = 1 + (len(self._whole.splits) if method == self._whole.method else 1)
+            more_folds = n_folds / (1 + len(last.folds.splits))
+            # Only the fits take all the rows. The other stages soon go over to samples.
+            fitting = by_stage[FITTING] * more_folds * rows / last.folds.most_rows
+            growth = more_folds * _sampled(rows) / _sampled(last.folds.most_rows)
+            if fitting + growth * (seconds - by_stage[FITTING]) < 0.9 * left:
+                after_search = fitting + growth * by_stage[ASSESSING]
+                is_whole = (rows, method) == (self._whole.most_rows, self._whole.method)
+                folds = self._whole if is_whole else self._whole.reduced(rows, method, f"{rows}/")
+                return Step(folds, self._settings, min(0.85 * left, left - 1.2 * after_search))
+        return None
+
+    def _quick_step(self, left: float) -> Step:
+        settings, rows = self._settings, min(self._whole.most_rows, QUICK_ROWS)
+        brief = {
+            "evaluations": min(settings.evaluations or math.inf, QUICK_EVALUATIONS),
+            "guided": settings.guided.model_copy(update={"trials": 0, "moves": 0}),
+        }
+        folds = self._whole.reduced(rows, self._holdout, "quick/")
+        return Step(folds, settings.model_copy(update=brief), left / 2)
+
+    def _sizes(self, last: Step) -> Iterator[tuple[int, str | None]]:
+        """Rows and outer method, from the whole job down to the least that would gain on `last`."""
+        rows = self._whole.most_rows
+        yield rows, self._whole.method
+        least = last.folds.most_rows * (1.5 if last.settings is self._settings else 1)
+        while rows >= least:
+            yield rows, self._holdout
+            rows = int(0.7 * rows)
+
+
+def _sampled(n_rows: int) -> float:
+    """Roughly the work, beside the fits, that so many rows make."""
+    return min(n_rows, MOST_UNRACED_ROWS / 2) + min(n_rows, MOST_ENCODED_ROWS) / 5 + QUICK_ROWS / 2
