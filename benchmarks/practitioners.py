@@ -76,7 +76,13 @@ def measure_ours(name, train, test, size, **settings):
     task = "regression" if rivals.is_quantity(y) else "classification"
     start = time.process_time()
     run = select(
-        frame.iloc[train], y[train], task=task, max_features=size, assess="none", n_jobs=1, **settings
+        frame.iloc[train],
+        y[train],
+        task=task,
+        max_features=size,
+        assess="none",
+        n_jobs=1,
+        **settings,
     )
     seconds = time.process_time() - start
     outputs = run.scores(frame.iloc[test])
@@ -124,13 +130,14 @@ def main():
     with threadpool_limits(1):
         measure_ours(names[0], *next(splits(load(names[0])[1])), 2)  # loads the kernels
         found = {
-            method: pd.DataFrame({name: results(method, name, size, given.fresh) for name in names}).T
+            method: pd.DataFrame(
+                {name: results(method, name, size, given.fresh) for name in names}
+            ).T
             for method in methods
         }
     shown = found["auto"].columns[2:]
     rows = [
-        [name, f"{found['auto']['size'][name]:.0f} of {load(name)[2].n_features:,}"]
-        + [f"{each[shown[0]][name]:.3f} ({each['seconds'][name]:.1f} s)" for each in found.values()]
+        [name, f"{found['auto']['size'][name]:.0f} of {load(name)[2].n_features:,}", *(f"{each[shown[0]][name]:.3f} ({each['seconds'][name]:.1f} s)" for each in found.values())]
         for name in names
     ]
     print_table([shown[0], "Features", *found], rows)

@@ -42,7 +42,10 @@ def run(
     print_summary(result, out, as_json, quiet)
 
 
-@with_flags(*GROUPS, only=("backend", "workers", "address", "evaluations", "time_limit", "test", "permutations"))
+@with_flags(
+    *GROUPS,
+    only=("backend", "workers", "address", "evaluations", "time_limit", "test", "permutations"),
+)
 def resume(
     folder: RunFolder,
     overrides: dict[str, Any],

@@ -22,7 +22,9 @@ class EngineOptions(Options):
         description="Threads or Ray workers; by default one per CPU, or 1 if inline.",
     )
     address: str | None = Field(None, description="An existing Ray cluster to run on.")
-    time_limit: float | None = Field(None, gt=0, description="Deliver a result within 90s, 10m, 2h.")
+    time_limit: float | None = Field(
+        None, gt=0, description="Deliver a result within 90s, 10m, 2h."
+    )
     evaluation_timeout: float = Field(
         3600, gt=0, description="Take an evaluation that runs this long (90s, 10m, 2h) for hung."
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine.jobs import Checkpoint, Interrupted, Outcome, Progress, SearchJob
-from swarm_ray.engine.placement import GIB, Placement
+from swarm_ray.engine.placement import Placement
 from swarm_ray.engine.scheduler import TICK, Chunk, Scheduler
 from swarm_ray.engine.supervisor import Supervisor
 from swarm_ray.engine.tasks import Failure, Mapper, Packed, Requirements, Scorer, Target

@@ -17,9 +17,9 @@ from sklearn.utils.validation import has_fit_parameter
 from swarm_ray.data.cells import spell_value
 from swarm_ray.errors import InputError
 from swarm_ray.learners.base import NoFastPath, log_credit
-from swarm_ray.learners.importance import IMPORTANCE, has_importances
 from swarm_ray.learners.compiled import CompiledLearner, folds_of, training_of
 from swarm_ray.learners.fitted import Preparation
+from swarm_ray.learners.importance import IMPORTANCE, has_importances
 from swarm_ray.learners.learner import Learner, SubsetObjective
 from swarm_ray.learners.prepare import numeric_values
 from swarm_ray.learners.recognise import fit_per_fold, recognise

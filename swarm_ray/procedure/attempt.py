@@ -92,7 +92,9 @@ class Attempt:
         selection, folds = self._selection, self._folds
         assert selection
         problem = folds.on_all_rows(folds.final, selection.features)
-        model = self._final.model if self._final else fit_model(folds.learner, problem, self._settings)
+        model = (
+            self._final.model if self._final else fit_model(folds.learner, problem, self._settings)
+        )
         return self._result(selection, as_found(selection.outcome), model, [])
 
     def _work_on(self, wave: Iterable[Fold], search_seconds: float) -> None:
@@ -110,7 +112,9 @@ class Attempt:
         with stages(FITTING):
             chosen = [each.features for each in selections]
             shared = learner, list(map(self._folds.on_all_rows, folds, chosen)), self._settings
-            models = stages.map(engine, _fit, range(len(folds)), shared, threads=learner.releases_gil)
+            models = stages.map(
+                engine, _fit, range(len(folds)), shared, threads=learner.releases_gil
+            )
         with stages(ASSESSING):
             finished = list(map(self._finish, folds, selections, models))
             self._final = self._final or finished[0]
@@ -151,7 +155,9 @@ class Attempt:
         for size in self._curve_sizes():
             if (subset := curve.at_most(size)) and subset is not curve.chosen:
                 entries.append(Entry(f"{SIZE}{size}", tuned, subset.features, is_tuned=True))
-        return Comparison(fold.problem, fold.test_matrix(), chosen, tuned.is_calibrated, order, entries)
+        return Comparison(
+            fold.problem, fold.test_matrix(), chosen, tuned.is_calibrated, order, entries
+        )
 
     def _evidence(self) -> list[Evidence]:
         """That of the test file, then that of the outer folds, of whichever there are."""
@@ -210,7 +216,9 @@ class Attempt:
             outer=held_out[1] if len(held_out) > 1 else None,
             stability=stability,
             features=summary.describe_features(dataset, final, curve, stability),
-            filter_selected=final.names(self._final.filter_order[: len(curve.order)]) if self._final else [],
+            filter_selected=final.names(self._final.filter_order[: len(curve.order)])
+            if self._final
+            else [],
             curve=summary.describe_curve(final, curve),
             empty_documents=empty_share,
             notes=self._stages.notes,

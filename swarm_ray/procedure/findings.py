@@ -75,5 +75,7 @@ def samples(summary: Mapping[str, Any], are_baselines_sampled: bool) -> list[str
         f"The model is fitted on {fitted:,}."
     )
     if are_baselines_sampled and summary["held_out"]:
-        note += " The baselines, and the selection as it is compared with them, are fitted on a sample."
+        note += (
+            " The baselines, and the selection as it is compared with them, are fitted on a sample."
+        )
     return [note]

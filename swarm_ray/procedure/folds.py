@@ -82,7 +82,9 @@ class Folds:
             content_keys=None if dataset.schema.kind == "table" else dataset.row_keys(),
         )
         encoder = self._encoded[0]
-        self._kept = [encoder.names[feature] for feature in sorted(set(map(encoder.find, settings.keep)))]
+        self._kept = [
+            encoder.names[feature] for feature in sorted(set(map(encoder.find, settings.keep)))
+        ]
         self._prefix, self.most_rows = "", len(y)
         self._lay_out(outer_method(settings, len(y), has_test=inputs.test is not None))
 

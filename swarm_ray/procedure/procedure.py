@@ -62,7 +62,9 @@ class Procedure:
                 finished = attempt.run(step.search_seconds), step
             except OutOfTime:
                 break
-            spent = {name: took - before.get(name, 0) for name, took in self._stages.seconds.items()}
+            spent = {
+                name: took - before.get(name, 0) for name, took in self._stages.seconds.items()
+            }
             schedule.record(step, finished[0], time.monotonic() - started, spent)
         assert finished
         (result, step), self._engine.deadline = finished, schedule.end

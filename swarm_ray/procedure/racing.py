@@ -51,10 +51,14 @@ def race(
         scores = engine.evaluate(objective.learner.objective(larger), masks[standing][:, used])
         n_rows *= GROWTH
     winner = standing[0]
-    return replace(outcome, chosen=Point.of(masks[winner], outcome.chosen.merit, first.values[winner]))
+    return replace(
+        outcome, chosen=Point.of(masks[winner], outcome.chosen.merit, first.values[winner])
+    )
 
 
-def _finalists(larger: Problem, space: GuidedSpace, chosen: np.ndarray, engine: Engine) -> np.ndarray:
+def _finalists(
+    larger: Problem, space: GuidedSpace, chosen: np.ndarray, engine: Engine
+) -> np.ndarray:
     """The search's answer, and the top-k subsets near its size by a ranking of more rows."""
     if not space.rankings:
         return chosen[None]
@@ -63,7 +67,7 @@ def _finalists(larger: Problem, space: GuidedSpace, chosen: np.ndarray, engine: 
     shortlist = np.union1d(space.free[order[: max(SHORTLIST, 4 * size)]], np.flatnonzero(chosen))
     (again,) = engine.map(_rank, [name], larger.select(shortlist), threads=True)
     order = shortlist[again][~np.isin(shortlist[again], space.keep)]
-    sizes = [size - 1 - size // 8, size, size + 1 + size // 8, size + 2 + size // 2, 2 * size + 4]
+    sizes = [size // 2, size - 1 - size // 8, size, size + 1 + size // 8, size + 2 + size // 2, 2 * size + 4]
     masks = [chosen]
     for count in np.unique(np.clip(sizes, space.fewest, space.room)):
         mask = larger.matrix.mask(np.concatenate([space.keep, order[:count]]))

@@ -55,8 +55,8 @@ def rank_problems(
             ranked[request.problem].trials.append(Trial(request.folds, orders))
     if _ranks_by_importance(learner, settings):
         keys = [f"rankings/{problem.name}/{IMPORTANCE}" for problem in problems]
-        own = stages.map(engine, _rank_own, range(len(problems)), (learner, problems), keys)
-        for each, orders in zip(ranked, own, strict=True):
+        found = stages.map(engine, _rank_own, range(len(problems)), (learner, problems), keys)
+        for each, orders in zip(ranked, found, strict=True):
             each.orders |= orders
     return ranked
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset
-from swarm_ray.objective import Splits
 from swarm_ray.predictor import CurveRows, Predictor
 from swarm_ray.procedure.assessment import Evidence
 

@@ -106,7 +106,9 @@ def select_features(
     for at, (whole, each) in enumerate(zip(wholes, selections, strict=True)):
         if each.problem is not whole and each.outcome.stop not in ("time-limit", "interrupted"):
             with stages("Checking on more rows"):
-                raced = race(whole, each.problem.n_rows, each.objective, each.space, each.outcome, engine)
+                raced = race(
+                    whole, each.problem.n_rows, each.objective, each.space, each.outcome, engine
+                )
             selections[at] = replace(each, outcome=raced)
     return selections
 

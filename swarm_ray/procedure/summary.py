@@ -109,7 +109,9 @@ def describe_features(
     directions = dict(zip(chosen.tolist(), direction_of_numbers(numbers, problem), strict=True))
     for feature in directions:
         if dataset.schema.features.get(names[feature]) == "category":
-            directions[feature] = direction_of_levels(dataset.cells[names[feature]].take(final.rows), problem)
+            directions[feature] = direction_of_levels(
+                dataset.cells[names[feature]].take(final.rows), problem
+            )
     return [
         FeatureSummary(
             feature=names[feature],

@@ -29,7 +29,9 @@ class Step:
             lacks.append(f"used {n_rows:,} of the {whole.most_rows:,} rows")
         if self.folds.method != whole.method:
             lacks.append("took one hold-out in place of outer folds")
-        return f"To keep to the time limit, the job {' and '.join(lacks) or 'searched only briefly'}."
+        return (
+            f"To keep to the time limit, the job {' and '.join(lacks) or 'searched only briefly'}."
+        )
 
 
 class Schedule:
@@ -42,9 +44,13 @@ class Schedule:
         self._last: tuple[Step, float, dict[str, float]] | None = None
         self._is_over = False
 
-    def record(self, step: Step, result: Result, seconds: float, by_stage: dict[str, float]) -> None:
+    def record(
+        self, step: Step, result: Result, seconds: float, by_stage: dict[str, float]
+    ) -> None:
         self._last = step, seconds, by_stage
-        was_cut = result.summary["search"]["stop"] == "time-limit" and step.settings is self._settings
+        was_cut = (
+            result.summary["search"]["stop"] == "time-limit" and step.settings is self._settings
+        )
         self._is_over = was_cut or step.folds is self._whole
 
     def next_step(self) -> Step | None:

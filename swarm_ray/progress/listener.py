@@ -54,7 +54,12 @@ class Stages:
         return bool(self._callback and self._callback(progress))
 
     def imap(
-        self, engine: "Engine", function: Callable[..., Any], items: Sequence[Any], *rest: Any, threads: bool = False
+        self,
+        engine: "Engine",
+        function: Callable[..., Any],
+        items: Sequence[Any],
+        *rest: Any,
+        threads: bool = False,
     ) -> Iterator[tuple[int, Any]]:
         """`engine.imap`, with its progress shown."""
         start = time.monotonic()

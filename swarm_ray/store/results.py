@@ -31,9 +31,15 @@ def write_result(folder: Path, result: Result) -> None:
 
 def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.ndarray]]:
     predictor, dataset = result.predictor, result.tested_file
-    ids = dataset.identifiers
+    ids = dataset.take(evidence.rows).ids
     return [
-        *([] if ids is None else [(dataset.id_name or "id", replace(dataset, identifiers=ids.take(evidence.rows)).ids)]),
+        *(
+            []
+            if ids is None
+            else [
+                (dataset.id_name or "id", ids)
+            ]
+        ),
         ("row", evidence.rows + 1),
         ("split", evidence.fold_of_row + 1),
         ("actual", predictor.task.decode(evidence.y)),

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.objective import Splits
 from swarm_ray.store.atomic import current
 from swarm_ray.store.folder import FEATURES, FOLDS, HELD_OUT, HISTORY, reading
 from swarm_ray.store.spreadsheet import write_csv

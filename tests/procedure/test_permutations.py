@@ -31,7 +31,9 @@ def test_p_values_of_noise_are_spread_evenly():
     for seed in range(12):
         rng = np.random.default_rng(seed)
         settings = {"classifier": "nb", "assess": "holdout", "guided": {"rankings": ["anova"]}}
-        result = select(rng.random((60, 4)), rng.integers(2, size=60), permutations=9, n_jobs=1, **settings)
+        result = select(
+            rng.random((60, 4)), rng.integers(2, size=60), permutations=9, n_jobs=1, **settings
+        )
         found.append(result.result["held_out"]["p_value"])
     assert 0.35 < np.mean(found) < 0.85
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 
-MOST_ROWS_FOR_SVM = 4000  # its time grows with their square
+MOST_ROWS_FOR_SVM = 3000  # its time grows with their square
+MOST_ROWS_FOR_ALL = 25_000  # on more, deep trees lead unless the truth is linear
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,24 @@ class Candidate:
         options = LearnerOptions.model_validate(self.settings)
         return package_named(self.name).from_options(self.name, options, sparse)
 
+    def for_search(self) -> "Candidate":
+        """Fewer, longer steps order subsets as well as many short ones."""
+        if self.name != "boosting":
+            return self
+        quick = {"trees": 40, "learning_rate": 0.25, "bins": 32}
+        return Candidate(self.name, {"boosting": self.settings.get("boosting", {}) | quick})
 
-def candidates_for(training: Training, options: LearnerOptions) -> list[Candidate]:
-    if training.is_sparse:
-        return [Candidate("linear-svm"), Candidate("nb")]
-    found = [Candidate("logistic")]
-    if len(training.y) <= MOST_ROWS_FOR_SVM:
+
+def candidates_for(n_rows: int, n_classes: int, sparse: bool) -> list[Candidate]:
+    shallow, deep = Candidate("boosting", {"boosting": {"depth": 2}}), Candidate("boosting")
+    if sparse:
+        return [Candidate("linear-svm"), Candidate("nb")] if n_classes else [Candidate("ridge")]
+    linear = Candidate("logistic" if n_classes else "ridge")
+    if n_rows > MOST_ROWS_FOR_ALL:
+        return [linear, deep]
+    found = [linear, shallow, deep]
+    if not n_classes:
+        found.append(Candidate("knn", {"knn": {"neighbors": 10, "weights": "distance"}}))
+    elif n_rows <= MOST_ROWS_FOR_SVM:
         found.append(Candidate("svm", {"svm": {"c": 3.0}}))
     return found

@@ -10,13 +10,15 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.blend import Blend, BlendModel, Calibrated, Member, OutOfFold
 from swarm_ray.learners.auto.calibration import Truth, calibrated
-from swarm_ray.learners.auto.candidates import candidates_for
+from swarm_ray.learners.auto.candidates import Candidate, candidates_for
 from swarm_ray.learners.base import FoldScaling, Training, Validator
 from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
 from swarm_ray.resampling.folds import stratified_folds
 
 MOST_TUNING_ROWS = 20_000
+RACED_FEATURES, RACED_TERMS = 12, 200
+SEARCH_MEMBERS = 2
 VOTES = 6  # that the members of a blend share
 
 
@@ -36,7 +38,7 @@ class Auto(Calibrated):
 
     def validator(self, training: Training, folds: Folds, scaling: FoldScaling | None) -> Validator:
         """With nothing chosen yet, all the candidates count alike."""
-        candidates = candidates_for(training, self.options)
+        candidates = self._candidates(len(training.y), training.n_classes)
         members = tuple(Member(candidate, 1 / len(candidates)) for candidate in candidates)
         return Blend(members, self.sparse).validator(training, folds, scaling)
 
@@ -44,29 +46,56 @@ class Auto(Calibrated):
         strata = training.y if training.n_classes else np.zeros(len(training.y), int)
         folds = lay_out(stratified_folds(strata, self.default_folds, training.seed), len(strata))
         assert folds
-        return self._blend(training, folds).fit(training)
+        candidates = self._candidates(len(strata), training.n_classes)
+        return self._best_blend(candidates, training, folds).fit(training)
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> Blend:
-        order = rankings[-1] if rankings else np.arange(limit)
-        blend = self.tuned(problem.select(order[: min(limit, 20)]))
-        return Blend((Member(blend.losses[0][0]),), self.sparse)
+        """The leaders of a race on the tops of the rankings."""
+        size = min(limit, RACED_TERMS if self.sparse else RACED_FEATURES)
+        tops = [np.union1d(order[:size], problem.keep) for order in rankings] or [np.arange(size)]
+        used = np.unique(np.concatenate(tops)).astype(int)
+        narrow = problem.select(used)
+        masks = narrow.matrix.column_mask(np.unique([np.isin(used, top) for top in tops], axis=0))
+        candidates = self._candidates(problem.n_rows, problem.task.n_classes)
+        quick = [candidate.for_search() for candidate in candidates]
+        blend = self._best_blend(quick, self.raw_training(narrow), folds_of(narrow), masks)
+        leaders = sorted(blend.members, key=lambda member: -member.weight)[:SEARCH_MEMBERS]
+        total = sum(member.weight for member in leaders)
+        members = tuple(Member(each.candidate, each.weight / total) for each in leaders)
+        return Blend(members, self.sparse)
 
     def tuned(self, problem: Problem) -> Blend:
         sample = problem.sample(MOST_TUNING_ROWS)
-        return self._blend(self.raw_training(sample), folds_of(sample))
+        candidates = self._candidates(problem.n_rows, problem.task.n_classes)
+        return self._best_blend(candidates, self.raw_training(sample), folds_of(sample))
 
-    def _blend(self, training: Training, folds: Folds) -> Blend:
-        rows, candidates = OutOfFold(training, folds), candidates_for(training, self.options)
-        truth, every_column = rows.truth, np.ones((1, training.values.shape[1]), bool)
-        calibrations, owns = [], []
-        for candidate in candidates:
-            (logits,) = rows.validate(candidate).logits(every_column)
-            calibrations.append(truth.fit(logits))
-            owns.append(truth.own(calibrated(logits, calibrations[-1], truth.log_shares)))
-        weights = _greedy_weights(owns, truth).tolist()
-        members = map(Member, candidates, weights, calibrations)
+    def _candidates(self, n_rows: int, n_classes: int) -> list[Candidate]:
+        return candidates_for(n_rows, n_classes, self.sparse)
+
+    def _best_blend(
+        self,
+        candidates: list[Candidate],
+        training: Training,
+        folds: Folds,
+        masks: np.ndarray | None = None,
+    ) -> Blend:
+        """On the one of the masks that gives the best; by default, on every column."""
+        rows = OutOfFold(training, folds)
+        masks = np.ones((1, training.values.shape[1]), bool) if masks is None else masks
+        by_candidate = [rows.validate(candidate).logits(masks) for candidate in candidates]
+        blends = [self._blend(candidates, logits, rows.truth) for logits in zip(*by_candidate, strict=True)]
+        return min(blends, key=lambda each: each[0])[1]
+
+    def _blend(
+        self, candidates: list[Candidate], logits: Sequence[np.ndarray], truth: Truth
+    ) -> tuple[float, Blend]:
+        """With its loss."""
+        fits = list(map(truth.fit, logits))
+        owns = [truth.own(calibrated(*each, truth.log_shares)) for each in zip(logits, fits, strict=True)]
+        weights = _greedy_weights(owns, truth)
+        members = tuple(each for each in map(Member, candidates, weights.tolist(), fits) if each.weight)
         losses = sorted(zip(candidates, map(truth.loss, owns), strict=True), key=lambda x: x[1])
-        return Blend(tuple(each for each in members if each.weight), self.sparse, tuple(losses))
+        return truth.loss(weights @ owns), Blend(members, self.sparse, tuple(losses))
 
 
 def _greedy_weights(owns: list[np.ndarray], truth: Truth) -> np.ndarray:
