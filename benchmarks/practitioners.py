@@ -137,7 +137,14 @@ def main():
         }
     shown = found["auto"].columns[2:]
     rows = [
-        [name, f"{found['auto']['size'][name]:.0f} of {load(name)[2].n_features:,}", *(f"{each[shown[0]][name]:.3f} ({each['seconds'][name]:.1f} s)" for each in found.values())]
+        [
+            name,
+            f"{found['auto']['size'][name]:.0f} of {load(name)[2].n_features:,}",
+            *(
+                f"{each[shown[0]][name]:.3f} ({each['seconds'][name]:.1f} s)"
+                for each in found.values()
+            ),
+        ]
         for name in names
     ]
     print_table([shown[0], "Features", *found], rows)

@@ -67,7 +67,14 @@ def _finalists(
     shortlist = np.union1d(space.free[order[: max(SHORTLIST, 4 * size)]], np.flatnonzero(chosen))
     (again,) = engine.map(_rank, [name], larger.select(shortlist), threads=True)
     order = shortlist[again][~np.isin(shortlist[again], space.keep)]
-    sizes = [size // 2, size - 1 - size // 8, size, size + 1 + size // 8, size + 2 + size // 2, 2 * size + 4]
+    sizes = [
+        size // 2,
+        size - 1 - size // 8,
+        size,
+        size + 1 + size // 8,
+        size + 2 + size // 2,
+        2 * size + 4,
+    ]
     masks = [chosen]
     for count in np.unique(np.clip(sizes, space.fewest, space.room)):
         mask = larger.matrix.mask(np.concatenate([space.keep, order[:count]]))

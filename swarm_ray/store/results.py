@@ -1,6 +1,5 @@
 """A result, as the files of a run folder."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,13 +32,7 @@ def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.
     predictor, dataset = result.predictor, result.tested_file
     ids = dataset.take(evidence.rows).ids
     return [
-        *(
-            []
-            if ids is None
-            else [
-                (dataset.id_name or "id", ids)
-            ]
-        ),
+        *([] if ids is None else [(dataset.id_name or "id", ids)]),
         ("row", evidence.rows + 1),
         ("split", evidence.fold_of_row + 1),
         ("actual", predictor.task.decode(evidence.y)),

@@ -83,7 +83,10 @@ class Auto(Calibrated):
         rows = OutOfFold(training, folds)
         masks = np.ones((1, training.values.shape[1]), bool) if masks is None else masks
         by_candidate = [rows.validate(candidate).logits(masks) for candidate in candidates]
-        blends = [self._blend(candidates, logits, rows.truth) for logits in zip(*by_candidate, strict=True)]
+        blends = [
+            self._blend(candidates, logits, rows.truth)
+            for logits in zip(*by_candidate, strict=True)
+        ]
         return min(blends, key=lambda each: each[0])[1]
 
     def _blend(
@@ -91,9 +94,14 @@ class Auto(Calibrated):
     ) -> tuple[float, Blend]:
         """With its loss."""
         fits = list(map(truth.fit, logits))
-        owns = [truth.own(calibrated(*each, truth.log_shares)) for each in zip(logits, fits, strict=True)]
+        owns = [
+            truth.own(calibrated(*each, truth.log_shares))
+            for each in zip(logits, fits, strict=True)
+        ]
         weights = _greedy_weights(owns, truth)
-        members = tuple(each for each in map(Member, candidates, weights.tolist(), fits) if each.weight)
+        members = tuple(
+            each for each in map(Member, candidates, weights.tolist(), fits) if each.weight
+        )
         losses = sorted(zip(candidates, map(truth.loss, owns), strict=True), key=lambda x: x[1])
         return truth.loss(weights @ owns), Blend(members, self.sparse, tuple(losses))
 
