@@ -1,35 +1,62 @@
-"""Which way to solve the folds' regressions, and the ways that need no Gram matrix."""
+"""Which way to solve the folds' regressions, and the ways for large or ill-conditioned subsets."""
 
 import warnings
 
 import numpy as np
 
-from swarm_ray.learners.ridge.gram import SMALLEST_PIVOT, Grams, gram_bytes
+from swarm_ray.learners.ridge.gram import CUTOFF_MARGIN, SMALLEST_PIVOT, Grams, gram_bytes
 from swarm_ray.learners.ridge.regression import FoldRegressions, middle
 from swarm_ray.matrix import is_sparse
 
 GRAM_BYTES = 128 << 20  # a fixed figure, so that the result does not depend on a worker's memory
-MOST_SPARSE_COLUMNS = 400  # beyond it, iterating is cheaper than factorising
+MOST_COLUMNS = 300  # beyond it, LAPACK or iteration is cheaper than the compiled factorisation
 FOLDS_AT_ONCE = 16
+
+
+def is_small(n_rows: int, n_columns: int) -> bool:
+    return n_columns <= min(n_rows, MOST_COLUMNS)
 
 
 def solve(regressions: FoldRegressions) -> np.ndarray:
     """The coefficients, by the cheapest way that is accurate."""
     values, n_folds = regressions.values, regressions.folds.n_folds
     (n_rows, n_columns), sparse = values.shape, is_sparse(values)
-    is_narrow = n_columns <= (MOST_SPARSE_COLUMNS if sparse else n_rows)
-    if is_narrow and gram_bytes(n_folds, n_columns) <= max(GRAM_BYTES, 64 * values.size):
+    if is_small(n_rows, n_columns) and gram_bytes(n_folds, n_columns) <= GRAM_BYTES:
         coefficients = Grams.of(regressions).coefficients(np.arange(n_columns))
-    elif sparse or is_narrow:
+    elif sparse:
         coefficients = np.full((n_folds, n_columns + 1), np.nan)
     else:
-        coefficients = _by_dual_form(regressions)
+        coefficients = (_by_primal_form if n_columns <= n_rows else _by_dual_form)(regressions)
     unsolved = np.flatnonzero(np.isnan(coefficients[:, 0]))
     solver, step = (_by_conjugate_gradients, FOLDS_AT_ONCE) if sparse else (_by_svd, 1)
     for start in range(0, len(unsolved), step):
         folds = unsolved[start : start + step]
         coefficients[folds] = solver(regressions, folds)
     return coefficients
+
+
+def _by_primal_form(regressions: FoldRegressions) -> np.ndarray:
+    """From the products of columns over all rows, less those of the rows that a fold leaves out."""
+    from scipy.linalg import cho_solve, lapack
+
+    values, roots = regressions.values, np.sqrt(regressions.weights)
+    origin, y_origin, scale = middle(values), middle(regressions.y), regressions.fold_scale
+    table = np.column_stack([np.ones(len(values)), values, regressions.y])
+    table[:, 1:] -= np.append(origin, y_origin)
+    table *= roots[:, None]
+    products, solutions = table.T @ table, np.full((len(scale), len(origin) + 1), np.nan)
+    for fold, units in enumerate(np.insert(1 / scale**2, 0, 0, axis=1)):
+        left_out = np.delete(table, regressions.folds.split(fold)[0], axis=0)
+        system = products[:-1] - left_out[:, :-1].T @ left_out
+        system[np.diag_indices(len(system))] += regressions.alpha * units
+        factor, failed = lapack.dpotrf(system[:, :-1])
+        trace = products.diagonal()[1:-1] @ scale[fold] ** 2
+        floor = CUTOFF_MARGIN * regressions.cutoff**2 * trace * units
+        floor += SMALLEST_PIVOT * products.diagonal()[:-1]
+        if not failed and (factor.diagonal() ** 2 > floor).all():
+            solutions[fold] = cho_solve((factor, False), system[:, -1], check_finite=False)
+    solutions[:, 0] += y_origin - solutions[:, 1:] @ origin
+    return solutions
 
 
 def _by_dual_form(regressions: FoldRegressions) -> np.ndarray:

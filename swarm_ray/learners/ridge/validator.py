@@ -9,7 +9,7 @@ from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import Predictions
 from swarm_ray.learners.ridge.gram import Grams, gram_bytes
 from swarm_ray.learners.ridge.regression import FoldRegressions
-from swarm_ray.learners.ridge.solvers import FOLDS_AT_ONCE, GRAM_BYTES, solve
+from swarm_ray.learners.ridge.solvers import FOLDS_AT_ONCE, GRAM_BYTES, MOST_COLUMNS, is_small, solve
 from swarm_ray.matrix import is_sparse
 
 
@@ -25,16 +25,21 @@ class RidgeValidator:
         elif gram_bytes(n_folds, n_columns) <= GRAM_BYTES // 2:
             self._grams = Grams.of(regressions)
         self._regressions = regressions
-        by_fold = 8 * (3 * FOLDS_AT_ONCE * n_rows + 12 * n_folds * n_columns)
-        self.memory_bytes = min(2 * gram_bytes(n_folds, n_columns), GRAM_BYTES) + by_fold
-        self.memory_bytes += 24 * values.size
+        self.memory_bytes = 32 * regressions.folds.fold_of_row.size
+        if is_sparse(values):
+            self.memory_bytes += 48 * values.size + 24 * min(n_folds, FOLDS_AT_ONCE) * n_rows
+        elif not (self._grams and is_small(n_rows, n_columns)):
+            self.memory_bytes += 16 * values.size + 32 * min(values.shape) ** 2
+        # An ill-conditioned subset is rare, so the copies that its SVD makes are not counted.
+        self.memory_bytes += min(2 * gram_bytes(n_folds, min(n_columns, MOST_COLUMNS)), GRAM_BYTES)
+        self.memory_bytes += 64 * min(n_folds, FOLDS_AT_ONCE) * n_columns
 
     def squared_errors(self, masks: np.ndarray) -> np.ndarray:
         regressions, folds = self._regressions, self._regressions.folds
         sums = np.full((len(masks), folds.n_folds), np.nan)
         if self._grams:
             for number, mask in enumerate(masks):
-                if len(columns := mask.nonzero()[0]) <= len(regressions.y):
+                if is_small(len(regressions.y), len(columns := mask.nonzero()[0])):
                     sums[number] = self._grams.squared_errors(columns)
         for number in np.flatnonzero(np.isnan(sums).any(axis=1)).tolist():
             is_tested, predicted = folds.fold_of_row >= 0, self._predicted(masks[number])
@@ -58,8 +63,9 @@ class RidgeValidator:
             if self._unit_rows:
                 cut.data /= np.sqrt(np.bincount(cut.indices, cut.data**2))[cut.indices]
             return _predict_sparse(cut, solve(subset), fold_of_row)
-        is_stored = self._grams is not None and len(columns) <= len(regressions.y)
-        coefficients = self._grams.coefficients(columns) if self._grams and is_stored else None
+        coefficients = None
+        if self._grams and is_small(len(regressions.y), len(columns)):
+            coefficients = self._grams.coefficients(columns)
         if coefficients is None or np.isnan(coefficients).any():
             coefficients = solve(regressions.select(columns))
         stored = map(readonly, (regressions.values, fold_of_row))

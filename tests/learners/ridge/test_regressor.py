@@ -81,6 +81,22 @@ def test_any_folds_with_weights(scoring, cv, n_columns):
     assert_agrees(X, y, Ridge(), cv=cv, scoring=scoring, weights=weights_for(y))
 
 
+@pytest.mark.parametrize("regressor", [Ridge(7, solver="svd"), LinearRegression()])
+def test_subsets_too_large_for_the_compiled_factorisation(regressor, monkeypatch):
+    monkeypatch.setattr("swarm_ray.learners.ridge.solvers.MOST_COLUMNS", 2)
+    X, y = table()
+    X[:, 3], X[0, 5] = X[:, 1], 1e3
+    estimator = make_pipeline(RobustScaler(), regressor)
+    assert_agrees(X + 1e6, y, estimator, cv=TimeSeriesSplit(3))
+    assert_agrees(X, y, Ridge(), weights=weights_for(y))
+
+
+def test_a_long_table_needs_less_memory_than_its_values():
+    X, y = table(20_000, 50)
+    objective = build_objective(X, y, THREE_FOLDS.split(X), "ridge", memory_budget=X.nbytes // 2)
+    assert objective.evaluate(np.ones((1, 50), bool)).folds.min() > 0.9
+
+
 def test_the_name_standardises_the_columns():
     X, y = table(9000)
     seen = StandardScaler().fit_transform(X)
