@@ -196,8 +196,6 @@ def test_neighbors_sees_a_product_and_a_curve():
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize("kind", [int, float])
 def test_the_heavy_rows_decide(kind, layout, name):
-    if (kind, layout, name) == (int, sparse.csr_matrix, "margin"):
-        pytest.xfail("the linear SVM does not take weights yet")
     rng = np.random.default_rng(0)
     values, y = (rng.random((300, 12)) < 0.5) * 1.0, np.arange(300) % 2
     is_heavy = np.arange(300) < 80

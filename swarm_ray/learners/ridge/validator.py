@@ -9,7 +9,13 @@ from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import Predictions
 from swarm_ray.learners.ridge.gram import Grams, gram_bytes
 from swarm_ray.learners.ridge.regression import FoldRegressions
-from swarm_ray.learners.ridge.solvers import FOLDS_AT_ONCE, GRAM_BYTES, MOST_COLUMNS, is_small, solve
+from swarm_ray.learners.ridge.solvers import (
+    FOLDS_AT_ONCE,
+    GRAM_BYTES,
+    MOST_COLUMNS,
+    is_small,
+    solve,
+)
 from swarm_ray.matrix import is_sparse
 
 
