@@ -73,7 +73,8 @@ def select(
         name = locate(source) if source else IN_MEMORY
         own = None if isinstance(estimator, str) else estimator
         with Engine(options, None, listener.notice) as engine:
-            options = with_absolute_paths(options)
+            sample = {"max_rows": inputs.train.dataset.schema.options.max_rows}
+            options = with_absolute_paths(options.model_copy(update=sample))
             result = Procedure(name, inputs, options, engine, stages, own).run()
     summary = {"format": run_folder.FORMAT, **result.summary}
     report, write = partial(_render, result), partial(_write, result, fingerprints)

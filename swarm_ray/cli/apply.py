@@ -82,11 +82,11 @@ def _write(
         table = make_table(run)
     if size and len(run.selected) != size:
         print_note(f"No saved subset has size {size}; this is the one of {len(run.selected)}.")
-    for note in run.notes:
-        print_note(note)
     if out:
         write_csv(out, *table)
     elif sys.stdout.isatty():
         write_rows(lambda line: print(printable(line)), *table)
     else:  # another program reads it, and needs the text exactly
         write_rows(print, *table)
+    for note in run.notes:  # complete only now that every row has been read
+        print_note(note)

@@ -75,6 +75,9 @@ class DataOptions(Options):
         default=None, description="A column of dates or numbers; splits go forward in it."
     )
     weight: str | None = Field(default=None, description="A column of how much each row counts.")
+    max_rows: int | None = Field(
+        default=None, ge=10, description="Use a sample of this many rows; by default, all that fit."
+    )
     transpose: bool = Field(default=False, description="The file has features in rows.")
     labels: str | None = Field(default=None, description="A file of sample ids and their labels.")
     language: str = Field(default="english", description="The language of the text.")

@@ -70,6 +70,18 @@ class Cells:
         values = [self.values[code] for code in np.flatnonzero(used).tolist()]
         return Cells(values, (np.cumsum(used, dtype=np.int32) - 1)[self.codes])
 
+    def compact_storage(self) -> "Cells":
+        """As `compact`, for a column whose values may never be asked for."""
+        return self.compact()
+
+    def plain_numbers(self) -> np.ndarray | None:
+        """Each row's number, where a compiled parser can read them all; NaN if empty."""
+        return None
+
+    def plain_dates(self) -> np.ndarray | None:
+        """Likewise for ISO 8601 dates, as days since 1970."""
+        return None
+
     def map(self, respell: Callable[[str], str]) -> "Cells":
         respelled = list(map(respell, self.values))
         if respelled == self.values:

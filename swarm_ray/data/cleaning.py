@@ -26,7 +26,8 @@ def labelled_rows(table: RawTable, labels: Cells | np.ndarray) -> np.ndarray | N
     rest = table.take(np.flatnonzero(~has_label))
     filled = np.full(rest.n_rows, rest.is_sparse)
     if not rest.is_sparse:
-        filled = np.isfinite(np.delete(rest.numbers, list(rest.strings), axis=1)).any(axis=1)
+        plain = np.isin(np.arange(rest.numbers.shape[1]), list(rest.strings), invert=True)
+        filled = np.isfinite(rest.numbers[:, plain]).any(axis=1)
     for cells in rest.strings.values():
         filled |= cells.compact().where(lambda value: bool(value.strip()))
     if filled.any():
@@ -52,27 +53,36 @@ def _ends_with_totals(table: RawTable) -> bool:
     return np.count_nonzero(first.codes == first.codes[-1]) == 1
 
 
-def mark_missing_numbers(table: RawTable, options: FileOptions) -> None:
-    """Infinities, and numbers that stand for a missing value (-999), become NaN in place."""
-    marks = numbers_among(options.missing)
+def mark_missing_numbers(table: RawTable, options: FileOptions) -> int:
+    """Infinities, and numbers that stand for a missing value (-999), become NaN in place.
+
+    Returns how many were infinite.
+    """
+    table.exact = {place: _without_marks(column, options) for place, column in table.exact.items()}
     values: Any = table.numbers.data if table.is_sparse else table.numbers
+    marks, largest = (
+        np.array(numbers_among(options.missing), values.dtype),
+        np.float64(LARGEST_NUMBER),
+    )
+    low, high = (ufunc.reduce(values, None, initial=0) for ufunc in (np.fmin, np.fmax))
+    if not len(marks) and -largest < low and high < largest:
+        return 0
+    if not values.flags.writeable:  # the caller's own array
+        values = table.numbers = values.copy(order="K")
     if not table.is_sparse and values.strides[0] < values.strides[1]:
         values = values.T  # follow the order in memory
     step = max(1, _BLOCK * len(values) // max(1, values.size))
     infinite = 0
     for start in range(0, len(values), step):
         block = values[start : start + step]
-        low, high = np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)
-        if low <= -LARGEST_NUMBER or high >= LARGEST_NUMBER:
-            huge = np.abs(block) >= LARGEST_NUMBER
-            infinite += int(np.count_nonzero(huge))
-            block[huge] = np.nan
-        if marks:
-            block[np.isin(block, marks)] = np.nan
-    if infinite:
-        table.notes.append(
-            f"Read {counted(infinite, 'infinite value')} in {table.source} as missing."
-        )
+        huge = np.abs(block) >= largest
+        infinite += int(np.count_nonzero(huge))
+        block[huge | np.isin(block, marks)] = np.nan
+    return infinite
+
+
+def infinity_notes(count: int, source: str) -> list[str]:
+    return [f"Read {counted(count, 'infinite value')} in {source} as missing."] if count else []
 
 
 def read_amounts(
@@ -81,10 +91,12 @@ def read_amounts(
     """As `read_numbers`, for a column that must hold numbers and is no feature."""
     if position in table.strings:
         return read_numbers(table, position, options, usual, is_feature=False)
-    numbers = table.column(position).astype(float)
-    is_marked = np.isin(numbers, numbers_among(options.missing))
-    numbers[is_marked | (np.abs(numbers) >= LARGEST_NUMBER)] = np.nan
-    return numbers, ""
+    return _without_marks(table.column(position), options), ""
+
+
+def _without_marks(numbers: np.ndarray, options: FileOptions) -> np.ndarray:
+    is_marked = np.isin(numbers, numbers_among(options.missing))  # -999.0 is -999
+    return np.where(is_marked | (np.abs(numbers) >= LARGEST_NUMBER), np.nan, numbers)
 
 
 def read_numbers(
@@ -95,11 +107,15 @@ def read_numbers(
     is_feature: bool = True,
 ) -> tuple[np.ndarray, str]:
     """The numbers and their unit. `usual` settles a value such as 1,234 if nothing here does."""
+    marks = (options.decimal, table.shown.get(position), table.decimal, usual)
+    numbers = None if "comma" in marks else table.cells(position).plain_numbers()
+    if numbers is not None:
+        return _without_marks(numbers, options), ""
     cells = blank_missing(table.cells(position).compact(), options.missing)
     if unit := numerals.shared_unit(cells.values):
         cells = cells.map(lambda value: value.removesuffix(unit))
-    mark = options.decimal or numerals.shown_mark(cells.values[:2000]) or table.decimal
-    mark = mark or numerals.shown_mark(cells.values)
+    mark = options.decimal or table.shown.get(position) or numerals.shown_mark(cells.values[:2000])
+    mark = mark or table.decimal or numerals.shown_mark(cells.values)
     if mark is None and (unclear := next(filter(numerals.is_ambiguous, cells.values), None)):
         if usual is None:
             why = f"the comma in {unclear!r} may mark decimals or thousands; {numerals.STATE_MARK}"
@@ -110,8 +126,7 @@ def read_numbers(
         for value in cells.values
     ]
     numbers = _by_row(table, position, cells, parsed, "number", is_feature)
-    numbers[np.isin(numbers, numerals.numbers_among(options.missing))] = np.nan  # -999.0 is -999
-    return numbers, unit.strip()
+    return _without_marks(numbers, options), unit.strip()
 
 
 def read_dates(
@@ -122,8 +137,11 @@ def read_dates(
     is_feature: bool = True,
 ) -> tuple[np.ndarray, dates.DateOrder | None]:
     """Days since 1970, and the order of day and month if the column has one."""
+    order = table.shown.get(position)
+    if not options.missing and (days := table.cells(position).plain_dates()) is not None:
+        return days, order or options.dates or usual
     cells = blank_missing(table.cells(position).compact(), options.missing)
-    order = dates.shown_order(cells.values) or options.dates or usual
+    order = order or dates.shown_order(cells.values) or options.dates or usual
     if order is None and (unclear := next(filter(dates.is_ambiguous, cells.values), None)):
         raise table.error_at(
             position,

@@ -97,7 +97,7 @@ class Dataset:
         """A hash of each row's features, comparable between files that share a schema."""
         keys = np.zeros(self.n_rows, np.uint64)
         features = self.schema.features
-        salts = _mix(np.arange(1, len(features) + 1, dtype=np.uint64))
+        salts = mix_bits(np.arange(1, len(features) + 1, dtype=np.uint64))
         is_number = np.fromiter(map(self.positions.__contains__, features), bool, len(features))
         numeric = list(compress(features, is_number.tolist()))
         if not isinstance(self.numbers, np.ndarray):
@@ -119,7 +119,7 @@ class Dataset:
                 cells = self.cells[name].compact()
                 content = _CONTENT[features[name]]
                 digests = (hashlib.sha256(content(value)).digest()[:8] for value in cells.values)
-                keys += _mix(np.frombuffer(b"".join(digests), "<u8") ^ salt)[cells.codes]
+                keys += mix_bits(np.frombuffer(b"".join(digests), "<u8") ^ salt)[cells.codes]
         return keys
 
     def fingerprint(self) -> str:
@@ -171,7 +171,7 @@ _CONTENT = {
 }
 
 
-def _mix(bits: np.ndarray) -> np.ndarray:
+def mix_bits(bits: np.ndarray) -> np.ndarray:
     """The SplitMix64 finaliser. Zero stays zero."""
     bits = bits ^ (bits >> 30)
     bits *= np.uint64(0xBF58476D1CE4E5B9)
@@ -185,4 +185,4 @@ def _hash_numbers(values: np.ndarray, salts: np.ndarray) -> np.ndarray:
     """Zero hashes to zero, so that sparse and dense rows agree."""
     one_spelling = np.add(values, 0.0, dtype=float)  # -0.0 becomes 0.0
     np.fmin(one_spelling, np.inf, out=one_spelling)  # and every NaN, infinity
-    return _mix(_mix(one_spelling.view(np.uint64)) * (salts | 1))
+    return mix_bits(mix_bits(one_spelling.view(np.uint64)) * (salts | 1))

@@ -1,14 +1,19 @@
-"""Reads test and prediction rows, matching their columns to those of the training data."""
+"""Reads test and prediction rows as the training data was read."""
 
-from collections.abc import Collection
-from itertools import compress, product
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.config.data import FileOptions
+from swarm_ray.data import dates, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import (
+    infinity_notes,
     labelled_rows,
     mark_missing_numbers,
     read_amounts,
@@ -16,17 +21,17 @@ from swarm_ray.data.cleaning import (
     read_numbers,
 )
 from swarm_ray.data.dataset import Dataset, take_columns
-from swarm_ray.data.formats import ReadRequest, read_table
+from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, open_table, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
-from swarm_ray.data.names import names_id, names_target, names_text
+from swarm_ray.data.matching import match_columns, own_id_column, require_columns
 from swarm_ray.data.numerals import DecimalMark
 from swarm_ray.data.row_facts import read_times, read_weights, without_weightless
-from swarm_ray.data.schema import Schema
-from swarm_ray.data.spelling import blank_missing, find_spellings, fold, fold_name, tidy
+from swarm_ray.data.schema import Role, Schema
+from swarm_ray.data.spelling import blank_missing, find_spellings, fold, tidy
 from swarm_ray.data.table import RawTable, counted, listed
 from swarm_ray.data.target import read_labels
-from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.errors import InputError
 
 
 def read_new(
@@ -45,9 +50,7 @@ def read_new(
     Without it every row is kept, and `labels` is None unless there is a target column, which is
     then strings for either task, empty where a row has no label.
     """
-    features = schema.features
-    if needed is not None:
-        features = {name: features[name] for name in needed}
+    features = _needed_features(schema, needed)
     table = read_table(
         source, ReadRequest(schema.options, schema, list(features), labelled and y is None)
     )
@@ -60,43 +63,130 @@ def read_new(
         table = join_labels(table, labels, schema.options)
         found[schema.target] = len(table.names) - 1
     require_columns(table, [*features, *([schema.target] if labelled else [])], found, schema)
+    return _Reader(schema, features, found, labelled).read(table)
 
-    weight = found.get(schema.column_with("weight") or "") if labelled else None
-    time_name = schema.column_with("time") or ""
-    time = found.get(time_name) if labelled else None
-    options, usual = _number_options(schema)
-    if weight is not None:
-        table = without_weightless(table, weight, options, usual)
-    truth = None
-    if schema.target in found:
-        table, truth = _read_target(table, found[schema.target], schema, labelled)
-    weights = None if weight is None else read_weights(table, weight, options, usual)
-    order = schema.date_orders.get(time_name)
-    times = None if time is None else read_times(table, time, options, order)[0]
-    mark_missing_numbers(table, schema.options.file)
-    numeric = [name for name, role in features.items() if role in ("number", "date")]
-    cells = {
-        name: _read_cells(table, found[name], role, schema)
-        for name, role in features.items()
-        if role != "number"
-    }
-    block = _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema)
-    _note_new_values(table, cells, schema)
-    _note_empty_columns(table, block, numeric)
-    id_position = found.get(schema.id_column or "", own_id_column(table, found))
-    return Dataset(
-        schema,
-        block,
-        positions={name: position for position, name in enumerate(numeric)},
-        cells=cells,
-        labels=truth,
-        weights=weights,
-        times=times,
-        source_rows=table.source_rows,
-        identifiers=None if id_position is None else table.identifiers(id_position),
-        id_name=None if id_position is None else table.names[id_position],
-        notes=table.notes,
-    )
+
+def stream_new(source: Any, schema: Schema, needed: Collection[str]) -> Iterator[Dataset]:
+    """Rows to predict, as `read_new` gives them, but a batch at a time where the format allows.
+
+    A batch's notes cover all the rows so far.
+    """
+    features = _needed_features(schema, needed)
+    with fitting_in_memory(source):
+        request = ReadRequest(schema.options, schema, list(features), labelled=False)
+        batches, reader = Batches.of(open_table(source, request)), None
+        shown: dict[int, Any] = {}
+        for batch in batches:
+            if reader is None:
+                found = match_columns(batch, schema, list(features))
+                require_columns(batch, list(features), found, schema)
+                reader = _Reader(schema, features, found, labelled=False)
+            for name, role in features.items():
+                if found.get(name) in batch.strings and found[name] not in shown:
+                    shown |= _convention(batch, batches, found[name], role)
+            yield reader.read(replace(batch, shown=shown))
+
+
+def _needed_features(schema: Schema, needed: Collection[str] | None) -> dict[str, Role]:
+    return schema.features if needed is None else {name: schema.features[name] for name in needed}
+
+
+def _convention(batch: RawTable, batches: Batches, position: int, role: Role) -> dict[int, Any]:
+    """Where a batch holds a value such as 1,234 or 01/02/2024, the whole column settles it."""
+    if role not in ("number", "date") or batches.most_rows == batch.n_rows:
+        return {}
+    is_date = role == "date"
+    is_ambiguous = dates.is_ambiguous if is_date else numerals.is_ambiguous
+    shown_by = dates.shown_order if is_date else numerals.shown_mark
+
+    def values(table: RawTable) -> list[str]:
+        spelled = map(str.strip, table.cells(position).values)
+        return [value if is_date else re.sub(r"\s\D+$", "", value) for value in spelled]  # no unit
+
+    if not any(map(is_ambiguous, values(batch))):
+        return {}
+    return {position: next(filter(None, map(shown_by, map(values, batches))), None)}
+
+
+class _Reader:
+    """Reads tables with the same columns, and adds up what there is to say about them."""
+
+    def __init__(
+        self, schema: Schema, features: dict[str, Role], found: dict[str, int], labelled: bool
+    ) -> None:
+        self._schema, self._features, self._found, self._labelled = (
+            schema,
+            features,
+            found,
+            labelled,
+        )
+        self._numeric = [name for name, role in features.items() if role in ("number", "date")]
+        self._infinite = 0
+        self._new_values: dict[str, Counter[str]] = defaultdict(Counter)
+        self._empty = np.arange(len(self._numeric))
+
+    def read(self, table: RawTable) -> Dataset:
+        schema, found, numeric = self._schema, self._found, self._numeric
+        time_name = schema.column_with("time") or ""
+        time = found.get(time_name) if self._labelled else None
+        weight = found.get(schema.column_with("weight") or "") if self._labelled else None
+        options, usual = _number_options(schema)
+        if weight is not None:
+            table = without_weightless(table, weight, options, usual)
+        truth = None
+        if schema.target in found:
+            table, truth = _read_target(table, found[schema.target], schema, self._labelled)
+        weights = None if weight is None else read_weights(table, weight, options, usual)
+        order = schema.date_orders.get(time_name)
+        times = None if time is None else read_times(table, time, options, order)[0]
+        self._infinite += mark_missing_numbers(table, schema.options.file)
+        cells = {
+            name: _read_cells(table, found[name], role, schema)
+            for name, role in self._features.items()
+            if role != "number"
+        }
+        block = _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema)
+        id_position = found.get(schema.id_column or "", own_id_column(table, found))
+        return Dataset(
+            schema,
+            block,
+            positions={name: position for position, name in enumerate(numeric)},
+            cells=cells,
+            labels=truth,
+            weights=weights,
+            times=times,
+            source_rows=table.source_rows,
+            identifiers=None if id_position is None else table.identifiers(id_position),
+            id_name=None if id_position is None else table.names[id_position],
+            notes=[
+                *table.notes,
+                *infinity_notes(self._infinite, table.source),
+                *self._note_new_values(table.source, cells),
+                *self._note_empty_columns(table.source, block),
+            ],
+        )
+
+    def _note_new_values(self, source: str, columns: dict[str, Cells]) -> Iterator[str]:
+        """`M` where the training data had `male` would otherwise spoil predictions unseen."""
+        for name in filter(self._schema.levels.__contains__, columns):
+            cells, levels, new = columns[name], self._schema.levels[name], self._new_values[name]
+            is_new = find_spellings(cells.values, levels) < 0
+            counts = zip(
+                compress(cells.values, is_new), cells.counts()[is_new].tolist(), strict=True
+            )
+            new.update(dict(counts))
+            if new.total():
+                yield (
+                    f"{source} has {counted(new.total(), 'row')} whose {name!r} is new to the "
+                    f"model ({listed(list(new))}); it knows {listed(levels)}."
+                )
+
+    def _note_empty_columns(self, source: str, block: Any) -> Iterator[str]:
+        if isinstance(block, np.ndarray):
+            gaps = self._empty[np.isnan(block[0, self._empty])]
+            self._empty = gaps[np.isnan(block[:, gaps]).all(axis=0)]
+            if empty := [self._numeric[index] for index in self._empty]:
+                yield f"{source} has no value in any row for {listed(empty)}."
 
 
 def _read_target(
@@ -150,26 +240,6 @@ def _check_labels(table: RawTable, labels: Cells, schema: Schema) -> None:
         )
 
 
-def _note_new_values(table: RawTable, columns: dict[str, Cells], schema: Schema) -> None:
-    """`M` where the training data had `male` would otherwise spoil predictions unseen."""
-    for name in filter(schema.levels.__contains__, columns):
-        cells = columns[name]
-        is_new = find_spellings(cells.values, schema.levels[name]) < 0
-        if rows := int(cells.counts()[is_new].sum()):
-            table.notes.append(
-                f"{table.source} has {counted(rows, 'row')} whose {name!r} is new to the model "
-                f"({listed(list(compress(cells.values, is_new)))}); "
-                f"it knows {listed(schema.levels[name])}."
-            )
-
-
-def _note_empty_columns(table: RawTable, block: Any, names: list[str]) -> None:
-    if isinstance(block, np.ndarray):
-        gaps = np.flatnonzero(np.isnan(block[0]))
-        if empty := [names[index] for index in gaps[np.isnan(block[:, gaps]).all(axis=0)]]:
-            table.notes.append(f"{table.source} has no value in any row for {listed(empty)}.")
-
-
 def _read_cells(table: RawTable, position: int, role: str, schema: Schema) -> Cells:
     cells = table.cells(position)
     if role in ("text", "image"):
@@ -180,10 +250,9 @@ def _read_cells(table: RawTable, position: int, role: str, schema: Schema) -> Ce
 def _read_block(table: RawTable, positions: list[int], names: list[str], schema: Schema) -> Any:
     """These columns as numbers, stored as the training data's were. Position -1 is all zeros."""
     options, usual = _number_options(schema)
-    dates = {name for name, role in schema.features.items() if role == "date"}
     parsed = {}
     for index, (name, position) in enumerate(zip(names, positions, strict=True)):
-        if name in dates:
+        if schema.features[name] == "date":
             parsed[index], _ = read_dates(table, position, options, schema.date_orders.get(name))
         elif position in table.strings:
             parsed[index], unit = read_numbers(table, position, options, usual)
@@ -197,6 +266,7 @@ def _read_block(table: RawTable, positions: list[int], names: list[str], schema:
         block = block.toarray()
     else:
         block = take_columns(table.numbers, np.array(positions, dtype=np.intp))
+        block = block.astype(float, copy=False)
     for index, column in parsed.items():
         block[:, index] = column
     if not schema.sparse:
@@ -204,114 +274,3 @@ def _read_block(table: RawTable, positions: list[int], names: list[str], schema:
     from scipy.sparse import csr_matrix
 
     return csr_matrix(block)
-
-
-def match_columns(table: RawTable, schema: Schema, needed: list[str]) -> dict[str, int]:
-    """Where each training column is in the new table."""
-    if table.match_by_role:
-        return _match_roles(table, schema, needed)
-    found = _match_names(table, schema) if table.has_header else {}
-    _refuse_reordered_repeats(table, schema, needed, found)
-    target = [place for place, role in table.declared.items() if role == "target"]
-    texts = [place for place, name in enumerate(table.names[:100]) if names_text(name)]
-    if len(texts) == 1 and not schema.has_header and list(schema.features.values()) == ["text"]:
-        # A corpus names no columns, but a table of new texts may.
-        labels = [place for place, name in enumerate(table.names[:100]) if names_target(name)]
-        found = dict(zip([*schema.features, schema.target], texts + labels, strict=False))
-    if not table.has_header or (not schema.has_header and found.keys().isdisjoint(needed)):
-        found = _match_order(table, schema, needed, target)
-    return found | {schema.target: target[0]} if target else found
-
-
-def _match_names(table: RawTable, schema: Schema) -> dict[str, int]:
-    if table.names == schema.names:
-        return {name: place for place, name in enumerate(table.names)}
-    if table.omits_zeros:
-        return {name: place for place, name in enumerate(table.names[:-1])}
-    places = zip(
-        schema.names, find_spellings(schema.names, table.names, fold_name).tolist(), strict=True
-    )
-    # `age` does not stand in for an absent `Age` when the training data had both.
-    known = set(schema.names)
-    return {
-        name: place
-        for name, place in places
-        if place >= 0 and (table.names[place] == name or table.names[place] not in known)
-    }
-
-
-def _refuse_reordered_repeats(
-    table: RawTable, schema: Schema, needed: list[str], found: dict[str, int]
-) -> None:
-    """Columns that share a name are told apart by their order alone, so that must not change."""
-    shared = {name.removesuffix(" (2)") for name in schema.names if name.endswith(" (2)")}
-    shared.intersection_update(schema.names)
-    repeats = [name for name in needed if name.rsplit(" (", 1)[0] in shared] if shared else []
-    places = [found.get(name, -1) for name in schema.features] if repeats else []
-    if not found.keys().isdisjoint(repeats) and (places != sorted(places) or -1 in places):
-        raise InputError(
-            f"{table.source}: the training data has several features called "
-            f"{repeats[0].rsplit(' (', 1)[0]!r}, which only their order tells apart; give all its "
-            "features in the same order, or train again with distinct names"
-        )
-
-
-def _match_order(
-    table: RawTable, schema: Schema, needed: list[str], target: list[int]
-) -> dict[str, int]:
-    """Without names, the number of columns shows which of them are there."""
-    places = [place for place in range(len(table.names)) if place not in target]
-    wanted, features, label = set(needed), schema.features, schema.target
-    layouts = [
-        [] if target else schema.names,
-        [name for name in schema.names if name != label],
-        list(features),
-        [name for name in schema.names if name in wanted],
-    ]
-    trailing = places[:-1] if places and not any(table.cells(places[-1]).values) else places
-    for filled, layout in product((places, trailing), layouts):
-        if len(layout) == len(filled):
-            return dict(zip(layout, filled, strict=True))
-    raise InputError(
-        f"{table.source} has {counted(len(table.names), 'column')} and none of the training "
-        f"data's names; it needs those names, or the same {len(schema.names):,} columns in the "
-        "same order, with or without the target"
-    )
-
-
-def _match_roles(table: RawTable, schema: Schema, needed: list[str]) -> dict[str, int]:
-    """Lines of text and folders name no columns."""
-    features = schema.features
-    by_role = {features[name]: name for name in reversed(needed)}
-    by_role["target"] = schema.target
-    return {by_role[role]: place for place, role in table.declared.items() if role in by_role}
-
-
-def own_id_column(table: RawTable, found: dict[str, int]) -> int | None:
-    """An id column that the training data did not have."""
-    used = set(found.values())
-    spare = (place for place in range(min(len(table.names), 100)) if place not in used)
-    named = (place for place in spare if names_id(table.names[place]))
-    declared = (place for place, role in table.declared.items() if role == "id")
-    return next(declared, next(named, None))
-
-
-def require_columns(
-    table: RawTable, names: list[str], found: dict[str, int], schema: Schema
-) -> None:
-    absent = [name for name in names if name not in found]
-    if table.omits_zeros and absent:
-        features = schema.features
-        if len(table.names) > 1 and found.keys().isdisjoint(features):
-            raise InputError(f"{table.source} shares no feature with the training data")
-        absent = [name for name in absent if features.get(name) != "number"]
-    if absent == [schema.target]:
-        raise InputError(
-            f"{table.source} has no target column {schema.target!r}; rows to score on need labels"
-        )
-    if absent:
-        spare = [name for name in table.names[:20_000] if name not in found]
-        raise InputError(
-            f"{table.source} lacks {counted(len(absent), 'column')} that the model needs: "
-            f"{listed(absent)}{did_you_mean(absent[0], spare)}"
-        )

@@ -1,7 +1,8 @@
 """Works out what each column is: a number, a date, a category, a text, or nothing to learn from."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -52,6 +53,12 @@ class Roles:
             if len(sample.values) == _ID_SAMPLE and self._infer(position, sample) == "id":
                 self.roles[position] = "id"
                 return
+            if len(sample.values) > _SAMPLE and self._infer(position, sample) == "date":
+                role = "date"
+            self.reasons.pop(position, None)  # the whole column has the last word
+        if role == "date":
+            self._settle_dates(position)
+            return
         cells = table.cells(position).compact()
         if role not in ("text", "image"):
             cells = blank_missing(cells, self.options.missing)
@@ -59,19 +66,25 @@ class Roles:
             role = "constant" if cells.values[0] else "empty"
         role = role or self._infer(position, cells)
         if role == "number":
-            table.numbers[:, position], unit = read_numbers(table, position, self.options)
+            numbers, unit = read_numbers(table, position, self.options)
+            table.store(position, numbers)
             if unit:
                 self.units[position] = unit
         elif role == "date":
-            table.numbers[:, position], order = read_dates(table, position, self.options)
-            if order:
-                self.date_orders[position] = order
+            self._settle_dates(position)
         elif role == "category":
             cells = unify(cells)
             role = "constant" if len(cells.values) == 1 else role
         if role in ("date", "category", "text", "image"):
             self.cells[position] = cells
         self.roles[position] = role
+
+    def _settle_dates(self, position: int) -> None:
+        days, order = read_dates(self.table, position, self.options)
+        self.table.store(position, days)
+        self.roles[position], self.cells[position] = "date", self.table.cells(position)
+        if order:
+            self.date_orders[position] = order
 
     def _infer(self, position: int, cells: Cells) -> Role:
         name, n_rows = self.table.names[position], len(cells.codes)
@@ -109,7 +122,7 @@ class Roles:
     def _leave_out_constant_numbers(self) -> None:
         table = self.table
         numeric = np.array([role in ("number", "date") for role in self.roles])
-        for position, value in _unvarying(table, np.flatnonzero(numeric)):
+        for position, value in _among_numbers(_unvarying, table, np.flatnonzero(numeric)):
             self.cells.pop(position, None)
             self.roles[position] = "empty" if math.isnan(value) else "constant"
             # A 1 in some rows and nothing in the others is how forms save a tick box.
@@ -124,7 +137,7 @@ class Roles:
         numeric = np.flatnonzero([role == "number" for role in self.roles])
         reasons = {
             position: "it counts the rows"
-            for position in ([] if table.is_sparse else _counters(table.numbers, numeric))
+            for position, _ in _among_numbers(_counters, table, numeric)
             if position not in self.units and not names.names_quantity(table.names[position])
         }
         for position in sorted({0, *names.suggestive(table.names)}):
@@ -170,17 +183,30 @@ def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -
     return bool(cells.where(set(strays).__contains__).mean() <= 0.05)
 
 
-def _unvarying(table: RawTable, positions: np.ndarray) -> Iterator[tuple[int, float]]:
+def _among_numbers(
+    find: Callable[[Any, np.ndarray], Iterable[tuple[int, float]]],
+    table: RawTable,
+    positions: np.ndarray,
+) -> Iterator[tuple[int, float]]:
+    """What `find` finds in these columns, each taken with all the digits that the table has."""
+    is_exact = np.isin(positions, list(table.exact))
+    yield from find(table.numbers, positions[~is_exact])
+    for position in positions[is_exact].tolist():
+        for _, value in find(table.exact[position][:, None], np.zeros(1, np.intp)):
+            yield position, value
+
+
+def _unvarying(numbers: Any, positions: np.ndarray) -> Iterator[tuple[int, float]]:
     """Each constant column with its value, NaN if empty. A column is read until it varies."""
-    if table.is_sparse:
-        filled = table.numbers.tocsc()
+    if not isinstance(numbers, np.ndarray):
+        filled = numbers.tocsc()
         low, high = (ends.toarray().ravel() for ends in (filled.nanmin(0), filled.nanmax(0)))
         low, high = low[positions], high[positions]
     else:
         low = high = np.full(len(positions), np.nan)
         start, step = 0, 16
-        while start < table.n_rows and len(positions):
-            block = table.numbers[start : start + step, positions]
+        while start < len(numbers) and len(positions):
+            block = numbers[start : start + step, positions]
             low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
             alike = ~(low < high)
             positions, low, high = positions[alike], low[alike], high[alike]
@@ -189,13 +215,14 @@ def _unvarying(table: RawTable, positions: np.ndarray) -> Iterator[tuple[int, fl
     return zip(positions[alike].tolist(), low[alike].tolist(), strict=True)
 
 
-def _counters(numbers: np.ndarray, positions: np.ndarray) -> list[int]:
+def _counters(numbers: Any, positions: np.ndarray) -> list[tuple[int, float]]:
     """The columns of whole numbers that lie too close together for their lack of ties.
 
     A measurement, sorted or not, repeats values when they are that close; a counter does not.
+    Each comes with its first value.
     """
-    n_rows = len(numbers)
-    if n_rows < 10:
+    n_rows = numbers.shape[0]
+    if n_rows < 10 or not isinstance(numbers, np.ndarray):
         return []
     for n_first in (4, 64, 1024):  # cheap looks at the first rows rule out most columns
         block = np.sort(numbers[:n_first, positions], axis=0)
@@ -205,7 +232,7 @@ def _counters(numbers: np.ndarray, positions: np.ndarray) -> list[int]:
     for start in range(0, len(positions), step):
         chunk = positions[start : start + step]
         found += chunk[_are_counters(np.ascontiguousarray(numbers.T[chunk]))].tolist()
-    return found
+    return [(position, numbers[0, position]) for position in found]
 
 
 def _are_counters(columns: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.numerals import DecimalMark
+from swarm_ray.data.precision import extremes, is_blurred, needs_float64
 from swarm_ray.data.schema import Role
 from swarm_ray.data.spelling import find_spellings, fold_name, tidy
 from swarm_ray.errors import InputError, did_you_mean
@@ -53,15 +54,20 @@ def _row_number(row: int) -> str:
 class RawTable:
     source: str  # for messages
     names: list[str]
-    # Float64 array or CSR matrix with a place for every column; NaN is a missing value.
+    # Array or CSR matrix with a place for every column, but for a few at the end that are held
+    # only in `strings` or `exact`. NaN is a missing value. Float64, or float32 if it is long.
     numbers: Any
     # By position, the columns held as they were written. Their column of `numbers` is unused.
     strings: dict[int, Cells]
+    # By position, in float64, the columns that `numbers` lacks, or has only rounded.
+    exact: dict[int, np.ndarray] = field(default_factory=dict)
     has_header: bool = True
     declared: dict[int, Role] = field(default_factory=dict)  # roles that the format states
     reasons: dict[int, str] = field(default_factory=dict)  # for those roles, where not plain
     default_target: int | None = None  # where files of this format usually have the label
     decimal: DecimalMark | None = None  # the mark that the file as a whole shows
+    # By position, the decimal mark or order of dates that other batches of these rows show.
+    shown: dict[int, Any] = field(default_factory=dict)
     match_by_role: bool = False  # a corpus or folder: it names no columns, so roles identify them
     omits_zeros: bool = False  # a column that is absent is zero in every row
     transposed: bool = False  # the file has a row for each feature, so none of them is an id
@@ -85,9 +91,20 @@ class RawTable:
         return not isinstance(self.numbers, np.ndarray)
 
     def column(self, position: int) -> np.ndarray:
+        if position in self.exact:
+            return self.exact[position]
         if self.is_sparse:
             return self.numbers[:, [position]].toarray().ravel()
-        return self.numbers[:, position]
+        return self.numbers[:, position].astype(float, copy=False)
+
+    def store(self, position: int, values: np.ndarray) -> None:
+        """Puts the numbers that a column of strings spells in its place."""
+        has_place = position < self.numbers.shape[1]
+        if has_place:
+            with np.errstate(over="ignore"):
+                self.numbers[:, position] = values
+        if not has_place or (self.numbers.dtype == np.float32 and needs_float64(extremes(values))):
+            self.exact[position] = values
 
     def cells(self, position: int) -> Cells:
         return self.strings.get(position) or Cells.of_numbers(self.column(position))
@@ -116,26 +133,39 @@ class RawTable:
             self,
             numbers=take_rows(self.numbers, rows),
             strings={position: cells.take(rows) for position, cells in self.strings.items()},
+            exact={position: values[rows] for position, values in self.exact.items()},
             place=lambda row: place(int(rows[row])),
             source_rows=rows if self.source_rows is None else self.source_rows[rows],
         )
 
     def with_column(self, name: str, values: Cells | np.ndarray, role: Role) -> "RawTable":
-        added = {len(self.names): values} if isinstance(values, Cells) else {}
-        spare = np.zeros((self.n_rows, 1)) if isinstance(values, Cells) else values[:, None]
-        if self.is_sparse:
-            from scipy.sparse import hstack
-
-            numbers = hstack([self.numbers, type(self.numbers)(spare)], format="csr")
-        else:
-            numbers = np.hstack([self.numbers, spare])
+        """The column gets no place in `numbers`, since that would take a copy of them all."""
+        place, is_spelled = len(self.names), isinstance(values, Cells)
+        added: dict[int, Any] = {place: values}
         return replace(
             self,
             names=column_names([*self.names, name]),
-            numbers=numbers,
-            strings=self.strings | added,
-            declared={**self.declared, len(self.names): role},
+            strings=self.strings | (added if is_spelled else {}),
+            exact=self.exact | ({} if is_spelled else added),
+            declared={**self.declared, place: role},
         )
+
+    def pack(self, positions: list[int]) -> tuple[Any, Sequence[int]]:
+        """Numbers that hold these columns well enough, and their places. Spoils the table."""
+        numbers = self.numbers
+        exact = {place: self.exact[at] for place, at in enumerate(positions) if at in self.exact}
+        is_own = (
+            numbers.dtype == np.float32 and numbers.flags.f_contiguous and numbers.flags.writeable
+        )
+        if not (is_own or exact):
+            return numbers, positions
+        needs_digits = any(is_blurred(extremes(values)) for values in exact.values())
+        if needs_digits or not is_own or len(positions) > numbers.shape[1]:
+            dtype = float if needs_digits else numbers.dtype
+            numbers = np.empty((self.n_rows, len(positions)), dtype, order="F")
+        for place, position in enumerate(positions):  # side by side, to be viewed as one matrix
+            numbers[:, place] = exact[place] if place in exact else self.numbers[:, position]
+        return numbers[:, : len(positions)], range(len(positions))
 
     def error_at(self, position: int, row: int, problem: str) -> InputError:
         return InputError(

@@ -142,7 +142,7 @@ def holds_quantity(table: RawTable, position: int, options: FileOptions, task: s
 
 def _known_numbers(table: RawTable, position: int, options: FileOptions) -> np.ndarray:
     """A column's numbers, passing over a few stray words. None if it holds words."""
-    if position not in table.strings:
+    if position not in table.strings or table.strings[position].plain_numbers() is not None:
         numbers, _ = read_amounts(table, position, options)
         return numbers[~np.isnan(numbers)]
     rows = np.arange(0, table.n_rows, table.n_rows // _JUDGED_ROWS + 1)

@@ -1,5 +1,6 @@
 """Reads training data: finds the target, and what every other column is."""
 
+import os
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -10,14 +11,22 @@ from swarm_ray.config import Settings
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.cleaning import is_known, labelled_rows, mark_missing_numbers, read_amounts
+from swarm_ray.data.cleaning import (
+    infinity_notes,
+    is_known,
+    labelled_rows,
+    mark_missing_numbers,
+    read_amounts,
+)
 from swarm_ray.data.dataset import Dataset
-from swarm_ray.data.formats import ReadRequest, read_table
+from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, gather, open_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import Roles
+from swarm_ray.data.room import rows_that_fit
 from swarm_ray.data.row_facts import holds_dates, read_times, read_weights, without_weightless
+from swarm_ray.data.sampling import Priorities, Sample, draw_sample
 from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.table import RawTable, counted, listed
@@ -63,7 +72,19 @@ def read_training(
         if values is not None and getattr(options, setting):
             what = setting.removesuffix("s")
             raise InputError(f"{name} and {setting} both give the {what}s; leave one of them out")
-    table = read_table(source, ReadRequest(options, labelled=y is None))
+    by_position = options.labels or any(values is not None for values in beside.values())
+    if by_position and options.max_rows:
+        raise InputError("max_rows needs the target, groups and weights as columns of the data")
+    request, sample = ReadRequest(options, labelled=y is None), None
+    with fitting_in_memory(source):
+        rows = open_table(source, request)
+        may_overflow = isinstance(rows, Batches) and isinstance(source, str | os.PathLike)
+        if options.max_rows or (may_overflow and not by_position):
+            sample = _sample(Batches.of(rows), options)
+        table = gather(sample.of(Batches.of(rows)) if sample else rows, request)
+    if sample:
+        table.notes.insert(0, _sample_note(table, sample, options))
+        options = options.model_copy(update={"max_rows": sample.most_rows})
     group_values = None if groups is None else read_vector(groups, "groups", table.n_rows)
     if sample_weight is not None:
         table = _with_vector(table, sample_weight, "sample_weight", "weight")
@@ -90,9 +111,44 @@ def read_training(
     elif group_values is not None and table.source_rows is not None:
         group_values = group_values.take(table.source_rows)
     weights = None if weight is None else read_weights(table, weight, options.file)
-    mark_missing_numbers(table, options.file)
+    if sample and (shares := sample.weights(table)) is not None:
+        weights = shares if weights is None else weights * shares
+    table.notes += infinity_notes(mark_missing_numbers(table, options.file), table.source)
     found = Roles(table, given, kept, options.file)
     return _dataset(table, found, target, group_values, weights, options)
+
+
+def _sample(batches: Batches, options: DataOptions) -> Sample | None:
+    """None if there is room for every row."""
+    first = next(iter(batches))
+    n_rows = options.max_rows or rows_that_fit(first)
+    if batches.most_rows <= n_rows:
+        return None
+    if first.is_sparse:
+        raise InputError(f"{first.source} is sparse, and max_rows samples only dense tables")
+    first = replace(first, notes=[], reasons={})  # what is found here is found again, and told then
+    given = _given_roles(first, options, set(), own_target=True)
+    try:
+        target = _find_target(first, given)
+    except UnclearTarget:  # the first rows of a sorted file hold one class
+        target = len(first.names) - 1
+    is_quantity = holds_quantity(first, target, options.file, _stated_task(options))
+    group = first.find(options.group, "--group") if options.group else None
+    priorities = Priorities(options.seed if isinstance(options, Settings) else 0, group)
+    return draw_sample(batches, n_rows, priorities, None if is_quantity else target)
+
+
+def _sample_note(table: RawTable, sample: Sample, options: DataOptions) -> str:
+    why = "max_rows asks for fewer" if options.max_rows else "they do not all fit in memory"
+    rare = " Rare classes keep more of their rows, which weigh less for it."
+    return (
+        f"Used a random sample of {table.n_rows:,} of the {sample.all_rows:,} rows of "
+        f"{table.source}: {why}.{rare if len(sample.spared) else ''}"
+    )
+
+
+def _stated_task(options: DataOptions) -> str | None:
+    return options.stated_task if isinstance(options, Settings) else options.task
 
 
 def _position_with(role: Role, given: dict[int, Role]) -> int | None:
@@ -103,9 +159,8 @@ def _read_target(
     table: RawTable, position: int, options: DataOptions, every_row: bool
 ) -> tuple[RawTable, _Target]:
     """The table without its unlabelled rows, and the target of the others."""
-    task = options.stated_task if isinstance(options, Settings) else options.task
     values: Cells | np.ndarray
-    if holds_quantity(table, position, options.file, task):
+    if holds_quantity(table, position, options.file, _stated_task(options)):
         values, unit = read_amounts(table, position, options.file)
     else:
         values, unit = read_labels(table, position), ""
@@ -139,7 +194,11 @@ def _dataset(
         date_orders = date_orders | ({time: order} if order else {})
     reasons = table.reasons | found.reasons
     names = table.names
-    numbers = table.numbers
+    id_position = found.roles.index("id") if "id" in found.roles else None
+    identifiers = None if id_position is None else table.identifiers(id_position)
+    advice = _repeated_ids(table, found.roles) if groups is None else []
+    numeric = [position for position, role in enumerate(found.roles) if role in ("number", "date")]
+    numbers, places = table.pack(numeric)
     schema = Schema.model_construct(
         names=names,
         roles=found.roles,
@@ -148,6 +207,7 @@ def _dataset(
         has_header=table.has_header,
         # A matrix that is half full is smaller as an array, and can then be standardised.
         sparse=table.is_sparse and 2 * numbers.nnz < table.n_rows * len(names),
+        float32=numbers.dtype == np.float32,
         decimal=table.decimal,
         date_orders={names[position]: order for position, order in date_orders.items()},
         time_is_date=time_is_date,
@@ -165,26 +225,19 @@ def _dataset(
             " ".join([f"{table.source} has no column to select from.", *left_out])
             + " Use --keep, --text or --categorical to keep one"
         )
-    id_position = found.roles.index("id") if "id" in found.roles else None
     return Dataset(
         schema,
         numbers.toarray() if table.is_sparse and not schema.sparse else numbers,
-        positions={
-            names[position]: position
-            for position, role in enumerate(found.roles)
-            if role in ("number", "date")
-        },
+        positions=dict(zip(map(names.__getitem__, numeric), places, strict=True)),
         cells={names[position]: cells for position, cells in found.cells.items()},
         labels=labels.strings(str) if isinstance(labels, Cells) else labels,
         groups=None if groups is None else _group_codes(groups),
         weights=weights,
         times=times,
         source_rows=table.source_rows,
-        identifiers=None if id_position is None else table.identifiers(id_position),
+        identifiers=identifiers,
         id_name=schema.id_column,
-        notes=table.notes
-        + left_out
-        + (_repeated_ids(table, found.roles) if groups is None else []),
+        notes=table.notes + left_out + advice,
     )
 
 
@@ -203,7 +256,11 @@ def _with_vector(
     if not name or name not in table.names:
         return table.with_column(name or ("target" if role == "target" else argument), values, role)
     position = table.names.index(name)
-    table.strings[position] = values if isinstance(values, Cells) else Cells.of_numbers(values)
+    table.strings.pop(position, None)
+    if isinstance(values, Cells):
+        table.strings[position] = values
+    else:
+        table.exact[position] = values
     table.declared[position] = role
     table.notes.append(f"The column {name!r} is not a feature, since {argument} has the same name.")
     return table
@@ -269,11 +326,12 @@ def _find_target(table: RawTable, given: dict[int, Role]) -> int:
 
 
 def _group_codes(values: Cells | np.ndarray) -> np.ndarray:
-    """A row without a group is a group of its own."""
-    cells = unify(blank_missing(values if isinstance(values, Cells) else Cells.of_numbers(values)))
-    alone = ~cells.where(bool)
-    codes = np.where(alone, len(cells.values) + np.arange(len(alone)), cells.codes)
-    return Cells.of(codes.tolist()).codes.astype(np.intp)
+    """Numbered as they first appear. A row without a group is a group of its own."""
+    if isinstance(values, Cells):
+        cells = unify(blank_missing(values))
+        values = np.where(cells.where(bool), cells.codes, np.nan)
+    _, firsts, codes = np.unique(values, return_index=True, return_inverse=True, equal_nan=False)
+    return np.argsort(np.argsort(firsts))[codes]
 
 
 def _left_out(schema: Schema) -> list[str]:

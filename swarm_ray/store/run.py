@@ -5,14 +5,14 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.config.loading import locate
-from swarm_ray.data import Dataset, read_new
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.data import Dataset, stream_new
 from swarm_ray.predictor import Predictor
 from swarm_ray.report.verdict import headline
 from swarm_ray.store import storage
@@ -20,6 +20,7 @@ from swarm_ray.store.atomic import current, unmoved, write_atomically
 from swarm_ray.store.folder import REPORT, locked, read_result, reading, refuse_taken
 from swarm_ray.store.model import load_model
 from swarm_ray.store.tables import read_history
+from swarm_ray.tasks import Prediction
 
 Table = tuple[list[str], Iterator[Sequence[Any]]]  # a header, and rows
 _CELLS_AT_A_TIME = 1_000_000
@@ -96,11 +97,12 @@ class Run:
 
     def predict(self, data: Any) -> np.ndarray:
         """One label, or one number, for each row."""
-        return self._predictor.task.decode(self._predictor.predict(self._read(data)[1]).predicted)
+        predicted = [answer.predicted for _, answer in self._answers(data)]
+        return self._predictor.task.decode(np.concatenate(predicted))
 
     def scores(self, data: Any) -> np.ndarray:
         """Rows by `classes`: probabilities where the model has them, else margins."""
-        return self._predictor.predict(self._read(data)[1]).scores
+        return np.concatenate([answer.scores for _, answer in self._answers(data)])
 
     def transform(self, data: Any) -> Any:
         """The selected features, encoded as numbers: an array, or a sparse matrix for text.
@@ -108,21 +110,30 @@ class Run:
         Missing numbers are filled in, unless `estimator` was fitted with them missing.
         """
         encoder = self._predictor.encoder
-        return self._read(data, encoder.filling_gaps() if self.estimator is None else None)[
-            1
-        ].values
+        encoder = encoder.filling_gaps() if self.estimator is None else encoder
+        blocks = [encoder.transform(dataset).values for dataset in self._read(data)]
+        if not encoder.sparse:
+            return np.concatenate(blocks)
+        from scipy.sparse import vstack
+
+        return vstack(blocks, format="csr")
 
     def prediction_table(self, data: Any, with_scores: bool = False) -> Table:
-        """What `swarm-ray predict` writes."""
-        dataset, matrix = self._read(data)
-        answer = self._predictor.predict(matrix)
-        columns = [*_id_column(dataset), *self._predictor.columns(answer, with_scores)]
-        rows = zip(*(column.tolist() for _, column in columns), strict=True)
-        return [name for name, _ in columns], rows
+        """What `swarm-ray predict` writes. A large file is read as the rows are asked for."""
+
+        def table(dataset: Dataset, answer: Prediction) -> Table:
+            columns = [*_id_column(dataset), *self._predictor.columns(answer, with_scores)]
+            rows = zip(*(column.tolist() for _, column in columns), strict=True)
+            return [name for name, _ in columns], rows
+
+        return _chained(starmap(table, self._answers(data)))
 
     def feature_table(self, data: Any) -> Table:
         """What `swarm-ray transform` writes: columns as they were, terms as their weights."""
-        dataset, matrix = self._read(data)
+        return _chained(map(self._features_of, self._read(data)))
+
+    def _features_of(self, dataset: Dataset) -> Table:
+        matrix = self._predictor.encoder.transform(dataset)
         before, target = _id_column(dataset), self._predictor.schema.target
         after = [] if dataset.labels is None else [(target, dataset.labels)]
         roles = self._predictor.schema.features
@@ -146,15 +157,24 @@ class Run:
 
         return [*dict(before), *self.selected, *dict(after)], rows()
 
-    def _read(self, data: Any, encoder: Any = None) -> tuple[Dataset, FeatureMatrix]:
+    def _answers(self, data: Any) -> Iterator[tuple[Dataset, Prediction]]:
+        model = self._predictor
+        return ((rows, model.predict(model.encoder.transform(rows))) for rows in self._read(data))
+
+    def _read(self, data: Any) -> Iterator[Dataset]:
         model = self._predictor
         with ExitStack() as stack:
             if isinstance(data, str | os.PathLike):
                 data = stack.enter_context(storage.local_copy(os.fspath(data)))
-            needed = model.encoder.source_columns
-            dataset = read_new(data, model.schema, needed=needed, labelled=False)
-            self.notes = dataset.notes
-            return dataset, (encoder or model.encoder).transform(dataset)
+            for dataset in stream_new(data, model.schema, model.encoder.source_columns):
+                self.notes = dataset.notes
+                yield dataset
+
+
+def _chained(tables: Iterator[Table]) -> Table:
+    """The first is made at once, so that most faults in the data show before any output."""
+    header, rows = next(tables)
+    return header, chain(rows, chain.from_iterable(more for _, more in tables))
 
 
 def _id_column(dataset: Dataset) -> list[tuple[str, np.ndarray]]:

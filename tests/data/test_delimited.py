@@ -32,9 +32,9 @@ def any_reader(request, monkeypatch):
     if request.param == "arrow":
         monkeypatch.setattr(compiled, "ARROW_FROM_BYTES", 0)
         monkeypatch.setattr(compiled, "ARROW_FROM_BYTES_A_COLUMN", 0)
-        monkeypatch.setattr(compiled, "PIECE_BYTES", 100)
-        monkeypatch.setattr(compiled, "PIECE_BYTES_A_COLUMN", 0)
-        monkeypatch.setattr(content, "MAPPED_FROM_BYTES", 1)
+        monkeypatch.setattr(delimited, "PIECE_BYTES", 100)
+        monkeypatch.setattr(delimited, "PIECE_BYTES_A_COLUMN", 0)
+        monkeypatch.setattr(content, "ON_DISK_FROM_BYTES", 1)
     elif request.param == "csv module":
         monkeypatch.setattr(delimited, "read_regular", lambda *arguments: None)
         monkeypatch.setattr(parsing, "_CHUNK", 50)

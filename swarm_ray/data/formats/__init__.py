@@ -2,6 +2,8 @@
 
 import os
 from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,14 @@ from swarm_ray.data.formats import (
     svmlight,
     workbook,
 )
+from swarm_ray.data.formats.batches import Batches, gather
 from swarm_ray.data.formats.content import (
     Content,
     as_utf8,
+    check_unpacked_size,
     head_of,
-    map_text,
     read_bytes,
+    text_on_disk,
     too_large_for_memory,
 )
 from swarm_ray.data.formats.delimited import read_delimited
@@ -33,16 +37,17 @@ from swarm_ray.data.formats.transposed import oriented
 from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError, did_you_mean
 
-__all__ = ["ReadRequest", "read_table"]
+__all__ = ["Batches", "ReadRequest", "fitting_in_memory", "gather", "open_table", "read_table"]
 
+_Reader = Callable[[bytes, str, ReadRequest], RawTable | Batches]
 # (recognises, reads), tried in order. Text that nothing recognises is read as delimited.
 _ARRAY_FORMATS = [(arrays.is_mat, arrays.read_mat), (arrays.is_numpy, arrays.read_numpy)]
-_BINARY_FORMATS = [
+_BINARY_FORMATS: list[tuple[Callable[..., bool], _Reader]] = [
     (parquet.is_parquet, parquet.read_parquet),
     (statistical.is_statistical, statistical.read_statistical),
     (workbook.is_workbook, workbook.read_workbook),
 ]
-_TEXT_FORMATS = [
+_TEXT_FORMATS: list[tuple[Callable[..., bool], _Reader]] = [
     (arff.is_arff, arff.read_arff),
     (cls.is_cls, cls.read_cls),
     (json_records.is_json, json_records.read_json),
@@ -54,33 +59,53 @@ _TEXT_FORMATS = [
 
 def read_table(source: Any, request: ReadRequest) -> RawTable:
     """From a path, `example:NAME`, or rows in memory."""
+    with fitting_in_memory(source):
+        return gather(open_table(source, request), request)
+
+
+def open_table(source: Any, request: ReadRequest) -> RawTable | Batches:
+    """As `read_table`, but the rows of a large CSV file, Parquet file or frame are not yet read."""
     if not isinstance(source, str | os.PathLike):
-        return oriented(read_memory(source), request)
+        options = request.options
+        may_share = not (request.schema or options.transpose or options.max_rows)
+        return _oriented(read_memory(source, may_share), request)
     source = os.fspath(source)
     if source.startswith("example:"):
         return read_example(source)
+    return _read_path(_existing_path(source), source, request)
+
+
+@contextmanager
+def fitting_in_memory(source: Any) -> Iterator[None]:
     try:
-        return _read_path(_existing_path(source), source, request)
+        yield
     except MemoryError:
-        raise too_large_for_memory(source) from None
+        is_path = isinstance(source, str | os.PathLike)
+        raise too_large_for_memory(source if is_path else "the data") from None
 
 
-def _read_path(path: Path, source: str, request: ReadRequest) -> RawTable:
+def _read_path(path: Path, source: str, request: ReadRequest) -> RawTable | Batches:
     if path.is_dir():
         return read_folder(path, request)
     if is_picture(path):
         if request.labelled:
             raise InputError(f"{source} is one picture; name a folder with a sub-folder per class")
         return read_files(path.parent, [path], True, request)
-    if (mapped := map_text(path)) is not None:
-        table = _read_text(mapped, source, request)
+    if path.is_file() and os.access(path, os.R_OK) and parquet.is_parquet_file(path):
+        table = parquet.read_parquet(path, source, request)
+    elif (text := text_on_disk(path)) is not None:
+        table = _read_text(text, source, request)
     else:
         data = read_bytes(path)
         for recognises, read in _ARRAY_FORMATS:
             if recognises(data):
                 return read(data, source, request)  # these apply --transpose themselves
         table = _read_unknown(data, source, request)
-    return oriented(table, request)
+    return _oriented(table, request)
+
+
+def _oriented(table: RawTable | Batches, request: ReadRequest) -> RawTable | Batches:
+    return oriented(gather(table, request), request) if request.options.transpose else table
 
 
 def _existing_path(source: str) -> Path:
@@ -94,7 +119,7 @@ def _existing_path(source: str) -> Path:
     raise InputError(f"{source[:300]}: no such file or folder{did_you_mean(path.name, neighbours)}")
 
 
-def _read_unknown(data: bytes, source: str, request: ReadRequest) -> RawTable:
+def _read_unknown(data: bytes, source: str, request: ReadRequest) -> RawTable | Batches:
     for recognises, read in _BINARY_FORMATS:
         if recognises(data):
             return read(data, source, request)
@@ -104,9 +129,10 @@ def _read_unknown(data: bytes, source: str, request: ReadRequest) -> RawTable:
     return _read_text(data, source, request)
 
 
-def _read_text(data: Content, source: str, request: ReadRequest) -> RawTable:
+def _read_text(data: Content, source: str, request: ReadRequest) -> RawTable | Batches:
     head = head_of(data, 2**18)
     for recognises, read in _TEXT_FORMATS:
         if recognises(head, request):
+            check_unpacked_size(source, len(data))
             return read(data[:].removeprefix(BOM_UTF8), source, request)
     return read_delimited(data, source, request)

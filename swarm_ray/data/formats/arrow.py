@@ -12,33 +12,71 @@ import pyarrow as pa
 
 from swarm_ray.data.cells import EXACT_AS_FLOAT, Cells, spell_value
 
+_VARIED = 500  # distinct values, from which a column is left in Arrow
+
 
 class ArrowCells(Cells):
     """Makes Python strings only when they are asked for, which those of an id column seldom are."""
 
     def __init__(self, column: Any, rows: np.ndarray | None = None) -> None:
-        self._column, self._rows = column, rows
+        self._whole, self._rows = column, rows
+
+    @classmethod
+    def joined(cls, parts: list["ArrowCells"]) -> "ArrowCells":
+        return cls(pa.chunked_array([chunk for part in parts for chunk in part.chunks]))
+
+    @cached_property
+    def _column(self) -> Any:
+        if self._rows is None:
+            return self._whole
+        indices = pa.py_buffer(np.ascontiguousarray(self._rows, dtype=np.int64))
+        return self._whole.take(pa.Array.from_buffers(pa.int64(), len(self._rows), [None, indices]))
 
     @cached_property
     def _made(self) -> Cells:
-        column = self._column
-        if self._rows is not None:
-            indices = pa.py_buffer(np.ascontiguousarray(self._rows, dtype=np.int64))
-            column = column.take(
-                pa.Array.from_buffers(pa.int64(), len(self._rows), [None, indices])
-            )
-        return Cells.of(column.to_pylist())
+        return Cells.of(self._column.to_pylist())
 
     values = property(lambda self: self._made.values)
     codes = property(lambda self: self._made.codes)
+    chunks = property(lambda self: self._column.chunks)
 
     def take(self, rows: np.ndarray) -> Cells:
-        return ArrowCells(self._column, rows if self._rows is None else self._rows[rows])
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return ArrowCells(self._whole, rows if self._rows is None else self._rows[rows])
+
+    def compact_storage(self) -> Cells:
+        return ArrowCells(self._column)
 
     def contains(self, text: str) -> bool:
         from pyarrow import compute
 
         return bool(compute.any(compute.match_substring(self._column, text)).as_py())
+
+    def plain_numbers(self) -> np.ndarray | None:
+        return self._parsed(pa.float64())
+
+    def plain_dates(self) -> np.ndarray | None:
+        for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+            if (microseconds := self._parsed(kind, pa.int64())) is not None:
+                return microseconds / 1e6 / 86400
+        return None
+
+    def _parsed(self, *kinds: Any) -> np.ndarray | None:
+        from pyarrow import compute
+
+        is_known = compute.invert(compute.match_substring_regex(self._column, "^(NA)?$"))
+        known = self._column.filter(is_known)
+        try:
+            for kind in kinds:
+                known[:100].cast(kind)  # a cast that fails is slow, so it had better be short
+                known = known.cast(kind)
+        except pa.ArrowInvalid:
+            return None
+        numbers = np.full(len(self._column), np.nan)
+        if len(known):
+            rows = np.from_dlpack(is_known.cast(pa.int8()).combine_chunks()).view(bool)
+            numbers[rows] = _floats(known.combine_chunks())
+        return numbers
 
 
 def arrow_cells(column: Any) -> Cells:
@@ -50,20 +88,22 @@ def arrow_cells(column: Any) -> Cells:
 
 
 def copy_numbers(table: Any, positions: list[int], numbers: np.ndarray) -> None:
-    """These columns of an Arrow table into the same columns of `numbers`."""
-    start = 0
-    for batch in table.select(positions).to_batches(2**18 // (len(positions) + 1) + 256):
-        if len(batch) and positions:
-            block = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-            numbers.T[positions, start : start + len(batch)] = block.T
-        start += len(batch)
+    """These float columns of an Arrow table into the same columns of `numbers`."""
+    for position in positions if len(table) else ():
+        numbers[:, position] = _floats(_whole(table.column(position)))
+
+
+def _whole(column: Any) -> Any:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return (
+        column.chunk(0) if column.num_chunks == 1 else column.unify_dictionaries().combine_chunks()
+    )
 
 
 def read_arrow_column(column: Any) -> np.ndarray | Cells:
     """An array of any type: floats where they lose nothing, and else strings."""
-    if isinstance(column, pa.ChunkedArray):
-        whole = column.num_chunks == 1
-        column = column.chunk(0) if whole else column.unify_dictionaries().combine_chunks()
+    column = _whole(column)
     kind = column.type
     if pa.types.is_duration(kind):
         return _floats(column.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
@@ -76,8 +116,25 @@ def read_arrow_column(column: Any) -> np.ndarray | Cells:
     if pa.types.is_timestamp(kind):  # Arrow needs pandas to hand over nanoseconds
         column = column.cast(pa.timestamp("us", kind.tz), safe=False)
     coded = column.dictionary_encode()
+    if len(coded.dictionary) > max(_VARIED, len(column) // 2) and (spelled := _spelled(column)):
+        return spelled
     codes = np.nan_to_num(_floats(coded.indices), nan=-1).astype(np.int32)
     return Cells.of_codes(coded.dictionary.to_pylist(), codes)
+
+
+def _spelled(column: Any) -> ArrowCells | None:
+    """As `spell_value` would spell them, for the types that Arrow can do that for."""
+    from pyarrow import compute
+
+    kind = column.type
+    is_moment = pa.types.is_timestamp(kind) and kind.tz in (None, "UTC")
+    if not (is_moment or pa.types.is_string(kind) or pa.types.is_large_string(kind)):
+        return None
+    strings = column.cast(pa.string())
+    if is_moment:
+        strings = compute.replace_substring(strings, ".000000", "")
+        strings = compute.replace_substring(strings, "Z", "+00:00")
+    return ArrowCells(pa.chunked_array([strings.fill_null("") if strings.null_count else strings]))
 
 
 def _floats(column: Any) -> np.ndarray:
@@ -85,13 +142,3 @@ def _floats(column: Any) -> np.ndarray:
         return np.from_dlpack(column).astype(float, copy=False)
     batch = pa.RecordBatch.from_arrays([column.cast(pa.float64(), safe=False)], ["values"])
     return batch.to_tensor(null_to_nan=True).to_numpy().ravel()
-
-
-def is_utf8(data: Any) -> bool:
-    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
-    text = pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)])
-    try:
-        text.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True

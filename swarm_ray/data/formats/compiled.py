@@ -1,18 +1,15 @@
 """Chooses between two compiled CSV readers. Both give up on a file with anything irregular in it.
 
-Arrow uses every core and knows missing values and decimal commas, but it must be imported, and
-spends 100 microseconds on each column. NumPy is as fast on one core, at any width.
+Arrow knows missing values and decimal commas, and lets other threads run; but it must be imported,
+and spends 100 microseconds on each column. NumPy is as fast on one core, at any width.
 """
 
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 
 from swarm_ray.data.cells import Cells, new_coder
-from swarm_ray.data.formats.content import Content, lines_of, offset_of_line
+from swarm_ray.data.formats.content import lines_of
 from swarm_ray.data.formats.dialect import Dialect
 from swarm_ray.data.formats.parsing import MISSING_SPELLINGS, ParsePlan, take_strings
 from swarm_ray.data.table import RawTable
@@ -20,35 +17,31 @@ from swarm_ray.data.table import RawTable
 ARROW_FROM_BYTES = 2_000_000
 ARROW_FROM_BYTES_A_COLUMN = 20_000
 ARROW_UP_TO_COLUMNS = 5000
-PIECE_BYTES = 2**21
-PIECE_BYTES_A_COLUMN = 20_000
-_THREADS = 8
 
 
-def read_regular(
-    data: Content, skipped_lines: int, dialect: Dialect, plan: ParsePlan
-) -> RawTable | None:
+def suits_arrow(n_bytes: int, width: int) -> bool:
+    long = n_bytes >= max(ARROW_FROM_BYTES, ARROW_FROM_BYTES_A_COLUMN * width)
+    return long and width <= ARROW_UP_TO_COLUMNS
+
+
+def read_regular(rows: bytes, dialect: Dialect, plan: ParsePlan, by_arrow: bool) -> RawTable | None:
     if dialect.padded or dialect.escape:
         return None
-    start, width = offset_of_line(data, skipped_lines), plan.layout.width
-    long = len(data) >= max(ARROW_FROM_BYTES, ARROW_FROM_BYTES_A_COLUMN * width)
     try:
-        if long and width <= ARROW_UP_TO_COLUMNS:
-            return plan.table(*_read_arrow(data, start, dialect, plan))
-        return plan.table(*_read_numpy(data, start, dialect, plan))
+        return plan.table(*(_read_arrow if by_arrow else _read_numpy)(rows, dialect, plan))
     except ValueError:
         return None
 
 
 def _read_numpy(
-    data: Content, start: int, dialect: Dialect, plan: ParsePlan
+    rows: bytes, dialect: Dialect, plan: ParsePlan
 ) -> tuple[np.ndarray, dict[int, Cells]]:
     if plan.decimal == "comma":
         raise ValueError("NumPy reads decimal points only")
     coders = {position: new_coder() for position in plan.verbatim}
     with warnings.catch_warnings(action="ignore"):  # that there are no rows
         numbers = np.loadtxt(
-            lines_of(data, start),
+            lines_of(rows),
             delimiter=dialect.separator,
             quotechar=dialect.quote,
             comments=None,
@@ -61,9 +54,8 @@ def _read_numpy(
 
 
 def _read_arrow(
-    data: Content, start: int, dialect: Dialect, plan: ParsePlan
+    rows: bytes, dialect: Dialect, plan: ParsePlan
 ) -> tuple[np.ndarray, dict[int, Cells]]:
-    """Piece by piece, so that the numbers are never held twice."""
     import pyarrow as pa
     from pyarrow import csv
 
@@ -86,41 +78,7 @@ def _read_arrow(
             decimal_point="," if plan.decimal == "comma" else ".",
         ),
     )
-    pieces = list(
-        _pieces(data, start, dialect, max(PIECE_BYTES, PIECE_BYTES_A_COLUMN * len(names)))
-    )
-    firsts = np.cumsum([0, *(n_lines for _, n_lines in pieces)]).tolist()
-    numbers = np.zeros((firsts[-1], len(names)), order="F")
-
-    def read_piece(piece: tuple[np.ndarray, int], first: int) -> Any:
-        table = csv.read_csv(pa.BufferReader(pa.py_buffer(piece[0])), *options)
-        copy_numbers(table, numeric, numbers[first : first + piece[1]])
-        return len(table), table.select(plan.verbatim)
-
-    with ThreadPoolExecutor(min(_THREADS, pa.cpu_count())) as pool:
-        counts, tables = zip(*pool.map(read_piece, pieces, firsts), strict=True)
-    end = 0
-    for first, count in zip(firsts, counts, strict=False):
-        if first != end:  # blank lines, and line breaks in cells, left a gap
-            numbers[end : end + count] = numbers[first : first + count]
-        end += count
-    columns = pa.concat_tables(tables).columns
-    return numbers[:end], dict(zip(plan.verbatim, map(arrow_cells, columns), strict=True))
-
-
-def _pieces(
-    data: Content, start: int, dialect: Dialect, size: int
-) -> Iterator[tuple[np.ndarray, int]]:
-    """Runs of whole records, each with its number of lines."""
-    everything = np.frombuffer(data, np.uint8)
-    quote = (dialect.quote or "").encode()
-    while start < len(data):
-        end = data.find(b"\n", start + size) + 1 or len(data)
-        if quote and data.find(quote, start, end) >= 0:
-            quotes = np.count_nonzero(everything[start:end] == ord(quote))
-            while quotes % 2 and end < len(data):
-                line = data[end : data.find(b"\n", end) + 1 or len(data)]
-                quotes, end = quotes + line.count(quote), end + len(line)
-        piece = everything[start:end]
-        yield piece, int(np.count_nonzero(piece[:-1] == ord("\n"))) + 1
-        start = end
+    table = csv.read_csv(pa.BufferReader(rows), *options)
+    numbers = np.zeros((len(table), len(names)), order="F")
+    copy_numbers(table, numeric, numbers)
+    return numbers, {position: arrow_cells(table.column(position)) for position in plan.verbatim}

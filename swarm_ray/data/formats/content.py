@@ -5,9 +5,10 @@ import codecs
 import gzip
 import io
 import lzma
-import mmap
 import os
 import re
+import shutil
+import tempfile
 import warnings
 import zipfile
 import zlib
@@ -15,17 +16,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
 from swarm_ray.config.data import DataOptions
+from swarm_ray.data.formats.file_text import FileText
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
 
-Content = bytes | mmap.mmap
+Content = bytes | FileText
 
-MAPPED_FROM_BYTES = 2**24
-MAX_BYTES = 8 * 2**30
+ON_DISK_FROM_BYTES = 2**24
+MAX_BYTES = 8 * 2**30  # of a file that is read whole
 _UNPACKED_AT_ONCE = 2**28
 _OPENERS = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 
@@ -66,7 +69,7 @@ def too_large_for_memory(source: object) -> InputError:
 
 def read_bytes(path: Path) -> bytes:
     """Unpacks gzip, bzip2, xz and a zip archive of one file, whatever the file is called."""
-    try:
+    with _opening(path):
         check_unpacked_size(path, path.stat().st_size)
         data = path.read_bytes()
         stream = _packed_stream(path, data)
@@ -82,22 +85,41 @@ def read_bytes(path: Path) -> bytes:
             return start
         stream.seek(0)
         return stream.read(size)
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as why:
         raise InputError(f"cannot read {path}: {getattr(why, 'strerror', None) or why}") from None
 
 
-def map_text(path: Path) -> mmap.mmap | None:
-    """A large file that needs no unpacking or converting, without copying it into memory."""
-    if not (os.access(path, os.R_OK) and MAPPED_FROM_BYTES <= path.stat().st_size <= MAX_BYTES):
+def text_on_disk(path: Path) -> FileText | None:
+    """A large file of UTF-8 text, without reading it into memory."""
+    if not os.access(path, os.R_OK) or path.stat().st_size < ON_DISK_FROM_BYTES:
         return None
-    with path.open("rb") as file:
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    plain = b"\0" not in data[:4096] and data.find(b"\n") >= 0
-    if not plain or np.frombuffer(data, np.uint8).max() < 128:
-        return data if plain else None
-    from swarm_ray.data.formats.arrow import is_utf8
+    with _opening(path):
+        data = FileText(path.open("rb"))
+        if opener := _opener(data[:16]):
+            with opener(path) as stream:
+                data = FileText(_unpacked(stream, path))
+        is_plain = b"\0" not in data[:4096] and data.find(b"\n") >= 0
+        return data if is_plain and data.is_utf8() else None
 
-    return data if is_utf8(data) else None
+
+def _unpacked(stream: IO[bytes], path: Path) -> IO[bytes]:
+    """In a temporary file, since it is read several times."""
+    room = shutil.disk_usage(tempfile.gettempdir()).free // 2
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (FileText closes it)
+    while piece := stream.read(2**20):
+        if (room := room - file.write(piece)) < 0:
+            file.close()
+            raise InputError(
+                f"{path} would fill the disk of {tempfile.gettempdir()} when unpacked; "
+                "unpack it elsewhere, or set TMPDIR"
+            )
+    return file
 
 
 def lines_of(data: Content, start: int = 0) -> Iterator[str]:
@@ -127,10 +149,13 @@ def head_of(data: Content, size: int = 2**16) -> bytes:
     return data[_after_mark(data) : end]
 
 
+def _opener(start: bytes) -> Any:
+    return next((opener for magic, opener in _OPENERS.items() if re.match(magic, start)), None)
+
+
 def _packed_stream(path: Path, data: bytes) -> io.BufferedIOBase | None:
-    for signature, opener in _OPENERS.items():
-        if re.match(signature, data):
-            return opener(io.BytesIO(data))  # type: ignore[operator]
+    if opener := _opener(data):
+        return opener(io.BytesIO(data))
     if path.suffix.lower() != ".zip":
         return None
     archive = zipfile.ZipFile(io.BytesIO(data))

@@ -2,6 +2,7 @@
 
 from swarm_ray.data import names
 from swarm_ray.data.cells import Cells
+from swarm_ray.data.formats.batches import Batches
 from swarm_ray.data.formats.content import head_of
 from swarm_ray.data.formats.delimited import read_delimited
 from swarm_ray.data.formats.dialect import Dialect, sniff
@@ -45,7 +46,7 @@ def is_corpus(data: bytes, request: ReadRequest) -> bool:
     return labels.count(label) > 1 or len(text.split()) > 3 or not (named or len(lines) > FEW)
 
 
-def read_corpus(data: bytes, source: str, request: ReadRequest) -> RawTable:
+def read_corpus(data: bytes, source: str, request: ReadRequest) -> RawTable | Batches:
     labels: list[str] = []
     numbers, texts = [], []
     for number, line in enumerate(_lines(data), 1):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from swarm_ray.data.formats.content import Content, head_of, lines_of
 from swarm_ray.data.formats.header import usual_width, without_comments
 from swarm_ray.data.numerals import is_number
@@ -23,9 +25,9 @@ class Dialect:
     escape: str | None = None
     padded: bool = False  # spaces follow the separator, or line the columns up
 
-    def reader(self, data: Content, strict: bool = False) -> Any:
+    def reader(self, data: Content, strict: bool = False, start: int = 0) -> Any:
         csv.field_size_limit(_LONGEST_FIELD)
-        lines: Iterator[str] = lines_of(data)
+        lines: Iterator[str] = lines_of(data, start)
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         return csv.reader(
@@ -38,12 +40,31 @@ class Dialect:
             strict=strict,
         )
 
-    def records(self, data: Content) -> Iterator[tuple[int, list[str]]]:
+    def records(self, data: Content, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
         """Each record with the line that it starts on."""
-        reader, line = self.reader(data), 1
+        reader, line = self.reader(data), first_line
         for record in reader:
             yield line, record
-            line = reader.line_num + 1
+            line = reader.line_num + first_line
+
+    def whole_records(self, data: Content, start: int, size: int) -> bytes:
+        """About `size` bytes from `start`, up to the end of a record."""
+        piece = data[start : data.find(b"\n", start + size) + 1 or len(data)]
+        if self.quote is None or self.quote.encode() not in piece:
+            return piece
+        letters = np.frombuffer(piece, np.uint8)
+        quotes, ends = (np.flatnonzero(letters == ord(mark)) for mark in (self.quote, "\n"))
+        # Counting quotes shows what is inside them, provided that every other one opens a field.
+        opening = quotes[::2]
+        before = letters[opening[opening > 0] - 1]
+        ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
+        may_open = list(f"{self.separator}\n{self.quote}".encode())
+        if len(ends) and not self.escape and np.isin(before, may_open).all():
+            return piece[: ends[-1] + 1]
+        reader, n_lines = self.reader(data, start=start), piece.count(b"\n")
+        while next(reader, None) is not None and reader.line_num < n_lines:
+            pass
+        return "".join(islice(lines_of(data, start), reader.line_num)).encode()
 
     def unclosed_quote(self, data: Content) -> int | None:
         """The line of a quote that swallows the lines after it."""

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from swarm_ray.data.cells import Cells
+from swarm_ray.data.formats.batches import Batches
 from swarm_ray.data.formats.content import decode, read_bytes
 from swarm_ray.data.formats.parquet import parquet_parts, read_parquet_parts
 from swarm_ray.data.formats.request import ReadRequest
@@ -22,7 +23,7 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in PICTURE_SUFFIXES
 
 
-def read_folder(root: Path, request: ReadRequest) -> RawTable:
+def read_folder(root: Path, request: ReadRequest) -> RawTable | Batches:
     """Files at the top have no label: they are rows to predict, or notes about the data."""
     files = _list_files(root)
     if parts := parquet_parts(files):

@@ -1,19 +1,23 @@
 """Tables from frames, arrays, records and texts: the caller's, or those that a file held."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.data.cells import EXACT_AS_FLOAT, Cells, spell_value
+from swarm_ray.data.formats.batches import Batches, batch_rows, rows_from
 from swarm_ray.data.formats.corpus import documents_table
+from swarm_ray.data.precision import FLOAT32_FROM_CELLS, is_long
 from swarm_ray.data.table import RawTable, check_size, column_names
 from swarm_ray.errors import InputError
+from swarm_ray.matrix import by_position
 
 _SOURCE = "the data"
 
 
-def read_memory(data: Any) -> RawTable:
+def read_memory(data: Any, may_share: bool) -> RawTable | Batches:
     """A data frame, a dictionary of columns, a matrix, or a list of texts or records."""
     if isinstance(data, dict):
         if len({np.shape(column)[:1] for column in data.values()} - {()}) != 1:
@@ -21,14 +25,10 @@ def read_memory(data: Any) -> RawTable:
         return table_of_columns(_SOURCE, list(data), list(data.values()))
     if hasattr(data, "collect_schema"):  # Polars, whose frames may be lazy
         data = data.lazy().collect()
-    if hasattr(data, "column_names"):  # Arrow
-        return table_of_columns(_SOURCE, data.column_names, data.columns)
-    if hasattr(data, "columns"):  # pandas, without its index, or Polars
-        names = list(data.columns)
-        columns = [column for _, column in data.items()] if hasattr(data, "items") else list(data)
-        named = names != list(range(len(names)))
-        header = names if named else [""] * len(names)
-        return table_of_columns(_SOURCE, header, columns, has_header=named)
+    if hasattr(data, "columns"):
+        if not is_long(*data.shape):
+            return _frame_table(data)
+        return (may_share and _frame_view(data)) or _frame_batches(data)
     if hasattr(data, "shape") and len(data.shape) != 1:
         return table_of_matrix(_SOURCE, data if hasattr(data, "tocsr") else np.asarray(data))
     if not hasattr(data, "__iter__"):
@@ -41,6 +41,46 @@ def read_memory(data: Any) -> RawTable:
     if any(isinstance(row, str) for row in rows) and not any(map(np.ndim, rows[:100])):
         return documents_table(_SOURCE, list(map(spell_value, rows)))
     return table_of_matrix(_SOURCE, np.array(rows, dtype=object))
+
+
+def _frame_table(frame: Any, **facts: Any) -> RawTable:
+    """Of an Arrow table, a Polars frame, or a pandas frame without its index."""
+    if hasattr(frame, "column_names"):
+        return table_of_columns(_SOURCE, frame.column_names, frame.columns, **facts)
+    names = list(frame.columns)
+    columns = [column for _, column in frame.items()] if hasattr(frame, "items") else list(frame)
+    named = names != list(range(len(names)))
+    header = names if named else [""] * len(names)
+    return table_of_columns(_SOURCE, header, columns, has_header=named, **facts)
+
+
+def _frame_view(frame: Any) -> RawTable | None:
+    """Without a copy, a pandas frame of float32 columns, with at most two others at its end."""
+    if not hasattr(frame, "iloc"):
+        return None
+    width = len(list(takewhile(lambda dtype: dtype == np.float32, frame.dtypes)))
+    if not width or frame.shape[1] - width > 2:
+        return None
+    table = _frame_table(frame.iloc[:1])
+    table.numbers = frame.iloc[:, :width].to_numpy().view()
+    table.numbers.flags.writeable = False  # it stays the caller's
+    table.strings = {}
+    for position in range(width, frame.shape[1]):
+        if isinstance(column := _read_column(frame.iloc[:, position]), Cells):
+            table.strings[position] = column
+        else:
+            table.exact[position] = column
+    return table
+
+
+def _frame_batches(frame: Any) -> Batches:
+    n_rows, size = frame.shape[0], batch_rows(frame.shape[1])
+
+    def read() -> Iterator[RawTable]:
+        for start in range(0, n_rows, size):
+            yield _frame_table(by_position(frame)[start : start + size], place=rows_from(start))
+
+    return Batches(read, n_rows)
 
 
 def read_vector(values: Any, name: str, n_rows: int) -> Cells | np.ndarray:
@@ -101,6 +141,10 @@ def _read_pandas_column(series: Any) -> np.ndarray | Cells:
     kind = series.dtype.kind
     if kind == "m":
         return (series / np.timedelta64(1, "s")).to_numpy(float, na_value=np.nan)
+    if kind == "M" and len(series) > 1000:  # Arrow spells many dates faster
+        import pyarrow as pa
+
+        return _read_column(pa.chunked_array([pa.array(series)]))
     if kind in "iuf" and _fits_floats(numbers := series.to_numpy(float, na_value=np.nan), kind):
         return numbers
     try:
@@ -115,7 +159,7 @@ def _fits_floats(numbers: np.ndarray, kind: str) -> bool:
 
 
 def table_of_matrix(source: str, matrix: Any, names: Sequence[Any] | None = None) -> RawTable:
-    """A 2-D array or a SciPy sparse matrix, copied. Without names, columns go by position."""
+    """A 2-D array or a SciPy sparse matrix. Without names, columns go by position."""
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise InputError(f"{source} must have rows and columns, but has the shape {matrix.shape}")
     sparse = hasattr(matrix, "tocsr")
@@ -130,6 +174,9 @@ def table_of_matrix(source: str, matrix: Any, names: Sequence[Any] | None = None
 
         numbers = csr_matrix(matrix, dtype=float, copy=True)
         numbers.sum_duplicates()
+    elif matrix.size >= FLOAT32_FROM_CELLS and matrix.dtype in (np.float32, np.float64):
+        numbers = matrix.view()
+        numbers.flags.writeable = False  # it stays the caller's
     else:
         numbers = np.array(matrix, dtype=float, order="C")
     return RawTable(source, column_names(header), numbers, {}, has_header=names is not None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -33,16 +34,20 @@ class ParsePlan:
     verbatim: list[int]  # the columns to keep as strings; the others look like plain numbers
     varied: set[int]  # those of them whose values seldom repeat
 
+    @cached_property
+    def names(self) -> list[str]:
+        return column_names(self.layout.header or [""] * self.layout.width)
+
+    def no_rows(self) -> InputError:
+        return InputError(f"{self.source} has a header but no rows")
+
     def table(self, numbers: np.ndarray, strings: dict[int, Cells], **facts: Any) -> RawTable:
-        if len(numbers) == 0:
-            raise InputError(f"{self.source} has a header but no rows")
-        header = self.layout.header
         return RawTable(
             self.source,
-            column_names(header or [""] * self.layout.width),
+            self.names,
             numbers,
             strings,
-            has_header=header is not None,
+            has_header=self.layout.header is not None,
             decimal=self.decimal,
             preamble=self.layout.preamble,
             notes=list(self.layout.notes),

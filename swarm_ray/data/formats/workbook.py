@@ -47,6 +47,8 @@ def read_workbook(data: bytes, source: str, request: ReadRequest) -> RawTable:
     kept = [at for at in body if any(rows[at]) and rows[at] != layout.header]
     # True numbers are spelled with a point; those stored as text are judged column by column.
     plan = plan_parsing(source, layout, rows[:1000], None, request)
+    if not kept:
+        raise plan.no_rows()
     table = parse_rows(
         plan, (rows[at] for at in kept), place=lambda row: f"row {sheet.numbers[kept[row]]}"
     )

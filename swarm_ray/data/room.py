@@ -1,0 +1,69 @@
+"""How many rows a job has room for. This follows limits, not load, so a run can be repeated."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from swarm_ray.data.quantities import FEW
+from swarm_ray.data.roles import is_prose
+from swarm_ray.data.table import RawTable
+
+_MIB = 2**20
+_PROGRAM = 400 * _MIB  # the libraries, the compiler and the reader's buffers
+_ADDRESSES = 1000 * _MIB  # the same as `ulimit -v` counts them, with stacks and mapped code
+_BYTES_A_ROW = 300  # labels, splits and predictions
+_BYTES_A_NUMBER = 16  # as read, as encoded, and in a fold
+_BYTES_A_LETTER = 20  # of text, while its terms are counted
+_FEWEST_ROWS = 1000
+
+
+def rows_that_fit(first: RawTable) -> int:
+    """For a table whose rows are like this batch's."""
+    sample = np.arange(0, first.n_rows, first.n_rows // 2000 + 1)
+    per_row: float = _BYTES_A_ROW + _BYTES_A_NUMBER * len(first.names)
+    for column in first.strings.values():
+        cells = column.take(sample).compact()
+        letters = np.dot(list(map(len, cells.values)), cells.counts()) / len(sample)
+        if len(cells.values) > FEW and is_prose(cells.values[:100]):
+            per_row += _BYTES_A_LETTER * letters
+        elif 2 * len(cells.values) > len(sample):  # ids or dates, each a string of its own
+            per_row += 100 + 2 * letters
+        else:  # a column for each level
+            per_row += _BYTES_A_NUMBER * min(len(cells.values) - 1, 32)
+    return max(int(memory_for_rows() / per_row), min(_FEWEST_ROWS, first.n_rows))
+
+
+def memory_for_rows() -> int:
+    import psutil
+
+    room = min([psutil.virtual_memory().total, *_cgroup_limits()]) - _PROGRAM
+    if limit := address_limit():
+        room = min(room, limit - _ADDRESSES)
+    return room
+
+
+def address_limit() -> int | None:
+    """What `ulimit -v` has set."""
+    try:
+        import resource
+    except ImportError:  # Windows
+        return None
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return None if limit == resource.RLIM_INFINITY else limit
+
+
+def _cgroup_limits(root: Path = Path("/")) -> list[int]:
+    """Of this process's control group and those above it, in either version of cgroups."""
+    limits, memberships = [], []
+    with suppress(OSError):
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, group in (line.split(":", 2) for line in memberships):
+        if controllers in ("", "memory"):
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            own = Path(group.lstrip("/"))
+            for folder in (own, *own.parents):
+                with suppress(OSError, ValueError):  # no such file, or "max"
+                    file = root / "sys/fs/cgroup" / controllers / folder / name
+                    limits.append(int(file.read_text()))
+    return limits

@@ -1,0 +1,139 @@
+"""A seeded sample of a table that does not fit in memory, drawn in two passes over it.
+
+Every row has a random priority, which the rows of one group share. The sample is the rows whose
+priority is below a threshold, and the first rows by priority of each class that would else be
+nearly lost. Those stand for fewer rows than the others do, so they weigh less.
+"""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from swarm_ray.data.cells import Cells
+from swarm_ray.data.dataset import mix_bits
+from swarm_ray.data.formats.batches import Batches
+from swarm_ray.data.quantities import MAX_CLASSES
+from swarm_ray.data.spelling import blank_missing, fold
+from swarm_ray.data.table import RawTable
+from swarm_ray.errors import InputError
+
+ROWS_A_CLASS = 1000  # that a rare class keeps, if it has them and there is room
+_BINS = 2**20  # of the priorities, which lie between 0 and 1
+
+
+@dataclass(frozen=True)
+class Priorities:
+    seed: int
+    group: int | None  # the column's position
+
+    def of(self, batch: RawTable, rows: np.ndarray) -> np.ndarray:
+        """`rows` are the batch's row numbers in the whole table."""
+        keys = rows.astype(np.uint64)
+        if self.group is not None:
+            cells = blank_missing(batch.cells(self.group).compact())
+            names = (fold(value).encode(errors="replace") for value in cells.values)
+            hashes = np.fromiter(map(zlib.crc32, names), np.uint64) | np.uint64(2**63)
+            keys = np.where(cells.where(bool), hashes[cells.codes], keys)
+        salt = mix_bits(np.array([self.seed % 2**63 + 1], np.uint64))
+        return (mix_bits(mix_bits(keys) ^ salt) >> 11) / 2**53
+
+
+@dataclass(frozen=True)
+class Sample:
+    priorities: Priorities
+    all_rows: int
+    most_rows: int
+    threshold: float
+    spared: np.ndarray  # the sorted priorities of the rare classes' rows
+    chances: np.ndarray  # that each of those had of being drawn
+
+    def of(self, batches: Batches) -> Batches:
+        def read() -> Iterator[RawTable]:
+            for batch, rows in _numbered(batches):
+                priorities = self.priorities.of(batch, rows)
+                kept = np.flatnonzero(
+                    (priorities < self.threshold) | np.isin(priorities, self.spared)
+                )
+                yield replace(batch.take(kept), source_rows=rows[kept])
+
+        return Batches(read, self.most_rows, is_sample=True)
+
+    def weights(self, table: RawTable) -> np.ndarray | None:
+        """What gives each class its true share again, if any was spared."""
+        if not len(self.spared):
+            return None
+        assert table.source_rows is not None
+        priorities = self.priorities.of(table, table.source_rows)
+        places = np.searchsorted(self.spared, priorities).clip(max=len(self.spared) - 1)
+        return np.where(self.spared[places] == priorities, self.threshold / self.chances[places], 1)
+
+
+def draw_sample(
+    batches: Batches, n_rows: int, priorities: Priorities, classes: int | None
+) -> Sample | None:
+    """Of at most `n_rows`; None if the table has no more. `classes` is a column's position."""
+    histogram = np.zeros(_BINS, np.int64)
+    firsts: dict[str, np.ndarray] = {}
+    for batch, rows in _numbered(batches):
+        drawn = priorities.of(batch, rows)
+        np.add.at(histogram, (drawn * _BINS).astype(np.intp), 1)
+        if classes is not None:
+            _keep_firsts(firsts, batch.cells(classes).compact(), drawn)
+            if len(firsts) > MAX_CLASSES:
+                classes, firsts = None, {}
+    below = np.cumsum(histogram)
+    if below[-1] <= n_rows:
+        return None
+
+    def threshold_for(size: int) -> float:
+        return int(np.searchsorted(below, size, side="right")) / _BINS
+
+    # The rare classes get at most a quarter of the sample; their rows may come with whole groups.
+    quota, sure = ROWS_A_CLASS, threshold_for(n_rows - n_rows // 4)
+    while True:
+        spared, chances = _spare(firsts, quota, threshold_for(n_rows))
+        bins = np.unique((spared[spared >= sure] * _BINS).astype(np.intp))
+        extra = len(spared) if priorities.group is None else int(histogram[bins].sum())
+        if extra <= n_rows // 4:
+            break
+        quota //= 2
+    threshold = threshold_for(n_rows - extra)
+    if not (below[: round(threshold * _BINS)] > 0).any():
+        raise InputError(
+            f"{batch.source} is sampled down to {n_rows:,} rows, but a single group has more; "
+            "use smaller groups, or more memory"
+        )
+    return Sample(priorities, int(below[-1]), n_rows, threshold, spared, chances)
+
+
+def _numbered(batches: Batches) -> Iterator[tuple[RawTable, np.ndarray]]:
+    start = 0
+    for batch in batches:
+        yield batch, np.arange(start, start + batch.n_rows)
+        start += batch.n_rows
+
+
+def _keep_firsts(firsts: dict[str, np.ndarray], labels: Cells, priorities: np.ndarray) -> None:
+    """Keeps each class's lowest priorities: one more than it may be granted, to show its share."""
+    by_class = np.split(priorities[np.argsort(labels.codes)], np.cumsum(labels.counts())[:-1])
+    for label, drawn in zip(map(fold, labels.values), by_class, strict=True):
+        if label not in ("", "?"):
+            firsts[label] = np.sort(np.append(firsts.get(label, []), drawn))[
+                : ROWS_A_CLASS + 1
+            ].copy()
+
+
+def _spare(
+    firsts: dict[str, np.ndarray], quota: int, threshold: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first priorities of the classes with fewer than `quota` rows below the threshold."""
+    chance_of: dict[float, float] = {}
+    for drawn in firsts.values():
+        reach = drawn[quota] if len(drawn) > quota else 1.0
+        if reach > threshold:
+            for priority in drawn[:quota].tolist():
+                chance_of[priority] = max(reach, chance_of.get(priority, 0))
+    spared = sorted(chance_of)
+    return np.array(spared), np.array([chance_of[priority] for priority in spared])

@@ -1,0 +1,196 @@
+"""Large inputs are read in batches. Here those are made small, and compared with a whole read."""
+
+import gzip
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from swarm_ray.config import Settings
+from swarm_ray.data import dataset as datasets
+from swarm_ray.data import precision, read_new, read_training, room, sampling, stream_new
+from swarm_ray.data.formats import arrow, batches, compiled, content, delimited
+from swarm_ray.errors import InputError
+from swarm_ray.features import fit_encoder
+from tests.data.samples import as_csv, assert_same_data, read, roles
+
+N = 3000
+
+
+@pytest.fixture
+def in_batches(monkeypatch):
+    def shrink(piece_bytes=20_000):
+        monkeypatch.setattr(compiled, "ARROW_FROM_BYTES", 0)
+        monkeypatch.setattr(compiled, "ARROW_FROM_BYTES_A_COLUMN", 0)
+        monkeypatch.setattr(delimited, "PIECE_BYTES", piece_bytes)
+        monkeypatch.setattr(delimited, "PIECE_BYTES_A_COLUMN", 0)
+        monkeypatch.setattr(content, "ON_DISK_FROM_BYTES", 1)
+        monkeypatch.setattr(batches, "BATCH_CELLS", 4096)
+        monkeypatch.setattr(arrow, "_VARIED", 10)
+
+    return shrink
+
+
+@pytest.fixture
+def as_float32(monkeypatch):
+    monkeypatch.setattr(precision, "FLOAT32_FROM_ROWS", 1)
+    monkeypatch.setattr(precision, "FLOAT32_FROM_CELLS", 1)
+    monkeypatch.setattr(datasets, "SHARED_FROM_CELLS", 1)
+
+
+def orders():
+    chance = np.random.default_rng(0)
+    seconds = np.sort(chance.choice(10**8, N, replace=False)).astype("timedelta64[s]")
+    return pd.DataFrame(
+        {
+            "id": 10**12 + chance.permutation(N),
+            "x": chance.normal(size=N).round(5),
+            "when": np.datetime64("2020-01-01") + seconds,
+            "shop": np.char.add("s", chance.integers(300, size=N).astype(str)),
+            "price": chance.lognormal(size=N).round(9),
+            "label": np.where(np.arange(N) % 200 == 7, "rare", chance.choice(["a", "b"], N)),
+        }
+    )
+
+
+ORDERS = orders()
+
+
+def saved(kind, folder, frame=ORDERS):
+    path = folder / f"orders.{kind}"
+    if kind == "parts":
+        path.mkdir()
+        for number, start in enumerate(range(0, N, 250)):
+            frame[start : start + 250].to_parquet(path / f"part-{number}.parquet", index=False)
+    elif kind == "parquet":
+        frame.to_parquet(path, row_group_size=1000)
+    else:
+        text = frame.to_csv(index=False).encode()
+        path.write_bytes(gzip.compress(text) if kind == "gz" else text)
+    return str(path)
+
+
+@pytest.mark.parametrize("kind", ["csv", "gz", "parquet", "parts"])
+def test_batches_give_what_the_whole_file_does(kind, tmp_path, in_batches):
+    whole = read(saved("csv", tmp_path))
+    in_batches()
+    path = saved(kind, tmp_path)
+    assert_same_data(read(path), whole)
+    parts = list(stream_new(path, whole.schema, list(whole.schema.features)))
+    assert len(parts) > 3
+    np.testing.assert_array_equal(
+        np.concatenate([part.row_keys() for part in parts]), whole.row_keys()
+    )
+    written = np.concatenate([part.raw_columns(["when"])["when"] for part in parts])
+    assert written.tolist() == list(map(str, ORDERS["when"]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pieces_end_where_records_do(seed, save, in_batches):
+    chance = random.Random(seed)
+    spellings = {
+        '"a\nb, c"': "a\nb, c",
+        '5" disk': '5" disk',
+        '"say ""x""\n\n"': 'say "x"\n\n',
+        "z": "z",
+    }
+    cells = chance.choices(list(spellings), [5, seed, 5, 5], k=200)
+    lines = [f"{row % 7},{cell},{'ab'[row % 2]}\n" for row, cell in enumerate(cells)]
+    in_batches(piece_bytes=60)
+    dataset = read(save("".join(["x,note,label\n", *lines])), text=["note"])
+    assert dataset.cells["note"].strings().tolist() == [spellings[cell] for cell in cells]
+
+
+def test_a_fault_in_a_late_batch_is_named_by_its_line(tmp_path, in_batches):
+    in_batches()
+    frame = ORDERS.astype({"x": object})
+    frame.loc[2500, "x"] = "oops"
+    with pytest.raises(InputError, match="line 2502, column 'x': 'oops'"):
+        read(saved("csv", tmp_path, frame))
+
+
+def test_the_whole_file_settles_dates_and_adds_up_notes(save, in_batches):
+    rows = [[f"{13 + row % 9}/01/2024", "uv"[row % 2], "ab"[row % 2]] for row in range(30)]
+    schema = read(save(as_csv([["day", "kind", "label"], *rows]))).schema
+    new = save(as_csv([["day", "kind"], *[["02/03/2024", "w"]] * 200, ["02/13/2024", "u"]]))
+    whole = read_new(new, schema, labelled=False)
+    in_batches(piece_bytes=300)
+    parts = list(stream_new(new, schema, ["day", "kind"]))
+    assert len(parts) > 3
+    np.testing.assert_array_equal(np.concatenate([part.numbers for part in parts]), whole.numbers)
+    assert parts[-1].notes == whole.notes and "200 rows" in whole.notes[0]
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "frame"])
+def test_a_long_table_rounds_only_its_features(kind, tmp_path, in_batches, as_float32):
+    in_batches()
+    frame = ORDERS.drop(columns=["shop", "label"])
+    source = frame if kind == "frame" else saved(kind, tmp_path, frame)
+    dataset = read_training(source, Settings(target="price"))
+    _, matrix = fit_encoder(dataset, Settings())
+    assert matrix.values.dtype == np.float32 and np.shares_memory(matrix.values, dataset.numbers)
+    np.testing.assert_array_equal(matrix.values[:, 0], frame["x"].astype(np.float32))
+    np.testing.assert_array_equal(dataset.labels, frame["price"])
+    assert dataset.ids.tolist() == list(map(str, frame["id"]))
+    copies = read_new(source, dataset.schema, labelled=True)
+    np.testing.assert_array_equal(copies.row_keys(), dataset.row_keys())
+
+
+def test_a_feature_that_varies_in_its_last_digits_keeps_them(tmp_path, in_batches, as_float32):
+    in_batches()
+    frame = ORDERS.assign(x=1e9 + ORDERS["x"])
+    dataset = read(saved("parquet", tmp_path, frame))
+    np.testing.assert_array_equal(dataset.raw_columns(["x"])["x"], frame["x"])
+
+
+def test_a_float32_frame_is_neither_copied_nor_changed(as_float32):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), dtype="f4").add_prefix("f")
+    frame["label"] = ["a", "b"] * 25
+    assert np.shares_memory(read_training(frame, Settings()).numbers, frame["f0"].to_numpy())
+    frame.loc[0, "f0"], frame["count"] = np.inf, np.arange(50) % 7
+    dataset = read_training(frame, Settings(target="label"))
+    values = fit_encoder(dataset, Settings())[1].values
+    assert np.isfinite(values).all() and np.isinf(frame.loc[0, "f0"])
+    np.testing.assert_array_equal(values[1:], frame.drop(columns="label")[1:])
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_what_does_not_fit_is_sampled_in_order(kind, tmp_path, in_batches, monkeypatch):
+    in_batches()
+    path = saved(kind, tmp_path)
+    monkeypatch.setattr(room, "memory_for_rows", lambda: 1_300_000)
+    monkeypatch.setattr(sampling, "ROWS_A_CLASS", 20)
+    dataset = read(path, time="when")
+    most = dataset.schema.options.max_rows
+    assert 0.95 * most < dataset.n_rows <= most < N
+    assert f"sample of {dataset.n_rows:,} of the 3,000 rows" in dataset.notes[0]
+    rows = ORDERS.iloc[dataset.source_rows]
+    assert dataset.ids.tolist() == list(map(str, rows["id"])) and (np.diff(dataset.times) > 0).all()
+    is_rare = dataset.labels == "rare"
+    assert is_rare.sum() == 15
+    assert np.average(is_rare, weights=dataset.weights) == pytest.approx(15 / N, rel=0.1)
+    monkeypatch.setattr(room, "memory_for_rows", lambda: 10**12)
+    assert read(path, time="when", max_rows=most).fingerprint() == dataset.fingerprint()
+    assert read(path, time="when", max_rows=most, seed=5).fingerprint() != dataset.fingerprint()
+
+
+def test_a_sample_keeps_groups_whole(tmp_path, in_batches):
+    in_batches()
+    dataset = read(saved("csv", tmp_path), group="shop", max_rows=1000)
+    shops = ORDERS["shop"].iloc[dataset.source_rows]
+    assert 800 < dataset.n_rows == ORDERS["shop"].isin(shops).sum() <= 1000
+    assert (dataset.labels == "rare").sum() >= 7 and roles(dataset)["shop"] == "group"
+
+
+def test_the_lowest_limit_of_the_control_groups_above_counts(tmp_path):
+    files = {
+        "proc/self/cgroup": "4:memory:/old\n1:cpu:/\n0::/jobs/mine\n",
+        "sys/fs/cgroup/jobs/mine/memory.max": "max\n",
+        "sys/fs/cgroup/jobs/memory.max": "500\n",
+        "sys/fs/cgroup/memory/old/memory.limit_in_bytes": "700\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert sorted(room._cgroup_limits(tmp_path)) == [500, 700]
