@@ -83,7 +83,7 @@ def read_training(
             sample = _sample(Batches.of(rows), options)
         table = gather(sample.of(Batches.of(rows)) if sample else rows, request)
     if sample:
-        table.notes.insert(0, _sample_note(table, sample, options))
+        table.notes.insert(0, _sample_note(table, sample))
         options = options.model_copy(update={"max_rows": sample.most_rows})
     group_values = None if groups is None else read_vector(groups, "groups", table.n_rows)
     if sample_weight is not None:
@@ -138,12 +138,12 @@ def _sample(batches: Batches, options: DataOptions) -> Sample | None:
     return draw_sample(batches, n_rows, priorities, None if is_quantity else target)
 
 
-def _sample_note(table: RawTable, sample: Sample, options: DataOptions) -> str:
-    why = "max_rows asks for fewer" if options.max_rows else "they do not all fit in memory"
+def _sample_note(table: RawTable, sample: Sample) -> str:
     rare = " Rare classes keep more of their rows, which weigh less for it."
     return (
         f"Used a random sample of {table.n_rows:,} of the {sample.all_rows:,} rows of "
-        f"{table.source}: {why}.{rare if len(sample.spared) else ''}"
+        f"{table.source}: as many as fit in memory, unless --max-rows says otherwise."
+        + (rare if len(sample.spared) else "")
     )
 
 
