@@ -1,6 +1,8 @@
 """`Evaluator` against `cross_val_score`: one thread each, ten folds, the same masks.
 
 python -m benchmarks.kernels --family knn --sets wine,r8 [--per-fold] [--near] [--ours-only]
+
+Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE first: they can only slow scikit-learn.
 """
 
 import argparse
@@ -10,10 +12,12 @@ from collections import defaultdict
 from statistics import geometric_mean
 
 import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -23,15 +27,39 @@ from benchmarks.datasets import CORPORA, NUMERIC_TABLES, load_corpus, load_table
 from benchmarks.markdown import heading, row
 from swarm_ray import Evaluator
 
-FAMILIES = ("knn", "svm", "nb", "linear-svm", "logistic")
-BATCH = 30
+FAMILIES = ("knn", "knn-regression", "svm", "nb", "linear-svm", "logistic")
+ARTICLES = {"articles": 0, "articles-no-stop-words": 100}  # how many of the commonest terms go
+TEXT = (*CORPORA, *ARTICLES)
 SECONDS = 0.1  # each side repeats until it has run this long
+
+
+def generated_articles(n_dropped, n_rows=2200, n_terms=40_000, n_topics=40, n_classes=5):
+    """Unit tf-idf rows of about 400 words by Zipf's law, a fifth of them from the row's topic."""
+    rng = np.random.default_rng(0)
+    topics = rng.integers(n_topics, size=n_rows)
+    rows = np.repeat(np.arange(n_rows), rng.lognormal(5.85, 0.5, n_rows).astype(int))
+    rates = (np.arange(n_terms) + 2.0) ** -1.15
+    terms = rng.choice(n_terms, len(rows), p=rates / rates.sum())
+    topical = rng.random(len(rows)) < 0.2
+    vocabularies = rng.integers(300, n_terms, (n_topics, 500))
+    terms[topical] = vocabularies[topics[rows[topical]], terms[topical] % 500]
+    counts = sparse.csr_matrix((np.ones(len(rows)), (rows, terms)))[:, n_dropped:]
+    return TfidfTransformer().fit_transform(
+        counts[:, counts.getnnz(axis=0) > 0]
+    ), topics % n_classes
+
+
+def load(name):
+    if name in ARTICLES:
+        return generated_articles(ARTICLES[name])
+    return load_corpus(name) if name in CORPORA else load_table(name)
 
 
 def make_estimator(family, text, width, per_fold):
     gamma = "scale" if per_fold else 1.0 if text else 1 / width
     estimator = {
         "knn": KNeighborsClassifier(metric="cosine" if text else "minkowski"),
+        "knn-regression": KNeighborsRegressor(metric="cosine" if text else "minkowski"),
         "svm": SVC(C=10, gamma=gamma),
         "nb": MultinomialNB() if text else GaussianNB(),
         "linear-svm": LinearSVC(),
@@ -64,14 +92,14 @@ def draw_masks(n_columns, pool, width, count, near, rng):
     return masks
 
 
-def time_ours(evaluator, draw):
+def time_ours(evaluator, draw, batch):
     """Seconds a mask, the first mask and its score. The call that compiles is not timed."""
     first = draw(1)
     score = evaluator.evaluate(first)[0]
     started = time.perf_counter()
     evaluator.evaluate(draw(1))
-    count = int(np.clip(1.0 / (time.perf_counter() - started), 1, BATCH))
-    if count == BATCH:
+    count = int(np.clip(1.0 / (time.perf_counter() - started), 1, batch))
+    if count == batch:
         evaluator.evaluate(draw(count))
     seconds = scored = 0
     while seconds < SECONDS:
@@ -94,14 +122,16 @@ def time_scikit_learn(estimator, X, y, mask, splits, folds):
 
 
 def group_of(name, X):
+    if name in ARTICLES:
+        return "generated articles"
     if name in CORPORA:
         return "text corpora"
     return "tables under 1,000 rows" if len(X) < 1000 else "tables of 1,000 to 20,000 rows"
 
 
 def measure(name, arguments, ratios):
-    text = name in CORPORA
-    X, y = load_corpus(name) if text else load_table(name)
+    text = name in TEXT
+    X, y = load(name)
     if not text and not arguments.per_fold:
         X = StandardScaler().fit_transform(X)
     splits = list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))
@@ -113,8 +143,9 @@ def measure(name, arguments, ratios):
                 return draw_masks(X.shape[1], pool, width, count, arguments.near, rng)
 
             estimator = make_estimator(family, text, width, arguments.per_fold)
-            with Evaluator(X, y, estimator, cv=splits) as evaluator:
-                ours, mask, score = time_ours(evaluator, draw)
+            target = y.astype(float) if family == "knn-regression" else y
+            with Evaluator(X, target, estimator, cv=splits) as evaluator:
+                ours, mask, score = time_ours(evaluator, draw, arguments.batch)
             cells = [
                 name,
                 f"{len(y):,}",
@@ -124,7 +155,7 @@ def measure(name, arguments, ratios):
             ]
             if not arguments.ours_only:
                 theirs, reference = time_scikit_learn(
-                    estimator, X, y, mask, splits, arguments.folds
+                    estimator, X, target, mask, splits, arguments.folds
                 )
                 ratios[family, group_of(name, X), kind].append(theirs / ours)
                 gap = "" if np.isnan(reference) else f"{abs(score - reference):.4f}"
@@ -135,9 +166,10 @@ def measure(name, arguments, ratios):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", default="knn,svm,nb", help=f"some of {','.join(FAMILIES)}")
-    parser.add_argument("--sets", default=",".join([*NUMERIC_TABLES, *CORPORA]))
+    parser.add_argument("--sets", default=",".join([*NUMERIC_TABLES, *TEXT]))
     parser.add_argument("--per-fold", action="store_true", help="fit a scaler and gamma per fold")
     parser.add_argument("--near", action="store_true", help="masks one swap from a parent")
+    parser.add_argument("--batch", type=int, default=30, help="the most masks in one call")
     parser.add_argument("--ours-only", action="store_true", help="do not time scikit-learn")
     parser.add_argument("--folds", type=int, default=10, help="time scikit-learn on so many folds")
     arguments = parser.parse_args()

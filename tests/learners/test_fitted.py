@@ -11,7 +11,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from benchmarks.problems import fit_learner
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.learners.fitted import FittedLearner
-from swarm_ray.learners.knn import learner
+from swarm_ray.learners.knn import dense, learner
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.reference import objective_for, random_corpus, random_table, shuffled_folds
 
@@ -62,6 +62,17 @@ def test_tied_neighbours_go_by_the_seed_whatever_else_is_predicted(make):
     one_by_one = np.vstack([model.predict(X[[row]]).scores for row in range(20)])
     assert (model.predict(X).scores[:20] == one_by_one).all()
     assert (saved_and_loaded(X, y, seed=1).predict(X).scores != model.predict(X).scores).any()
+
+
+def test_a_model_builds_a_tree_only_for_many_pairs(monkeypatch):
+    X, y = random_table(3, n_rows=1600, n_columns=3)
+    model, trees, search_tree = saved_and_loaded(X, y), [], dense.search_tree
+    monkeypatch.setattr(dense, "search_tree", lambda *a: trees.append(1) or search_tree(*a))
+    expected = model.predict(X).scores
+    assert not trees
+    monkeypatch.setattr(learner, "PAIRS_WITHOUT_TREE", 1e6)
+    assert (model.predict(X).scores == expected).all()
+    assert trees
 
 
 def test_a_wild_value_still_gets_probabilities():

@@ -19,6 +19,8 @@ from swarm_ray.matrix import is_sparse
 
 KEY_BYTES = 32 << 20  # a longer batch is searched in parts
 PREDICTION_ROWS = 16_384
+# Up to this many pairs of rows, a model compares them all: that is quicker than compiling the tree.
+PAIRS_WITHOUT_TREE = 2e8
 
 
 @dataclass(frozen=True)
@@ -140,12 +142,13 @@ class KnnModel:
     def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         labels = np.empty(values.shape[0], np.int32)
         scores = np.empty((len(labels), self.n_classes or 1))
+        use_tree = len(labels) * len(self.y) > PAIRS_WITHOUT_TREE
         for start in range(0, len(labels), PREDICTION_ROWS):
             part = slice(start, start + PREDICTION_ROWS)
-            labels[part], scores[part] = self._predict(values[part])
+            labels[part], scores[part] = self._predict(values[part], use_tree)
         return labels if self.n_classes else scores[:, 0].copy(), scores
 
-    def _predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _predict(self, values: Any, use_tree: bool) -> tuple[np.ndarray, np.ndarray]:
         """The new rows join the training rows as the one fold of a round."""
         n_known, n_new = len(self.y), values.shape[0]
         sparse = is_sparse(values)
@@ -154,7 +157,7 @@ class KnnModel:
         stacked = (
             vstack([self.values, values], "csr") if sparse else np.vstack([self.values, values])
         )
-        space = make_space(stacked, n_known, self.knn.metric, unit_rows=sparse)
+        space = make_space(stacked, n_known, self.knn.metric, unit_rows=sparse, use_tree=use_tree)
         roles = np.repeat(np.array([TRAIN_ONLY, 0], np.int32), [n_known, n_new])
         every_column = np.ones((1, values.shape[1]), bool)
         keys = space.search(every_column, roles, min(self.knn.neighbors, n_known), None)

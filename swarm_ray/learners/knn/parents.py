@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, cast
 import numpy as np
 
 from swarm_ray.learners.base import FoldScaling
-from swarm_ray.learners.knn.slots import is_one_fold
+from swarm_ray.learners.knn.keys import is_one_fold
 
 SPARE_NEIGHBOURS = 7
 FEWEST_CHILDREN = 5  # to pay for a parent's own, deeper search

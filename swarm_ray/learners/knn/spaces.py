@@ -8,7 +8,7 @@ from swarm_ray.learners.base import NoFastPath
 from swarm_ray.learners.knn.dense import DenseSpace, UnitSpace
 from swarm_ray.learners.knn.parents import Space
 from swarm_ray.learners.knn.sparse import SparseSpace
-from swarm_ray.learners.knn.sparse_index import COSINE, EUCLIDEAN, MANHATTAN
+from swarm_ray.learners.knn.sweep import COSINE, EUCLIDEAN, MANHATTAN
 from swarm_ray.matrix import is_sparse
 
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
@@ -22,17 +22,19 @@ def _is_dense(values: Any, n_rows: int) -> bool:
     return bool(values.indptr[n_rows] >= DENSE_SHARE * n_rows * values.shape[1])
 
 
-def make_space(values: Any, n_training: int, metric: str, unit_rows: bool) -> Space:
+def make_space(
+    values: Any, n_training: int, metric: str, unit_rows: bool, use_tree: bool = True
+) -> Space:
     """Only the training rows, which come first, decide how distances are computed."""
     if not _is_dense(values, n_training) or (unit_rows and metric != "cosine"):
         return SparseSpace(values, n_training, METRICS[metric], unit_rows)
     if is_sparse(values):
         values = values.toarray()
     if metric == "cosine":
-        return UnitSpace(values, n_training)
+        return UnitSpace(values, n_training, use_tree)
     if (shifted := _sparse_once_shifted(values, n_training)) is not None:
         return SparseSpace(shifted, n_training, METRICS[metric], unit_rows=False)
-    return DenseSpace(values, n_training, metric == "manhattan")
+    return DenseSpace(values, n_training, metric == "manhattan", use_tree)
 
 
 def _sparse_once_shifted(values: np.ndarray, n_training: int) -> Any:

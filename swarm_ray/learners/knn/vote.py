@@ -29,7 +29,9 @@ class Voters:
         """Fill one round of `out` for the rows whose role is a fold, each at its place."""
         shared = (keys, readonly(self.table), self.power, readonly(roles), readonly(places), repeat)
         if self.n_classes:
-            _vote(*shared, self.n_classes, out.labels, out.credit, out.scores)
+            ballots = np.empty((2, keys.shape[1] * LANES), np.float32)
+            votes = np.empty((self.n_classes + 2) * LANES, np.float32)
+            _vote(*shared, self.n_classes, ballots, votes, out.labels, out.credit, out.scores)
         else:
             _average(*shared, out.scores)
 
@@ -69,7 +71,7 @@ def _average(
             scores[mask, repeat, np.uint64(places[row]), 0] = weighted / total
 
 
-@jit
+@jit(_nrt=False)
 def _vote(
     keys: np.ndarray,
     table: np.ndarray,
@@ -78,14 +80,19 @@ def _vote(
     places: np.ndarray,
     repeat: int,
     n_classes: int,
+    ballots: np.ndarray,
+    votes: np.ndarray,
     labels: np.ndarray,
     credit: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """LANES rows at a time. A tie goes to the lowest class, as in scikit-learn."""
+    """LANES rows at a time. A tie goes to the lowest class, as in scikit-learn.
+
+    The working arrays hold vectors: `ballots` each neighbour's class and weight, and `votes` each
+    class's sum, then the winners, then the totals.
+    """
     depth, missing = keys.shape[1], np.uint32(len(table) - 1)
-    choices, weights = np.empty(depth * LANES, np.float32), np.empty(depth * LANES, np.float32)
-    votes = np.empty((n_classes + 2) * LANES, np.float32)  # then the winners, then the totals
+    choices, weights = ballots[0], ballots[1]
     for mask in range(len(keys)):
         for first in range(0, len(roles), LANES):
             for rank in range(depth):
@@ -110,7 +117,8 @@ def _vote(
             for lane in range(min(LANES, len(roles) - first)):
                 row = np.uint64(first + lane)
                 if roles[row] >= 0:
-                    place, actual = np.uint64(places[row]), int(table[min(row, missing), 0])
+                    place = np.uint64(places[row])
+                    actual = int(table[min(np.uint32(row), missing), 0])  # a new row has none
                     all_votes = np.float64(votes[np.uint64((n_classes + 1) * LANES + lane)])
                     labels[mask, repeat, place] = votes[np.uint64(n_classes * LANES + lane)]
                     credit[mask, repeat, place] = (

@@ -11,6 +11,7 @@ from tests.learners.reference import (
     random_corpus,
     random_masks,
     random_table,
+    shuffled_folds,
 )
 
 METRICS = ("euclidean", "manhattan", "cosine")
@@ -32,6 +33,15 @@ def test_sparse_rows_of_any_shape(seed):
     k, weights = (1, 5)[seed % 2], ("uniform", "distance")[seed // 3]
     estimator = KNeighborsClassifier(k, weights=weights, metric=METRICS[seed % 3])
     assert_tuned_and_equal(X, y, estimator, random_masks(seed, X.shape[1], 2))
+
+
+@pytest.mark.parametrize("size", [1, 1e-12])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_batch_of_long_documents(metric, size):
+    X, y = random_corpus(9, n_rows=100, n_terms=500, length=12)
+    splits = shuffled_folds(y, 2)
+    masks = random_masks(9, 500, 7, 0.7)
+    assert_tuned_and_equal(X * size, y, KNeighborsClassifier(metric=metric), masks, splits)
 
 
 def test_more_neighbours_than_lanes():

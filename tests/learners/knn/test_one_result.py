@@ -1,15 +1,28 @@
 """Whole numbers make every distance exact, so each kernel must match a plain stable sort."""
 
+import itertools
+import pickle
+import sys
+
 import numpy as np
 import pytest
+from numba.extending import is_jitted
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import PredefinedSplit, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
 
-from swarm_ray.learners.knn import dense, table
+from swarm_ray.learners.knn import dense, sparse_batch
 from swarm_ray.learners.knn.sparse import SparseSpace
-from tests.learners.reference import objective_for, random_corpus, random_table, shuffled_folds
+from tests.learners.reference import (
+    objective_for,
+    random_corpus,
+    random_masks,
+    random_table,
+    shuffled_folds,
+)
 
 
 def vote_shares(X, y, splits, mask, metric, seed):
@@ -65,9 +78,9 @@ def test_ties_go_by_the_seeded_order(kernel, kind, metric, monkeypatch, spy):
     else:
         X, y = random_table(0, n_rows=700, n_columns=4)
         X = np.round(2 * X)
-    monkeypatch.setattr(table, "TREE_ROWS", 0 if kernel == "tree" else np.inf)
-    monkeypatch.setattr(table, "TREE_SHARE", 2.0)
-    trees = spy(table, "search_tree")
+    monkeypatch.setattr(dense, "TREE_ROWS", 0 if kernel == "tree" else np.inf)
+    monkeypatch.setattr(dense, "TREE_SHARE", 2.0)
+    trees = spy(dense, "search_tree")
     masks = np.arange(X.shape[1]) < np.array([[1], [3], [60]])
     splits = splits_of(kind, y)
     objective = objective_for(X, y, KNeighborsClassifier(metric=metric), splits, seed=7)
@@ -80,8 +93,8 @@ def test_a_tree_that_prunes_nothing_gives_way(monkeypatch, spy):
     X, y = random_table(1, n_rows=400, n_columns=30)
     mask = np.ones((1, 30), bool)
     expected = objective_for(X, y, "knn").evaluate(mask).values
-    monkeypatch.setattr(table, "TREE_ROWS", 0)
-    trees = spy(table, "search_tree")
+    monkeypatch.setattr(dense, "TREE_ROWS", 0)
+    trees = spy(dense, "search_tree")
     assert (objective_for(X, y, "knn").evaluate(mask).values == expected).all()
     assert trees == [False]
 
@@ -133,6 +146,58 @@ def test_sparse_masks_near_a_parent_score_as_they_do_alone(metric, kind, spy):
     )
     assert_batch_changes_nothing(X, y, estimator, masks, splits_of(kind, y))
     assert len(searches) == 2
+
+
+@pytest.mark.parametrize("kind", ["folds", "holdout", "partial"])
+@pytest.mark.parametrize("metric", ["name", "euclidean", "cosine", "scaled"])
+def test_long_documents_score_in_a_batch_as_they_do_alone(metric, kind, monkeypatch, spy):
+    X, y = random_corpus(5, n_rows=150, n_terms=400, length=12)
+    X = sparse.vstack([X[:-20], X[:15], 0 * X[:5]], "csr")  # with copies, and empty rows
+    monkeypatch.setattr(sparse_batch, "BLOCK_ROWS", 50)
+    batches = spy(SparseSpace, "_search_batch")
+    masks = random_masks(5, 400, 21, 0.85)
+    masks[3, :300] = False  # leaves the rows short
+    masks[:, 0] ^= np.arange(21) % 2 == 0
+    estimator = {
+        "name": "knn",
+        "euclidean": KNeighborsClassifier(weights="distance"),
+        "cosine": KNeighborsClassifier(weights="distance", metric="cosine"),
+        "scaled": make_pipeline(MaxAbsScaler(), KNeighborsClassifier(weights="distance")),
+    }[metric]
+    assert_batch_changes_nothing(X, y, estimator, masks, splits_of(kind, y))
+    assert max(map(len, batches)) == 16
+
+
+def test_a_parent_serves_no_child_whose_sums_are_rounded_otherwise(monkeypatch, spy):
+    X, y = random_corpus(6, n_rows=150, n_terms=400, length=6)
+    parent = np.arange(400) % 5 > 0
+    # Dropping a column now makes the rows short.
+    monkeypatch.setattr("swarm_ray.learners.knn.sparse.LONG_ROW", (X[:, parent].nnz - 0.5) / 150)
+    searches = spy(SparseSpace, "search_near")
+    estimator = KNeighborsClassifier(weights="distance", metric="cosine")
+    assert_batch_changes_nothing(X, y, estimator, children(parent, 30, 1, 6), shuffled_folds(y))
+    assert 0 < len(searches[0]) < 30
+
+
+def test_read_only_arrays_compile_no_second_kernel():
+    """Ray gives each worker the validator with read-only arrays."""
+    tables = random_table(7, 900, 24), random_table(7, 1600, 3), random_corpus(7, length=12)
+    for (X, y), name in itertools.product(tables, ["knn", "nb"]):
+        objective, buffers = objective_for(X, y, name), []
+        pickled = pickle.dumps(objective, protocol=5, buffer_callback=buffers.append)
+        shared = pickle.loads(pickled, buffers=[bytes(buffer.raw()) for buffer in buffers])
+        width = X.shape[1]
+        for masks in random_masks(7, width, 16), children(np.arange(width) > 0, 8, 1, seed=7):
+            np.testing.assert_array_equal(*(o.evaluate(masks).values for o in (objective, shared)))
+    owners = tuple(f"swarm_ray.learners.{name}" for name in ("knn", "bayes", "empty_rows"))
+    variants = {
+        name: len(kernel.signatures)
+        for module in list(sys.modules)
+        if module.startswith(owners)
+        for name, kernel in vars(sys.modules[module]).items()
+        if is_jitted(kernel) and kernel.targetoptions.get("nogil")
+    }
+    assert max(variants.values()) == 1, variants
 
 
 def test_a_file_sorted_by_class_gains_nothing():

@@ -1,20 +1,26 @@
 """Dense neighbours for masks that differ from one parent in a few columns.
 
 The parent's distances, adjusted for those columns, only screen rows, with a margin that covers all
-rounding. The rows that pass get their distances in the usual way, so the keys are the usual keys.
+rounding. The rows that pass get their exact distances, so the keys are those of `all_pairs`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from swarm_ray.kernels.jit import helper, jit
-from swarm_ray.kernels.simd import LANES, fma, load, maximum, minimum, splat, store
-from swarm_ray.learners.knn.keys import VACANT, distance_of
+from swarm_ray.kernels.jit import helper, jit, readonly
+from swarm_ray.kernels.simd import LANES, aligned_empty, fma, load, maximum, minimum, splat, store
+from swarm_ray.learners.knn.all_pairs import Slots, pack
+from swarm_ray.learners.knn.keys import VACANT, blank_keys, distance_of
 from swarm_ray.learners.knn.lanes import absolute, at_most, if_equal
-from swarm_ray.learners.knn.offers import block_reach, offer, rows_within
-from swarm_ray.learners.knn.packing import pack
-from swarm_ray.learners.knn.tiles import fill_from_rows, fill_tile
+from swarm_ray.learners.knn.parents import Parent
+from swarm_ray.learners.knn.tiles import (
+    block_radii,
+    fill_from_rows,
+    fill_tile,
+    insert_hits,
+    rows_within,
+)
 
 PASSING_SHARE = 1 / 3  # of the rows: where more pass, as among many ties, all pairs are quicker
 
@@ -22,7 +28,7 @@ PASSING_SHARE = 1 / 3  # of the rows: where more pass, as among many ties, all p
 @helper(forceinline=True)
 def _adjust(distances: Any, own: Any, other: Any, weight: float, manhattan: bool) -> Any:
     gap = absolute(own - other)
-    linear = np.float32(weight * manhattan)  # spares the loops a branch
+    linear = np.float32(weight * manhattan)  # weight * gap, or weight * gap², with no branch
     return fma(gap, fma(gap, weight - linear, linear), distances)
 
 
@@ -136,9 +142,11 @@ def search_near(
     keys: np.ndarray,
     passed: np.ndarray,
 ) -> None:
-    """`points` is `columns` transposed. Child c has the columns `places` and, against `parent`, the
-    `changes` of these `signs`, each from its c-th start. `passed[c]` counts the rows that pass its
-    screen, and is negative for a child that is given up.
+    """Fill the keys of each child of the `parent` columns. `points` is `columns` transposed.
+
+    Child c has the columns places[place_starts[c] : place_starts[c + 1]]. Its `changes` are listed
+    likewise, with a sign of 1 for an added column and -1 for a dropped one. `passed[c]` counts the
+    rows that pass its screen, and becomes -1 if so many do that the caller must search it in full.
     """
     n_rows, width = len(rows), len(parent)
     blocks, block = np.empty(width * n_rows, np.float32), np.empty(len(columns) * LANES, np.float32)
@@ -161,7 +169,7 @@ def search_near(
                 columns, manhattan, parent_keys, first, moved, sign, margin, least, tile
             )
             child_keys = keys[child]
-            limit = minimum(limit, block_reach(child_keys, query, 0))  # NaN for a closed lane
+            limit = minimum(limit, block_radii(child_keys, query, 0))  # NaN for a closed lane
             n_listed = _screen(columns, manhattan, first, moved, sign, margin, limit, strip, listed)
             passed[child] += n_listed
             if passed[child] > PASSING_SHARE * n_rows * (query + 4):
@@ -174,6 +182,47 @@ def search_near(
             child_places = places[place_starts[child] : place_starts[child + 1]]
             for at in range(0, n_listed, LANES):
                 fill_from_rows(tile, manhattan, child_places, block, points, listed, at)
-                hits = rows_within(tile, block_reach(child_keys, query, listed[at]))
+                hits = rows_within(tile, block_radii(child_keys, query, listed[at]))
                 hits &= (1 << min(LANES, n_listed - at)) - 1
-                offer(tile, hits, child_keys, query, own_roles, at // LANES, listed_roles, listed)
+                insert_hits(
+                    tile, hits, child_keys, query, own_roles, at // LANES, listed_roles, listed
+                )
+
+
+def search_children(
+    columns: np.ndarray,
+    manhattan: bool,
+    masks: np.ndarray,
+    roles: np.ndarray,
+    k: int,
+    parent: Parent,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Keys for masks near a parent, and for which masks they were found."""
+    used = masks.any(axis=0) | parent.mask
+    columns, masks, inherited = columns[used], masks[:, used], parent.mask[used]
+    slots = Slots.in_place(roles)
+    changed = masks != inherited
+    keys = aligned_empty((len(masks), k, len(slots.rows)), np.int64)
+    keys[:] = blank_keys(slots.roles)
+    passed = np.zeros(len(masks), np.int64)
+    search_near(
+        readonly(columns),
+        np.ascontiguousarray(columns.T),
+        manhattan,
+        slots.rows,
+        slots.roles,
+        np.flatnonzero(inherited),
+        parent.keys,
+        *_listed(masks),
+        *_listed(changed),
+        np.where(masks[changed], np.float32(1), np.float32(-1)),
+        aligned_empty(((2 * len(slots.rows) + LANES) * LANES,)),
+        keys,
+        passed,
+    )
+    return keys, passed >= 0
+
+
+def _listed(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each mask's columns start, and all their columns in one list."""
+    return np.append(0, masks.sum(axis=1).cumsum()), np.flatnonzero(masks) % masks.shape[1]

@@ -8,7 +8,8 @@ from swarm_ray.learners.knn.keys import VACANT, make_key
 
 SAMPLE_ROWS = 256
 _BLOCK_COLUMNS = 256  # at a time, so that a wide table's temporary copies stay in the cache
-FAR = 2.0**14  # of float32's 24 bits, this leaves 10 for the usual differences in the column
+# Beyond this, fewer than 10 of float32's 24 bits are left for the usual differences in the column.
+OUTLIER_SPREADS = 2.0**14
 
 
 def middle_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,17 +32,17 @@ def _of_block(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @jit
-def search_far_rows(
+def search_outliers(
     columns: np.ndarray,
     scale: np.ndarray,
     manhattan: bool,
     roles: np.ndarray,
     chosen: np.ndarray,
-    far_rows: np.ndarray,
+    outliers: np.ndarray,
     keys: np.ndarray,
 ) -> None:
     distances = np.empty(len(roles))
-    for row in far_rows:
+    for row in outliers:
         for other, role in enumerate(roles):
             distances[other] = np.inf if role == roles[row] or role == UNUSED else 0.0
         for column in chosen:
