@@ -100,9 +100,6 @@ class BoostingOptions(Options):
     leaf_rows: int | None = Field(None, ge=1, description="About the fewest rows in a leaf.")
     l2: float = Field(1.0, ge=0, le=1e4, description="Penalty on the squares of leaf values.")
     row_share: float = Field(0.5, gt=0, le=1, description="Of the rows, drawn for each round.")
-    feature_share: float = Field(
-        0.5, gt=0, le=1, description="Of the features, drawn for each split."
-    )
 
 
 class LearnerOptions(Options):

@@ -3,8 +3,7 @@
 import numpy as np
 
 from swarm_ray.errors import InputError
-from swarm_ray.kernels.jit import readonly
-from swarm_ray.kernels.simd import LANES, aligned_empty
+from swarm_ray.kernels.simd import aligned_empty
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Plan, Workspace, boost
@@ -25,7 +24,6 @@ class Booster:
         self.weights = np.ones(len(self.y)) if training.weights is None else training.weights
         generator = np.random.default_rng(training.seed)
         self.samples = _row_samples(generator, plan, padded(len(self.y)) // WORD)
-        self.draws = generator.random(4096 + self.n_columns + LANES, np.float32)
 
     def memory_bytes(self, variables: np.ndarray) -> int:
         bins, n_rows = self.bins, padded(len(self.y))
@@ -113,15 +111,8 @@ class Booster:
         weights[:n_rows] = own_weights
         samples = self.samples & _as_words(weights > 0)
         work.scores[:] = baseline[:, None] if self.n_classes else 0
-        draws, plan = readonly(self.draws), self.plan
-        if len(layout.block_has_gaps) == 1:  # a node must not often be left without a variable
-            plan = plan._replace(feature_share=max(plan.feature_share, 3 / max(_width(layout), 1)))
-        boost(layout, plan, self.n_classes, targets, weights, samples, draws, work, nodes, sizes)
+        boost(layout, self.plan, self.n_classes, targets, weights, samples, work, nodes, sizes)
         return baseline, unit
-
-
-def _width(layout: Layout) -> int:
-    return len(layout.zero_bins) or len(layout.column_starts)
 
 
 def _as_words(flags: np.ndarray) -> np.ndarray:

@@ -28,7 +28,6 @@ class Plan(NamedTuple):
     leaf_rows: int
     l2: float
     row_share: float
-    feature_share: float
 
 
 class Workspace(NamedTuple):
@@ -52,7 +51,6 @@ def boost(
     targets: np.ndarray,
     weights: np.ndarray,
     samples: np.ndarray,
-    draws: np.ndarray,
     work: Workspace,
     nodes: np.ndarray,
     sizes: np.ndarray,
@@ -66,11 +64,11 @@ def boost(
     for number in range(plan.trees):
         fill_means(work.scores, n_classes, work.means)
         for output in range(n_outputs):
-            scores, tree, index = work.scores[output], nodes[first:], number * n_outputs + output
+            scores, tree = work.scores[output], nodes[first:]
             gradient_scale, hessian_scale = pack_gradients(
                 work.means[output], targets, weights, n_classes, output, work.hessians, work.packed
             )
-            size = _grow(layout, plan, samples[number], draws, index, hessian_scale, work, tree)
+            size = _grow(layout, plan, samples[number], hessian_scale, work, tree)
             for at in range(size):
                 node = tree[at]
                 hessian = (node.sums & HESSIAN_BITS) / hessian_scale + plan.l2 + LEAST_HESSIAN
@@ -80,7 +78,7 @@ def boost(
             for row in range(len(scores)):
                 scores[row] += values[node_of_row[row]]
             if len(sizes):
-                sizes[index] = size
+                sizes[number * n_outputs + output] = size
                 first += size
 
 
@@ -89,8 +87,6 @@ def _grow(
     layout: Layout,
     plan: Plan,
     sample: np.ndarray,
-    draws: np.ndarray,
-    index: int,
     hessian_scale: float,
     work: Workspace,
     tree: np.ndarray,
@@ -104,7 +100,6 @@ def _grow(
         root.count += count_bits(sample[word])
     root.sums = fill_histogram(layout, sample, work.packed, work.rows, histograms[0])
     size, penalty = 1, np.float32(plan.l2 * hessian_scale + 1)
-    n_starts = len(draws) - len(layout.is_ordered)
     while size < 2 * plan.leaves - 1:
         for at in range(max(size - 2, 0), size):
             node = tree[at]
@@ -112,9 +107,7 @@ def _grow(
                 # Histograms hold no counts, so rows are taken to have their node's mean hessian.
                 least = (plan.leaf_rows - 0.5) * (node.sums & HESSIAN_BITS) / node.count
                 least = max(least, LEAST_HESSIAN * hessian_scale)
-                own = draws[(index * 257 + at) * 7919 % n_starts :]
-                histogram = histograms[node.histogram]
-                find_split(layout, histogram, node, least, penalty, own, plan.feature_share)
+                find_split(layout, histograms[node.histogram], node, least, penalty)
         best, gain = -1, np.float32(0)
         for at in range(size):
             if tree[at].gain > gain and not tree[at].child:

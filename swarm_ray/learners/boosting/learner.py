@@ -61,7 +61,6 @@ def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
         leaf_rows=options.leaf_rows or int(np.clip(n_rows / 30, 1, 10)),
         l2=options.l2,
         row_share=options.row_share,
-        feature_share=options.feature_share,
     )
 
 

@@ -45,17 +45,14 @@ def find_split(
     node: Any,
     least: float,
     penalty: float,
-    draws: np.ndarray,
-    share: float,
 ) -> None:
-    """Each side must have a hessian above `least`. Only variables that drew under `share` count."""
+    """Each side must have a hessian above `least`."""
     gradient, hessian = np.float32(node.sums >> 32), np.float32(node.sums & HESSIAN_BITS)
     unsplit = gradient * gradient / (hessian + penalty)
     for block in range(len(layout.block_has_gaps)):
         first, end = layout.block_starts[block], layout.block_starts[block + 1]
         # Sums run on over the bins of a number. A category sets one level against the rest.
         carry = load(layout.is_ordered, block * LANES, LANES)
-        floor = if_below(load(draws, block * LANES, LANES), share, least, np.inf)
         for low in range(1 - layout.block_has_gaps[block], 2):
             left_gradient, left_hessian = load_sums(histogram, first)
             left_gradient, left_hessian = left_gradient * (1 - low), left_hessian * (1 - low)
@@ -70,7 +67,7 @@ def find_split(
                     left_gradient * left_gradient, right, right_gradient * right_gradient * left
                 )
                 gain = both / (left * right) - unsplit
-                gain = if_below(floor, minimum(left_hessian, right_hessian), gain, -1)
+                gain = if_below(least, minimum(left_hessian, right_hessian), gain, -1)
                 best = maximum(best, tagged(gain, at - first))
             top = largest(best)
             if top > node.gain and top > 1e-6 * unsplit + 1e-30:  # less is rounding

@@ -14,7 +14,7 @@ from swarm_ray.learners.boosting import Boosting, gains
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 
-EXACT = {"row_share": 1, "feature_share": 1, "bins": 32, "leaf_rows": 1, "learning_rate": 0.2}
+EXACT = {"row_share": 1, "bins": 32, "leaf_rows": 1, "learning_rate": 0.2}
 
 
 def boosting(**options):
