@@ -51,14 +51,15 @@ def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
 
 def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
     """What the options leave open grows with the rows."""
-    leaves = options.leaves or int(np.clip(n_rows**0.5 / 3, 6, 64))
+    leaves = options.leaves or int(np.clip(n_rows**0.5 / 2.5, 6, 64))
+    rate = float(np.clip(0.012 * n_rows**0.25, 0.07, 0.2)) * (100 / options.trees) ** 0.8
     return Plan(
         trees=options.trees,
         depth=options.depth,
         leaves=min(leaves, 2**options.depth),
-        learning_rate=options.learning_rate or 0.1,
+        learning_rate=options.learning_rate or min(rate, 0.5),
         bins=options.bins or int(np.clip(1.5 * n_rows**0.5, 16, 255)),
-        leaf_rows=options.leaf_rows or int(np.clip(n_rows / 30, 1, 10)),
+        leaf_rows=options.leaf_rows or int(np.clip(n_rows / 40, 1, 10)),
         l2=options.l2,
         row_share=options.row_share,
     )
