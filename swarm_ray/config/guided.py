@@ -7,7 +7,7 @@ from pydantic import Field
 from swarm_ray.config.base import Options
 
 RankingName = Literal[
-    "anova", "information-gain", "mrmr", "ridge", "margin", "neighbors", "stepwise"
+    "anova", "information-gain", "mrmr", "ridge", "margin", "neighbors", "stepwise", "boosting"
 ]
 
 

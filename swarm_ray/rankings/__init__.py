@@ -9,6 +9,7 @@ import numpy as np
 
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.problem import Problem
+from swarm_ray.rankings.boosting import boosting_order
 from swarm_ray.rankings.columns import as_numbers, feature_order, standardised
 from swarm_ray.rankings.filters import best_first, explained_variance, information_gain
 from swarm_ray.rankings.margin import margin_order
@@ -19,6 +20,7 @@ from swarm_ray.rankings.stepwise import stepwise_order
 from swarm_ray.rankings.target import Target
 
 MOST_CELLS = 20_000_000  # a model is fitted on a sample of the rows that holds this many values
+MOST_UNSCALED_ROWS = 30_000  # trees cost by the row, however few the columns
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Model:
     # terms that a filter kept by luck unless it also sees those that had none.
     sparse_shortlist: int = 0
     widens: bool = False  # whether it also takes as many dense columns as fit beside all the rows
+    is_scaled: bool = True  # else it takes a FeatureMatrix, with its gaps and categories
 
     def n_columns(self, matrix: FeatureMatrix, n_rows: int) -> int:
         if matrix.is_sparse:
@@ -45,6 +48,7 @@ MODELS = {
     "margin": Model(margin_order, 1000, sparse_shortlist=200_000),
     "neighbors": Model(neighbor_order, 1000),
     "stepwise": Model(stepwise_order, 1000, widens=True),
+    "boosting": Model(boosting_order, 2000, is_scaled=False),
 }
 
 
@@ -85,7 +89,10 @@ def rank_all(
     for name in (name for name in MODELS if name in names):
         model, orders[name] = MODELS[name], start.copy()
         count = min(model.n_columns(matrix, len(used)), len(start))
-        values, sampled = prepared(count, matrix.is_sparse and model.sparse_shortlist > 0)
+        if model.is_scaled:
+            values, sampled = prepared(count, matrix.is_sparse and model.sparse_shortlist > 0)
+        else:
+            values, sampled = _unscaled(problem, matrix, used, start[:count])
         if sampled.varies:
             orders[name][:count] = start[model.order(values, sampled, problem.seed)]
     return {name: feature_order(matrix, orders[name]).astype(np.int32) for name in names}
@@ -113,6 +120,25 @@ def _prepare(
             values[np.ix_(rows, shortlist)], None if owners is None else owners[shortlist]
         )
     return values, Target.of(problem, rows)
+
+
+def _unscaled(
+    problem: Problem, matrix: FeatureMatrix, rows: np.ndarray, shortlist: np.ndarray
+) -> tuple[FeatureMatrix, Target]:
+    """What trees are fitted to."""
+    most = min(MOST_UNSCALED_ROWS, MOST_CELLS // len(shortlist))
+    if len(rows) > most:
+        rows = rows[_sample(problem.task.strata(problem.y[rows]), most, problem.seed)]
+    given = problem.matrix.values
+    if matrix.is_sparse:
+        values = matrix.values[rows][:, shortlist]
+    else:
+        has_own_gaps = isinstance(given, np.ndarray) and given.dtype.kind == "f"
+        values = (given if has_own_gaps else matrix.values)[np.ix_(rows, shortlist)].astype(float)
+        values[np.isinf(values)] = np.nan
+    # Numbered in the filter's order, which then settles ties.
+    _, firsts, owners = np.unique(matrix.column_owners()[shortlist], True, True)
+    return FeatureMatrix(values, firsts.argsort().argsort()[owners]), Target.of(problem, rows)
 
 
 def _sample(y: np.ndarray, count: int, seed: int) -> np.ndarray:

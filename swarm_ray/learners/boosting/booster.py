@@ -62,10 +62,10 @@ class Booster:
         scores = work.scores[:, : len(self.y)].astype(np.float64)
         return scores if self.n_classes else baseline + unit * scores
 
-    def fit(self) -> tuple[TreeEnsemble, np.ndarray]:
-        """Trees on every row and column, and the gain of each of their nodes."""
+    def fit(self, mask: np.ndarray) -> TreeEnsemble:
+        """Trees on every row, and on the columns in `mask`."""
         bins, outputs = self.bins, n_outputs(self.n_classes)
-        variables = bins.variables(np.ones(self.n_columns, bool))
+        variables = bins.variables(mask)
         sizes = np.empty(self.plan.trees * outputs, np.int64)
         nodes = np.zeros(len(sizes) * 2 * self.plan.leaves, NODE)
         every_row = np.ones(len(self.y), bool)
@@ -83,7 +83,7 @@ class Booster:
             spread[is_split] = values
             return spread
 
-        trees = TreeEnsemble(
+        return TreeEnsemble(
             n_columns=self.n_columns,
             n_classes=self.n_classes,
             baseline=baseline,
@@ -93,9 +93,8 @@ class Booster:
             missing_left=of_splits(is_level | (splits["low"] == 0), 0),
             left=of_splits(children + is_level, -1),
             right=of_splits(children + ~is_level, -1),
-            value=np.where(is_split, 0, unit * nodes["value"].astype(np.float64)),
+            value=unit * nodes["value"].astype(np.float64),
         )
-        return trees, of_splits(splits["gain"], 0)
 
     def _boost(
         self,

@@ -69,12 +69,15 @@ def boost(
                 work.means[output], targets, weights, n_classes, output, work.hessians, work.packed
             )
             size = _grow(layout, plan, samples[number], hessian_scale, work, tree)
-            for at in range(size):
+            for at in range(size - 1, -1, -1):
                 node = tree[at]
-                hessian = (node.sums & HESSIAN_BITS) / hessian_scale + plan.l2 + LEAST_HESSIAN
-                step = -(node.sums >> 32) / gradient_scale / hessian
-                values[at] = node.value = plan.learning_rate * step
-                node.gain *= hessian_scale / gradient_scale / gradient_scale
+                if node.child:
+                    one, other = tree[node.child], tree[node.child + 1]
+                    node.value = (one.count * one.value + other.count * other.value) / node.count
+                else:
+                    hessian = (node.sums & HESSIAN_BITS) / hessian_scale + plan.l2 + LEAST_HESSIAN
+                    step = -(node.sums >> 32) / gradient_scale / hessian
+                    values[at] = node.value = plan.learning_rate * step
             for row in range(len(scores)):
                 scores[row] += values[node_of_row[row]]
             if len(sizes):

@@ -14,8 +14,6 @@ from swarm_ray.learners.boosting.losses import as_predictions, n_outputs
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.compiled import CompiledLearner
 
-QUICK = BoostingOptions(trees=40, learning_rate=0.2, bins=32)
-
 
 @dataclass(frozen=True)
 class Boosting(CompiledLearner):
@@ -25,6 +23,7 @@ class Boosting(CompiledLearner):
     has_probabilities = takes_gaps = True
     is_scaled = False
     default_folds = 5
+    ranking = "boosting"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -39,7 +38,7 @@ class Boosting(CompiledLearner):
         return BoostingValidator(self._booster(training), folds)
 
     def fit(self, training: Training) -> TreeEnsemble:
-        return self._booster(training).fit()[0]
+        return self._booster(training).fit(np.ones(training.values.shape[1], bool))
 
     def _booster(self, training: Training) -> Booster:
         return Booster(training, plan_for(self.options, len(training.y)))
@@ -63,12 +62,6 @@ def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
         l2=options.l2,
         row_share=options.row_share,
     )
-
-
-def gains(training: Training, options: BoostingOptions = QUICK) -> np.ndarray:
-    """How much of the loss each column's splits remove, in a quick fit."""
-    trees, by_node = Booster(training, plan_for(options, len(training.y))).fit()
-    return np.bincount(trees.column + 1, by_node, trees.n_columns + 1)[1:]
 
 
 class BoostingValidator:

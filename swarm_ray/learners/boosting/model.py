@@ -1,11 +1,12 @@
 """Fitted trees, as plain arrays over the input columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm_ray.kernels.jit import jit, readonly
+from swarm_ray.kernels.jit import helper, jit, readonly
 from swarm_ray.learners.base import State
 from swarm_ray.learners.boosting.losses import as_predictions, n_outputs
 from swarm_ray.matrix import is_sparse
@@ -30,23 +31,46 @@ class TreeEnsemble:
     missing_left: np.ndarray
     left: np.ndarray
     right: np.ndarray
-    value: np.ndarray  # of a leaf
+    value: np.ndarray  # of a leaf; a split has the mean over its training rows
 
     def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
-        used, column = np.unique(np.append(self.column, -1), return_inverse=True)
-        used, column = used[1:], column[:-1] - 1  # among the columns that some split uses
-        nodes = column, self.threshold, self.missing_left, self.left, self.right, self.value
         scores = np.tile(self.baseline, (values.shape[0], 1))
-        step = BLOCK_CELLS // (len(used) + 1) + 1
-        for start in range(0, len(scores), step):
-            block = values[start : start + step][:, used]
-            block = np.ascontiguousarray(block.toarray() if is_sparse(block) else block)
-            _add_leaves(*map(readonly, (block, self.roots, *nodes)), scores[start : start + step])
+        used, nodes = self._compact()
+        for rows, block in _dense_blocks(values, used):
+            _add_leaves(block, nodes, scores[rows])
         predictions = as_predictions(scores.T, self.n_classes)
         return predictions.argmax(axis=1) if self.n_classes else predictions[:, 0], predictions
 
+    def importances(self, values: Any, feature_of_column: np.ndarray) -> np.ndarray:
+        """How far each feature moves the score of one of these rows, in the mean (Saabas, 2014).
+
+        Splits on noise cancel out in a row. Their gains would add up, most for many-valued noise.
+        """
+        used, nodes = self._compact()
+        features, owners = np.unique(feature_of_column[used], return_inverse=True)
+        moves, sums = np.zeros((len(self.baseline), len(features))), np.zeros(len(features))
+        for _, block in _dense_blocks(values, used):
+            _add_moves(block, nodes, owners, moves, sums)
+        return np.bincount(features, sums / values.shape[0], feature_of_column.max() + 1)
+
     def state(self) -> State:
         return {name: np.asarray(value) for name, value in vars(self).items()}
+
+    def _compact(self) -> tuple[np.ndarray, "_Nodes"]:
+        """The columns that some split uses, and the trees over those alone."""
+        used, column = np.unique(np.append(self.column, -1), return_inverse=True)
+        arrays = vars(self) | {"column": column[:-1] - 1}
+        return used[1:], _Nodes(*(readonly(arrays[name]) for name in _Nodes._fields))
+
+
+class _Nodes(NamedTuple):
+    roots: np.ndarray
+    column: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    value: np.ndarray
 
 
 _TYPES = {
@@ -80,24 +104,44 @@ def load(state: State) -> TreeEnsemble:
     return trees
 
 
+def _dense_blocks(values: Any, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    step = BLOCK_CELLS // (len(columns) + 1) + 1
+    for start in range(0, values.shape[0], step):
+        block = values[start : start + step][:, columns]
+        block = block.toarray() if is_sparse(block) else block
+        yield slice(start, start + step), readonly(np.ascontiguousarray(block, np.float64))
+
+
+@helper(_nrt=False, forceinline=True)
+def _child(nodes: _Nodes, node: Any, row: np.ndarray) -> Any:
+    value, right = row[np.uint64(nodes.column[node])], nodes.right[node]
+    goes_left = (value <= nodes.threshold[node]) | ((value != value) & nodes.missing_left[node])
+    return np.uint64(right + goes_left * (nodes.left[node] - right))
+
+
 @jit(_nrt=False)
-def _add_leaves(
-    values: np.ndarray,
-    roots: np.ndarray,
-    column: np.ndarray,
-    threshold: np.ndarray,
-    missing_left: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    value: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    for tree in range(len(roots)):
+def _add_leaves(values: np.ndarray, nodes: _Nodes, scores: np.ndarray) -> None:
+    for tree in range(len(nodes.roots)):
         output = tree % scores.shape[1]
         for row in range(len(values)):
-            node = np.uint64(roots[tree])
-            while column[node] >= 0:
-                own = values[row, np.uint64(column[node])]
-                goes_left = (own <= threshold[node]) | ((own != own) & missing_left[node])
-                node = np.uint64(right[node] + goes_left * (left[node] - right[node]))
-            scores[row, output] += value[node]
+            node = np.uint64(nodes.roots[tree])
+            while nodes.column[node] >= 0:
+                node = _child(nodes, node, values[row])
+            scores[row, output] += nodes.value[node]
+
+
+@jit(_nrt=False)
+def _add_moves(
+    values: np.ndarray, nodes: _Nodes, owners: np.ndarray, moves: np.ndarray, sums: np.ndarray
+) -> None:
+    for row in range(len(values)):
+        for tree in range(len(nodes.roots)):
+            node, output = np.uint64(nodes.roots[tree]), tree % len(moves)
+            while nodes.column[node] >= 0:
+                child = _child(nodes, node, values[row])
+                moves[output, owners[nodes.column[node]]] += nodes.value[child] - nodes.value[node]
+                node = child
+        for output in range(len(moves)):
+            for feature in range(len(sums)):
+                sums[feature] += abs(moves[output, feature])
+                moves[output, feature] = 0

@@ -25,7 +25,7 @@ NODE = np.dtype(
     [
         ("sums", np.int64),  # packed, of the rows that the tree learns from
         ("count", np.int64),  # of those rows
-        ("value", np.float32),  # what it adds to a score if it is a leaf
+        ("value", np.float32),  # what its rows get, in the mean
         ("gain", np.float32),  # of its best split; 0 if it has none
         ("variable", np.int32),
         ("low", np.int16),

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
-from benchmarks.problems import build_objective, fit_learner, problem_of
+from benchmarks.problems import build_objective, fit_learner, problem_of, rank
 from swarm_ray.config.learners import BoostingOptions
 from swarm_ray.errors import InputError
 from swarm_ray.learners.boosting import Boosting, gains
@@ -170,7 +170,18 @@ def test_a_mask_that_does_not_fit_in_memory_is_refused():
 def test_gains_go_to_the_columns_that_matter():
     X, y = table()
     found = gains(boosting().raw_training(problem_of(X, y)))
-    assert found[:3].min() > 5 * found[3:].max()
+    assert found[:3].min() > 3 * found[3:].max()
+    assert found[2] == pytest.approx(np.abs(2 * X[:, 2]).mean(), rel=0.15)
+
+
+def test_the_ranking_finds_a_product_a_category_and_a_gap_among_noise():
+    rng = np.random.default_rng(0)
+    X, levels = rng.normal(size=(1000, 30)), rng.integers(0, 4, 1000)
+    is_gap = rng.random(1000) < 0.3
+    y = 2 * X[:, 5] * X[:, 9] + levels % 2 + is_gap + rng.normal(size=1000)
+    X[is_gap, 20] = np.nan
+    matrix = FeatureMatrix(np.hstack([X, np.eye(4)[levels]]), np.arange(34).clip(max=30))
+    assert set(rank("boosting", matrix, y)[:4]) == {5, 9, 20, 30}
 
 
 def test_a_saved_model_predicts_the_same_and_is_checked():
