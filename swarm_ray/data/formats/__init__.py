@@ -34,6 +34,7 @@ from swarm_ray.data.formats.folder import is_picture, read_files, read_folder
 from swarm_ray.data.formats.memory import read_memory
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.formats.transposed import oriented
+from swarm_ray.data.room import spare_addresses
 from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError, did_you_mean
 
@@ -69,6 +70,7 @@ def open_table(source: Any, request: ReadRequest) -> RawTable | Batches:
         options = request.options
         may_share = not (request.schema or options.transpose or options.max_rows)
         return _oriented(read_memory(source, may_share), request)
+    spare_addresses()
     source = os.fspath(source)
     if source.startswith("example:"):
         return read_example(source)

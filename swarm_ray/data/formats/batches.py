@@ -1,6 +1,5 @@
 """A table that is read a few thousand rows at a time, and how to make one table of it."""
 
-import sys
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ import numpy as np
 from swarm_ray.data import names, precision
 from swarm_ray.data.cells import Cells, new_coder, spell_number
 from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.room import release_buffers
 from swarm_ray.data.table import RawTable, check_size
 
 BATCH_CELLS = 2**19
@@ -53,8 +53,7 @@ def gather(batches: RawTable | Batches, request: ReadRequest) -> RawTable:
         gathered.add(batch)
     assert gathered
     table = gathered.table()
-    if arrow := sys.modules.get("pyarrow"):  # it would keep its buffers for a next file
-        arrow.default_memory_pool().release_unused()
+    release_buffers()
     return table
 
 

@@ -22,7 +22,6 @@ from swarm_ray.data.formats.header import COMMENT_MARKS, Layout, Row, filled, fi
 from swarm_ray.data.formats.parsing import ParsePlan, parse_rows, plan_parsing
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import STATE_MARK, DecimalMark, is_ambiguous, is_number, shown_mark
-from swarm_ray.data.room import address_limit
 from swarm_ray.data.table import RawTable, check_size, counted
 from swarm_ray.errors import InputError
 
@@ -82,7 +81,7 @@ class _File:
         """In order. After the first, which is often all that is wanted, threads read ahead."""
         pieces = self._pieces()
         yield self._parse(*next(pieces))
-        if not self.by_arrow or address_limit():  # a thread takes 70 MB of addresses
+        if not self.by_arrow:
             yield from (self._parse(*piece) for piece in pieces)
             return
         n_threads, ahead = min(_THREADS, os.cpu_count() or 1), deque[Future[RawTable]]()
