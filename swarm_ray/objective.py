@@ -43,6 +43,9 @@ class Objective(Protocol):
 
     An objective may also have `releases_gil = True`. That promises that `evaluate` spends its time
     in compiled code and is safe on several threads at once, so it needs no worker processes.
+
+    It may have `separate_folds`, its number of folds if each costs the same alone as with the
+    others. Then `on_folds(folds)` gives an objective that scores only that range of them.
     """
 
     @property

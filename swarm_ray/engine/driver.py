@@ -17,7 +17,7 @@ class Assignment:
 
     number: int
     job: SearchJob
-    scorer: Any  # as the pool shares it
+    workload: Workload  # of its objective, and its own
     restored: list[Record]
 
 
@@ -76,7 +76,7 @@ class Driver:
         except Exception as error:
             self._snapshot.ended[assignment.number] = Failure.of(error).during("the search")
             return
-        workload = Workload(assignment.scorer)
+        workload = assignment.workload
         self._searches[workload] = assignment.number, tracker
         self._ready.append(workload)
         # Replay the saved scores now: a stop during the replay would lose the saved best subset.

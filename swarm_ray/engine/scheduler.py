@@ -3,10 +3,12 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from swarm_ray.engine.tasks import LONGEST_TASK, Failure, Reply, Scorer, Target
+import numpy as np
+
+from swarm_ray.engine.tasks import LONGEST_TASK, Failure, FoldItems, Reply, Scorer, Target
 
 TICK = 0.1  # seconds that the caller's thread waits before it looks at the clock and the checkpoint
 SHARE_AT_ONCE = 0.75  # of a worker's fair share of the queue; the rest evens out slow tasks
@@ -42,6 +44,7 @@ class Workload:
 
     target: Any  # as the pool shares it
     cost: float | None = None  # seconds an item
+    separate_folds: int = 1  # into which an item can be split
 
     def measure(self, cost: float) -> None:
         # Average with the earlier figure, unless that was so high that it included compiling.
@@ -62,7 +65,8 @@ class Workloads:
             return Workload(self._share(target))
         key = id(target.objective)
         if key not in self._by_objective:
-            self._by_objective[key] = target, Workload(self._share(target))
+            workload = Workload(self._share(target), separate_folds=target.separate_folds)
+            self._by_objective[key] = target, workload
         return self._by_objective[key][1]
 
     def clear(self) -> None:
@@ -71,23 +75,60 @@ class Workloads:
 
 @dataclass(slots=True)
 class Chunk:
-    """Neighbouring items of one batch, which begin at its position `start`."""
+    """Neighbouring items of a batch, or folds of one item, which begin at position `start`."""
 
     workload: Workload
     items: Any
     start: int = 0
     failures: int = 0
+    whole: "SplitItem | None" = None  # the item that these are folds of
+
+    @property
+    def parts(self) -> int:
+        """How many of this chunk's items make one of its workload's."""
+        return self.workload.separate_folds if self.whole else 1
+
+    @property
+    def cost(self) -> float | None:
+        """Seconds for each of this chunk's items."""
+        return self.workload.cost and self.workload.cost / self.parts
 
     def split(self, count: int) -> "Chunk":
         """Cut off the first `count` items."""
-        head = Chunk(self.workload, self.items[:count], self.start, self.failures)
+        head = Chunk(self.workload, self.items[:count], self.start, self.failures, self.whole)
         self.items, self.start = self.items[count:], self.start + count
         return head
 
 
+@dataclass(eq=False)
+class SplitItem:
+    """An evaluation whose folds are scored apart."""
+
+    chunk: Chunk  # of this one item
+    scores: dict[int, np.ndarray] = field(default_factory=dict)  # by fold
+
+    def folds(self) -> Chunk:
+        items = FoldItems(self.chunk.items, range(self.chunk.workload.separate_folds))
+        return replace(self.chunk, items=items, start=0, whole=self)
+
+    def receive(self, first_fold: int, results: Any) -> list[tuple[Chunk, Any]]:
+        """The item with its Failure or its results, once every fold is in; until then nothing."""
+        if isinstance(results, Failure):
+            return [(self.chunk, results)]
+        self.scores.update(enumerate(results, first_fold))
+        if len(self.scores) < self.chunk.workload.separate_folds:
+            return []
+        by_fold = [self.scores[fold] for fold in sorted(self.scores)]
+        return [(self.chunk, np.stack(by_fold, axis=1)[None])]
+
+
+def _finished(chunk: Chunk, results: Any) -> list[tuple[Chunk, Any]]:
+    return chunk.whole.receive(chunk.start, results) if chunk.whole else [(chunk, results)]
+
+
 def _work_in(chunks: Iterable[Chunk]) -> tuple[float, int]:
     """The seconds and the number of the items whose cost is known."""
-    known = [(len(chunk.items), chunk.workload.cost) for chunk in chunks if chunk.workload.cost]
+    known = [(len(chunk.items), cost) for chunk in chunks if (cost := chunk.cost)]
     return sum(count * cost for count, cost in known), sum(count for count, _ in known)
 
 
@@ -123,17 +164,17 @@ class Scheduler:
                 reply = replies if isinstance(replies, Failure) else replies[index]
                 if not isinstance(reply, Failure):
                     results, seconds = reply
-                    chunk.workload.measure(seconds / len(results))
+                    chunk.workload.measure(seconds / len(results) * chunk.parts)
                     if len(results) < len(chunk.items):
                         self.queue.appendleft(chunk)
                         chunk = chunk.split(len(results))
-                    done.append((chunk, results))
+                    done += _finished(chunk, results)
                     continue
                 chunk.failures += 1
                 # When a whole task is lost, any of its chunks may be the cause.
                 alone = len(chunk.items) == 1 and (len(chunks) == 1 or reply is not replies)
                 if alone and chunk.failures >= reply.attempts:
-                    done.append((chunk, reply))
+                    done += _finished(chunk, reply)
                 else:
                     self.queue.appendleft(chunk)
         return done
@@ -146,7 +187,9 @@ class Scheduler:
         while self.queue and len(self._tasks) < layout.depth:
             # Tasks shrink as the queue empties, so that the workers finish together.
             share = SHARE_AT_ONCE * queued / layout.workers if layout.workers > 1 else math.inf
-            seconds = min(max(share, layout.shortest_task), LONGEST_TASK)
+            wanted = max(share, layout.shortest_task)
+            self._split_by_folds_if_over(wanted)
+            seconds = min(wanted, LONGEST_TASK)
             chunks = self._take(seconds)
             for _ in range(layout.width - 1):
                 if self.queue and not (chunks[0].failures or self.queue[0].failures):
@@ -155,12 +198,20 @@ class Scheduler:
             work = [(chunk.workload.target, chunk.items) for chunk in chunks]
             self._tasks[self.pool.submit(work)] = chunks
 
+    def _split_by_folds_if_over(self, seconds: float) -> None:
+        """An evaluation that outlasts a worker's share of the queue would leave others idle."""
+        chunk = self.queue[0]
+        if chunk.whole or chunk.workload.separate_folds == 1 or (chunk.cost or math.inf) <= seconds:
+            return
+        first = chunk.split(1) if len(chunk.items) > 1 else self.queue.popleft()
+        self.queue.appendleft(SplitItem(first).folds())
+
     def _take(self, seconds: float) -> list[Chunk]:
         """About this much work. An item of unknown cost, or one that has failed, goes alone."""
         chunks: list[Chunk] = []
         while self.queue:
             chunk = self.queue[0]
-            cost = math.inf if chunk.failures else chunk.workload.cost or math.inf
+            cost = math.inf if chunk.failures else chunk.cost or math.inf
             count = round(seconds / cost)
             if count < 1 and chunks:
                 break

@@ -96,7 +96,7 @@ class Supervisor:
                 number,
                 # The objective goes to the workers only, and not to the driver.
                 replace(self._jobs[number], objective=None),  # type: ignore[arg-type]
-                backend.workloads.of(Scorer(self._jobs[number].objective)).target,
+                replace(backend.workloads.of(Scorer(self._jobs[number].objective)), cost=None),
                 [merged(scores)] if scores else [],
             )
             for number, scores in self._running.items()

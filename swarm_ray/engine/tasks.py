@@ -133,11 +133,34 @@ class Packed:
 
 
 @dataclass(frozen=True)
+class FoldItems:
+    """Folds of one candidate, each an item of its own."""
+
+    candidate: Packed
+    folds: range
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+    def __getitem__(self, positions: slice) -> "FoldItems":
+        return FoldItems(self.candidate, self.folds[positions])
+
+
+@dataclass(frozen=True)
 class Scorer:
     objective: Objective
 
-    def __call__(self, candidates: Packed) -> np.ndarray:
-        return self.objective.evaluate(candidates.unpack()).values
+    @property
+    def separate_folds(self) -> int:
+        """Into how many parts an evaluation can be split."""
+        return getattr(self.objective, "separate_folds", 1)
+
+    def __call__(self, items: Packed | FoldItems) -> np.ndarray:
+        """`Scores.values` for candidates; for folds, a row of (score, smooth criterion) each."""
+        if isinstance(items, Packed):
+            return self.objective.evaluate(items.unpack()).values
+        part = self.objective.on_folds(items.folds)  # type: ignore[attr-defined]
+        return part.evaluate(items.candidate.unpack()).values[0].T
 
 
 @dataclass(frozen=True)

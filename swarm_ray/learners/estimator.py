@@ -199,6 +199,10 @@ class _FoldFits:
         """A guess: the masked copy, the fold's copy and the estimator's own."""
         return 3 * self.problem.matrix.n_bytes
 
+    def on_folds(self, folds: range) -> Self:
+        splits = [self.problem.splits[fold] for fold in folds]
+        return replace(self, problem=replace(self.problem, splits=splits))
+
     def score(self, masks: np.ndarray) -> np.ndarray:
         values = by_position(self.problem.matrix.values)
         by_mask = []

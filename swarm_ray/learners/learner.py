@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,6 +38,14 @@ class SubsetObjective:
     @property
     def releases_gil(self) -> bool:
         return self.learner.releases_gil
+
+    @property
+    def separate_folds(self) -> int:
+        return self.n_folds if hasattr(self.scorer, "on_folds") else 1
+
+    def on_folds(self, folds: range) -> "SubsetObjective":
+        scorer = self.scorer.on_folds(folds)  # type: ignore[attr-defined]
+        return replace(self, scorer=scorer, n_folds=len(folds))
 
     def evaluate(self, candidates: np.ndarray) -> Scores:
         values = np.full((len(candidates), 2, self.n_folds), np.nan)
