@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """A valid job could not finish (exit status 1): a failing estimator, a full disk."""
 
 
+class RayDied(RunError):
+    """The local Ray's own processes ended in the middle of a job, which can be resumed."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A suffix for an error message that names the closest known word, if one is close."""
     spellings = {name.casefold(): name for name in known}

@@ -23,13 +23,17 @@ import psutil
 REPOSITORY = Path(__file__).resolve().parents[1]
 START_NODE = REPOSITORY / "cluster" / "start-node.sh"
 
-# Small nodes that notice a loss in seconds and stop at once.
+# Small, quiet nodes that notice a loss in seconds and stop at once.
 TEST_SETTINGS = {
     "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(300 * 2**20),
     "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
     "RAY_health_check_period_ms": "500",
     "RAY_health_check_timeout_ms": "3000",
     "RAY_health_check_failure_threshold": "3",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_worker_niceness": "0",  # or other tests would starve the workers
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",  # or an older `ray.init` warns
     "AWS_EC2_METADATA_DISABLED": "true",
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
 }

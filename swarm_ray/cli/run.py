@@ -1,8 +1,9 @@
 """`run` and `resume`."""
 
 import shlex
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ import typer
 from swarm_ray.cli.options import AsJson, Data, Quiet, RunFolder, with_flags, with_settings
 from swarm_ray.cli.summary import print_summary
 from swarm_ray.config import GROUPS, Settings
+from swarm_ray.errors import RayDied
 from swarm_ray.progress.display import print_stopped, showing_work
 
 _Out = Annotated[
@@ -66,9 +68,13 @@ def resume(
 def _offering_resume(folder: str) -> Iterator[None]:
     from swarm_ray.store.folder import RECORD
 
+    way_on = f"To go on: swarm-ray resume {shlex.quote(folder)}"
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # Ray and plug-ins may print, and --json must stay JSON
+            yield
     except KeyboardInterrupt:
         if "://" in folder or (Path(folder) / RECORD).exists():
-            print_stopped(f"To go on: swarm-ray resume {shlex.quote(folder)}")
+            print_stopped(way_on)
         raise
+    except RayDied as error:
+        raise RayDied(f"{error}. {way_on}") from None

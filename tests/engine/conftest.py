@@ -4,6 +4,9 @@ import pytest
 
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine import Engine, stop_ray
+from swarm_ray.engine.on_ray.log_suppression import skip_replaced_warnings
+
+skip_replaced_warnings()  # test modules import Ray before any engine does
 
 
 @pytest.fixture(scope="package", autouse=True)

@@ -1,11 +1,14 @@
 """How Ray is started, joined and left. Each case is a script in a process of its own."""
 
+import json
 import os
 import re
 import secrets
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -45,74 +48,50 @@ def test_a_short_job_imports_neither_ray_nor_scikit_learn():
     assert run("search(); print({'ray', 'sklearn'} & set(sys.modules))") == ["set()"]
 
 
-@pytest.mark.ray
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-def test_a_local_ray_keeps_to_itself(tmp_path):
-    """Also: Ray imported beforehand, classes from __main__, and one Ray for several engines."""
-    body = """
-import ray, signal, time
-class Doubled(Weights):
-    def evaluate(self, masks):
-        return Weights(2 * self.weights).evaluate(masks)
-class Mine(Climber):
-    pass
-job, handler = SearchJob("mine", Doubled.of(), Mine), signal.getsignal(signal.SIGTERM)
-assert search(job, backend="ray", workers=1) == 2 * search(backend="inline")
-node = ray.get_runtime_context().get_node_id()
-search(backend="ray", workers=1)
-assert ray.get_runtime_context().get_node_id() == node
-assert signal.getsignal(signal.SIGTERM) == handler
-time.sleep(2)  # Ray's look-ups of cloud metadata would come by now
-"""
-    (home := tmp_path / "home").mkdir()
+@pytest.fixture(scope="module")
+def local_ray(tmp_path_factory):
+    """What the script `life_of_a_local_ray` saw, and what it left."""
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    home, trace = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("strace") / "calls"
     calls = "trace=bind,connect,sendto,sendmsg,sendmmsg"
-    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s0", "-e", calls, "-o", tmp_path / "trace"]
+    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s0", "-e", calls, "-o", trace]
+    body = (Path(__file__).parent / "life_of_a_local_ray.py").read_text()
     with Marked(without_ray_settings(HOME=str(home))) as marked:
-        assert run(body, marked.environment, strace) == []
-        assert marked.processes() == []
-        assert list(marked.ray_folder.iterdir()) == []
-    assert list(home.iterdir()) == []
-    trace = (tmp_path / "trace").read_text()
-    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', trace))
-    assert addresses
-    assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+        seen = json.loads(run(body, marked.environment, strace)[-1])
+        left = [*marked.processes(), *marked.ray_folder.iterdir(), *home.iterdir()]
+    return SimpleNamespace(**seen, home=str(home), left=left, trace=trace.read_text())
 
 
 @pytest.mark.ray
-def test_the_callers_own_session_is_used_and_left_running():
-    # A LocalRay stands in for one that the caller started: it is safe on any network.
-    body = """
-import ray
-from swarm_ray.engine import stop_ray
-from swarm_ray.engine.on_ray.local import LocalRay
-theirs = LocalRay(1)
-ray.init(theirs.address(), logging_level="CRITICAL")
-with Engine(EngineOptions(backend="ray")) as engine:
-    print(*engine.map(lambda _: ray.get_runtime_context().get_job_id(), [0]))
-stop_ray()
-print(ray.get(ray.remote(lambda: ray.get_runtime_context().get_job_id()).remote()))
-ray.shutdown()
-"""
-    used, theirs = run(body)
-    assert used == theirs
+class TestALocalRay:
+    def test_it_listens_on_loopback_and_contacts_nothing_else(self, local_ray):
+        pattern = r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
+        addresses = set(re.findall(pattern, local_ray.trace))
+        assert addresses and addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+        assert "htons(1)," not in local_ray.trace  # nothing was even stopped by the closed proxy
 
+    def test_it_needs_a_token(self, local_ray):
+        assert local_ray.answers == {"no token": "UNAUTHENTICATED", "token": "OK"}
 
-@pytest.mark.ray
-def test_a_child_forked_after_ray_works_and_leaves_the_parents_ray_alone():
-    body = """
-import signal
-from swarm_ray.engine import stop_ray
-engine = Engine(EngineOptions(backend="ray", workers=1))
-expected = engine.run([toy_job()])[0].chosen.score
-if not os.fork():
-    signal.alarm(60)
-    assert search(backend="ray") == engine.run([toy_job()])[0].chosen.score == expected
-    engine.close()
-    stop_ray()
-    os._exit(0)  # as a child of multiprocessing does
-print(os.wait()[1], engine.map(lambda _: os.getpid(), [0]) != [os.getpid()])
-"""
-    assert run(body) == ["0 True"]
+    def test_it_leaves_nothing_behind(self, local_ray):
+        assert local_ray.left == []
+
+    def test_it_takes_classes_from_a_script(self, local_ray):
+        assert local_ray.doubled == 2 * local_ray.inline
+
+    def test_it_serves_later_engines_and_leaves_signals_alone(self, local_ray):
+        assert local_ray.is_reused and local_ray.has_same_handler
+
+    def test_its_workers_have_the_users_home_and_no_input(self, local_ray):
+        assert local_ray.in_a_worker == [local_ray.home, os.environ.get("http_proxy"), os.devnull]
+
+    def test_a_forked_child_works_and_leaves_it_alone(self, local_ray):
+        assert local_ray.child_status == 0 and local_ray.works_after_fork
+
+    def test_its_death_is_an_error_and_the_next_engine_starts_another(self, local_ray):
+        assert "processes died" in local_ray.death
+        assert local_ray.after_death == local_ray.inline
 
 
 REFUSAL = """
@@ -127,7 +106,8 @@ except InputError as error:
 @pytest.fixture(scope="module")
 def environment():
     with Cluster() as cluster:
-        cluster.environment["PYTHONPATH"] = str(REPOSITORY)
+        path = [str(REPOSITORY), os.environ.get("PYTHONPATH", "")]
+        cluster.environment["PYTHONPATH"] = os.pathsep.join(path)
         client_port = free_port()
         head = cluster.add_node(1, f"--ray-client-server-port={client_port}")
         head.wait_until(lambda: is_listening("127.0.0.2", client_port), "the client server")
@@ -136,9 +116,12 @@ def environment():
 
 
 @pytest.mark.cluster
-def test_it_says_when_it_waits_for_a_cpu(environment):
+def test_the_callers_own_session_is_waited_for_used_and_left_running(environment):
     body = """
 import ray, time
+from swarm_ray.engine import stop_ray
+from swarm_ray.engine.on_ray import backend
+backend.QUIET_WAIT_SECONDS = 0.1
 ray.init(os.environ["ADDRESS"], logging_level="CRITICAL")
 hog = ray.util.placement_group([{"CPU": 1}])
 hog.wait(60)
@@ -148,9 +131,12 @@ def make_room(notice):
     print(notice)
     ray.util.remove_placement_group(hog)
 with Engine(EngineOptions(address=os.environ["ADDRESS"]), on_notice=make_room) as engine:
-    print(engine.map(abs, [-1]))
+    print(*engine.map(lambda _: ray.get_runtime_context().get_job_id(), [0]))
+stop_ray()
+print(ray.get(ray.remote(lambda: ray.get_runtime_context().get_job_id()).remote()))
 """
-    assert run(body, environment) == ["Waiting for a free CPU on the Ray cluster.", "[1]"]
+    notice, used, theirs = run(body, environment)
+    assert notice == "Waiting for a free CPU on the Ray cluster." and used == theirs
 
 
 @pytest.mark.cluster
@@ -174,6 +160,8 @@ def test_another_version_of_ray(environment):
 
 @pytest.mark.cluster
 def test_another_version_of_swarm_ray(environment):
+    """It gets that far with only a token: older versions of Ray also want RAY_AUTH_MODE."""
+    environment = {name: value for name, value in environment.items() if name != "RAY_AUTH_MODE"}
     body = "import swarm_ray; swarm_ray.__version__ = '99.0'" + REFUSAL
     (message,) = run(body, environment)
     assert "this machine has 99.0" in message

@@ -15,7 +15,18 @@ from tests.clusters import wait_until
 from tests.command import swarm_ray
 from tests.engine.processes import Marked
 
-OPTIONS = ["--algorithm", "pso-la", "--assess", "nested", "--evaluations", 600, "--quiet"]
+OPTIONS = [
+    "--classifier",
+    "knn",
+    "--algorithm",
+    "pso-la",
+    "--assess",
+    "nested",
+    "--evaluations",
+    "600",
+    "--quiet",
+]
+ONE_WORKER = ["--backend", "ray", "--workers", 1]
 
 # The real command, slowed down and saving all the time, so that a kill finds it mid-search and
 # often mid-write however fast the machine is.
@@ -57,9 +68,8 @@ def marked():
 
 def start(marked, *arguments, setup=""):
     command = [sys.executable, "-c", f"{SLOWED}{setup}\nmain()", *map(str, arguments)]
-    return subprocess.Popen(
-        command, env=marked.environment, stderr=subprocess.PIPE, text=True, start_new_session=True
-    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=marked.environment, start_new_session=True, **pipes)
 
 
 def wait_for_segments(process, out, more):
@@ -84,7 +94,7 @@ def finish(out, *options):
 def test_killed_again_and_again_on_changing_back_ends(data, unbroken, tmp_path, marked):
     out, moments = tmp_path / "out", random.Random(0)
     for arguments in (
-        ["run", data, *OPTIONS, "--out", out, "--backend", "ray"],
+        ["run", data, *OPTIONS, "--out", out, *ONE_WORKER],
         ["resume", out, "--backend", "inline", "--workers", 2],
     ):
         with start(marked, *arguments) as process:
@@ -95,6 +105,22 @@ def test_killed_again_and_again_on_changing_back_ends(data, unbroken, tmp_path, 
         wait_until(lambda: not marked.processes(), "every process to end", seconds=10)
     assert list(marked.ray_folder.iterdir()) == []
     assert finish(out, "--backend", "ray", "--workers", 2) == unbroken
+
+
+@pytest.mark.ray
+def test_a_run_whose_ray_dies_says_how_to_go_on(data, unbroken, tmp_path, marked):
+    out = tmp_path / "out"
+    with start(marked, "run", data, *OPTIONS, "--out", out, *ONE_WORKER) as process:
+        wait_for_segments(process, out, 2)
+        (raylet,) = [each for each in marked.processes() if each.name() == "raylet"]
+        raylet.kill()
+        output, errors = process.communicate()
+    (line,) = errors.splitlines()
+    assert (process.returncode, output) == (1, "")
+    assert line.startswith("error: the local Ray") and line.endswith(f"swarm-ray resume {out}")
+    wait_until(lambda: not marked.processes(), "every process to end", seconds=10)
+    assert list(marked.ray_folder.iterdir()) == []
+    assert finish(out) == unbroken
 
 
 def press_ctrl_c(process):
@@ -111,7 +137,8 @@ def press_ctrl_c(process):
 )
 def test_a_stopped_run_saves_its_best_subset(data, unbroken, tmp_path, marked, backend, send):
     out = tmp_path / "out"
-    with start(marked, "run", data, *OPTIONS, "--out", out, "--backend", backend) as process:
+    where = ["--backend", backend, "--workers", 1]
+    with start(marked, "run", data, *OPTIONS, "--out", out, *where) as process:
         wait_for_segments(process, out, 3)
         send(process)
         assert "Traceback" not in (errors := process.stderr.read())

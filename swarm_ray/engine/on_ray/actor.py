@@ -13,7 +13,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from swarm_ray.engine.driver import Assignment, Driver, Snapshot
 from swarm_ray.engine.jobs import Stop
 from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool, as_failure
-from swarm_ray.engine.on_ray.session import Session
+from swarm_ray.engine.on_ray.session import Session, has_died, require_alive
 from swarm_ray.errors import RunError
 
 MAX_RESTARTS = 3  # in a row, with no new score between them
@@ -43,6 +43,7 @@ class SearchDriver:
 
 
 def take_actor(session: Session) -> Any:
+    require_alive()
     with suppress(IndexError):
         return session.idle_drivers.pop()
     # On the launcher's node, which the run cannot outlive anyway.
@@ -80,10 +81,11 @@ class RemoteDriver:
             reply = ray.get(self._calls[0], timeout=seconds + PATIENCE_SECONDS)
         except exceptions.GetTimeoutError:
             return Snapshot()
-        except exceptions.RayActorError as error:
-            self._restart(error)
-            return Snapshot()
         except exceptions.RayError as error:
+            require_alive()
+            if isinstance(error, exceptions.RayActorError):
+                self._restart(error)
+                return Snapshot()
             raise as_failure(error).during("the search").error() from None
         self._calls.popleft()
         snapshot: Snapshot = pickle.loads(reply) if reply else Snapshot()
@@ -92,6 +94,8 @@ class RemoteDriver:
         return snapshot
 
     def close(self) -> None:
+        if has_died():
+            return
         try:
             ray.get(self._actor.close.remote(), timeout=1)
             self._session.idle_drivers.append(self._actor)

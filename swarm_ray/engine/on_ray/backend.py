@@ -11,10 +11,10 @@ from ray import exceptions
 
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine.driver import Assignment
-from swarm_ray.engine.on_ray import log_suppression, nodes
+from swarm_ray.engine.on_ray import nodes
 from swarm_ray.engine.on_ray.actor import RemoteDriver, take_actor
 from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool, as_failure
-from swarm_ray.engine.on_ray.session import Session
+from swarm_ray.engine.on_ray.session import Session, require_alive
 from swarm_ray.engine.scheduler import TICK, Workload, Workloads
 from swarm_ray.engine.tasks import Failure, Requirements, Target
 from swarm_ray.errors import InputError, RunError
@@ -84,9 +84,6 @@ class RayBackend:
             # A worker's death is left for the scheduler, which retries.
             if isinstance(reply, Failure) and reply.kind is InputError:
                 raise reply.during("starting a worker").error()
-        if self._session.is_ours and not self._session.warnings_are_off:
-            self._session.warnings_are_off = True
-            log_suppression.end_cluster_warnings()
         try:
             ray.get(loading)
         except exceptions.RayActorError:
@@ -107,6 +104,7 @@ class RayBackend:
 
 
 def _put(target: Target) -> ray.ObjectRef:
+    require_alive()
     try:
         return ray.put(target)
     except (exceptions.ObjectStoreFullError, exceptions.OutOfDiskError) as error:

@@ -6,34 +6,29 @@ this one is killed and Ray's files are deleted. Usage: local_process.py CPUS
 
 import os
 import shutil
-import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import psutil
 
-_spawning = threading.Lock()
+STDIN = 0
 
 
-class CoreOnly(subprocess.Popen):
-    """Starts Ray's native servers, and none of the Python services of a head node.
+def start_ray(cpus: int) -> None:
+    try:
+        import ray
 
-    One of those asks cloud metadata addresses where it runs, and no setting turns it off. The
-    others, the autoscaler and the log relay, would only slow the start.
-    """
-
-    def __init__(self, args: Any, *more: Any, **options: Any) -> None:
-        if args[0] == sys.executable:
-            args = [sys.executable, "-S", "-c", ""]
-        with _spawning:
-            super().__init__(args, *more, **options)
+        ray.init("local", num_cpus=cpus, num_gpus=0, include_dashboard=False, log_to_driver=False)
+        print("\nready", ray.get_runtime_context().gcs_address, flush=True)
+    except BaseException as error:
+        print("\nfailed", *str(error).split(), flush=True)
+    threading.Event().wait()  # on Linux, Ray's processes die with the thread that started them
 
 
 def end_everything() -> NoReturn:
-    _spawning.acquire()
     # Freeze them first, so that none starts a child that would escape.
     frozen: set[psutil.Process] = set()
     while running := set(psutil.Process().children(recursive=True)) - frozen:
@@ -52,31 +47,13 @@ def end_everything() -> NoReturn:
     os._exit(0)
 
 
-def end_with_input(descriptor: int) -> None:
-    os.read(descriptor, 1)
-    end_everything()
-
-
 def main() -> None:
-    threading.Thread(target=end_with_input, args=[sys.stdin.fileno()]).start()
-    subprocess.Popen = CoreOnly  # type: ignore[misc]
-    # Without its web server Ray runs as a minimal install, whose agents start much sooner.
-    sys.modules["aiohttp"] = None  # type: ignore[assignment]
-    try:
-        import ray
-
-        ray.init(
-            "local",
-            num_cpus=int(sys.argv[1]),
-            num_gpus=0,
-            include_dashboard=False,
-            log_to_driver=False,
-        )
-        print("\nready", ray.get_runtime_context().gcs_address, flush=True)
-        threading.Event().wait()
-    except BaseException as error:
-        print("\nfailed", *str(error).split(), flush=True)
-        end_everything()
+    # On Windows, a child that inherits a pipe on which a thread is waiting can hang as it starts.
+    pipe = os.dup(STDIN)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), STDIN)
+    threading.Thread(target=start_ray, args=[int(sys.argv[1])]).start()
+    os.read(pipe, 1)
+    end_everything()
 
 
 if __name__ == "__main__":

@@ -1,20 +1,23 @@
-"""Ray prints two kinds of message that no setting turns off. The engine's errors say the same."""
+"""Keeps back the messages of Ray's that the engine's own notices and errors replace."""
 
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from swarm_ray.engine.threads import raise_in
-
 STDERR = 2
 
+_REPLACED_WARNINGS = (
+    "A worker died or was killed",
+    "has been marked dead",
+    "Raylet is terminated",
+    "killed due to memory pressure",
+    "worker processes have been started",
+)
 
-def end_cluster_warnings() -> None:
-    """Ray relays warnings, such as a node's death, to standard output, where `--json` goes."""
-    for thread in threading.enumerate():
-        if thread.name == "ray_listen_error_messages":
-            raise_in(thread, ConnectionError)  # which it takes for the end of the session
+
+def skip_replaced_warnings() -> None:
+    """Ray would print them on standard output. It reads the variable as it is imported."""
+    os.environ.setdefault("RAY_DEDUP_LOGS_SKIP_REGEX", "|".join(_REPLACED_WARNINGS))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import ray
 
+from swarm_ray.engine.on_ray.session import require_alive
 from swarm_ray.engine.scheduler import Layout
 
 TASK_SECONDS = 0.003  # of CPU time for one task, in the driver, the raylets and the worker
@@ -28,6 +29,7 @@ def forget_nodes() -> None:
 
 @lru_cache(maxsize=1)
 def _read_nodes(second: int) -> tuple[dict[str, int], int]:
+    require_alive()
     alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
     working = {name: has for name, has in alive.items() if has.get("CPU", 0) >= 1}
     memory = max((has.get("memory", 0) for has in working.values()), default=0)

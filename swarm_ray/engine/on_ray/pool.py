@@ -17,6 +17,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import swarm_ray
 from swarm_ray.engine.on_ray.nodes import choose_layout, node_cpus
+from swarm_ray.engine.on_ray.session import has_died, require_alive
 from swarm_ray.engine.on_ray.worker import Request, work
 from swarm_ray.engine.scheduler import Layout
 from swarm_ray.engine.tasks import Failure, Reply, Requirements
@@ -39,10 +40,8 @@ def _remote(cpus: int, memory: int, node: str | None, lost_nodes: int) -> Any:
     memory += (os.getpid() + lost_nodes) % 1024 * 1024
     # The scheduler retries. Ray would retry for ever a task that runs out of memory.
     options: dict[str, Any] = {"max_retries": 0, "enable_task_events": False}
-    if node:  # a preference only: if others hold that node's CPUs, the task goes elsewhere
-        options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(
-            node, soft=True, _spill_on_unavailable=True
-        )
+    if node:  # soft: if that node is lost, the task goes elsewhere
+        options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node, soft=True)
     return ray.remote(num_cpus=cpus, memory=memory, **options)(work)
 
 
@@ -116,6 +115,8 @@ class RayPool:
     def cancel(self) -> None:
         # Only killing a worker stops native code, and a new one takes a second to start.
         running, self._running = self._running, {}
+        if has_died():
+            return
         for future in wait(running, CANCEL_GRACE_SECONDS).not_done:
             ray.cancel(running[future].result, force=True)
 
@@ -126,7 +127,7 @@ class RayPool:
             self._send(task)
 
     def _give_up_wide_tasks(self) -> list[tuple[Any, list[Reply] | Failure]]:
-        """On a shared cluster, no node may ever have enough free CPUs for one."""
+        """On a shared cluster, the node that one was sent to may never have enough free CPUs."""
         long_ago = time.monotonic() - WIDE_TASK_PATIENCE
         overdue: list[tuple[Any, list[Reply] | Failure]] = []
         for attempt in self._running.values():
@@ -139,7 +140,7 @@ class RayPool:
     def _send(self, task: _Task) -> None:
         everyone_knows = self._informed_in_a_row >= self._layout.depth
         references = [] if everyone_knows else list(self._references.values())
-        node = self._least_busy_node()
+        node = self._least_busy_node() if task.width > 1 else None
         remote = _remote(task.width, task.width * self._requirements.memory, node, self._lost_nodes)
         result = remote.remote(swarm_ray.__version__, task.request, references or None)
         future = result.future()
@@ -147,7 +148,10 @@ class RayPool:
         future.add_done_callback(self._ended.put)
 
     def _least_busy_node(self) -> str | None:
-        """Left to itself, Ray places every task from one node's view of the others, which lags."""
+        """Ray places tasks from one node's view of the others, which lags too much for quick ones.
+
+        A task waits for the node that it names, so only wide tasks name one: they can give up.
+        """
         if len(self._nodes) < 2:
             return None
         load = Counter(each.node for each in self._running.values() if each.task.is_open)
@@ -156,6 +160,7 @@ class RayPool:
     def _replies(self, attempt: _Attempt, future: Future[bytes]) -> list[Reply] | Failure | None:
         """None if the worker lacked a reference, and the task has been sent again."""
         if error := future.exception():
+            require_alive()
             timeout = self._requirements.timeout
             overdue = timeout and time.monotonic() - attempt.sent_at >= timeout
             return as_failure(error, timeout if overdue else None)

@@ -12,9 +12,9 @@ from typing import Any
 from weakref import WeakSet
 
 from swarm_ray.engine.machine import usable_cpus
-from swarm_ray.engine.on_ray import cluster
+from swarm_ray.engine.on_ray import cluster, log_suppression, tokens
 from swarm_ray.engine.on_ray.local import LocalRay
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, RayDied
 
 LAST_WAIT_SECONDS = 3
 
@@ -24,7 +24,6 @@ class Session:
     identity: tuple[str, str]  # Ray's node and job: tells this connection from a later one
     is_ours: bool  # False: the caller connected, and the caller disconnects
     address: str | None = None
-    warnings_are_off: bool = False
     idle_drivers: list[Any] = field(default_factory=list)
     users: WeakSet[Any] = field(default_factory=WeakSet)
 
@@ -42,6 +41,16 @@ def is_inherited() -> bool:
 
 def is_connected() -> bool:
     return "ray" in sys.modules and not _connecting.locked() and _identity() is not None
+
+
+def has_died() -> bool:
+    return bool(_local and _local.has_died)
+
+
+def require_alive() -> None:
+    """Call it before asking Ray anything: with its servers gone, Ray would hang or abort."""
+    if has_died():
+        raise RayDied("the local Ray's processes died: they were killed, or memory ran out")
 
 
 def connect(address: str | None, workers: int | None) -> Future[Session]:
@@ -87,6 +96,8 @@ def _identity() -> tuple[str, str] | None:
 
 def _open(address: str | None, workers: int | None) -> Session:
     global _session
+    if has_died():
+        _leave()
     identity = _identity() if "ray" in sys.modules else None
     if identity and not (_session and _session.identity == identity):
         _leave()
@@ -119,6 +130,7 @@ def _start(cpus: int) -> None:
 
 def _join(address: str) -> None:
     cluster.check_address(address)
+    tokens.offer_token()
     try:
         _init(lambda: address)
     except Exception as error:
@@ -129,6 +141,9 @@ def _join(address: str) -> None:
 def _init(address: Callable[[], str]) -> None:
     # Ray's crash handler would take SIGTERM for a crash.
     os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")
+    # Without it, older versions warn that its default will change.
+    os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")
+    log_suppression.skip_replaced_warnings()
     atexit.register(stop_ray)
     import ray  # while a local Ray starts
 

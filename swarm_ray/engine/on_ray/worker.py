@@ -11,10 +11,13 @@ import ray
 from ray import cloudpickle
 
 import swarm_ray
+from swarm_ray.engine.on_ray.local import restore_users_variables
 from swarm_ray.engine.on_ray.log_suppression import STDERR
 from swarm_ray.engine.tasks import Failure, Reply, Requirements, Target, run_chunk
 from swarm_ray.engine.threads import ThreadLimit
 from swarm_ray.errors import InputError
+
+restore_users_variables()  # every worker and driver actor imports this module before any work
 
 _limits = ThreadLimit(per_thread=True), ThreadLimit(per_thread=False)
 _identity = secrets.token_bytes(8)
