@@ -15,6 +15,23 @@ spec:
     env_vars: {RAY_JOB_STOP_WAIT_TIME_S: "120"}
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 60
+  # KubeRay's own submitter pod has no security context, so a restricted namespace refuses it.
+  submitterPodTemplate:
+    spec:
+      restartPolicy: Never
+      securityContext: &not-root
+        runAsNonRoot: true
+        runAsUser: 1000
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: submitter
+          image: &image swarm-ray:0.2.0
+          securityContext: &unprivileged
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          resources:
+            requests: {cpu: 500m, memory: 200Mi}
+            limits: {cpu: "1", memory: 1Gi}
   rayClusterSpec:
     # Must be what `ray --version` prints in the image.
     rayVersion: "2.61.0"
@@ -24,16 +41,20 @@ spec:
       rayStartParams: {num-cpus: "0"}
       template:
         spec:
-          securityContext: &not-root
-            runAsNonRoot: true
-            runAsUser: 1000
-            seccompProfile: {type: RuntimeDefault}
+          securityContext: *not-root
+          # Deleting the job stops the run, and the head stays until the run has saved itself.
+          terminationGracePeriodSeconds: 150
           containers:
             - name: head
-              image: &image swarm-ray:0.1.0
-              securityContext: &unprivileged
-                allowPrivilegeEscalation: false
-                capabilities: {drop: [ALL]}
+              image: *image
+              securityContext: *unprivileged
+              lifecycle:
+                preStop:
+                  exec:
+                    command:
+                      - sh
+                      - -c
+                      - while grep -qs 'bin/swarm-ra[y]' /proc/[0-9]*/cmdline; do sleep 1; done
               envFrom:
                 - secretRef: {name: swarm-ray-s3, optional: true}
               # KubeRay sizes /dev/shm, and counts a node's CPUs, from these.

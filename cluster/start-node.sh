@@ -32,8 +32,15 @@ if [ -z "${NODE_IP:-}" ]; then
     esac
 fi
 
-# Ray's own count of CPUs ignores limits on affinity. A later --num-cpus overrides this one.
-cpus=$(python -c 'import joblib; print(joblib.cpu_count())')
+# Ray would size itself for the whole machine, whatever the affinity or a Slurm job's share.
+# The same options among the arguments override these.
+cpus=${SLURM_CPUS_ON_NODE:-$(python -c 'import joblib; print(joblib.cpu_count())')}
+size="--num-cpus=$cpus"
+mib=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * cpus))}
+if [ "$mib" -gt 0 ]; then
+    tenth=$((mib * 1024 * 1024 / 10))
+    size="$size --object-store-memory=$((3 * tenth)) --memory=$((7 * tenth))"
+fi
 
 # With statistics off Ray still sends one report; this one goes to a closed local port.
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1
@@ -46,7 +53,7 @@ export GRPC_ENABLE_FORK_SUPPORT=0
 
 if [ "$role" = worker ]; then
     head=$1 && shift
-    exec ray start --block --address="$head" --node-ip-address="$NODE_IP" --num-cpus="$cpus" "$@"
+    exec ray start --block --address="$head" --node-ip-address="$NODE_IP" $size "$@"
 fi
 
 # A head asks cloud metadata addresses where it runs, unless its home has this file. So it gets a
@@ -56,4 +63,4 @@ for entry in "$HOME"/.[!.]*; do
     [ ! -e "$entry" ] || ln -s "$entry" "$home/"
 done
 echo '{}' >"$home/ray_bootstrap_config.yaml"
-HOME=$home exec ray start --block --head --node-ip-address="$NODE_IP" --num-cpus="$cpus" "$@"
+HOME=$home exec ray start --block --head --node-ip-address="$NODE_IP" $size "$@"

@@ -14,15 +14,35 @@ from swarm_ray.store.folder import locked, refuse_taken
 from swarm_ray.store.storage import files_under
 from swarm_ray.study.folder import refuse_foreign
 
+_COMPRESSION = 1  # the quickest level
+_BYTES_PER_ENTRY = 160  # at most what an archive adds to each file, beside its name twice
+
 
 def size_of(path: Path) -> int:
     return sum(file.stat().st_size for file in files_under(path, "").values())
 
 
+def zipped_size(files: Mapping[str, Path], limit: int) -> int:
+    """What the files add to an archive, at most. Counting stops once it is over `limit`."""
+    total = sum(_BYTES_PER_ENTRY + 2 * len(name.encode()) for name in files)
+    plain = sum(file.stat().st_size for file in files.values())
+    if total + plain < limit / 2:  # not worth compressing twice
+        return total + plain + plain // 1000
+    for file in files.values():
+        compressor = zlib.compressobj(_COMPRESSION)
+        with file.open("rb") as content:
+            while total <= limit and (block := content.read(2**20)):
+                total += len(compressor.compress(block))
+        total += len(compressor.flush())
+        if total > limit:
+            break
+    return total
+
+
 def pack(members: Mapping[str, Path | str], archive: IO[bytes]) -> None:
     """Write each file, or each text, under its name."""
     with zipfile.ZipFile(
-        archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        archive, "w", zipfile.ZIP_DEFLATED, compresslevel=_COMPRESSION, strict_timestamps=False
     ) as writer:
         for name, content in members.items():
             if isinstance(content, Path):

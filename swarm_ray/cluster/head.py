@@ -61,8 +61,8 @@ def _check_shared(source: str, size: int | None) -> None:
     elif size_of(Path(source)) != size:
         raise InputError(
             f"{source} ({size / 2**20:,.0f} MiB) does not fit in an upload "
-            f"({UPLOAD_LIMIT // 2**20} MiB in all), and the cluster does not have it at that path; "
-            "put it on a shared disk or at an s3:// address"
+            f"({UPLOAD_LIMIT // 2**20} MiB in all, zipped), and the cluster does not have it at "
+            "that path; put it on a shared disk or at an s3:// address"
         )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import swarm_ray
+from swarm_ray.cluster.archive import size_of, zipped_size
 from swarm_ray.cluster.client import Job, JobsClient
 from swarm_ray.cluster.ticket import (
     CONFIG_FILE,
@@ -34,7 +35,6 @@ from swarm_ray.study.folder import CELLS
 # Ray then waits out its whole time limit for a process that has long ended.
 _ENTRYPOINT = "exec python -m swarm_ray.cluster.entry"
 _STOP_SECONDS = 120  # for a stopped job to save and pack; Ray's default is 3
-_BYTES_PER_ENTRY = 400  # at least what an archive adds to each file
 
 
 class Upload:
@@ -43,7 +43,7 @@ class Upload:
     def __init__(self, sources: Iterable[str], members: Mapping[str, Path] | None = None) -> None:
         self.members: dict[str, Path | str] = dict(members or {})
         self.shared: dict[str, int | None] = {}
-        room = UPLOAD_LIMIT - sum(file.stat().st_size for file in (members or {}).values())
+        room = UPLOAD_LIMIT - zipped_size(members or {}, UPLOAD_LIMIT)
         if room < 0:
             raise InputError("the run folder is too large to upload; give its s3:// address")
         for source in dict.fromkeys(sources):
@@ -56,12 +56,11 @@ class Upload:
                         f"{source}: no such file; for a path on the cluster, write file://{source}"
                     )
                 files = files_under(Path(source), f"{UPLOADS_FOLDER}/{storage.upload_name(source)}")
-                size = sum(file.stat().st_size for file in files.values())
-                if (packed := size + _BYTES_PER_ENTRY * len(files)) <= room:
+                if (packed := zipped_size(files, room)) <= room:
                     self.members |= files
                     room -= packed
                 else:
-                    self.shared[source] = size
+                    self.shared[source] = size_of(Path(source))
 
 
 def check_ray(client: JobsClient) -> None:

@@ -11,7 +11,7 @@ TICKET_FILE = "ticket.json"
 CONFIG_FILE = "config.toml"
 UPLOADS_FOLDER = "uploads"
 RUN_FOLDER = "run"
-UPLOAD_LIMIT = 99 * 2**20  # bytes of input files; Ray takes archives of up to 100 MiB
+UPLOAD_LIMIT = 99 * 2**20  # bytes of zipped input files; Ray takes archives of up to 100 MiB
 
 # In Ray's log folder on the head: the only place that a cluster serves files from.
 JOBS_FOLDER = "swarm-ray"

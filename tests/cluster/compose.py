@@ -42,7 +42,8 @@ class ComposeCluster:
             "TMPDIR": disk,
             "RAY_TMPDIR": disk,
         }
-        this_machine = {name: value for name, value in os.environ.items() if "OPENBLAS" in name}
+        passed_on = ("OPENBLAS", "PYTHONPATH")  # the path may lead to another version of Ray
+        this_machine = {name: os.environ[name] for name in os.environ if name.startswith(passed_on)}
         return TEST_SETTINGS | this_machine | image | given
 
     def up(self, name):

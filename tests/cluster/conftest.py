@@ -4,13 +4,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from tests.cluster.compose import ComposeCluster
 from tests.cluster.hosts import Network
+from tests.cluster.runs import QUICK, write_table
 from tests.clusters import TEST_SETTINGS
+from tests.command import swarm_ray
 from tests.s3 import s3_server
 
 
@@ -51,6 +55,7 @@ class Laptop:
         self.folder, self.environment = folder, environment
 
     def start(self, *words, **variables):
+        """As a process of its own."""
         return subprocess.Popen(
             [sys.executable, "-m", "swarm_ray", *map(str, words)],
             cwd=self.folder,
@@ -61,16 +66,17 @@ class Laptop:
         )
 
     def run(self, *words, status=0, **variables):
-        process = self.start(*words, **variables)
-        try:
-            output, errors = process.communicate(timeout=200)
-        finally:
-            process.kill()
-        assert process.returncode == status, errors
-        return subprocess.CompletedProcess(words, status, output, errors)
+        """In this process, which has imported and compiled everything already."""
+        with mock.patch.dict(os.environ, self.environment | variables), chdir(self.folder):
+            finished = swarm_ray(*words)
+        assert finished.status == status, finished.err
+        return finished
 
 
 @pytest.fixture(scope="package")
 def laptop(network, cluster, credentials):
     environment = os.environ | TEST_SETTINGS | credentials
-    return Laptop(network.disk, environment | {"RAY_API_SERVER_ADDRESS": cluster.url})
+    laptop = Laptop(network.disk, environment | {"RAY_API_SERVER_ADDRESS": cluster.url})
+    # Kernels that are compiled by now go along with the first job, and no host compiles them again.
+    laptop.run("run", write_table(network.disk / "first.csv"), *QUICK)
+    return laptop

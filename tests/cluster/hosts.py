@@ -6,13 +6,15 @@ They hang on one bridge, with no route beyond it. A host's namespaces end with i
 import os
 import secrets
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 from tests.clusters import Service
 
 SUBNET = "10.213.77"
-NAMES = ("head", "worker1", "worker2")
+NAMES = ("head", "worker1", "worker2", "slurm")
 
 _NAMESPACES = ["--net", "--uts", "--mount", "--pid"]
 _BOOT = """
@@ -68,6 +70,7 @@ class Host:
         self._init = Service(boot, os.environ, network.folder / f"{name}-boot.log")
         self._init.wait_until(lambda: "booted" in self._init.log.read_text(), f"{name} to boot")
         pid = str(psutil.Process(self._init.process.pid).children()[0].pid)
+        self._namespace = Path(f"/proc/{pid}/ns/pid").readlink()
         self._enter = ["nsenter", f"--target={pid}", *_NAMESPACES]
         self._link = f"{network.bridge}-{NAMES.index(name)}"
         _ip("link", "add", self._link, "type", "veth", "peer", "name", "eth0", "netns", pid)
@@ -92,8 +95,12 @@ class Host:
 
     def command_lines(self):
         """Of every process here. Ray's workers show their current task in theirs."""
-        read = self.run(["sh", "-c", "for each in /proc/[0-9]*; do cat $each/cmdline; echo; done"])
-        return read.stdout.replace("\0", " ").splitlines()
+        lines = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "ns" / "pid").readlink() == self._namespace:
+                    lines.append((process / "cmdline").read_text().replace("\0", " "))
+        return lines
 
     def unroutable_attempts(self):
         """How often a process here has asked for a route beyond the bridge."""

@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 
-QUICK = ["--algorithm=pso", "--evaluations=90", "--assess=none"]
+SWARM = ["--classifier=knn", "--algorithm=pso", "--assess=none"]
+QUICK = [*SWARM, "--evaluations=90"]
 
 
 def write_table(path, rows=90, features=12, seed=0):

@@ -5,15 +5,18 @@ import json
 import pytest
 
 from tests.cluster.runs import QUICK
+from tests.clusters import REPOSITORY
 
 pytestmark = pytest.mark.cluster
 
 SCRIPT = f"""
-import json, subprocess, sys
+import json, sys
 import numpy as np
 from PIL import Image
 from pathlib import Path
 from swarm_ray import Evaluator, SwarmSelector
+sys.path.append({str(REPOSITORY)!r})
+from tests.command import swarm_ray
 
 random = np.random.default_rng(0)
 for number in range(24):
@@ -25,11 +28,13 @@ X, y, masks = random.normal(size=(60, 8)), np.arange(60) % 2, random.random((9, 
 
 def outcomes(address):
     where = [f"--address={{address}}"] if address else ["--backend=inline"]
-    command = ["swarm-ray", "run", "pictures", *{QUICK}, *where, "--json"]
-    run = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    with Evaluator(X, y, address=address) as evaluator:
+    command = ["run", "pictures", *{QUICK}, *where, "--json"]
+    finished = swarm_ray(*command)
+    assert finished.status == 0, finished.err
+    run = json.loads(finished.out)
+    with Evaluator(X, y, "knn", address=address) as evaluator:
         scores = evaluator.evaluate(masks).tolist()
-    selector = SwarmSelector(algorithm="pso", max_evaluations=60, address=address).fit(X, y)
+    selector = SwarmSelector("knn", algorithm="pso", max_evaluations=60, address=address).fit(X, y)
     return run["search"]["backend"], run["selected"], scores, selector.get_support().tolist()
 
 print(json.dumps([outcomes(None), outcomes("head:6379")]))

@@ -20,6 +20,7 @@ JOB = {
     "runtimeEnvYAML": str,
     "shutdownAfterJobFinishes": bool,
     "ttlSecondsAfterFinished": int,
+    "submitterPodTemplate": dict,
     "rayClusterSpec": dict,
 }
 
@@ -61,11 +62,16 @@ def test_the_rayjob_fits_kuberays_fields_and_kubernetes_pod_schema():
     assert cluster["authOptions"] == {"mode": "token"}
     for group in (head, workers):
         assert set(types(group["rayStartParams"]).values()) <= {str}
-        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}} | group["template"]
+    saving = int(yaml.safe_load(job["runtimeEnvYAML"])["env_vars"]["RAY_JOB_STOP_WAIT_TIME_S"])
+    assert head["template"]["spec"]["terminationGracePeriodSeconds"] > saving
+    for template in (job["submitterPodTemplate"], head["template"], workers["template"]):
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}} | template
+        assert pod["spec"]["securityContext"]["runAsNonRoot"]
+        assert pod["spec"]["containers"][0]["securityContext"]["capabilities"] == {"drop": ["ALL"]}
         validator.validate(pod, "1.33", strict=True)
-        pod["spec"]["containers"][0]["resource"] = {}
-        with pytest.raises(validator.ValidationError):
-            validator.validate(pod, "1.33", strict=True)
+    pod["spec"]["containers"][0]["resource"] = {}
+    with pytest.raises(validator.ValidationError):
+        validator.validate(pod, "1.33", strict=True)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs sh")

@@ -16,7 +16,7 @@ def guess(objective, problem):
 STUDY = """
 data = [{path = "../sets/table.csv"}]
 algorithms = [{algorithm = "ga"}, {algorithm = "guess.py:guess"}]
-settings = {evaluations = 40, backend = "inline"}
+settings = {classifier = "knn", evaluations = 40, backend = "inline"}
 """
 
 
@@ -38,5 +38,5 @@ def test_a_study_travels_with_its_data_plug_ins_and_finished_cells(laptop):
     laptop.run("compare", "study/small.toml", "--backend=inline", "--out=study/grown")
     laptop.run("compare", "study/large.toml", "--backend=inline", "--out=study/here")
     sent = laptop.run("submit", "study/large.toml", "--wait", "--out=study/grown")
-    assert "4, of which 2 were done before" in sent.stdout
+    assert "4, of which 2 were done before" in sent.out
     assert scores(folder / "grown") == scores(folder / "here")

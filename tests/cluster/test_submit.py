@@ -1,6 +1,7 @@
 """`submit` from a laptop to separate hosts that share no disk with it."""
 
 import json
+import os
 import shutil
 
 import psutil
@@ -9,11 +10,13 @@ import pytest
 import swarm_ray
 from tests.cluster.runs import QUICK, files, outcome, result, write_table
 from tests.clusters import REPOSITORY
+from tests.command import Finished
 from tests.s3 import BUCKET
 
 pytestmark = pytest.mark.cluster
 
 AWKWARD_NAME = "my 'wine' $(exit 7); é.csv"
+SETTINGS = 'algorithm = "iagm"\nclassifier = "knn"\n[knn]\nneighbors = 3\n'
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +26,16 @@ def waited(laptop):
     words = [AWKWARD_NAME, "--test=test.csv", "--config=settings.toml", "--evaluations=90"]
     write_table(laptop.folder / AWKWARD_NAME)
     write_table(laptop.folder / "test.csv", seed=1)
-    (laptop.folder / "settings.toml").write_text('algorithm = "iagm"\n[knn]\nneighbors = 3\n')
+    (laptop.folder / "settings.toml").write_text(SETTINGS)
     laptop.run("run", *words, "--out=here")
     shutil.copytree(REPOSITORY / "swarm_ray", newer)
     with (newer / "__init__.py").open("a") as source:
         source.write('__version__ += "+newer"\n')
-    return laptop.run("submit", *words, "--out=there", "--wait", PYTHONPATH=str(newer.parent))
+    path = os.pathsep.join([str(newer.parent), os.environ.get("PYTHONPATH", "")])
+    with laptop.start("submit", *words, "--out=there", "--wait", PYTHONPATH=path) as process:
+        output, errors = process.communicate()
+    assert process.returncode == 0, errors
+    return Finished(0, output, errors)
 
 
 def test_waiting_gives_the_run_folder_that_run_gives(waited, laptop):
@@ -39,15 +46,15 @@ def test_waiting_gives_the_run_folder_that_run_gives(waited, laptop):
         assert files(there)[name] == files(here)[name]
     assert result(there)["search"]["backend"] == "ray"
     assert "session_" not in str(files(there))  # no path of the head's
-    assert "swarm-ray predict there" in waited.stdout
+    assert "swarm-ray predict there" in waited.out
 
 
 def test_waiting_shows_what_the_job_prints(waited):
-    assert "Took the column 'class' as the target" in waited.stderr
+    assert "Took the column 'class' as the target" in waited.err
 
 
 def test_the_job_runs_the_submitters_version(waited):
-    assert f"with swarm-ray {swarm_ray.__version__}+newer" in waited.stderr
+    assert f"with swarm-ray {swarm_ray.__version__}+newer" in waited.err
 
 
 def test_data_and_run_folder_live_in_s3_and_the_run_goes_on_from_there(laptop, credentials):
@@ -66,14 +73,14 @@ def test_data_and_run_folder_live_in_s3_and_the_run_goes_on_from_there(laptop, c
     laptop.run("jobs", "resume", out, "--evaluations=150", "--wait", "--out=longer")
     stored = json.loads(s3.cat_file(f"{out}/result.json"))
     assert stored == result(laptop.folder / "longer") and stored["search"]["evaluations"] == 150
-    assert len(laptop.run("predict", out, data).stdout.splitlines()) == 1 + 90
+    assert len(laptop.run("predict", out, data).out.splitlines()) == 1 + 90
 
 
-def test_data_too_large_to_upload_must_be_at_the_same_path_on_the_cluster(laptop):
-    with (laptop.folder / "huge.csv").open("wb") as huge:
-        huge.truncate(200 * 2**20)
-    (line,) = laptop.run("submit", "huge.csv", "--quiet", status=2).stderr.splitlines()
-    assert "huge.csv (200 MiB)" in line and "shared disk" in line
+def test_data_too_large_to_upload_must_be_at_the_same_path_on_the_cluster(laptop, monkeypatch):
+    monkeypatch.setattr("swarm_ray.cluster.submission.UPLOAD_LIMIT", 2**20)
+    (laptop.folder / "huge.csv").write_bytes(os.urandom(2 * 2**20))
+    (line,) = laptop.run("submit", "huge.csv", "--quiet", status=2).err.splitlines()
+    assert "huge.csv (2 MiB)" in line and "shared disk" in line
 
 
 @pytest.mark.parametrize(
@@ -89,7 +96,7 @@ def test_data_too_large_to_upload_must_be_at_the_same_path_on_the_cluster(laptop
 def test_a_mistake_gets_one_line_and_no_job(laptop, cluster, words, variables, cause):
     write_table(laptop.folder / "plain.csv")
     before = len(cluster.ask("jobs/"))
-    (line,) = laptop.run("submit", *words, "--quiet", status=2, **variables).stderr.splitlines()
+    (line,) = laptop.run("submit", *words, "--quiet", status=2, **variables).err.splitlines()
     assert cause in line and len(cluster.ask("jobs/")) == before
 
 
@@ -97,10 +104,10 @@ def test_no_secret_reaches_a_run_folder_a_log_a_job_or_a_command_line(
     waited, laptop, cluster, network, credentials
 ):
     secrets = [credentials[name] for name in ("RAY_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY")]
-    seen = [waited.stdout, waited.stderr, cluster.ask("jobs/"), files(laptop.folder / "there")]
+    seen = [waited.out, waited.err, cluster.ask("jobs/"), files(laptop.folder / "there")]
     seen += [each.info["cmdline"] for each in psutil.process_iter(["cmdline"])]
     assert not any(secret in str(seen) for secret in secrets)
     for host in network.hosts.values():
         search = ["grep", "-rlF", "-D", "skip", "-e", secrets[0], "-e", secrets[1], "-e", "raylet"]
-        assert host.run([*search, "."]).stdout  # the search does see Ray's logs
-        assert host.run([*search[:-2], "."]).stdout == ""
+        assert host.run([*search, "."]).out  # the search does see Ray's logs
+        assert host.run([*search[:-2], "."]).out == ""

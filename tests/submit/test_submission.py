@@ -1,10 +1,13 @@
+import io
 import json
+import random
 import subprocess
 import sys
 
 import pytest
 
 from swarm_ray.cluster import submission
+from swarm_ray.cluster.archive import pack
 from swarm_ray.cluster.client import Job, JobsClient
 from swarm_ray.cluster.submission import Upload
 from swarm_ray.cluster.ticket import TICKET_FILE, Ticket
@@ -18,10 +21,20 @@ def test_what_does_not_fit_the_upload_is_left_for_the_cluster_to_find(tmp_path, 
     monkeypatch.setattr(submission, "UPLOAD_LIMIT", 10_000)
     paths = [tmp_path / name for name in ("first", "second", "small")]
     for path, size in zip(paths, (6000, 6000, 10), strict=True):
-        path.write_bytes(bytes(size))
+        path.write_bytes(random.Random(0).randbytes(size))
     upload = Upload([*map(str, paths), "example:wine", "s3://bucket/far.csv"])
     assert list(upload.members.values()) == [paths[0], paths[2]]
     assert upload.shared == {str(paths[1]): 6000, "s3://bucket/far.csv": None}
+
+
+@pytest.mark.parametrize("rows", [10, 250, 350])
+def test_the_upload_limit_is_on_the_archive(tmp_path, monkeypatch, rows):
+    monkeypatch.setattr(submission, "UPLOAD_LIMIT", 20_000)
+    table = write_table(tmp_path / "table.csv", rows)
+    upload, archive = Upload([str(table)]), io.BytesIO()
+    pack(upload.members, archive)
+    assert not upload.shared and len(archive.getvalue()) <= 20_000
+    assert rows == 10 or table.stat().st_size > 20_000
 
 
 def test_a_strangers_run_folder_cannot_get_our_files_uploaded(server, tmp_path):
