@@ -16,7 +16,8 @@ def guess(objective, problem):
 STUDY = """
 data = [{path = "../sets/table.csv"}]
 algorithms = [{algorithm = "ga"}, {algorithm = "guess.py:guess"}]
-settings = {classifier = "knn", evaluations = 40, backend = "inline"}
+classifiers = ["knn"]
+settings = {evaluations = 40, backend = "inline"}
 """
 
 

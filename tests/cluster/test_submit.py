@@ -109,5 +109,5 @@ def test_no_secret_reaches_a_run_folder_a_log_a_job_or_a_command_line(
     assert not any(secret in str(seen) for secret in secrets)
     for host in network.hosts.values():
         search = ["grep", "-rlF", "-D", "skip", "-e", secrets[0], "-e", secrets[1], "-e", "raylet"]
-        assert host.run([*search, "."]).out  # the search does see Ray's logs
-        assert host.run([*search[:-2], "."]).out == ""
+        assert host.run([*search, "."]).stdout  # the search does see Ray's logs
+        assert host.run([*search[:-2], "."]).stdout == ""
