@@ -1,15 +1,22 @@
 """Reading and vectorising, each beside a library that does only that.
 
     python -m benchmarks.loading FOLDER [WORD...]
+    python -m benchmarks.loading FOLDER --capped
 
-Generated inputs are kept in FOLDER (about 1.5 GB). WORDs pick the cases whose names hold them.
+Generated inputs are kept in FOLDER (about 2.5 GB). WORDs pick the cases whose names hold them.
 Every timing is a fresh process; the table gives the best of `--repeats`.
+
+`--capped` instead runs the commands on files four times as large as `ulimit -v` lets them use. It
+takes a few minutes, and 5.6 GB of disk until it ends.
 """
 
 import argparse
 import json
+import os
+import resource
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,6 +26,7 @@ import numpy as np
 
 from benchmarks.markdown import heading, row
 
+GROUP = 20_000  # rows written at a time
 TIMER = """
 import json, resource, sys, time
 path = sys.argv[1]
@@ -69,6 +77,39 @@ def write_table(path: Path, n_rows: int, n_columns: int, mixed: bool = False) ->
                 file.write(f"{f'S{line},' * mixed}{','.join(values)},{line % 3}\n")
 
 
+def write_parquet(path: Path, n_rows: int, n_columns: int) -> None:
+    """Unpacked, so that the file is as large as its numbers. One class is rare."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    chance = np.random.default_rng(0)
+    names = [*(f"f{number}" for number in range(n_columns)), "class"]
+    schema = pa.schema([*((name, pa.float64()) for name in names[:-1]), ("class", pa.int64())])
+    with ParquetWriter(path, schema, compression="none", use_dictionary=False) as file:
+        for _ in range(n_rows // GROUP):
+            columns = chance.random((n_columns, GROUP))
+            file.write_table(pa.table([*columns, classes_of(*columns[:2])], schema=schema))
+
+
+def write_digits(path: Path, n_rows: int, n_columns: int) -> None:
+    """A CSV file like that, with 14 decimals. Its bytes are drawn, since spelling takes minutes."""
+    chance = np.random.default_rng(0)
+    with path.open("wb") as file:
+        file.write(",".join([*(f"f{n}" for n in range(n_columns)), "class\n"]).encode())
+        for _ in range(n_rows // GROUP):
+            cells = chance.integers(ord("0"), ord("9") + 1, (GROUP, n_columns, 17), np.uint8)
+            cells[:, :, [0, 1, 16]] = list(b"0.,")
+            labels = classes_of(*((cells[:, :2, 2].T - ord("0") + 0.5) / 10)) + ord("0")
+            ends = np.column_stack([labels, np.full(GROUP, ord("\n"))]).astype(np.uint8)
+            file.write(np.hstack([cells.reshape(GROUP, -1), ends]).data)
+
+
+def classes_of(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    labels = (first + second > 1).astype(np.int64)
+    labels[0] = 2
+    return labels
+
+
 def write_corpus(path: Path, n_documents: int) -> None:
     """A hundred words a document, drawn by Zipf's law from 200,000."""
     chance = np.random.default_rng(0)
@@ -108,6 +149,13 @@ CASES = [
     )._replace(ours=("", PACKAGE + READ[1])),
     table("long CSV", 1_050_000, 50, {"pyarrow": ARROW, "Polars": POLARS}),
     table("mixed CSV", 1_400_000, 40, {"pyarrow": ARROW, "Polars": POLARS}, mixed=True),
+    Case(
+        "long Parquet, 1,000,000 x 50",
+        "long.parquet",
+        partial(write_parquet, n_rows=1_000_000, n_columns=50),
+        READ,
+        {"pyarrow": ("from pyarrow.parquet import read_table", "read_table(path)")},
+    ),
     table("wide CSV", 200, 10_000, {"NumPy": LOADTXT, "pyarrow": ARROW}),
     table("wide CSV", 100, 20_000, {"NumPy": LOADTXT, "pyarrow": ARROW}),
     table("wide CSV", 2000, 10_000, {"NumPy": LOADTXT}),
@@ -130,7 +178,14 @@ CASES = [
         {"TfidfVectorizer": (TFIDF, "vectorizer.fit_transform(texts)")},
     ),
     Case(
-        "refitting a fold of those",
+        "reading and encoding 500,000",
+        "large-corpus.tsv",
+        partial(write_corpus, n_documents=500_000),
+        (OURS, "fit_encoder(read_training(path, options), options)"),
+        {},
+    ),
+    Case(
+        "refitting a fold of 100,000",
         "corpus.tsv",
         partial(write_corpus, n_documents=100_000),
         (
@@ -150,13 +205,48 @@ def measure(code: tuple[str, str], path: Path, repeats: int) -> tuple[float, flo
     return seconds, kilobytes / 1000
 
 
+def capped(limit: int, *arguments: object) -> tuple[str, str]:
+    """Processor seconds and peak MB of a command that may use `limit` bytes of addresses."""
+    command = [sys.executable, "-m", "swarm_ray", *map(str, arguments)]
+    cap = partial(resource.setrlimit, resource.RLIMIT_AS, (limit, limit))
+    with subprocess.Popen(command, preexec_fn=cap, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return f"{usage.ru_utime + usage.ru_stime:.0f}", f"{usage.ru_maxrss / 1000:.0f}"
+
+
+def beyond_memory(folder: Path) -> None:
+    heading("Command", "File, MB", "Cap, MB", "Rows used", "Processor s", "Peak MB")
+    for kind, write, n_rows in (
+        ("Parquet", write_parquet, 7_000_000),
+        ("CSV", write_digits, 3_300_000),
+    ):
+        with tempfile.TemporaryDirectory(dir=folder) as temporary:
+            data, run, out = (Path(temporary, name) for name in ("data", "run", "out.csv"))
+            write(data, n_rows, 100)
+            size = data.stat().st_size
+            sizes = f"{size / 1e6:,.0f}", f"{size / 4e6:,.0f}"
+            cost = capped(size // 4, "run", data, "--max-features", 4, "--out", run, "--quiet")
+            used = json.loads((run / "result.json").read_text())["data"]["rows"]
+            row(f"run, {kind}", *sizes, f"{used:,} of {n_rows:,}", *cost)
+            for command in ("predict", "transform"):
+                cost = capped(size // 4, command, run, data, "--out", out)
+                with out.open("rb") as lines:
+                    row(f"{command}, {kind}", *sizes, f"{sum(1 for _ in lines) - 1:,}", *cost)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--repeats", type=int, default=2, help="0 only writes the inputs")
+    parser.add_argument("--capped", action="store_true")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
+    if arguments.capped:
+        beyond_memory(arguments.folder)
+        return
     heading("Input", "MB", "swarm-ray, s", "Peak MB", "Peer, s (ours / theirs)")
     for case in CASES:
         if arguments.words and not any(word in case.name for word in arguments.words):

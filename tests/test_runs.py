@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from swarm_ray.data import room
+from swarm_ray.data.formats import delimited
 from swarm_ray.engine import Engine
 from swarm_ray.store.folder import locked
 from tests import samples
@@ -35,6 +37,16 @@ def test_changed_data_is_refused_and_moved_data_is_found(data, tmp_path):
     done = swarm_ray("resume", tmp_path / "out")
     assert (done.status, "data.csv is not what this run began with" in done.err) == (2, True)
     assert swarm_ray("resume", tmp_path / "out", "--data", moved).status == 0
+
+
+def test_a_resume_with_more_memory_takes_the_same_sample(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 1000)
+    monkeypatch.setattr(room, "memory_for_rows", lambda: 40_000)
+    rows = run(data, tmp_path / "part", *OPTIONS, "--evaluations", 50)["data"]["rows"]
+    assert rows < len(data.read_text().splitlines()) - 1
+    monkeypatch.undo()
+    done = swarm_ray("resume", tmp_path / "part", "--evaluations", 100, "--json")
+    assert json.loads(done.out)["data"]["rows"] == rows
 
 
 def test_two_processes_cannot_write_one_folder(data, tmp_path):

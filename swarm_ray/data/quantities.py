@@ -28,14 +28,12 @@ def is_scattered(counts: np.ndarray) -> bool:
 
 
 def looks_ordered(values: np.ndarray) -> bool:
-    """Whether classes may be grades. Classes that were merely numbered count from 0 or 1."""
+    """Whether classes may be grades. Those of one size that count from 0 are just numbered."""
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < 4:
+    if len(distinct) < 3:
         return False
-    is_numbering = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
-    falls_away = np.diff(counts) * np.where(np.arange(len(counts) - 1) < counts.argmax(), 1, -1)
-    has_one_peak = (falls_away >= 0).all() and counts.max() > 2 * counts.min()
-    return bool(not is_numbering or has_one_peak or len(distinct) > FEW >= counts.min())
+    is_numbering = distinct[0] == 0 and (np.diff(distinct) == 1).all()
+    return bool(not is_numbering or counts.max() > 2 * counts.min())
 
 
 def _is_bell_shaped(counts: np.ndarray) -> bool:

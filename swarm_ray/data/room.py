@@ -11,7 +11,7 @@ import numpy as np
 
 from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import is_prose
-from swarm_ray.data.table import RawTable
+from swarm_ray.data.table import MAX_CELLS, RawTable
 
 _MIB = 2**20
 _PROGRAM = 500 * _MIB  # the libraries, the compiler and the reader's buffers
@@ -37,7 +37,8 @@ def rows_that_fit(first: RawTable) -> int:
             per_row += 100 + 2 * letters
         else:  # a column for each level
             per_row += _BYTES_A_NUMBER * min(len(cells.values) - 1, 32)
-    return max(int(memory_for_rows() / per_row), min(_FEWEST_ROWS, first.n_rows))
+    n_rows = min(int(memory_for_rows() / per_row), MAX_CELLS // len(first.names))
+    return max(n_rows, min(_FEWEST_ROWS, first.n_rows))
 
 
 def memory_for_rows() -> int:

@@ -5,18 +5,25 @@ priority is below a threshold, and the first rows by priority of each class that
 nearly lost. Those stand for fewer rows than the others do, so they weigh less.
 """
 
+import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from swarm_ray.config import Settings
+from swarm_ray.config.data import DataOptions
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import mix_bits
-from swarm_ray.data.formats.batches import Batches
+from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, gather, open_table
 from swarm_ray.data.quantities import MAX_CLASSES
+from swarm_ray.data.room import rows_that_fit
 from swarm_ray.data.spelling import blank_missing, fold
+from swarm_ray.data.stated import find_target, given_roles, stated_task
 from swarm_ray.data.table import RawTable
+from swarm_ray.data.target import UnclearTarget, holds_quantity
 from swarm_ray.errors import InputError
 
 ROWS_A_CLASS = 1000  # that a rare class keeps, if it has them and there is room
@@ -70,7 +77,49 @@ class Sample:
         return np.where(self.spared[places] == priorities, self.threshold / self.chances[places], 1)
 
 
-def draw_sample(
+def read_sample(source: Any, request: ReadRequest) -> tuple[RawTable, Sample | None]:
+    """Every row if there is room; else a sample, which is announced. A frame is already held."""
+    with fitting_in_memory(source):
+        rows, sample = open_table(source, request), None
+        may_overflow = isinstance(rows, Batches) and isinstance(source, str | os.PathLike)
+        if may_overflow or request.options.max_rows:
+            sample = _sample(Batches.of(rows), request.options)
+        table = gather(sample.of(Batches.of(rows)) if sample else rows, request)
+    if sample:
+        table.notes.insert(0, _sample_note(table, sample))
+    return table, sample
+
+
+def _sample(batches: Batches, options: DataOptions) -> Sample | None:
+    """None if there is room for every row."""
+    first = next(iter(batches))
+    n_rows = options.max_rows or rows_that_fit(first)
+    if batches.most_rows <= n_rows:
+        return None
+    if first.is_sparse:
+        raise InputError(f"{first.source} is sparse, and max_rows samples only dense tables")
+    first = replace(first, notes=[], reasons={})  # what is found here is found again, and told then
+    given = given_roles(first, options, set(), own_target=True)
+    try:
+        target = find_target(first, given)
+    except UnclearTarget:  # the first rows of a sorted file hold one class
+        target = len(first.names) - 1
+    is_quantity = holds_quantity(first, target, options.file, stated_task(options))
+    group = first.find(options.group, "--group") if options.group else None
+    priorities = Priorities(options.seed if isinstance(options, Settings) else 0, group)
+    return _draw(batches, n_rows, priorities, None if is_quantity else target)
+
+
+def _sample_note(table: RawTable, sample: Sample) -> str:
+    rare = " Rare classes keep more of their rows, which weigh less for it."
+    return (
+        f"Used a random sample of {table.n_rows:,} of the {sample.all_rows:,} rows of "
+        f"{table.source}: as many as fit in memory, unless --max-rows says otherwise."
+        + (rare if len(sample.spared) else "")
+    )
+
+
+def _draw(
     batches: Batches, n_rows: int, priorities: Priorities, classes: int | None
 ) -> Sample | None:
     """Of at most `n_rows`; None if the table has no more. `classes` is a column's position."""

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from swarm_ray.config.data import DataOptions
 from swarm_ray.data.cells import spell_number
 from swarm_ray.data.dates import DateOrder, spell_date
-from swarm_ray.data.numerals import DecimalMark
+from swarm_ray.data.numerals import DecimalMark, is_number
+from swarm_ray.data.spelling import fold
 
 Role = Literal[
     "number", "date", "category", "text", "image",
@@ -67,6 +68,13 @@ class Schema(BaseModel):
 
     def column_with(self, role: Role) -> str | None:
         return self.names[self.roles.index(role)] if role in self.roles else None
+
+    def may_be_target(self, cell: str) -> bool:
+        return fold(cell) in self._folded_classes if self.classes else is_number(cell)
+
+    @cached_property
+    def _folded_classes(self) -> set[str]:
+        return set(map(fold, self.classes))
 
     def spell_time(self, time: float) -> str:
         """One of `Dataset.times`, for a reader: 2024-03-01, 2024-03-01 14:30:00, or 2010."""

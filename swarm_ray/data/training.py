@@ -1,13 +1,11 @@
 """Reads training data: finds the target, and what every other column is."""
 
-import os
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from swarm_ray.config import Settings
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.data.cells import Cells
@@ -19,29 +17,25 @@ from swarm_ray.data.cleaning import (
     read_amounts,
 )
 from swarm_ray.data.dataset import Dataset
-from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, gather, open_table
+from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import Roles
-from swarm_ray.data.room import rows_that_fit
 from swarm_ray.data.row_facts import holds_dates, read_times, read_weights, without_weightless
-from swarm_ray.data.sampling import Priorities, Sample, draw_sample
+from swarm_ray.data.sampling import read_sample
 from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
 from swarm_ray.data.spelling import blank_missing, unify
+from swarm_ray.data.stated import find_target, given_roles, position_with, stated_task
 from swarm_ray.data.table import RawTable, counted, listed
 from swarm_ray.data.target import (
     UnclearTarget,
     check_classes,
     check_quantity,
-    guess_target,
     holds_quantity,
     read_labels,
 )
 from swarm_ray.errors import InputError
-
-_LEFT_OUT = ("id", "ignored")
-_COMPATIBLE = {("time", "group"), ("time", "ignored"), ("weight", "ignored")}
 
 
 @dataclass(frozen=True)
@@ -75,15 +69,11 @@ def read_training(
     by_position = options.labels or any(values is not None for values in beside.values())
     if by_position and options.max_rows:
         raise InputError("max_rows needs the target, groups and weights as columns of the data")
-    request, sample = ReadRequest(options, labelled=y is None), None
-    with fitting_in_memory(source):
-        rows = open_table(source, request)
-        may_overflow = isinstance(rows, Batches) and isinstance(source, str | os.PathLike)
-        if options.max_rows or (may_overflow and not by_position):
-            sample = _sample(Batches.of(rows), options)
-        table = gather(sample.of(Batches.of(rows)) if sample else rows, request)
+    request = ReadRequest(options, labelled=y is None)
+    table, sample = (
+        (read_table(source, request), None) if by_position else read_sample(source, request)
+    )
     if sample:
-        table.notes.insert(0, _sample_note(table, sample))
         options = options.model_copy(update={"max_rows": sample.most_rows})
     group_values = None if groups is None else read_vector(groups, "groups", table.n_rows)
     if sample_weight is not None:
@@ -93,12 +83,12 @@ def read_training(
     elif y is not None:
         table = _with_vector(table, y, "y", "target", options.target)
     kept = set(map(table.position_of, options.keep if isinstance(options, SearchOptions) else []))
-    given = _given_roles(table, options, kept, own_target=y is None and not options.labels)
-    if (weight := _position_with("weight", given)) is not None:
+    given = given_roles(table, options, kept, own_target=y is None and not options.labels)
+    if (weight := position_with("weight", given)) is not None:
         table = without_weightless(table, weight, options.file)
     target = None
     try:
-        position = _find_target(table, given)
+        position = find_target(table, given)
     except UnclearTarget as question:
         if require_target:
             raise
@@ -118,49 +108,12 @@ def read_training(
     return _dataset(table, found, target, group_values, weights, options)
 
 
-def _sample(batches: Batches, options: DataOptions) -> Sample | None:
-    """None if there is room for every row."""
-    first = next(iter(batches))
-    n_rows = options.max_rows or rows_that_fit(first)
-    if batches.most_rows <= n_rows:
-        return None
-    if first.is_sparse:
-        raise InputError(f"{first.source} is sparse, and max_rows samples only dense tables")
-    first = replace(first, notes=[], reasons={})  # what is found here is found again, and told then
-    given = _given_roles(first, options, set(), own_target=True)
-    try:
-        target = _find_target(first, given)
-    except UnclearTarget:  # the first rows of a sorted file hold one class
-        target = len(first.names) - 1
-    is_quantity = holds_quantity(first, target, options.file, _stated_task(options))
-    group = first.find(options.group, "--group") if options.group else None
-    priorities = Priorities(options.seed if isinstance(options, Settings) else 0, group)
-    return draw_sample(batches, n_rows, priorities, None if is_quantity else target)
-
-
-def _sample_note(table: RawTable, sample: Sample) -> str:
-    rare = " Rare classes keep more of their rows, which weigh less for it."
-    return (
-        f"Used a random sample of {table.n_rows:,} of the {sample.all_rows:,} rows of "
-        f"{table.source}: as many as fit in memory, unless --max-rows says otherwise."
-        + (rare if len(sample.spared) else "")
-    )
-
-
-def _stated_task(options: DataOptions) -> str | None:
-    return options.stated_task if isinstance(options, Settings) else options.task
-
-
-def _position_with(role: Role, given: dict[int, Role]) -> int | None:
-    return next((position for position, other in given.items() if other == role), None)
-
-
 def _read_target(
     table: RawTable, position: int, options: DataOptions, every_row: bool
 ) -> tuple[RawTable, _Target]:
     """The table without its unlabelled rows, and the target of the others."""
     values: Cells | np.ndarray
-    if holds_quantity(table, position, options.file, _stated_task(options)):
+    if holds_quantity(table, position, options.file, stated_task(options)):
         values, unit = read_amounts(table, position, options.file)
     else:
         values, unit = read_labels(table, position), ""
@@ -273,56 +226,6 @@ def _require_every_label(table: RawTable, labels: Cells | np.ndarray) -> None:
             f"y has no label for {counted(len(rows), 'row')}, the first at "
             f"position {first} (from 0); label those rows or leave them out"
         )
-
-
-def _given_roles(
-    table: RawTable, options: DataOptions, kept: set[int], own_target: bool
-) -> dict[int, Role]:
-    """The roles that the options state, then those that the file's format does."""
-    own_target = own_target and bool(options.target)
-    requests: list[tuple[str, Role, list]] = [
-        ("--target", "target", [options.target] if own_target else []),
-        ("--weight", "weight", [options.weight] if options.weight else []),
-        ("--time", "time", [options.time] if options.time else []),
-        ("--group", "group", [options.group] if options.group else []),
-        ("--text", "text", options.text),
-        ("--categorical", "category", options.categorical),
-        ("--ignore", "ignored", options.ignore),
-    ]
-    given: dict[int, Role] = {}
-    flags: dict[int, str] = {}
-    for flag, role, columns in requests:
-        for position in (table.find(column, flag) for column in columns):
-            first = given.setdefault(position, role)
-            if first not in (role, "group") and (first, role) not in _COMPATIBLE:
-                raise InputError(
-                    f"{flags[position]} and {flag} both name the column "
-                    f"{table.names[position]!r}; give it to one of them"
-                )
-            flags[position] = flag
-    for position, role in table.declared.items():
-        overruled = own_target if role == "target" else position in kept and role in _LEFT_OUT
-        if overruled or position in given:
-            table.reasons.pop(position, None)
-        elif role != "category":  # a declared category may still be the target, or an id
-            given[position] = role
-    return given
-
-
-def _find_target(table: RawTable, given: dict[int, Role]) -> int:
-    """The stated one, or else a guess, which is announced."""
-    if (stated := _position_with("target", given)) is not None:
-        return stated
-    if table.default_target is not None and table.default_target not in given:
-        target, why = table.default_target, "the file's format puts it there"
-    else:
-        features = {position for position, role in given.items() if role in FEATURE_ROLES}
-        target, why = guess_target(table, set(given), features)
-    table.notes.append(
-        f"Took the column {table.names[target]!r} as the target: {why}. --target names another."
-    )
-    table.reasons[target] = f"a guess: {why}"
-    return target
 
 
 def _group_codes(values: Cells | np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from swarm_ray.data.formats import delimited
 from swarm_ray.progress.display import printable
 from tests.command import read_table, swarm_ray
 
@@ -68,3 +69,10 @@ def test_an_escape_in_a_label_reaches_a_pipe_but_not_a_terminal(is_terminal, cap
 def test_printable_text_is_one_line_in_its_own_order():
     assert printable("a\x1b[2J\x9b\r\u2028\u202eb") == "a [2J    b"
     assert printable("می\u200cخواهم") == "می\u200cخواهم"  # Persian needs its zero-width non-joiner
+
+
+@pytest.mark.parametrize("command", [("predict", "--scores"), ("transform",)])
+def test_a_file_that_is_read_in_batches_gives_the_same_output(command, monkeypatch):
+    whole = swarm_ray(*command, "run", "new.csv")
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 200)
+    assert whole.status == 0 and swarm_ray(*command, "run", "new.csv").out == whole.out

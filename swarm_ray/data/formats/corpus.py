@@ -9,7 +9,7 @@ from swarm_ray.data.formats.dialect import Dialect, sniff
 from swarm_ray.data.formats.header import is_value, usual_width
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.roles import FEW, is_prose
-from swarm_ray.data.spelling import fold, fold_name
+from swarm_ray.data.spelling import fold_name
 from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError
 
@@ -93,8 +93,8 @@ def is_plain_text(data: bytes, request: ReadRequest) -> bool:
     for cell in rows[0]:
         if fold_name(cell) == column or (cell.isidentifier() and names.names_text(cell)):
             return False
-    target, classes = schema.roles.index("target"), set(map(fold, schema.classes))
-    labelled = width == len(schema.names) and all(fold(row[target]) in classes for row in rows)
+    target = schema.roles.index("target")
+    labelled = width == len(schema.names) and all(schema.may_be_target(row[target]) for row in rows)
     return not labelled
 
 

@@ -230,7 +230,7 @@ def _names_training_columns(first: Row, schema: Schema, needed: Sequence[str]) -
 def _has_training_values(first: Row, schema: Schema) -> bool:
     """A label in the target's place."""
     at = schema.roles.index("target")
-    return len(first) == len(schema.names) and fold(first[at]) in map(fold, schema.classes)
+    return len(first) == len(schema.names) and schema.may_be_target(first[at])
 
 
 def _reads_as_names(first: Row, body: Sequence[Row], request: ReadRequest) -> bool:
