@@ -99,7 +99,9 @@ class BoostingOptions(Options):
     bins: int | None = Field(None, ge=2, le=255, description="Ranges that a number is cut into.")
     leaf_rows: int | None = Field(None, ge=1, description="About the fewest rows in a leaf.")
     l2: float = Field(2.0, ge=0, le=1e4, description="Penalty on the squares of leaf values.")
-    row_share: float = Field(0.6, gt=0, le=1, description="Of the rows, drawn for each round.")
+    row_share: float | None = Field(
+        None, gt=0, le=1, description="Of the rows, drawn anew for each round."
+    )
 
 
 class LearnerOptions(Options):

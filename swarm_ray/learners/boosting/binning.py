@@ -36,6 +36,8 @@ class Bins:
         """Those of a mask over columns that can be split, ordered by their number of bins."""
         sizes = np.diff(self.starts)
         chosen = np.flatnonzero(mask[self.columns[self.starts[:-1]]] & (sizes + self.has_gaps > 1))
+        if not len(chosen):  # a fit needs one, though it will find no split
+            return np.flatnonzero(sizes + self.has_gaps <= 1)[:1]
         return chosen[np.argsort(-sizes[chosen], kind="stable")]
 
 

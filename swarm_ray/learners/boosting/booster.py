@@ -3,11 +3,11 @@
 import numpy as np
 
 from swarm_ray.errors import InputError
-from swarm_ray.kernels.simd import aligned_empty
+from swarm_ray.kernels.simd import LANES, aligned_empty
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Plan, Workspace, boost
-from swarm_ray.learners.boosting.histograms import Layout, block_starts, lay_out
+from swarm_ray.learners.boosting.histograms import AHEAD, Layout, block_starts, lay_out
 from swarm_ray.learners.boosting.intrinsics import WORD
 from swarm_ray.learners.boosting.losses import n_outputs, standard_targets
 from swarm_ray.learners.boosting.model import TreeEnsemble
@@ -28,12 +28,12 @@ class Booster:
     def memory_bytes(self, variables: np.ndarray) -> int:
         bins, n_rows = self.bins, padded(len(self.y))
         if len(bins.zero_bins):
-            entries = 5 * np.diff(bins.codes.indptr)[variables].sum()
+            entries = 25 * np.diff(bins.codes.indptr)[variables].sum()
         else:
-            entries = len(variables) * n_rows
+            entries = (2 * len(variables) + LANES) * n_rows
         histograms = 8 * self.plan.leaves * block_starts(bins, variables)[-1]
         by_row = 80 + 24 * n_outputs(self.n_classes)
-        return int(5 * entries + histograms + by_row * n_rows + self.samples.nbytes)
+        return int(entries + histograms + by_row * n_rows + self.samples.nbytes)
 
     def prepare(self, variables: np.ndarray) -> tuple[Layout, Workspace]:
         if (needed := self.memory_bytes(variables)) > self.memory_budget:
@@ -50,7 +50,7 @@ class Booster:
             node_of_row=aligned_empty((n_rows,), np.uint8),
             sparse_bins=np.empty(n_rows, np.uint8),
             sides=np.empty((2, n_rows // WORD), np.int64),
-            rows=np.empty(n_rows + WORD, np.uint32),
+            rows=np.zeros(n_rows + AHEAD, np.uint32),
             histograms=aligned_empty((self.plan.leaves, layout.block_starts[-1]), np.int64),
             values=np.empty(2 * self.plan.leaves, np.float32),
         )

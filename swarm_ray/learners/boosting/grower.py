@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
+from swarm_ray.kernels.simd import LANES
 from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout, fill_histogram
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
 from swarm_ray.learners.boosting.losses import fill_means, pack_gradients
@@ -101,7 +102,10 @@ def _grow(
     root.count = root.depth = root.histogram = root.child = root.gain = 0
     for word in range(len(sample)):
         root.count += count_bits(sample[word])
-    root.sums = fill_histogram(layout, sample, work.packed, work.rows, histograms[0])
+    fill_histogram(layout, sample, work.packed, work.rows, histograms[0])
+    root.sums = 0
+    for place in range(0, layout.block_starts[1], LANES):  # any one variable has every row
+        root.sums += histograms[0, place]
     size, penalty = 1, np.float32(plan.l2 * hessian_scale + 1)
     while size < 2 * plan.leaves - 1:
         for at in range(max(size - 2, 0), size):

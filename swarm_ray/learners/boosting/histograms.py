@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, readonly
-from swarm_ray.kernels.simd import LANES
+from swarm_ray.kernels.simd import LANES, prefetch
 from swarm_ray.learners.boosting.binning import Bins
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, lowest_bit
 
 HESSIAN_BITS = 2**32 - 1
+AHEAD = 24  # rows are fetched this many before their turn
 
 
 class Layout(NamedTuple):
@@ -23,14 +24,15 @@ class Layout(NamedTuple):
     block_starts: np.ndarray  # in a histogram; the last is its length
     block_has_gaps: np.ndarray
     is_ordered: np.ndarray  # float32, padded to whole blocks: 0 for a category, else 1
-    # Each row's places in a histogram.
-    row_starts: np.ndarray
-    places: np.ndarray
-    # Each variable's bins: those of all rows if dense, else of the rows that have a value.
+    n_variables: int
+    # The bins, both by row and by column. What belongs to the other kind of values is empty.
+    row_bins: np.ndarray  # dense: (blocks, rows * LANES)
+    row_starts: np.ndarray  # sparse: where each row starts in `row_places`
+    row_places: np.ndarray  # sparse: places in a histogram
     column_starts: np.ndarray
     column_bins: np.ndarray
-    column_rows: np.ndarray
-    zero_bins: np.ndarray  # empty if dense
+    column_rows: np.ndarray  # sparse
+    zero_bins: np.ndarray  # sparse
 
 
 def block_starts(bins: Bins, variables: np.ndarray) -> np.ndarray:
@@ -40,35 +42,33 @@ def block_starts(bins: Bins, variables: np.ndarray) -> np.ndarray:
 
 def lay_out(bins: Bins, variables: np.ndarray) -> Layout:
     starts, numbers = block_starts(bins, variables), np.arange(len(variables))
-    offsets = (starts[numbers // LANES] + numbers % LANES).astype(np.uint32)
     is_ordered, has_gaps = np.zeros((2, (len(starts) - 1) * LANES), np.float32)
     is_ordered[numbers] = ~bins.is_category[variables]
     has_gaps[numbers] = bins.has_gaps[variables]
+    block_has_gaps = (has_gaps * is_ordered).reshape(-1, LANES).sum(axis=1) > 0
     if len(bins.zero_bins):
         columns = bins.codes[:, variables]
-        rows = columns.tocsr()
-        by_row = rows.indptr.astype(np.uint64), rows.data * np.uint32(LANES) + offsets[rows.indices]
-        by_column = columns.indptr.astype(np.int64), columns.data, columns.indices.astype(np.uint32)
-        zero_bins = bins.zero_bins[variables]
+        rows, firsts = columns.tocsr(), starts[numbers // LANES] + numbers % LANES
+        places = firsts[rows.indices] + LANES * rows.data.astype(int)
+        by_row = np.empty((0, 0)), rows.indptr, places
+        by_column = columns.indptr, columns.data, columns.indices, bins.zero_bins[variables]
     else:
-        n_rows = bins.codes.shape[1]
-        places = bins.codes[variables].T.astype(np.uint32, order="C")
-        places *= LANES
-        places += offsets
-        by_row = np.arange(n_rows + 1, dtype=np.uint64) * len(variables), places.ravel()
-        by_column = variables * n_rows, bins.codes.ravel(), np.empty(0, np.uint32)
-        zero_bins = bins.zero_bins
-    block_has_gaps = (has_gaps * is_ordered).reshape(-1, LANES).sum(axis=1) > 0
-    arrays = starts, block_has_gaps, is_ordered, *by_row, *by_column, zero_bins
-    return Layout(*map(readonly, arrays))
+        n_rows, nothing = bins.codes.shape[1], np.empty(0)
+        row_bins = np.zeros((len(starts) - 1, n_rows, LANES), np.uint8)
+        row_bins[numbers // LANES, :, numbers % LANES] = bins.codes[variables]
+        by_row = row_bins.reshape(-1, n_rows * LANES), nothing, nothing
+        by_column = variables * n_rows, bins.codes.ravel(), nothing, nothing
+    kinds = np.uint8, np.uint64, np.uint32, np.int64, np.uint8, np.uint32, np.uint8
+    arrays = map(readonly, map(np.asarray, by_row + by_column, kinds))
+    return Layout(starts, block_has_gaps, is_ordered, len(variables), *arrays)
 
 
 @helper(_nrt=False)
 def fill_histogram(
     layout: Layout, words: np.ndarray, packed: np.ndarray, rows: np.ndarray, histogram: np.ndarray
-) -> int:
-    """From the rows in the set `words`, which are listed in `rows`. Returns their sum."""
-    count, one = np.uint64(0), np.uint64(1)
+) -> None:
+    """From the rows in the set `words`. `rows` is room to list them, and AHEAD more."""
+    count = np.uint64(0)
     for word in range(len(words)):
         bits, at = words[word], count
         count += np.uint64(count_bits(bits))
@@ -76,30 +76,42 @@ def fill_histogram(
             for _ in range(4):
                 rows[at] = word * WORD + lowest_bit(bits)
                 bits &= bits - 1
-                at += one
+                at += np.uint64(1)
             if not bits:
                 break
-
     for place in range(len(histogram)):
         histogram[place] = 0
-    total, starts, places = 0, layout.row_starts, layout.places
-    for number in range(count):
-        row = rows[number]
-        own, at, end = packed[row], starts[row], starts[row + one]
-        total += own
-        while at + np.uint64(4) <= end:
-            for _ in range(4):
-                histogram[places[at]] += own
-                at += one
-        for _ in range(3):
-            if at < end:
-                histogram[places[at]] += own
-                at += one
+    if len(layout.zero_bins):
+        _add_sparse(layout, rows[:count], packed, histogram)
+        return
+    for block in range(len(layout.row_bins)):
+        bins, sums = layout.row_bins[block], histogram[layout.block_starts[block] :]
+        width = layout.n_variables - block * LANES
+        for number in range(np.int64(count)):
+            row, coming = rows[number], rows[number + AHEAD]
+            prefetch(bins, coming * LANES)
+            prefetch(packed, coming)
+            own = packed[row]
+            for pair in range(0, LANES, 2):
+                if pair >= width:
+                    break
+                for lane in range(pair, pair + 2):
+                    sums[np.int64(bins[row * LANES + lane]) * LANES + lane] += own
 
-    for variable in range(len(layout.zero_bins)):  # the rows without a value are all the others
+
+@helper(_nrt=False)
+def _add_sparse(
+    layout: Layout, rows: np.ndarray, packed: np.ndarray, histogram: np.ndarray
+) -> None:
+    total, starts, places = 0, layout.row_starts, layout.row_places
+    for row in rows:
+        own = packed[row]
+        total += own
+        for at in range(starts[row], starts[row + 1]):
+            histogram[places[at]] += own
+    for variable in range(layout.n_variables):  # the rows without a value are all the others
         block = variable // LANES
         first, rest = layout.block_starts[block] + variable % LANES, total
         for place in range(first, layout.block_starts[block + 1], LANES):
             rest -= histogram[np.uint64(place)]
         histogram[first + layout.zero_bins[variable] * LANES] += rest
-    return total

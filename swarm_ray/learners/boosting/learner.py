@@ -30,7 +30,8 @@ class Boosting(CompiledLearner):
         return self.options.model_dump()
 
     def cost(self, n_rows: int, n_classes: int) -> float:
-        return n_outputs(n_classes) * self.options.trees / 100 * max(1, 20_000 / (n_rows + 200))
+        per_tree = (0.09 + 60 / (n_rows + 300)) * min(self.options.depth / 4, 1)
+        return n_outputs(n_classes) * self.options.trees * per_tree
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
@@ -60,7 +61,7 @@ def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
         bins=options.bins or int(np.clip(1.5 * n_rows**0.5, 16, 255)),
         leaf_rows=options.leaf_rows or int(np.clip(n_rows / 40, 1, 10)),
         l2=options.l2,
-        row_share=options.row_share,
+        row_share=options.row_share or float(np.clip(100_000 / n_rows, 0.2, 0.6)),
     )
 
 
