@@ -33,3 +33,19 @@ def documents(n_rows=90, seed=0):
 def corpus(path, rows):
     path.write_text("".join(f"{label}\t{text}\n" for label, text in rows), encoding="utf-8")
     return path
+
+
+def mixed_columns(n_classes, n_rows=200, seed=0):
+    """Numbers on unlike scales and categories, with gaps. With no classes, `y` is a quantity."""
+    rng = np.random.default_rng(seed)
+    dose, year = rng.normal(size=(2, n_rows))
+    colour = rng.choice(["red", "Green", "Écru", ""], n_rows)
+    sex = rng.choice(["female", "male"], n_rows, p=[0.6, 0.4])
+    town = rng.choice(["(other)"] * 20 + [f"town {number}" for number in range(45)], n_rows)
+    y = dose - year + (colour == "red") + (sex == "male") + rng.normal(0, 0.7, n_rows)
+    if n_classes:
+        cuts = np.quantile(y, [0.3, 0.6][: n_classes - 1])
+        y = np.array(["ill", "poor", "well"])[np.searchsorted(cuts, y)]
+    dose[rng.random(n_rows) < 0.1] = np.nan
+    numbers = {"dose": (dose / 1000).round(6), "year": (2000 + 10 * year).round(1)}
+    return numbers | {"colour": colour, "sex": sex, "town": town, "y": y}

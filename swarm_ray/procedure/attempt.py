@@ -17,6 +17,7 @@ from swarm_ray.predictor import CurveRows, Predictor
 from swarm_ray.problem import Problem
 from swarm_ray.procedure import findings, summary
 from swarm_ray.procedure.assessment import Evidence, TestedFold
+from swarm_ray.procedure.coefficients import add_coefficients
 from swarm_ray.procedure.curve import SizeCurve, as_found, trace_curve
 from swarm_ray.procedure.folds import Fold, Folds
 from swarm_ray.procedure.predictions import (
@@ -177,11 +178,13 @@ class Attempt:
         subsets = [np.searchsorted(used, subset.features) for subset in curve.subsets]
         mask, rows = final.problem.matrix.mask, final.rows
         encoder = final.encoder.select(mask(selection.features))
+        predictor = Predictor(inputs.train.dataset.schema, encoder, inputs.task, model.decider)
+        add_coefficients(whole, predictor)
         return Result(
             whole,
             self._settings,
             selection.outcome.history,
-            Predictor(inputs.train.dataset.schema, encoder, inputs.task, model.decider),
+            predictor,
             CurveRows(final.problem.select(used), final.encoder.select(mask(used)), subsets),
             rows,
             search_tests=[rows[test] for _, test in final.problem.splits],

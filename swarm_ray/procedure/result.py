@@ -48,6 +48,8 @@ class ModelSummary(TypedDict):
     has_probabilities: bool
     threshold: float | None
     rows: int  # that it was fitted on
+    intercept: NotRequired[float | dict[str, float]]  # of a linear model; by class past two
+    positive: NotRequired[str]  # of two classes, the one that the coefficients point to
 
 
 class FeatureSummary(TypedDict):
@@ -57,6 +59,7 @@ class FeatureSummary(TypedDict):
     stability: float | None
     points_to: str | None
     substitutes: dict[str, float]
+    coefficient: NotRequired[float | dict[str, Any]]  # by a category's level, then as `intercept`
 
 
 class StabilitySummary(TypedDict):

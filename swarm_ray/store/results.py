@@ -18,7 +18,7 @@ def write_result(folder: Path, result: Result) -> None:
     from swarm_ray.report.run import render_report  # its libraries are slow to import
 
     with replacing(folder) as staging:
-        tables.write_features(staging, result.summary["features"])
+        tables.write_features(staging, result.summary["features"], result.predictor.classes)
         tables.write_history(staging, result.history)
         tables.write_folds(staging, result.rows, result.search_tests, result.outer_tests)
         if evidence := result.evidence:

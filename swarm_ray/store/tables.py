@@ -12,9 +12,31 @@ from swarm_ray.store.folder import FEATURES, FOLDS, HELD_OUT, HISTORY, reading
 from swarm_ray.store.spreadsheet import write_csv
 
 
-def write_features(folder: Path, features: Sequence[Mapping[str, Any]]) -> None:
+def write_features(
+    folder: Path, features: Sequence[Mapping[str, Any]], classes: Sequence[str] = ()
+) -> None:
     rows = [{**each, "substitutes": "; ".join(each["substitutes"])} for each in features]
+    for row in rows:
+        if "coefficient" in row:
+            row |= _coefficient_cells(row.pop("coefficient"), classes)
     _write_records(folder / FEATURES, rows)
+
+
+def _coefficient_cells(coefficient: Any, classes: Sequence[str]) -> dict[str, Any]:
+    """One column, or one for each of more than two classes. A category's cell lists its levels."""
+    if len(classes) <= 2:
+        cells = {"coefficient": coefficient}
+    elif isinstance(next(iter(coefficient.values())), dict):
+        cells = {
+            f"coefficient_{name}": {level: each[name] for level, each in coefficient.items()}
+            for name in classes
+        }
+    else:
+        cells = {f"coefficient_{name}": coefficient[name] for name in classes}
+    for column, cell in cells.items():
+        if isinstance(cell, dict):
+            cells[column] = "; ".join(f"{level}: {number}" for level, number in cell.items())
+    return cells
 
 
 def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
