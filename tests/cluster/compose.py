@@ -66,5 +66,8 @@ class ComposeCluster:
         response.raise_for_status()
         return response.json()
 
+    def log(self, job):
+        return self.ask(f"jobs/{job}/logs")["logs"]
+
     def state(self, kind, **query):
         return self.ask(f"v0/{kind}", **query)["data"]["result"]["result"]

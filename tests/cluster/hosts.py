@@ -13,7 +13,7 @@ import psutil
 
 from tests.clusters import Service
 
-SUBNET = "10.213.77"
+SUBNET = f"10.213.{os.getpid() % 256}"  # so that two test runs on one machine hardly ever meet
 NAMES = ("head", "worker1", "worker2", "slurm")
 
 _NAMESPACES = ["--net", "--uts", "--mount", "--pid"]

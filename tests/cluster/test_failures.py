@@ -1,4 +1,4 @@
-"""An operator's long jobs: one is stopped and resumed, and one loses its node."""
+"""An operator's long job, which is stopped and resumed."""
 
 import json
 import re
@@ -14,10 +14,6 @@ pytestmark = pytest.mark.cluster
 ENDLESS = ["wide.csv", *SWARM, "--set=population.iterations=100000"]
 
 
-def has_scores(cluster, job):
-    return " subsets" in cluster.ask(f"jobs/{job}/logs")["logs"]
-
-
 def test_a_job_outlives_its_submitter_and_a_stop(laptop, cluster, network):
     write_table(laptop.folder / "wide.csv", features=100)
     job = laptop.run("submit", *ENDLESS).out.strip()
@@ -28,7 +24,7 @@ def test_a_job_outlives_its_submitter_and_a_stop(laptop, cluster, network):
     assert "still running" in laptop.run("jobs", "fetch", job, status=2).err
     assert "still running" in laptop.run("jobs", "resume", job, status=2).err
 
-    wait_until(lambda: has_scores(cluster, job), "the search to begin")
+    wait_until(lambda: " subsets" in cluster.log(job), "the search to begin")
 
     # A shell between Ray and the job would die first, and leave an orphan that Ray waits for.
     assert sum("cluster.entry" in line for line in network.hosts["head"].command_lines()) == 1
