@@ -14,7 +14,7 @@ JOB = [
     "--target=price",
     "--task=regression",
     "--regressor=ridge",
-    "--permutations=19",
+    "--permutations=59",
 ]
 
 
@@ -40,4 +40,4 @@ def test_a_regression_with_permutations_loses_a_worker_and_gives_the_local_resul
     assert "A node of the cluster was lost" in fetched.err
     assert outcome(laptop.folder / "submitted") == outcome(laptop.folder / "local")
     held_out = result(laptop.folder / "submitted")["held_out"]
-    assert held_out["r2"] > 0.5 and held_out["p_value"] == 1 / 20
+    assert held_out["r2"] > 0.5 and held_out["p_value"] == 1 / 60

@@ -81,6 +81,7 @@ with new_engine() as engine:
         score(engine, toy_job(generations=10**9), kill_the_control_server)
     except RayDied as error:
         seen["death"] = str(error)
+seen["is_connected_after_death"] = ray.is_initialized()
 
 with new_engine() as engine:
     seen["after_death"] = score(engine)

@@ -90,7 +90,7 @@ class TestALocalRay:
         assert local_ray.child_status == 0 and local_ray.works_after_fork
 
     def test_its_death_is_an_error_and_the_next_engine_starts_another(self, local_ray):
-        assert "processes died" in local_ray.death
+        assert "processes died" in local_ray.death and not local_ray.is_connected_after_death
         assert local_ray.after_death == local_ray.inline
 
 

@@ -14,7 +14,7 @@ from swarm_ray.engine.driver import Assignment
 from swarm_ray.engine.on_ray import nodes
 from swarm_ray.engine.on_ray.actor import RemoteDriver, take_actor
 from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool, as_failure
-from swarm_ray.engine.on_ray.session import Session, require_alive
+from swarm_ray.engine.on_ray.session import Session, has_died, require_alive, stop_ray
 from swarm_ray.engine.scheduler import TICK, Workload, Workloads
 from swarm_ray.engine.tasks import Failure, Requirements, Target
 from swarm_ray.errors import InputError, RunError
@@ -46,6 +46,8 @@ class RayBackend:
     def close(self) -> None:
         self.release()
         self._session.users.discard(self)
+        if has_died() and not self._session.users:
+            stop_ray()  # Ray ends a process that stays connected to dead servers for a minute
 
     def pool(self, requirements: Requirements) -> RayPool:
         return RayPool(self._pool_options(requirements))
