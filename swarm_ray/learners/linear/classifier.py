@@ -30,6 +30,7 @@ class Linear(CompiledLearner):
     class_weight: ClassWeight = field(default_factory=ClassWeight)
     tolerance: float = 3e-4  # on the change in scores
     estimator: Any = None  # the scikit-learn object that it stands in for
+    is_sparse: bool = False  # for `cost`
 
     @property
     def has_probabilities(self) -> bool:  # type: ignore[override]
@@ -44,7 +45,11 @@ class Linear(CompiledLearner):
         return LinearSettings(self.name, self.c, self.class_weight, self.tolerance)
 
     def cost(self, n_rows: int, n_classes: int) -> float:
-        return max(10, n_classes)
+        if self.is_sparse:
+            return max(1, n_classes / 2)
+        if self.name == "logistic":  # its time grows with the rows, and KNN's with their square
+            return max(1, 150 * n_classes / n_rows)
+        return 3 * n_classes
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
@@ -91,7 +96,7 @@ class Linear(CompiledLearner):
 
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> Linear:
     weight = ClassWeight("balanced" if options.linear.balanced else None)
-    return Linear(cast(Loss, name), options.linear.c, weight)
+    return Linear(cast(Loss, name), options.linear.c, weight, is_sparse=sparse)
 
 
 def from_estimator(estimator: Any) -> Linear:

@@ -5,7 +5,7 @@ makes it Newton's method. The fit to all rows gives every fold its start and its
 the fold is then solved to the tolerance on its own rows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -130,8 +130,8 @@ def _fit_folds(
 
 @helper(inline="always")
 def _minimise(
-    batch: Batch, search: Search, tolerance: float, is_cold: bool, curvature: float, remembered: int
-) -> tuple[bool, float, int]:
+    batch: Batch, search: Search, tolerance: float, is_cold: bool, curvature: float, remembered: Any
+) -> tuple[bool, float, Any]:
     """Until a step would change the scores by less than `tolerance`, in the root mean square.
 
     `curvature` is the rows' total, which weighs that mean, and `remembered` counts the steps since

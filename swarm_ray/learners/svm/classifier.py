@@ -2,21 +2,47 @@
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import TRAIN_ONLY, Folds
-from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
+from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, Training, require_defaults
 from swarm_ray.learners.compiled import CompiledLearner
-from swarm_ray.learners.margins import ClassWeight, positive
+from swarm_ray.learners.margins import ClassWeight, credit_for, positive
 from swarm_ray.learners.svm.model import SvmModel
+from swarm_ray.learners.svm.solver import Solver
 from swarm_ray.learners.svm.trainer import SvmSettings, Trainer
-from swarm_ray.learners.svm.validator import SvmValidator
+from swarm_ray.learners.svm.voting import predict_tested
 
 HANDLED = ("kernel", "C", "gamma", "class_weight", "tol")
 # None of these can change what an SVC with one of our kernels predicts.
 WITHOUT_EFFECT = ("cache_size", "shrinking", "random_state", "degree", "coef0")
+# New memory is slow to touch, so the last solver is kept for its trainer's next batch.
+_spare: WeakKeyDictionary[Trainer, Solver] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class SvmValidator:
+    trainer: Trainer
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.trainer.sizes.total_bytes
+
+    def predict(self, masks: np.ndarray, out: Predictions) -> None:
+        solver = _spare.pop(self.trainer, None)
+        _spare.clear()
+        solver = solver or self.trainer.solver()
+        margins = np.zeros(out.credit.shape)
+        for number, mask in enumerate(masks):
+            for solved in self.trainer.train(solver, np.flatnonzero(mask)):
+                at = number, solved.round
+                results = out.labels[at], margins[at], out.scores[at]
+                predict_tested(solved.solutions, solved.kernel, solved.rows, *results, solver.votes)
+        _spare[self.trainer] = solver
+        out.credit[:] = credit_for(margins)
 
 
 @dataclass(frozen=True)
@@ -38,22 +64,22 @@ class Svm(CompiledLearner):
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
     ) -> SvmValidator:
-        return SvmValidator(Trainer(self.settings, training, folds, scaling), training.y)
+        return SvmValidator(Trainer(self.settings, training, folds, scaling))
 
     def fit(self, training: Training) -> SvmModel:
         n_rows, n_columns = training.values.shape
         everything = Folds(np.full((1, n_rows), TRAIN_ONLY, np.int32), np.arange(2, dtype=np.int32))
         trainer = Trainer(self.settings, training, everything, None)
         solved = next(trainer.train(trainer.solver(), np.arange(n_columns)))
-        points, machines = solved.points, solved.machines
-        support = np.flatnonzero(machines.alpha[0].any(axis=0))
+        points, solutions = solved.points, solved.solutions
+        support = np.flatnonzero(solutions.alpha[0].any(axis=0))
         unseen = (0, training.n_classes - trainer.sizes.classes)
         return SvmModel(
             training.values[points.row[support]],
             np.pad(np.searchsorted(support, points.class_start), unseen, "edge"),
-            np.pad(machines.alpha[0][:, support].astype(float), (unseen, (0, 0))),
-            np.pad(machines.bias[0], unseen),
-            np.pad(machines.cost[0] > 0, unseen),
+            np.pad(solutions.alpha[0][:, support].astype(float), (unseen, (0, 0))),
+            np.pad(solutions.bias[0], unseen),
+            np.pad(solutions.cost[0] > 0, unseen),
             solved.gamma,
         )
 

@@ -22,19 +22,19 @@ class DenseColumns:
         centred /= np.where(self._unit > 0, self._unit, 1)
         self._values = np.ascontiguousarray(centred.T, np.float32)
 
-    def cut_bytes(self, n_points: int) -> int:
+    def subset_bytes(self, n_points: int) -> int:
         """The most memory that one mask takes."""
         return len(self._values) * (4 * n_points + 40)
 
-    def cut(self, columns: np.ndarray) -> "DenseCut":
+    def subset(self, columns: np.ndarray) -> "DenseSubset":
         values = readonly(self._values)
         hashes = np.ones(values.shape[1], np.uint64)
         _hash(values.view(np.uint32), columns, hashes)
-        return DenseCut(values, columns, self._unit[columns], hashes)
+        return DenseSubset(values, columns, self._unit[columns], hashes)
 
 
 @dataclass(frozen=True)
-class DenseCut:
+class DenseSubset:
     values: np.ndarray
     columns: np.ndarray
     unit: np.ndarray  # what 1 stands for in each of the columns

@@ -11,17 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper
-from swarm_ray.kernels.simd import WIDE, exp2, fma, load, minimum, single, splat, store
+from swarm_ray.kernels.simd import LANES, WIDE, exp2, fma, load, minimum, single, splat, store
 
-BATCH = 16  # the most rows that one call to `fetch` may ask for
+BATCH = LANES  # the most rows that one call to `fetch` may ask for
 LINEAR, RBF = -1.0, 0.0  # values of `Kernel.decay`
 
 
 class Coordinates(NamedTuple):
-    """The points. Either `panels` or all the rest is empty."""
+    """The points: dense in `panels`, or else sparse in the other fields.
+
+    Sparse entries are listed twice, in a line for each point and then in one for each column.
+    """
 
     panels: np.ndarray  # float32 (points / WIDE, columns, WIDE)
-    starts: np.ndarray  # of each point's entries, then of each column's
+    starts: np.ndarray  # of each line's entries
     indices: np.ndarray  # the line in `starts` of an entry's column, or the entry's point
     values: np.ndarray
     whole_row: np.ndarray  # for each line in `starts`: its row in `whole`, or 0

@@ -20,7 +20,7 @@ def class_scores(votes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SvmModel:
-    """`alpha`, `bias` and `class_start` mean what they do in `Machines`, for one problem."""
+    """`alpha`, `bias` and `class_start` mean what they do in `Solutions`, for one problem."""
 
     vectors: Any  # the support vectors by class: an array, or CSR
     class_start: np.ndarray
@@ -33,7 +33,7 @@ class SvmModel:
         n_classes = len(self.present)
         votes, confidence = np.empty((2, values.shape[0], n_classes))
         met = np.outer(self.present, self.present)
-        later = np.tri(n_classes, k=-1, dtype=bool)  # wins a drawn duel, as in LIBSVM
+        later = np.tri(n_classes, k=-1, dtype=bool)  # wins a tie, as in LIBSVM
         step = max(ENTRIES_AT_ONCE // (self.vectors.shape[0] + n_classes**2), 1)
         for first in range(0, values.shape[0], step):
             rows = slice(first, first + step)

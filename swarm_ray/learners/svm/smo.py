@@ -17,68 +17,71 @@ from swarm_ray.kernels.simd import (
     tag_of,
     tagged,
 )
-from swarm_ray.learners.svm.duel import BARRED, SNAP, Duel
+from swarm_ray.learners.svm.pair import EXCLUDED, SNAP, Pair
 
-OVERSHOOT = 1.4  # times the step that is best for the pair alone: it saves steps later
+SMALL = 64  # points
+# Times the step that is best for the two coefficients alone. Going further saves steps later, the
+# more so the more members there are.
+OVERSHOOT, SMALL_OVERSHOOT = 1.4, 1.2
 MEMBERS_IN_TURN = 1500  # over the problems that take turns, so that they stay in the L1 cache
 STEPS_A_ROUND = 1_000_000  # then float32's drift is corrected
 _OPEN = 1e-30  # in place of 0, which a tag would turn into a denormal
 
 
-class Work(NamedTuple):
+class SmoState(NamedTuple):
     """Arrays are (problems, members), padded to whole vectors with members that cannot move."""
 
     gradient: np.ndarray  # float32, less the bias so far: the tags need it to be near 0
-    rise: np.ndarray  # float32: -BARRED where beta cannot
-    fall: np.ndarray  # float32: BARRED where beta cannot
+    rise: np.ndarray  # float32: -EXCLUDED where beta cannot
+    fall: np.ndarray  # float32: EXCLUDED where beta cannot
     boxes: np.ndarray  # (problems, members, 3): the lowest beta, beta, the highest
     turns: np.ndarray  # (problems, 3): a problem still running, and the members that it moves
     steps: np.ndarray  # float32 (problems): how far
 
 
 @helper(inline="always")
-def _place(work: Work, problem: int, member: int, beta: float) -> None:
-    low, high = work.boxes[problem, member, 0], work.boxes[problem, member, 2]
+def _place(state: SmoState, problem: int, member: int, beta: float) -> None:
+    low, high = state.boxes[problem, member, 0], state.boxes[problem, member, 2]
     slack = SNAP * (high - low)
-    work.boxes[problem, member, 1] = beta
-    work.rise[problem, member] = _OPEN - BARRED * (beta >= high - slack)
-    work.fall[problem, member] = BARRED * (beta <= low + slack)
+    state.boxes[problem, member, 1] = beta
+    state.rise[problem, member] = _OPEN - EXCLUDED * (beta >= high - slack)
+    state.fall[problem, member] = EXCLUDED * (beta <= low + slack)
 
 
 @helper(_nrt=False)
-def check_out(work: Work, duel: Duel, n_problems: int, indices: np.ndarray, size: int) -> int:
+def copy_in(state: SmoState, pair: Pair, n_problems: int, indices: np.ndarray, size: int) -> int:
     """Copy the members' state for each running problem, and count those."""
     n_running = 0
     for problem in range(n_problems):
-        if not duel.running[problem]:
+        if not pair.running[problem]:
             continue
-        work.turns[n_running, 0], work.steps[n_running] = problem, 0.0
-        work.turns[n_running, 1] = work.turns[n_running, 2] = 0
+        state.turns[n_running, 0], state.steps[n_running] = problem, 0.0
+        state.turns[n_running, 1] = state.turns[n_running, 2] = 0
         n_running += 1
         for member in range(size):
             index = indices[member]
-            work.boxes[problem, member, 0] = min(duel.bound[problem, index], 0.0)
-            work.boxes[problem, member, 2] = max(duel.bound[problem, index], 0.0)
-            work.gradient[problem, member] = duel.gradient[problem, index] - duel.bias[problem]
-            _place(work, problem, member, duel.beta[problem, index])
-        padding = problem * work.gradient.shape[1] + size
-        store(work.gradient, padding, splat(0.0, LANES))
-        store(work.rise, padding, splat(-BARRED, LANES))
-        store(work.fall, padding, splat(BARRED, LANES))
+            state.boxes[problem, member, 0] = min(pair.bound[problem, index], 0.0)
+            state.boxes[problem, member, 2] = max(pair.bound[problem, index], 0.0)
+            state.gradient[problem, member] = pair.gradient[problem, index] - pair.bias[problem]
+            _place(state, problem, member, pair.beta[problem, index])
+        padding = problem * state.gradient.shape[1] + size
+        store(state.gradient, padding, splat(0.0, LANES))
+        store(state.rise, padding, splat(-EXCLUDED, LANES))
+        store(state.fall, padding, splat(EXCLUDED, LANES))
     return n_running
 
 
 @helper(_nrt=False)
-def check_in(work: Work, duel: Duel, n_problems: int, indices: np.ndarray, size: int) -> None:
+def copy_back(state: SmoState, pair: Pair, n_problems: int, indices: np.ndarray, size: int) -> None:
     for problem in range(n_problems):
-        for member in range(size if duel.running[problem] else 0):
-            side = 1 + (work.rise[problem, member] < 0) - (work.fall[problem, member] > 0)
-            duel.beta[problem, indices[member]] = work.boxes[problem, member, np.uint64(side)]
+        for member in range(size if pair.running[problem] else 0):
+            side = 1 + (state.rise[problem, member] < 0) - (state.fall[problem, member] > 0)
+            pair.beta[problem, indices[member]] = state.boxes[problem, member, np.uint64(side)]
 
 
 @helper(_nrt=False)
 def optimise(
-    work: Work,
+    state: SmoState,
     curvature: np.ndarray,
     stride: int,
     size: int,
@@ -91,14 +94,15 @@ def optimise(
     long chain of dependent instructions, so the problems take turns at each stage of it, and the
     processor overlaps them.
     """
-    gradient, turns, boxes = work.gradient, work.turns, work.boxes
+    gradient, turns, boxes = state.gradient, state.turns, state.boxes
     width, taken = gradient.shape[1], 0
+    overshoot = OVERSHOOT if size > SMALL else SMALL_OVERSHOOT
     most_turns = max(MEMBERS_IN_TURN // max(size, 1), 3)
     while n_running and taken < STEPS_A_ROUND:
         n_turns = min(n_running, most_turns)
         taken += n_turns
         for turn in range(n_turns):
-            at, step = turns[turn, 0] * width, work.steps[turn]
+            at, step = turns[turn, 0] * width, state.steps[turn]
             row_i, row_j = turns[turn, 1] * stride, turns[turn, 2] * stride
             ahead = turns[turn + 1, 2] * stride if turn + 1 < n_turns else row_j
             highest = splat(-np.inf, LANES)
@@ -107,27 +111,27 @@ def optimise(
                 change = load(curvature, row_i + k, LANES) - load(curvature, row_j + k, LANES)
                 values = fma(change, step, load(gradient, at + k, LANES))
                 store(gradient, at + k, values)
-                highest = maximum(tagged(values + load(work.rise, at + k, LANES), k), highest)
+                highest = maximum(tagged(values + load(state.rise, at + k, LANES), k), highest)
             turns[turn, 1] = tag_of(largest(highest))
 
         for turn in range(n_turns):
             problem, i = turns[turn, 0], turns[turn, 1]
             at, row_i = problem * width, i * stride
             ahead = turns[turn + 1, 1] * stride if turn + 1 < n_turns else row_i
-            top = gradient[problem, i] + work.rise[problem, i]
+            top = gradient[problem, i] + state.rise[problem, i]
             best = widest = splat(0.0, LANES)
             for k in range(0, size, LANES):
                 prefetch(curvature, ahead + k)
-                gap = top - load(gradient, at + k, LANES) - load(work.fall, at + k, LANES)
+                gap = top - load(gradient, at + k, LANES) - load(state.fall, at + k, LANES)
                 gap = maximum(gap, 0.0)
                 best = maximum(tagged(gap * gap / load(curvature, row_i + k, LANES), k), best)
                 widest = maximum(gap, widest)
-            turns[turn, 2], work.steps[turn] = tag_of(largest(best)), largest(widest)
+            turns[turn, 2], state.steps[turn] = tag_of(largest(best)), largest(widest)
 
         for turn in range(n_turns - 1, -1, -1):
-            if not work.steps[turn] >= tolerance:
+            if not state.steps[turn] >= tolerance:
                 n_running -= 1
-                work.steps[turn] = work.steps[n_running]
+                state.steps[turn] = state.steps[n_running]
                 for k in range(3):
                     turns[turn, k] = turns[n_running, k]
             else:
@@ -135,8 +139,8 @@ def optimise(
                 beta_i, beta_j = boxes[problem, i, 1], boxes[problem, j, 1]
                 room = min(boxes[problem, i, 2] - beta_i, beta_j - boxes[problem, j, 0])
                 gap_ij = gradient[problem, i] - gradient[problem, j]
-                step = min(room, OVERSHOOT * 0.5 * (gap_ij / curvature[np.uint64(i * stride + j)]))
-                _place(work, problem, i, beta_i + step)
-                _place(work, problem, j, beta_j - step)
-                work.steps[turn] = step
+                step = min(room, overshoot * 0.5 * (gap_ij / curvature[np.uint64(i * stride + j)]))
+                _place(state, problem, i, beta_i + step)
+                _place(state, problem, j, beta_j - step)
+                state.steps[turn] = step
     return taken

@@ -24,22 +24,22 @@ class SparseColumns:
             unit_rows,
         )
 
-    def cut_bytes(self, n_points: int) -> int:
+    def subset_bytes(self, n_points: int) -> int:
         """The most memory that one mask takes."""
         counts = np.diff(self._postings.starts)
         n_frequent = int((counts > FREQUENT * self._n_rows).sum())
         return 24 * len(self._postings.rows) + 56 * len(counts) + 8 * n_frequent * n_points
 
-    def cut(self, columns: np.ndarray) -> "SparseCut":
+    def subset(self, columns: np.ndarray) -> "SparseSubset":
         lengths, hashes = np.zeros(self._n_rows), np.ones(self._n_rows, np.uint64)
         postings = self._postings.arrays()
         total, squares = _measure(*postings, columns, self._unit_rows, lengths, hashes)
         spread = squares / self._n_rows - (total / self._n_rows) ** 2 / len(columns)
-        return SparseCut(postings, columns, lengths, hashes, spread)
+        return SparseSubset(postings, columns, lengths, hashes, spread)
 
 
 @dataclass(frozen=True)
-class SparseCut:
+class SparseSubset:
     postings: tuple[np.ndarray, ...]
     columns: np.ndarray
     lengths: np.ndarray  # what each row is divided by

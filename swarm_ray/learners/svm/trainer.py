@@ -4,23 +4,22 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import readonly
 from swarm_ray.learners.base import FoldScaling, Training
-from swarm_ray.learners.margins import ClassWeight
-from swarm_ray.learners.svm.dense import DenseColumns, DenseCut
-from swarm_ray.learners.svm.gamma import gamma_for, moments_by_fold, moments_of
+from swarm_ray.learners.margins import ClassWeight, row_weights
+from swarm_ray.learners.svm.dense import DenseColumns, DenseSubset
 from swarm_ray.learners.svm.kernel import LINEAR, RBF, Kernel
-from swarm_ray.learners.svm.machines import Machines
+from swarm_ray.learners.svm.one_against_one import Solutions
 from swarm_ray.learners.svm.points import Points, merge_rows, most_points
-from swarm_ray.learners.svm.sizes import choose_sizes
-from swarm_ray.learners.svm.solver import Solver
-from swarm_ray.learners.svm.sparse import SparseColumns, SparseCut
-from swarm_ray.learners.svm.verdicts import Rows
+from swarm_ray.learners.svm.solver import Solver, choose_sizes
+from swarm_ray.learners.svm.sparse import SparseColumns, SparseSubset
+from swarm_ray.learners.svm.voting import Rows
+from swarm_ray.matrix import is_sparse
 
 
 @dataclass(frozen=True)
@@ -39,23 +38,24 @@ class Group(NamedTuple):
     round: int
     first_fold: int
     last_fold: int
-    cost: np.ndarray  # these two as in `Machines`
-    heft: np.ndarray
+    cost: np.ndarray  # these two as in `Solutions`
+    cost_rank: np.ndarray
 
 
 class Solved(NamedTuple):
     round: int
     points: Points
-    machines: Machines
+    solutions: Solutions
     kernel: Kernel
     rows: Rows
     gamma: float  # 0 for the linear kernel
 
 
-def _heft(settings: SvmSettings, cost: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The classes ranked by rows times cost, exactly.
+def _cost_rank(settings: SvmSettings, cost: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The classes ranked by rows times cost, in exact arithmetic.
 
-    Balanced weights make these equal but for scikit-learn's rounding, which LIBSVM then heeds.
+    Balanced weights should make these totals equal. scikit-learn's rounding makes them differ in
+    the last digit, and that decides the bias when every coefficient is on its bound.
     """
     if settings.class_weight.setting == "balanced":
         cost = settings.c * (counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1)))
@@ -73,6 +73,7 @@ class Trainer:
             if training.is_sparse
             else DenseColumns(training.values)
         )
+        self._weights, self._is_weighted = row_weights(training), training.weights is not None
         self._by_class = np.argsort(training.y, kind="stable")
         self._scale = None if scaling is None else scaling.scale
         needs_moments = settings.kernel == "rbf" and settings.gamma == "scale"
@@ -86,35 +87,43 @@ class Trainer:
         counts = np.bincount(training.y)
         n_problems = 1 if kernel_per_fold else int(np.diff(folds.first_fold).max()) + 1
         # One fold's coordinates are still held while the next are made.
-        cut_bytes = self._columns.cut_bytes(most_points(counts)) * (1 if scaling is None else 2)
-        self.sizes = choose_sizes(counts, n_problems, cut_bytes, training.memory_budget)
+        subset_bytes = self._columns.subset_bytes(most_points(counts)) * (
+            1 if scaling is None else 2
+        )
+        self.sizes = choose_sizes(counts, n_problems, subset_bytes, training.memory_budget)
         self._groups = list(self._make_groups(max(self.sizes.problems - 1, 1)))
 
     def _make_groups(self, together: int) -> Iterator[Group]:
         folds, settings = self._folds, self._settings
         trained = folds.class_counts(self._y, self.sizes.classes)[0]
+        # SVC balances the classes by their rows, whatever those weigh.
         costs = settings.c * settings.class_weight.weights(trained) * (trained > 0)
-        hefts = np.zeros(costs.shape)
-        if settings.is_estimator and settings.class_weight.setting:
-            hefts[:] = [_heft(settings, *fold) for fold in zip(costs, trained, strict=True)]
+        cost_ranks = np.zeros(costs.shape)
+        if settings.is_estimator and settings.class_weight.setting and not self._is_weighted:
+            cost_ranks[:] = [
+                _cost_rank(settings, *fold) for fold in zip(costs, trained, strict=True)
+            ]
         for number in range(folds.n_rounds):
             in_round = folds.in_round(number)
             for first in in_round[::together]:
                 last = min(first + together - 1, in_round[-1])
-                cost, heft = costs[first : last + 1], hefts[first : last + 1]
+                cost, cost_rank = costs[first : last + 1], cost_ranks[first : last + 1]
                 if len(cost) > 1:
-                    cost, heft = np.vstack([cost.max(axis=0), cost]), np.vstack([0 * heft[0], heft])
-                yield Group(number, first, last, cost, heft)
+                    cost, cost_rank = (
+                        np.vstack([cost.max(axis=0), cost]),
+                        np.vstack([0 * cost_rank[0], cost_rank]),
+                    )
+                yield Group(number, first, last, cost, cost_rank)
 
     def solver(self) -> Solver:
         return Solver(self.sizes, self._settings.tolerance)
 
     def train(self, solver: Solver, columns: np.ndarray) -> Iterator[Solved]:
         """Each result lasts until the next is asked for."""
-        y, roles = readonly(self._y), readonly(self._folds.fold_of_row)
-        cut = self._columns.cut(columns)
-        points = merge_rows(cut.hashes, y, readonly(self._by_class), self.sizes.points)
-        linear, gammas = self._settings.kernel == "linear", self._gammas(cut)
+        y, weights, roles = map(readonly, (self._y, self._weights, self._folds.fold_of_row))
+        subset = self._columns.subset(columns)
+        points = merge_rows(subset.hashes, y, readonly(self._by_class), self.sizes.points)
+        linear, gammas = self._settings.kernel == "linear", self._gammas(subset)
         for number, group in enumerate(self._groups):
             gamma = gammas[group.first_fold % len(gammas)]
             if number == 0 or self._scale is not None:
@@ -122,22 +131,65 @@ class Trainer:
                 factors = np.full(len(columns), math.sqrt(0.5 if linear else gamma / math.log(2)))
                 if self._scale is not None:
                     factors *= self._scale[group.first_fold, columns]
-                coordinates = cut.coordinates(points, factors)
+                coordinates = subset.coordinates(points, factors)
                 cache = solver.empty_cache(coordinates, len(points.row))
             decay = LINEAR if linear else RBF
             if len(gammas) > 1 and self._scale is None:
                 decay = gamma / gammas[0]
             kernel = Kernel(coordinates, cache, decay)
-            rows = Rows(points.of_row, y, roles[group.round], group.first_fold, group.last_fold)
-            cost, heft = readonly(group.cost), readonly(group.heft)
-            machines = solver.train(kernel, points.class_start, rows, cost, heft, resume=number > 0)
-            yield Solved(group.round, points, machines, kernel, rows, 0.0 if linear else gamma)
+            folds = roles[group.round], group.first_fold, group.last_fold
+            rows = Rows(points.of_row, y, weights, *folds)
+            cost, cost_rank = readonly(group.cost), readonly(group.cost_rank)
+            solutions = solver.train(
+                kernel, points.class_start, rows, cost, cost_rank, resume=number > 0
+            )
+            yield Solved(group.round, points, solutions, kernel, rows, 0.0 if linear else gamma)
 
-    def _gammas(self, cut: DenseCut | SparseCut) -> list[float]:
+    def _gammas(self, subset: DenseSubset | SparseSubset) -> list[float]:
         """One for each fold, or one for all."""
         gamma = self._settings.gamma
         if self._moments is not None:
-            return gamma_for(self._moments.spread(cut.columns))
-        if gamma == "scale" and isinstance(cut, SparseCut):  # the rows' lengths follow the mask
-            return gamma_for(np.array([cut.spread]))
-        return [1 / len(cut.columns) if isinstance(gamma, str) else gamma]
+            return gamma_for(self._moments.spread(subset.columns))
+        if gamma == "scale" and isinstance(
+            subset, SparseSubset
+        ):  # the rows' lengths follow the mask
+            return gamma_for(np.array([subset.spread]))
+        return [1 / len(subset.columns) if isinstance(gamma, str) else gamma]
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of each column as an SVM sees it: (folds, columns), or one row that serves every fold."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+
+    def spread(self, columns: np.ndarray) -> np.ndarray:
+        """The number of columns times the variance of all their values."""
+        means = self.mean[:, columns]
+        means -= means.sum(axis=1, keepdims=True) / len(columns)
+        return (self.variance[:, columns] + means * means).sum(axis=1)
+
+
+def gamma_for(spreads: np.ndarray) -> list[float]:
+    return [1 / spread if spread > 0 else 1.0 for spread in spreads.tolist()]
+
+
+def moments_of(values: Any) -> Moments:
+    if not is_sparse(values):
+        shifted = values - values[0]  # a constant column gets exactly no variance
+        return Moments(values[:1] + shifted.mean(axis=0), shifted.var(axis=0, keepdims=True))
+    (n_rows, n_columns), columns = values.shape, values.indices
+    mean = np.bincount(columns, values.data, n_columns) / n_rows
+    stored = np.bincount(columns, (values.data - mean[columns]) ** 2, n_columns)
+    zeros = n_rows - np.bincount(columns, minlength=n_columns)
+    return Moments(mean[None], ((stored + zeros * mean**2) / n_rows)[None])
+
+
+def moments_by_fold(values: Any, folds: Folds, scaling: FoldScaling | None) -> Moments:
+    each = [moments_of(values[folds.split(fold)[0]]) for fold in range(folds.n_folds)]
+    mean = np.concatenate([moments.mean for moments in each])
+    variance = np.concatenate([moments.variance for moments in each])
+    if scaling is None:
+        return Moments(mean, variance)
+    return Moments((mean - scaling.center) * scaling.scale, variance * scaling.scale**2)

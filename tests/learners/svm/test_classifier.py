@@ -7,7 +7,7 @@ from benchmarks.problems import build_objective, fit_learner
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
-from tests.learners.svm.cases import blobs, documents, five_folds, theirs
+from tests.learners.svm.cases import blobs, documents, five_folds, theirs, uneven_weights
 
 SETTINGS = [
     ({}, SVC(C=10)),
@@ -84,6 +84,15 @@ def test_a_saved_model_predicts_as_svc(make, n_classes, settings, svc, tmp_path)
     assert (loaded.predict(new).predicted == svc.predict(new)).mean() >= 0.995
     scores = loaded.predict(new).scores[:, 1] if n_classes == 2 else loaded.predict(new).scores
     assert np.isclose(scores, svc.decision_function(new), atol=0.01).mean() >= 0.99
+
+
+def test_weights_reach_the_final_model():
+    values, y = blobs(4, skew=0.5)
+    weights = uneven_weights(y)
+    fitted = fit_learner(FeatureMatrix(values), y, options({"balanced": True}), weights=7 * weights)
+    svc = SVC(C=10, class_weight="balanced").fit(scale(values), y, sample_weight=weights)
+    expected = svc.decision_function(scale(values))
+    assert fitted.predict(values).scores == pytest.approx(expected, abs=0.01)
 
 
 def test_a_model_never_predicts_a_class_without_rows():

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn import model_selection as splitters
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.problems import build_objective
 from swarm_ray.matrix import FeatureMatrix
-from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs
+from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs, uneven_weights
 
 ESTIMATORS = [
     SVC(),
@@ -75,9 +76,21 @@ def test_two_class_decisions_of_a_mask_are_those_of_svc(make, estimator):
     assert ours(estimator, values, y, splits, mask)[1][:, 1] == pytest.approx(expected, abs=0.01)
 
 
-def test_scores_of_many_classes_are_those_of_svc():
-    values, y = blobs(2, n_classes=4)
-    estimator, splits = SVC(C=4, gamma=0.2, tol=1e-6), five_folds(y)
+@pytest.mark.parametrize("estimator", ESTIMATORS[:6], ids=repr)
+@pytest.mark.parametrize("kind", ["skewed", "duplicates", "sparse"])
+def test_weighted_decisions_are_those_of_svc(kind, estimator):
+    values, y = DATA[kind](1, 2)
+    estimator = clone(estimator).set_params(tol=1e-5)
+    weights, splits = uneven_weights(y), five_folds(y)
+    expected = theirs(estimator, values, y, splits, "decision_function", weights)
+    found = ours(estimator, values, y, splits, weights=weights)[1][:, 1]
+    assert found == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(("n_classes", "gamma"), [(4, 0.2), (4, "scale"), (17, 0.2)])
+def test_scores_of_many_classes_are_those_of_svc(n_classes, gamma):
+    values, y = blobs(2, n_classes=n_classes)
+    estimator, splits = SVC(C=4, gamma=gamma, tol=1e-6), five_folds(y)
     expected = theirs(estimator, values, y, splits, "decision_function")
     assert ours(estimator, values, y, splits)[1] == pytest.approx(expected, abs=1e-4)
 

@@ -1,4 +1,6 @@
-"""The two-class problems between a pair of classes, over all their points, in float64.
+"""The one-against-one problems of a pair of classes, over all their points, in float64.
+
+There is a problem for each set of training rows: all rows, and each fold's.
 
 The dual is written in signed coefficients: each `beta` lies between 0 and its `bound`, they sum to
 0, and `gradient = sign - K @ beta`. At the optimum some level, the bias, has no gradient above it
@@ -28,13 +30,13 @@ from swarm_ray.kernels.simd import (
 )
 from swarm_ray.learners.svm.kernel import BATCH, Cache, entries
 
-BARRED = 1e30  # added to a gradient, takes it out of the running
+EXCLUDED = 1e30  # added to a gradient, keeps it from being picked
 FAR_POINTS = 1500  # with more, kernel rows come from main memory and are worth asking for early
 SNAP = 1e-9  # a coefficient this near a bound, in widths of its box, is on it
 
 
 class Span(NamedTuple):
-    """A duel indexes the points of its positive class, then from `split` those of the negative."""
+    """A pair indexes the points of its positive class, then from `split` those of the negative."""
 
     split: int
     length: int
@@ -42,19 +44,19 @@ class Span(NamedTuple):
     negative_start: int
 
 
-class Duel(NamedTuple):
+class Pair(NamedTuple):
     """2-D arrays are (problems, indices)."""
 
     beta: np.ndarray
-    known: np.ndarray  # the beta that `gradient` belongs to
+    last_beta: np.ndarray  # the beta that `gradient` belongs to
     gradient: np.ndarray
     bound: np.ndarray
     bias: np.ndarray  # (problems)
     running: np.ndarray  # bool (problems)
-    urge: np.ndarray  # float32 (2, indices): how far from the bias, to rise and to fall
+    violation: np.ndarray  # float32 (2, indices): of optimality, if beta could rise; and fall
     listed: np.ndarray  # (indices + 1) scratch
-    term_row: np.ndarray  # (problems, BATCH + 1) scratch; the last counts the others
-    term_move: np.ndarray
+    term_row: np.ndarray  # (problems, BATCH + 1) scratch: kernel rows to add, then their number
+    term_move: np.ndarray  # the factor of each of those rows
 
 
 @helper(inline="always")
@@ -80,36 +82,36 @@ def balance(beta: np.ndarray, bound: np.ndarray, length: int) -> None:
 
 
 @helper(_nrt=False)
-def list_moved(duel: Duel, n_problems: int, length: int) -> int:
-    """List and count the indices whose beta some gradient does not know."""
-    width, count = duel.beta.shape[1], 0
+def list_moved(pair: Pair, n_problems: int, length: int) -> int:
+    """List and count the indices whose beta has changed since the gradients were updated."""
+    width, count = pair.beta.shape[1], 0
     for first in range(0, length, LANES):
         moved = double(splat(0.0, LANES))
         for at in range(first, n_problems * width, width):
-            move = load(duel.beta, at, LANES) - load(duel.known, at, LANES)
+            move = load(pair.beta, at, LANES) - load(pair.last_beta, at, LANES)
             moved = fma(move, move, moved)
-        store(duel.urge, 0, if_below(0.0, moved, 1.0, 0.0))
+        store(pair.violation, 0, if_below(0.0, moved, 1.0, 0.0))
         for lane in range(LANES):
-            duel.listed[count] = first + lane
-            count += duel.urge[0, lane] > 0
+            pair.listed[count] = first + lane
+            count += pair.violation[0, lane] > 0
     return count
 
 
 @helper(_nrt=False)
-def take_in(
-    duel: Duel, span: Span, n_problems: int, cache: Cache, decay: float, first: int, count: int
+def update_gradients(
+    pair: Pair, span: Span, n_problems: int, cache: Cache, decay: float, first: int, count: int
 ) -> None:
     """Update the gradients for `count` listed indices, whose rows were just fetched.
 
     Each piece of those rows is read from memory once, for all the problems.
     """
-    term_row, term_move, width = duel.term_row, duel.term_move, duel.beta.shape[1]
+    term_row, term_move, width = pair.term_row, pair.term_move, pair.beta.shape[1]
     for problem in range(n_problems):
         n_terms = 0
         for k in range(count):
-            index = duel.listed[first + k]
-            move = duel.known[problem, index] - duel.beta[problem, index]
-            duel.known[problem, index] = duel.beta[problem, index]
+            index = pair.listed[first + k]
+            move = pair.last_beta[problem, index] - pair.beta[problem, index]
+            pair.last_beta[problem, index] = pair.beta[problem, index]
             term_row[problem, n_terms], term_move[problem, n_terms] = cache.wanted[k], move
             n_terms += move != 0
         term_row[problem, BATCH] = n_terms
@@ -129,54 +131,56 @@ def take_in(
                 for k in range(n_terms):
                     piece = entries(cache.rows, term_row[problem, k] + point, WIDE, decay)
                     sums = fma(piece, term_move[problem, k], sums)
-                store(duel.gradient, at, load(duel.gradient, at, WIDE) + sums)
+                store(pair.gradient, at, load(pair.gradient, at, WIDE) + sums)
             elif n_terms:
                 rest = splat(0.0, LANES)
                 for k in range(n_terms):
                     end = entries(cache.rows, term_row[problem, k] + point, LANES, decay)
                     rest = fma(end, term_move[problem, k], rest)
-                store(duel.gradient, at, load(duel.gradient, at, LANES) + rest)
+                store(pair.gradient, at, load(pair.gradient, at, LANES) + rest)
         start += WIDE if wide else LANES
 
 
 @helper(_nrt=False)
-def survey(
-    duel: Duel, n_problems: int, length: int, tolerance: float, most_heeded: int
+def check_optimality(
+    pair: Pair, n_problems: int, length: int, tolerance: float, most_counted: int
 ) -> tuple[float, int]:
-    """Set the running problems' biases, stop those within `tolerance`, and take the largest `urge`
-    of the first `most_heeded` that are left. Returns their worst violation (0 if none is left)
-    and their most free points."""
-    width, gap, most_free, n_heeded = duel.beta.shape[1], 0.0, 0, 0
+    """Set the running problems' biases, and stop those that are within `tolerance`.
+
+    Of the first `most_counted` that still run, `violation` gets each point's worst. Returns their
+    widest gap between gradients (0 if none still runs), and the most free points that one has.
+    """
+    width, gap, most_free, n_counted = pair.beta.shape[1], 0.0, 0, 0
     for problem in range(n_problems):
-        if not duel.running[problem]:
+        if not pair.running[problem]:
             continue
-        top = double(splat(-BARRED, LANES))
+        top = double(splat(-EXCLUDED, LANES))
         bottom, free_sum, n_free = 0.0 - top, top * 0.0, top * 0.0
         for at in range(problem * width, problem * width + length, LANES):
-            gradient, beta = load(duel.gradient, at, LANES), load(duel.beta, at, LANES)
+            gradient, beta = load(pair.gradient, at, LANES), load(pair.beta, at, LANES)
             low, high = (
-                minimum(load(duel.bound, at, LANES), 0.0),
-                maximum(load(duel.bound, at, LANES), 0.0),
+                minimum(load(pair.bound, at, LANES), 0.0),
+                maximum(load(pair.bound, at, LANES), 0.0),
             )
-            top = maximum(top, if_below(beta, high, gradient, -BARRED))
-            bottom = minimum(bottom, if_below(low, beta, gradient, BARRED))
+            top = maximum(top, if_below(beta, high, gradient, -EXCLUDED))
+            bottom = minimum(bottom, if_below(low, beta, gradient, EXCLUDED))
             free = if_below(beta, high, if_below(low, beta, 1.0, 0.0), 0.0)
             free_sum, n_free = fma(free, gradient, free_sum), n_free + free
         highest, lowest, count = largest(top), smallest(bottom), total(n_free)
-        bias = duel.bias[problem] = total(free_sum) / count if count else (highest + lowest) / 2
-        duel.running[problem] = highest - lowest >= tolerance
-        if not duel.running[problem] or n_heeded == most_heeded:
+        bias = pair.bias[problem] = total(free_sum) / count if count else (highest + lowest) / 2
+        pair.running[problem] = highest - lowest >= tolerance
+        if not pair.running[problem] or n_counted == most_counted:
             continue
         gap, most_free = max(gap, highest - lowest), max(most_free, int(count))
         for index in range(0, length, LANES):
             at = problem * width + index
-            above, beta = load(duel.gradient, at, LANES) - bias, load(duel.beta, at, LANES)
-            rise = if_below(beta, maximum(load(duel.bound, at, LANES), 0.0), above, -BARRED)
-            fall = if_below(minimum(load(duel.bound, at, LANES), 0.0), beta, 0.0 - above, -BARRED)
-            if n_heeded:
-                rise = maximum(rise, load(duel.urge, index, LANES))
-                fall = maximum(fall, load(duel.urge, width + index, LANES))
-            store(duel.urge, index, rise)
-            store(duel.urge, width + index, fall)
-        n_heeded += 1
+            above, beta = load(pair.gradient, at, LANES) - bias, load(pair.beta, at, LANES)
+            rise = if_below(beta, maximum(load(pair.bound, at, LANES), 0.0), above, -EXCLUDED)
+            fall = if_below(minimum(load(pair.bound, at, LANES), 0.0), beta, 0.0 - above, -EXCLUDED)
+            if n_counted:
+                rise = maximum(rise, load(pair.violation, index, LANES))
+                fall = maximum(fall, load(pair.violation, width + index, LANES))
+            store(pair.violation, index, rise)
+            store(pair.violation, width + index, fall)
+        n_counted += 1
     return gap, most_free
