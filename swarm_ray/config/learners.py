@@ -91,16 +91,21 @@ class BoostingOptions(Options):
     """Gradient-boosted trees. What has no default follows the number of rows."""
 
     trees: int = Field(100, ge=1, description="Rounds; each adds a tree, or one for each class.")
-    depth: int = Field(16, ge=1, le=127, description="The most splits from a root to a leaf.")
+    depth: int = Field(32, ge=1, le=127, description="The most splits from a root to a leaf.")
     leaves: int | None = Field(None, ge=2, le=128, description="The most leaves of a tree.")
     learning_rate: float | None = Field(
         None, gt=0, le=1, description="The share of each tree's correction that is applied."
     )
     bins: int | None = Field(None, ge=2, le=255, description="Ranges that a number is cut into.")
     leaf_rows: int | None = Field(None, ge=1, description="About the fewest rows in a leaf.")
-    l2: float = Field(2.0, ge=0, le=1e4, description="Penalty on the squares of leaf values.")
+    l2: float | None = Field(
+        None, ge=0, le=1e4, description="Penalty on leaf values: 2, or 0.5 in a forest of classes."
+    )
     row_share: float | None = Field(
         None, gt=0, le=1, description="Of the rows, drawn anew for each round."
+    )
+    forest: bool = Field(
+        False, description="Average extremely randomised trees, which need no learning rate."
     )
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from swarm_ray.errors import InputError
-from swarm_ray.kernels.simd import LANES, aligned_empty
+from swarm_ray.kernels.jit import readonly
+from swarm_ray.kernels.simd import LANES, TAGS, aligned_empty
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Plan, Workspace, boost
@@ -11,7 +12,7 @@ from swarm_ray.learners.boosting.histograms import AHEAD, Layout, block_starts, 
 from swarm_ray.learners.boosting.intrinsics import WORD
 from swarm_ray.learners.boosting.losses import n_outputs, standard_targets
 from swarm_ray.learners.boosting.model import TreeEnsemble
-from swarm_ray.learners.boosting.splitting import NODE
+from swarm_ray.learners.boosting.splitting import DRAWS, NODE
 
 
 class Booster:
@@ -23,6 +24,7 @@ class Booster:
         self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
         self.weights = np.ones(len(self.y)) if training.weights is None else training.weights
         generator = np.random.default_rng(training.seed)
+        self.draws = generator.random((DRAWS + TAGS) * plan.forest, np.float32)
         self.samples = _row_samples(generator, plan, padded(len(self.y)) // WORD)
 
     def memory_bytes(self, variables: np.ndarray) -> int:
@@ -42,8 +44,11 @@ class Booster:
                 f"has {self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer"
             )
         layout, n_rows = lay_out(self.bins, variables), padded(len(self.y))
+        scores = aligned_empty((n_outputs(self.n_classes), n_rows))
         return layout, Workspace(
-            scores=aligned_empty((n_outputs(self.n_classes), n_rows)),
+            scores=scores,
+            priors=aligned_empty(scores.shape) if self.plan.forest else scores,
+            draws=readonly(self.draws),
             means=aligned_empty((n_outputs(self.n_classes), n_rows)),
             hessians=aligned_empty((n_rows,)),
             packed=aligned_empty((n_rows,), np.int64),
@@ -109,7 +114,7 @@ class Booster:
         targets[:n_rows], baseline, unit = standard_targets(self.y, own_weights, self.n_classes)
         weights[:n_rows] = own_weights
         samples = self.samples & _as_words(weights > 0)
-        work.scores[:] = baseline[:, None] if self.n_classes else 0
+        work.scores[:] = work.priors[:] = baseline[:, None] if self.n_classes else 0
         boost(layout, self.plan, self.n_classes, targets, weights, samples, work, nodes, sizes)
         return baseline, unit
 

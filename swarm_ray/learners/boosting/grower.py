@@ -2,6 +2,8 @@
 
 Rows are never reordered. Each knows its node, and a split passes over all of them, a word at a
 time. So the rows that a tree does not learn from, test rows among them, get its value as well.
+
+A forest is the same loop, in which every tree corrects the baseline rather than the trees before.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +14,7 @@ from swarm_ray.kernels.jit import helper, jit
 from swarm_ray.kernels.simd import LANES
 from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout, fill_histogram
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
-from swarm_ray.learners.boosting.losses import fill_means, pack_gradients
+from swarm_ray.learners.boosting.losses import exact_step, fill_means, pack_gradients
 from swarm_ray.learners.boosting.splitting import find_split, settle_split
 
 LEAST_HESSIAN = 1e-3  # a leaf with less has nothing left to learn
@@ -29,11 +31,14 @@ class Plan(NamedTuple):
     leaf_rows: int
     l2: float
     row_share: float
+    forest: bool
 
 
 class Workspace(NamedTuple):
     scores: np.ndarray  # float32 (outputs, rows)
+    priors: np.ndarray  # likewise: what the trees correct. In boosting, `scores` itself.
     means: np.ndarray  # likewise
+    draws: np.ndarray  # random numbers for a forest; else empty
     hessians: np.ndarray
     packed: np.ndarray  # each row's gradient and hessian
     node_of_row: np.ndarray  # uint8
@@ -63,26 +68,31 @@ def boost(
     first, n_outputs = 0, len(work.scores)
     node_of_row, values = work.node_of_row, work.values
     for number in range(plan.trees):
-        fill_means(work.scores, n_classes, work.means)
+        fill_means(work.priors, n_classes, work.means)
         for output in range(n_outputs):
             scores, tree = work.scores[output], nodes[first:]
+            index, prior, l2 = number * n_outputs + output, work.means[output, 0], plan.l2
+            if plan.forest:  # as if more rows had the classes' shares; a mean needs no such help
+                l2 *= prior * (1 - prior) if n_classes else 0
             gradient_scale, hessian_scale = pack_gradients(
                 work.means[output], targets, weights, n_classes, output, work.hessians, work.packed
             )
-            size = _grow(layout, plan, samples[number], hessian_scale, work, tree)
+            size = _grow(layout, plan, samples[number], index, l2, hessian_scale, work, tree)
             for at in range(size - 1, -1, -1):
                 node = tree[at]
                 if node.child:
                     one, other = tree[node.child], tree[node.child + 1]
                     node.value = (one.count * one.value + other.count * other.value) / node.count
                 else:
-                    hessian = (node.sums & HESSIAN_BITS) / hessian_scale + plan.l2 + LEAST_HESSIAN
+                    hessian = (node.sums & HESSIAN_BITS) / hessian_scale + l2 + LEAST_HESSIAN
                     step = -(node.sums >> 32) / gradient_scale / hessian
+                    if plan.forest and n_classes:
+                        step = exact_step(step, prior, n_classes)
                     values[at] = node.value = plan.learning_rate * step
             for row in range(len(scores)):
                 scores[row] += values[node_of_row[row]]
             if len(sizes):
-                sizes[number * n_outputs + output] = size
+                sizes[index] = size
                 first += size
 
 
@@ -91,6 +101,8 @@ def _grow(
     layout: Layout,
     plan: Plan,
     sample: np.ndarray,
+    index: int,
+    l2: float,
     hessian_scale: float,
     work: Workspace,
     tree: np.ndarray,
@@ -106,7 +118,7 @@ def _grow(
     root.sums = 0
     for place in range(0, layout.block_starts[1], LANES):  # any one variable has every row
         root.sums += histograms[0, place]
-    size, penalty = 1, np.float32(plan.l2 * hessian_scale + 1)
+    size, penalty = 1, np.float32(l2 * hessian_scale + 1)
     while size < 2 * plan.leaves - 1:
         for at in range(max(size - 2, 0), size):
             node = tree[at]
@@ -114,7 +126,8 @@ def _grow(
                 # Histograms hold no counts, so rows are taken to have their node's mean hessian.
                 least = (plan.leaf_rows - 0.5) * (node.sums & HESSIAN_BITS) / node.count
                 least = max(least, LEAST_HESSIAN * hessian_scale)
-                find_split(layout, histograms[node.histogram], node, least, penalty)
+                histogram, turn = histograms[node.histogram], index * 256 + at
+                find_split(layout, histogram, node, least, penalty, work.draws, turn)
         best, gain = -1, np.float32(0)
         for at in range(size):
             if tree[at].gain > gain and not tree[at].child:

@@ -14,6 +14,8 @@ from swarm_ray.learners.boosting.losses import as_predictions, n_outputs
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.compiled import CompiledLearner
 
+FOREST = {"leaves": 128, "bins": 64, "leaf_rows": 2, "l2": 0.5, "row_share": 1.0}
+
 
 @dataclass(frozen=True)
 class Boosting(CompiledLearner):
@@ -31,6 +33,8 @@ class Boosting(CompiledLearner):
 
     def cost(self, n_rows: int, n_classes: int) -> float:
         per_tree = (0.09 + 60 / (n_rows + 300)) * min(self.options.depth / 4, 1)
+        if self.options.forest:
+            per_tree *= 1.5 + 4000 / (n_rows + 1500)
         return n_outputs(n_classes) * self.options.trees * per_tree
 
     def validator(
@@ -50,19 +54,22 @@ def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
 
 
 def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
-    """What the options leave open grows with the rows."""
-    leaves = options.leaves or int(np.clip(n_rows**0.5 / 2.5, 6, 64))
-    rate = float(np.clip(0.012 * n_rows**0.25, 0.07, 0.2)) * (100 / options.trees) ** 0.8
-    return Plan(
-        trees=options.trees,
-        depth=options.depth,
-        leaves=min(leaves, 2**options.depth),
-        learning_rate=options.learning_rate or min(rate, 0.5),
-        bins=options.bins or int(np.clip(1.5 * n_rows**0.5, 16, 255)),
-        leaf_rows=options.leaf_rows or int(np.clip(n_rows / 40, 1, 10)),
-        l2=options.l2,
-        row_share=options.row_share or float(np.clip(100_000 / n_rows, 0.2, 0.6)),
-    )
+    """What the options leave open follows the rows."""
+    chosen = options.model_dump(exclude_none=True)
+    settings: dict[str, Any]
+    if options.forest:
+        settings = FOREST | chosen | {"learning_rate": 1 / options.trees}
+    else:
+        rate = np.clip(0.012 * n_rows**0.25, 0.07, 0.2) * (100 / options.trees) ** 0.8
+        settings = {
+            "leaves": int(np.clip(n_rows**0.5 / 2.5, 6, 64)),
+            "learning_rate": float(min(rate, 0.5)),
+            "bins": int(np.clip(1.5 * n_rows**0.5, 16, 255)),
+            "leaf_rows": int(np.clip(n_rows / 40, 1, 10)),
+            "l2": 2.0,
+            "row_share": float(np.clip(100_000 / n_rows, 0.2, 0.6)),
+        } | chosen
+    return Plan(**settings | {"leaves": min(settings["leaves"], 2**options.depth)})
 
 
 class BoostingValidator:

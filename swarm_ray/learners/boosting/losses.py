@@ -38,14 +38,20 @@ def standard_targets(
         logs = np.log(np.maximum(np.bincount(y, weights, n_classes) / weights.sum(), 1e-12))
         return y, logs if n_classes > 2 else logs[-1:] - logs[0], 1.0
     seen = np.sort(y[weights > 0])
-    tail = min(len(seen) // 100 + 1, (len(seen) - 1) // 2)
-    low, high = seen[tail], seen[-1 - tail]
+    # Among the distinct values too: where nearly all rows are 0, the others are no outliers.
+    ends = [*_middle(seen), *_middle(seen[np.append(True, seen[1:] > seen[:-1])])]
+    low, high = min(ends), max(ends)
     reach = FENCE * (high - low) or np.inf
     # One wild value would otherwise take all the precision, and all the trees.
     y = y.clip(max(low - reach, seen[0]), min(high + reach, seen[-1]))
     mean = np.average(y, weights=weights)
     unit = float(np.abs(y - mean).max()) or 1.0
     return (y - mean) / unit, np.array([mean]), unit
+
+
+def _middle(ordered: np.ndarray) -> tuple[float, float]:
+    tail = min(len(ordered) // 100 + 1, (len(ordered) - 1) // 2)
+    return ordered[tail], ordered[-1 - tail]
 
 
 def as_predictions(scores: np.ndarray, n_classes: int) -> np.ndarray:
@@ -56,6 +62,13 @@ def as_predictions(scores: np.ndarray, n_classes: int) -> np.ndarray:
         scores = scores * [[0.0], [1.0]]
     powers = np.exp(scores - scores.max(axis=0))
     return (powers / powers.sum(axis=0)).T
+
+
+@helper(_nrt=False)
+def exact_step(newton_step: float, prior: float, n_classes: int) -> float:
+    """The change of score that gives a leaf its own share of the class, if all rows had `prior`."""
+    step = np.log1p(max((1 - prior) * newton_step, -0.999))
+    return step if n_classes > 2 else step - np.log1p(max(-prior * newton_step, -0.999))
 
 
 @helper(_nrt=False)

@@ -20,6 +20,8 @@ from swarm_ray.kernels.simd import (
 from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout
 from swarm_ray.learners.boosting.intrinsics import load_sums
 
+DRAWS = 2**14 - 3  # places to start reading random numbers from
+
 # Rows whose bin is from `low` to `high` go to the node `child`, and the others to the one after it.
 NODE = np.dtype(
     [
@@ -45,18 +47,24 @@ def find_split(
     node: Any,
     least: float,
     penalty: float,
+    draws: np.ndarray,
+    turn: int,
 ) -> None:
-    """Each side must have a hessian above `least`."""
+    """Each side must have a hessian above `least`.
+
+    With `draws`, each variable offers only one of its useful splits, at random (Geurts, 2006).
+    """
     gradient, hessian = np.float32(node.sums >> 32), np.float32(node.sums & HESSIAN_BITS)
     unsplit = gradient * gradient / (hessian + penalty)
     for block in range(len(layout.block_has_gaps)):
         first, end = layout.block_starts[block], layout.block_starts[block + 1]
+        shift = (turn * 7919 + block * 4099) % DRAWS - first
         # Sums run on over the bins of a number. A category sets one level against the rest.
         carry = load(layout.is_ordered, block * LANES, LANES)
         for low in range(1 - layout.block_has_gaps[block], 2):
             left_gradient, left_hessian = load_sums(histogram, first)
             left_gradient, left_hessian = left_gradient * (1 - low), left_hessian * (1 - low)
-            best = splat(-1, LANES)
+            best = luckiest = splat(-1, LANES)
             for at in range(first + LANES, end, LANES):
                 gradients, hessians = load_sums(histogram, at)
                 left_gradient = fma(left_gradient, carry, gradients)
@@ -68,7 +76,12 @@ def find_split(
                 )
                 gain = both / (left * right) - unsplit
                 gain = if_below(least, minimum(left_hessian, right_hessian), gain, -1)
-                best = maximum(best, tagged(gain, at - first))
+                gain = tagged(gain, at - first)
+                if len(draws):
+                    luck = if_below(0, gain, load(draws, shift + at, LANES), -1)
+                    best, luckiest = if_below(luckiest, luck, gain, best), maximum(luckiest, luck)
+                else:
+                    best = maximum(best, gain)
             top = largest(best)
             if top > node.gain and top > 1e-6 * unsplit + 1e-30:  # less is rounding
                 node.gain, node.variable = top, block * LANES + tag_of(top) % LANES

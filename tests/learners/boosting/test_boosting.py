@@ -4,13 +4,21 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from benchmarks.problems import build_objective, fit_learner, problem_of, rank
 from swarm_ray.config.learners import BoostingOptions
 from swarm_ray.errors import InputError
-from swarm_ray.learners.boosting import Boosting, gains
+from swarm_ray.learners.base import Training
+from swarm_ray.learners.boosting import Boosting, gains, load
+from swarm_ray.learners.boosting.booster import Booster
+from swarm_ray.learners.boosting.learner import plan_for
+from swarm_ray.learners.boosting.losses import as_predictions
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 
@@ -85,21 +93,38 @@ def test_sparse_values_give_the_trees_of_dense_ones():
     np.testing.assert_allclose(scores(sparse.csr_matrix(X), y, **options), scores(X, y, **options))
 
 
-@pytest.mark.parametrize("kind", ["gaps", "classes", "category", "sparse"])
+@pytest.mark.parametrize("kind", ["gaps", "classes", "category", "sparse", "forest"])
 def test_cross_validation_predicts_as_a_model_of_the_training_rows(kind):
-    X, y = table(n_classes=3 * (kind == "classes"), gaps=0.1 * (kind == "gaps"))
+    X, y = table(n_classes=3 * (kind in ("classes", "forest")), gaps=0.1 * (kind == "gaps"))
     if kind == "category":
         X, y = with_category()
     if kind == "sparse":
         X = sparse.csr_matrix(X.clip(-1, 1))
     problem = problem_of(X, y, TimeSeriesSplit(2).split(y))
-    learner = boosting(trees=5, leaves=6, **EXACT)
+    learner = boosting(trees=5, leaves=6, forest=kind == "forest", **EXACT)
     _, predicted = learner.cross_predict(problem)
     expected = [
         learner.train(problem.take(train)).predict(problem.matrix.values[test]).scores
         for train, test in problem.splits
     ]
     np.testing.assert_allclose(predicted, np.concatenate(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_forest_gives_a_leaf_the_mean_of_its_rows(n_classes):
+    X, y = table(n_classes=n_classes)
+    side = X[:, 0] + X[:, 2] > 2
+    outputs = np.eye(n_classes)[y] if n_classes else y[:, None]
+    expected = np.where(side[:, None], outputs[side].mean(axis=0), outputs[~side].mean(axis=0))
+    found = scores(side[:, None].astype(float), y, forest=True, l2=0)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_a_forest_is_as_accurate_as_extra_trees():
+    (X, y), (new, truth) = table(), table(seed=1)
+    twin = ExtraTreesRegressor(30, random_state=0).fit(X, y).predict(new)
+    ours = scores(X, y, new, forest=True)[:, 0]
+    assert np.mean((ours - truth) ** 2) < 1.1 * np.mean((twin - truth) ** 2)
 
 
 def test_a_fold_never_sees_its_own_targets():
@@ -132,6 +157,28 @@ def test_a_wild_target_leaves_the_other_rows_alone():
     (X, y), (new, truth) = table(1000), table(seed=1)
     y[0] = 1e15
     assert np.mean((scores(X, y, new)[:, 0] - truth) ** 2) < 0.15 * truth.var()
+
+
+def test_rare_claims_among_zeros_are_not_clipped():
+    y = np.append(np.zeros(4945), np.linspace(1, 100, 55))
+    found = scores((y > 0).astype(float)[:, None], y)
+    assert found[-1, 0] == pytest.approx(50, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_saved_trees_send_every_row_where_the_fit_did(seed):
+    rng = np.random.default_rng(seed)
+    n_rows, n_classes = rng.choice([2, 9, 64, 300]), rng.choice([0, 2, 3])
+    X = rng.standard_cauchy((n_rows, rng.choice([1, 5, 17, 40]))).round(rng.integers(3))
+    X[rng.random(X.shape) < rng.choice([0.1, 0.9, 1])] = 0 if seed % 2 else np.nan
+    y = rng.integers(n_classes, size=n_rows) if n_classes else rng.standard_cauchy(n_rows)
+    values, weights = sparse.csr_matrix(X) if seed % 4 == 1 else X, rng.lognormal(size=n_rows)
+    options = BoostingOptions(trees=4, leaves=128, bins=rng.choice([2, 255]), forest=seed % 3 == 0)
+    training = Training(values, y, n_classes, seed, 1 << 30, False, weights)
+    booster, mask = Booster(training, plan_for(options, n_rows)), np.ones(X.shape[1], bool)
+    fitted = booster.scores(*booster.prepare(booster.bins.variables(mask)), np.ones(n_rows, bool))
+    found = load(booster.fit(mask).state()).predict(values)[1]
+    np.testing.assert_allclose(found, as_predictions(fitted, n_classes), atol=1e-4, equal_nan=False)
 
 
 def test_constant_and_empty_columns_give_the_class_shares():
