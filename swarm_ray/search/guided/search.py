@@ -12,7 +12,7 @@ from swarm_ray.search.front import Front, Point, sizes
 from swarm_ray.search.guided.automata import Automata
 from swarm_ray.search.guided.effort import LARGEST_START, Effort, default_moves, ladder
 from swarm_ray.search.guided.merit import Merit
-from swarm_ray.search.guided.sizing import appraise
+from swarm_ray.search.guided.sizing import LARGEST_SPARSE, SPARSE_DOUBT, appraise, sparse_size
 from swarm_ray.search.guided.space import GuidedSpace, Trial
 from swarm_ray.search.guided.steps import Stepper, Subset
 from swarm_ray.search.guided.vote import HEAD_START, consensus, votes_for
@@ -46,6 +46,9 @@ class GuidedSearch(RoundSearch):
         self._trials = known.trials[: effort.n_trials]
         self._sizes, self._moves, self._may_vote = effort.sizes, effort.moves, effort.joins
         self._favourite = known.favourite
+        # Least squares has a criterion of its own for size, which can name the exact subset.
+        self._tries_sparse = self._favourite == "stepwise" and options.evaluations is None
+        self._tries_sparse &= self._favourite in self._rankings
         self._with_steps = effort.before_steps + min(effort.moves, 20 * space.dimensions)
         will_step = space.room + len(space.keep) <= LARGEST_START  # else the vote decides
         self.planned_evaluations = self._with_steps if will_step else effort.before_steps
@@ -58,6 +61,7 @@ class GuidedSearch(RoundSearch):
         return self._answer or front.best
 
     def rounds(self) -> Rounds:
+        sparse = (yield from self._sparse_size()) if self._tries_sparse else None
         prefixes = self._prefixes(self._rankings.values())
         scores = yield self.space.masks(prefixes)
         by_fold = self._merit.by_fold(scores)
@@ -67,6 +71,10 @@ class GuidedSearch(RoundSearch):
         if np.isnan(curves).all():
             return
         votes = self._votes(curves)
+        if sparse is not None:
+            at, top = self._place_of(sparse), np.nanmax(curves)
+            if curves[at] >= top - SPARSE_DOUBT * self._merit.standard_error(top):
+                votes = 1.0 * (np.arange(len(votes)) == at)
         best = int(votes.argmax())
         bits, own = prefixes[best], scores[best : best + 1]
         self._settle_on(bits, own)
@@ -81,6 +89,20 @@ class GuidedSearch(RoundSearch):
                 self._settle_on(bits, own)
         if bits.sum() + len(self.space.keep) <= LARGEST_START:
             yield from self._step_from(bits, own)
+
+    def _sparse_size(self) -> Generator[np.ndarray, Scores, int]:
+        """Of the favourite's prefixes. It joins the sizes, so that the trials judge it too."""
+        smallest, place = self._sizes[0], np.argsort(self._rankings["stepwise"])
+        tried = np.arange(smallest, max(min(self.space.room, LARGEST_SPARSE), smallest) + 1)
+        scores = yield self.space.masks(place < tried[:, None])
+        explained = scores.smooth_folds.mean(axis=1)
+        size = sparse_size(tried, explained, self._merit.n_rows, self.space.dimensions)
+        self._sizes = np.union1d(self._sizes, size)
+        return size
+
+    def _place_of(self, size: int) -> int:
+        first = list(self._rankings).index("stepwise") * len(self._sizes)
+        return first + int(np.searchsorted(self._sizes, size))
 
     def _votes(self, curves: np.ndarray) -> np.ndarray:
         expected = appraise(

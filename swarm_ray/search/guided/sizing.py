@@ -5,6 +5,8 @@ import numpy as np
 from swarm_ray.search.guided.merit import Merit
 
 CLIFF = 8  # standard errors. A neighbour that differs by this much does so by more than luck
+LARGEST_SPARSE = 40
+SPARSE_DOUBT = 1.0  # standard errors behind the best, within which the sparse subset is taken
 
 
 def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Merit) -> np.ndarray:
@@ -22,3 +24,10 @@ def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Mer
     sums = (weights * known[:, None]).sum(axis=2)
     expected = np.divide(sums, weights.sum(axis=2), out=np.full_like(sums, -np.inf), where=scored)
     return expected - merit.charge(sizes, top)
+
+
+def sparse_size(sizes: np.ndarray, explained: np.ndarray, n_rows: int, n_features: int) -> int:
+    """By the extended Bayesian information criterion, from each size's R²."""
+    unexplained = np.fmax(1 - np.nan_to_num(explained), 1e-9)
+    cost = np.log(n_rows) + 2 * np.log(n_features)
+    return int(sizes[(n_rows * np.log(unexplained) + cost * sizes).argmin()])
