@@ -42,6 +42,7 @@ class Calibrated(CompiledLearner):
     has_probabilities = is_calibrated = takes_gaps = True
     is_scaled = False  # each member scales for itself
     default_folds = 5
+    ranking = "boosting"
 
     def score_weight(self, n_rows: int) -> float:
         return 0

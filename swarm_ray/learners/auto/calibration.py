@@ -80,6 +80,14 @@ class Truth:
         """Log losses, or squared errors."""
         return -np.log(np.maximum(own, 1e-12)) if len(self.log_shares) else own**2
 
+    def derivatives(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and second of the negative log likelihood, by each row's `own`."""
+        if len(self.log_shares):
+            inverse = 1 / np.maximum(own, 1e-6)
+            return -self.weights * inverse, self.weights * inverse**2
+        precision = self.weights / (self.loss(own) or np.inf)
+        return precision * own, precision
+
     def loss(self, own: np.ndarray) -> float:
         return float(np.average(self.losses(own), weights=self.weights))
 
@@ -92,33 +100,40 @@ def _newton(
     finite when the classes are separated."""
     n_rows, n_classes = logits.shape
     doubt = 1 / (n_rows + 1)
-    slope, second = LEAST_SLOPE, 1.0  # from here, the base rates, Newton's steps do not overshoot
-    powers = np.empty(n_classes)
-    for _ in range(20):
-        g0 = g1 = h01 = 0.0
-        h00 = h11 = 1e-3
+    slope, second, lowest = LEAST_SLOPE, 1.0, 1e300  # it starts from the classes' shares alone
+    step = other = 0.0
+    shifted = np.empty(n_classes)
+    for _ in range(30):
+        # A slight pull on the second number, which nothing else decides if the classes are equal.
+        loss, g0, g1, h00, h01, h11 = 0.05 * second**2, 0.0, 0.1 * second, 1e-3, 0.0, 0.1
         for row in range(n_rows):
             top = -1e300
             for label in range(n_classes):
-                powers[label] = slope * logits[row, label] + second * log_shares[label]
-                top = max(top, powers[label])
+                shifted[label] = slope * logits[row, label] + second * log_shares[label]
+                top = max(top, shifted[label])
             total = a = b = aa = ab = bb = plain = 0.0
             for label in range(n_classes):
                 z, s = logits[row, label], log_shares[label]
-                power = np.exp(powers[label] - top)
+                power = np.exp(shifted[label] - top)
                 total += power
                 a, b, plain = a + power * z, b + power * s, plain + z
                 aa, ab, bb = aa + power * z * z, ab + power * z * s, bb + power * s * s
             a, b, weight = a / total, b / total, weights[row]
-            g0 += weight * (a - (1 - doubt) * logits[row, y[row]] - doubt * plain / n_classes)
-            g1 += weight * (b - (1 - doubt) * log_shares[y[row]])
+            true_z = (1 - doubt) * logits[row, y[row]] + doubt * plain / n_classes
+            true_s = (1 - doubt) * log_shares[y[row]]
+            loss += weight * (top + np.log(total) - slope * true_z - second * true_s)
+            g0, g1 = g0 + weight * (a - true_z), g1 + weight * (b - true_s)
             h00 += weight * (aa / total - a * a)
             h01 += weight * (ab / total - a * b)
             h11 += weight * (bb / total - b * b)
-        g1, h11 = g1 + 0.1 * second, h11 + 0.1  # with equal classes nothing else decides it
+        if loss > lowest:  # the step overshot, so take half of it back
+            step, other = step / 2, other / 2
+            slope, second = slope + step, second + other
+            continue
+        lowest = loss
         step = min((h11 * g0 - h01 * g1) / (h00 * h11 - h01 * h01), slope - LEAST_SLOPE)
         other = (g1 - h01 * step) / h11
-        slope, second = slope - step, second - max(-1.0, min(other, 1.0))
-        if abs(step) < 0.01 * slope and abs(other) < 0.01:
+        slope, second = slope - step, second - other
+        if g0 * step + g1 * other < 0.02:  # twice what the step should gain, in nats
             break
     return slope, second

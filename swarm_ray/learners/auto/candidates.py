@@ -7,7 +7,7 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 
-MOST_ROWS_FOR_SVM = 3000  # its time grows with their square
+MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
 MOST_ROWS_FOR_ALL = 25_000  # on more, deep trees lead unless the truth is linear
 
 
@@ -36,8 +36,7 @@ def candidates_for(n_rows: int, n_classes: int, sparse: bool) -> list[Candidate]
     if n_rows > MOST_ROWS_FOR_ALL:
         return [linear, deep]
     found = [linear, shallow, deep]
-    if not n_classes:
-        found.append(Candidate("knn", {"knn": {"neighbors": 10, "weights": "distance"}}))
-    elif n_rows <= MOST_ROWS_FOR_SVM:
-        found.append(Candidate("svm", {"svm": {"c": 3.0}}))
+    if n_rows <= MOST_ROWS_FOR_PAIRS:
+        found.append(Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}}))
+        found += [Candidate("svm", {"svm": {"c": 3.0}}), Candidate("nb")] if n_classes else []
     return found

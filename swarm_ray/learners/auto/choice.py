@@ -19,7 +19,8 @@ from swarm_ray.resampling.folds import stratified_folds
 MOST_TUNING_ROWS = 20_000
 RACED_FEATURES, RACED_TERMS = 12, 200
 SEARCH_MEMBERS = 2
-VOTES = 6  # that the members of a blend share
+PRIOR_ROWS = 3.0  # as if each candidate had been the best on so many rows
+LEAST_WEIGHT = 0.08  # a lighter member is not worth fitting
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Auto(Calibrated):
             truth.own(calibrated(*each, truth.log_shares))
             for each in zip(logits, fits, strict=True)
         ]
-        weights = _greedy_weights(owns, truth)
+        weights = _weights(np.array(owns), truth)
         members = tuple(
             each for each in map(Member, candidates, weights.tolist(), fits) if each.weight
         )
@@ -106,11 +107,15 @@ class Auto(Calibrated):
         return truth.loss(weights @ owns), Blend(members, self.sparse, tuple(losses))
 
 
-def _greedy_weights(owns: list[np.ndarray], truth: Truth) -> np.ndarray:
-    """Caruana's ensemble selection: each vote goes to the one that then helps the mean most."""
-    votes, total = np.zeros(len(owns)), np.zeros_like(owns[0])
-    for count in range(1, VOTES + 1):
-        best = int(np.argmin([truth.loss((total + own) / count) for own in owns]))
-        votes[best] += 1
-        total += owns[best]
-    return votes / VOTES
+def _weights(owns: np.ndarray, truth: Truth) -> np.ndarray:
+    """Stacking under a Dirichlet prior: learners that the rows cannot tell apart share alike."""
+    weights = np.full(len(owns), 1 / len(owns))
+    for _ in range(12):  # Newton's method, among weights that add up to 1
+        slopes, curvatures = truth.derivatives(weights @ owns)
+        gradient = owns @ slopes - PRIOR_ROWS / weights
+        hessian = (owns * curvatures) @ owns.T + np.diag(PRIOR_ROWS / weights**2)
+        free, across = np.linalg.solve(hessian, np.column_stack([gradient, np.ones(len(owns))])).T
+        step = free - across * free.sum() / across.sum()
+        weights -= step / max(1, 1.25 * np.max(step / weights))  # none may reach zero
+    weights[weights < LEAST_WEIGHT] = 0
+    return weights / weights.sum()

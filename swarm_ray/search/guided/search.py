@@ -47,8 +47,8 @@ class GuidedSearch(RoundSearch):
         self._sizes, self._moves, self._may_vote = effort.sizes, effort.moves, effort.joins
         self._favourite = known.favourite
         # Least squares has a criterion of its own for size, which can name the exact subset.
-        self._tries_sparse = self._favourite == "stepwise" and options.evaluations is None
-        self._tries_sparse &= self._favourite in self._rankings
+        is_wide = 10 * space.dimensions > n_rows
+        self._tries_sparse = is_wide and "stepwise" in self._rankings and not options.evaluations
         self._with_steps = effort.before_steps + min(effort.moves, 20 * space.dimensions)
         will_step = space.room + len(space.keep) <= LARGEST_START  # else the vote decides
         self.planned_evaluations = self._with_steps if will_step else effort.before_steps
@@ -91,7 +91,7 @@ class GuidedSearch(RoundSearch):
             yield from self._step_from(bits, own)
 
     def _sparse_size(self) -> Generator[np.ndarray, Scores, int]:
-        """Of the favourite's prefixes. It joins the sizes, so that the trials judge it too."""
+        """Of the stepwise ranking's prefixes. It joins the sizes, so that the trials judge it too."""
         smallest, place = self._sizes[0], np.argsort(self._rankings["stepwise"])
         tried = np.arange(smallest, max(min(self.space.room, LARGEST_SPARSE), smallest) + 1)
         scores = yield self.space.masks(place < tried[:, None])
