@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _Out = Annotated[
     Path | None, typer.Option(metavar="FILE.csv", help="A .csv or .tsv file; by default, stdout.")
 ]
-_Size = Annotated[
+Size = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Use the largest saved subset of at most N features."),
 ]
@@ -25,23 +25,21 @@ _Scores = Annotated[bool, typer.Option("--scores", help="Add a score for each cl
 
 
 def predict(
-    folder: RunFolder, data: Data, out: _Out = None, size: _Size = None, scores: _Scores = False
+    folder: RunFolder, data: Data, out: _Out = None, size: Size = None, scores: _Scores = False
 ) -> None:
     """Predict a label for each row of new data."""
     _write(folder, data, size, lambda run: run.prediction_table(data, scores), out)
 
 
-def transform(folder: RunFolder, data: Data, out: _Out = None, size: _Size = None) -> None:
+def transform(folder: RunFolder, data: Data, out: _Out = None, size: Size = None) -> None:
     """Cut data down to the selected features."""
     _write(folder, data, size, lambda run: run.feature_table(data), out)
 
 
-def _check_destination(out: Path, folder: Path, data: str) -> None:
+def _check_destination(out: Path, folder: Path, *data: str) -> None:
     from swarm_ray.store.folder import CONFIG, RECORD, recorded_inputs
     from swarm_ray.study.folder import SUMMARY
 
-    if out.suffix.lower() not in (".csv", ".tsv"):
-        raise InputError(f"--out {out}: the output is CSV, so its name must end in .csv or .tsv")
     if not out.parent.is_dir():
         raise InputError(f"--out {out}: there is no folder {out.parent}")
     if not out.exists():
@@ -49,7 +47,7 @@ def _check_destination(out: Path, folder: Path, data: str) -> None:
     for home in (out.parent, out.resolve().parent):
         if (home / SUMMARY).exists() or ((home / RECORD).exists() and (home / CONFIG).exists()):
             raise InputError(f"--out {out} would overwrite a file of a run; choose another name")
-    inputs = [data, *(recorded_inputs(folder) if (folder / RECORD).exists() else [])]
+    inputs = [*data, *(recorded_inputs(folder) if (folder / RECORD).exists() else [])]
     if any(_holds(source, out) for source in inputs):
         raise InputError(f"--out {out} would overwrite the data; choose another name")
 
@@ -63,6 +61,20 @@ def _holds(source: str, file: Path) -> bool:
     return path is not None and path.exists() and any(map(path.samefile, places))
 
 
+def open_run(folder: str, size: int | None, out: Path | None, *data: str) -> "Run":
+    """The run at that size, once it is clear that writing `out` would destroy nothing."""
+    from swarm_ray.store.run import load_run
+    from swarm_ray.store.storage import local_copy
+
+    with local_copy(folder) as local:
+        if out:
+            _check_destination(out, Path(local), *data)
+        run = load_run(local, size)
+    if size and len(run.selected) != size:
+        print_note(f"No saved subset has size {size}; this is the one of {len(run.selected)}.")
+    return run
+
+
 def _write(
     folder: str,
     data: str,
@@ -71,17 +83,13 @@ def _write(
     out: Path | None,
 ) -> None:
     from swarm_ray.progress.compiling import announcing_compilation
-    from swarm_ray.store.run import load_run
     from swarm_ray.store.spreadsheet import write_csv, write_rows
-    from swarm_ray.store.storage import local_copy
 
-    with local_copy(folder) as local, announcing_compilation(print_note):
-        if out:
-            _check_destination(out, Path(local), data)
-        run = load_run(local, size)
+    if out and out.suffix.lower() not in (".csv", ".tsv"):
+        raise InputError(f"--out {out}: the output is CSV, so its name must end in .csv or .tsv")
+    with announcing_compilation(print_note):
+        run = open_run(folder, size, out, data)
         table = make_table(run)
-    if size and len(run.selected) != size:
-        print_note(f"No saved subset has size {size}; this is the one of {len(run.selected)}.")
     if out:
         write_csv(out, *table)
     elif sys.stdout.isatty():

@@ -13,6 +13,7 @@ import numpy as np
 
 from swarm_ray.config.loading import locate
 from swarm_ray.data import Dataset, stream_new
+from swarm_ray.export import write_onnx
 from swarm_ray.predictor import Predictor
 from swarm_ray.report.verdict import headline
 from swarm_ray.store import storage
@@ -94,6 +95,10 @@ class Run:
             refuse_taken(local)
             with locked(local):
                 self._write(local)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as an .onnx file. `notes` then names columns that float32 blurs."""
+        self.notes = write_onnx(self._predictor, Path(path))
 
     def predict(self, data: Any) -> np.ndarray:
         """One label, or one number, for each row."""

@@ -1,0 +1,67 @@
+"""The whole graph: encoder, learner and decision rule, with what its user needs to know."""
+
+import json
+
+import numpy as np
+from onnx import ModelProto, helper
+
+from swarm_ray import __version__
+from swarm_ray.export.columns import encode
+from swarm_ray.export.graph import DOUBLE, INT64, OPSETS, ROWS, STRING, Graph, Tensor
+from swarm_ray.export.learners import Answer, predict
+from swarm_ray.learners.base import State
+from swarm_ray.learners.decision import Decision
+from swarm_ray.predictor import Predictor
+
+_MEANINGS = {
+    "number": "a number; NaN if missing",
+    "date": "days since 1970-01-01 00:00 UTC, the time of day as a fraction; NaN if missing",
+    "category": "a category; empty if missing",
+}
+_EXTRACTED = "a feature of a text or a picture, as `swarm-ray transform` gives it"
+
+
+def build_model(predictor: Predictor, state: State) -> ModelProto:
+    assert predictor.decider
+    encoder, classes = predictor.encoder, predictor.classes
+    graph = Graph(reserved=set(encoder.names))
+    answer = predict(encode(graph, encoder, predictor.schema), state, encoder.sparse)
+    if classes:
+        labels = graph.constant(classes).take(_decide(answer, predictor.decider.decision), axis=0)
+        kind = "probabilities" if state["has_probabilities"] else "margins"
+        outputs = [
+            graph.output("prediction", labels, STRING, [ROWS]),
+            graph.output(kind, answer.scores, DOUBLE, [ROWS, len(classes)]),
+        ]
+    else:
+        outputs = [graph.output("prediction", answer.scores.take(0, axis=1), DOUBLE, [ROWS])]
+    model = helper.make_model_gen_version(
+        graph.finish(str(state["name"]), outputs),
+        opset_imports=[helper.make_opsetid(*each) for each in OPSETS.items()],
+        producer_name="swarm-ray",
+        producer_version=__version__,
+    )
+    helper.set_model_props(model, _metadata(predictor))
+    return model
+
+
+def _decide(answer: Answer, decision: Decision) -> Tensor:
+    """Class codes, as `Decision.apply` gives them."""
+    if decision.threshold is not None:
+        is_below = answer.scores.take(decision.positive, axis=1).op("Less", decision.threshold)
+        return (is_below.op("Not") if decision.positive else is_below).cast(INT64)
+    if decision.factors is not None:
+        return (answer.scores * np.array(decision.factors, float)).argmax()
+    return (answer.votes or answer.scores).argmax()
+
+
+def _metadata(predictor: Predictor) -> dict[str, str]:
+    roles = predictor.schema.features
+    inputs = {
+        name: _MEANINGS.get(roles[name], _EXTRACTED) if name in part.source_columns else _EXTRACTED
+        for part in predictor.encoder.parts
+        for name in part.names
+    }
+    described = {"inputs": inputs, "classes": predictor.classes}
+    as_json = {key: json.dumps(value, ensure_ascii=False) for key, value in described.items()}
+    return {"target": predictor.schema.target, **as_json}
