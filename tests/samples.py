@@ -47,5 +47,5 @@ def mixed_columns(n_classes, n_rows=200, seed=0):
         cuts = np.quantile(y, [0.3, 0.6][: n_classes - 1])
         y = np.array(["ill", "poor", "well"])[np.searchsorted(cuts, y)]
     dose[rng.random(n_rows) < 0.1] = np.nan
-    numbers = {"dose": (dose / 1000).round(6), "year": (2000 + 10 * year).round(1)}
+    numbers = {"dose": dose / 1000, "year": 2000 + 10 * year}  # unrounded, so no neighbours tie
     return numbers | {"colour": colour, "sex": sex, "town": town, "y": y}
