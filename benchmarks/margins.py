@@ -1,6 +1,6 @@
-"""The linear classifiers beside scikit-learn, and the largest SVM cases beside a memory floor.
+"""The linear classifiers, and 100 classes, beside scikit-learn; the SVM beside a memory floor.
 
-python -m benchmarks.margins
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python -m benchmarks.margins
 """
 
 import warnings
@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.preprocessing import normalize, scale
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import CORPORA, load_corpus, load_table
@@ -42,6 +42,11 @@ def time_ours(X, y, classifier, splits, masks):
         return best_seconds(evaluator.evaluate, masks)
 
 
+def beside(ours, peer, values, y, splits):
+    theirs = best_seconds(partial(cross_val_score, cv=splits), peer, values, y, times=1)
+    return f"{1e3 * ours:,.1f}", f"{1e3 * theirs:,.0f}", f"{theirs / ours:,.1f}x"
+
+
 def linear_models():
     heading("Set", "Columns", "Classifier", "Ours, ms", "scikit-learn, ms", "Ratio")
     for name in ("wine", "vehicle", "prostate", "spambase", "r8"):
@@ -49,9 +54,22 @@ def linear_models():
             values = (normalize if name in CORPORA else scale)(X[:, masks[0]])
             for classifier, peer in PEERS.items():
                 ours = time_ours(X, y, classifier, splits, masks)
-                theirs = best_seconds(partial(cross_val_score, cv=splits), peer, values, y, times=1)
-                times = f"{1e3 * ours:,.1f}", f"{1e3 * theirs:,.0f}", f"{theirs / ours:,.1f}x"
-                row(name, f"{masks.sum():,}", classifier, *times)
+                row(name, f"{masks.sum():,}", classifier, *beside(ours, peer, values, y, splits))
+
+
+def many_classes():
+    """Generated: 100 overlapping Gaussian classes of equal size, in correlated columns."""
+    heading("Rows", "Columns", "Classifier", "Ours, ms", "scikit-learn, ms", "Ratio")
+    rng = np.random.default_rng(0)
+    for n_rows, n_columns in (1600, 8), (1600, 32), (5000, 16):
+        y = np.arange(n_rows) % 100
+        X = 0.8 * rng.normal(size=(100, n_columns))[y] + rng.normal(size=(n_rows, n_columns))
+        X = scale(X @ (np.eye(n_columns) + 0.2 * rng.normal(size=(n_columns, n_columns))))
+        splits = list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))
+        peers = {"svm": SVC(C=10, gamma=1 / n_columns), "logistic": PEERS["logistic"]}
+        for classifier, peer in peers.items():
+            ours = time_ours(X, y, classifier, splits, np.ones((1, n_columns), bool))
+            row(f"{n_rows:,}", n_columns, classifier, *beside(ours, peer, X, y, splits))
 
 
 def svm_limits():
@@ -75,4 +93,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         linear_models()
+        many_classes()
         svm_limits()

@@ -64,11 +64,6 @@ class Linear(CompiledLearner):
     def fit(self, training: Training) -> LinearModel:
         return LinearValidator.fit(self._settings, training)
 
-    def fit_values(self, values: Any, y: np.ndarray, n_classes: int) -> LinearModel:
-        """Fit on an array or a sparse matrix, as it is."""
-        values = values.astype(float, copy=False)
-        return self.fit(Training(values, y.astype(np.int32), n_classes, 0, 0, unit_rows=False))
-
     def _converges(self, training: Training) -> bool:
         """Whether the estimator itself reaches our optimum, in half of its iterations.
 

@@ -9,7 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper
-from swarm_ray.kernels.simd import LANES, WIDE, exp2, fma, load, maximum, splat, store, total
+from swarm_ray.kernels.simd import (
+    LANES,
+    WIDE,
+    exp2,
+    fma,
+    if_below,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+)
 
 LOG2_E = 1 / np.log(2)
 BLOCK = 1024  # rows
@@ -65,18 +76,19 @@ def _to_derivatives(batch: Batch, first: int) -> None:
         for output in range(n_outputs):
             highest = maximum(highest, load(by_output, output * stride + row, WIDE))
         shift = highest * -LOG2_E
-        norm = exp2(shift) if n_outputs == 1 else splat(0.0, WIDE)
+        norm = others = exp2(shift) if n_outputs == 1 else splat(0.0, WIDE)
+        own = load(batch.targets, first + row, WIDE)
         for output in range(n_outputs):
             power = exp2(fma(load(by_output, output * stride + row, WIDE), LOG2_E, shift))
             store(by_output, output * stride + row, power)
-            norm = norm + power
-        distance = load(batch.targets, first + row, WIDE)  # from this output to the row's own
-        cost = load(batch.targets, batch.targets.shape[1] + first + row, WIDE)
-        factor = cost / norm
+            distance = own - output
+            norm, others = norm + power, others + if_below(distance * distance, 0.5, 0.0, power)
+        factor = load(batch.targets, batch.targets.shape[1] + first + row, WIDE) / norm
         for output in range(n_outputs):
-            own, at = maximum(1.0 - distance * distance, 0.0), output * stride + row
-            store(by_output, at, load(by_output, at, WIDE) * factor - own * cost)
-            distance = distance - 1.0
+            distance, at = own - output, output * stride + row
+            # Summed from the other classes, 1 - p keeps its digits where p is nearly 1.
+            share = if_below(distance * distance, 0.5, 0.0 - others, load(by_output, at, WIDE))
+            store(by_output, at, share * factor)
 
 
 @helper(forceinline=True, _nrt=False)

@@ -179,3 +179,12 @@ def test_training_rows_of_one_class_predict_that_class(name, n_classes):
     labels, scores = ours(CONVERGED[name], values, y, splits)
     assert (labels == 1).all()
     assert np.isfinite(scores).all()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_logistic_converges_on_separable_classes_with_hardly_a_penalty(n_classes):
+    values, y = blobs(8, 40, 40, n_classes)
+    options = LearnerOptions.model_validate({"classifier": "logistic", "linear": {"c": 1e4}})
+    fitted = fit_learner(FeatureMatrix(values + y[:, None]), y, options)
+    assert (fitted.predict(values + y[:, None]).scores[np.arange(40), y] > 0.999).all()
