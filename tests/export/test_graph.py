@@ -1,6 +1,7 @@
 """onnxruntime agrees with `predict`."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -10,6 +11,10 @@ from scipy import sparse
 
 from swarm_ray import select
 from swarm_ray.config.learners import LEARNERS
+from swarm_ray.data import read_new
+from swarm_ray.learners import make_learner
+from swarm_ray.learners.decision import Decider, Decision
+from swarm_ray.problem import Problem
 from tests.export.runtime import assert_agrees, run_onnx
 from tests.samples import documents, mixed_columns
 
@@ -80,15 +85,23 @@ def test_kernels_thresholds_and_class_factors(name, settings, path):
     assert name == "svm" or (run.predict(new) != likeliest).any()
 
 
-@pytest.mark.parametrize(("name", "n_classes"), [each for each in EVERY_LEARNER if each[1] != 2])
-def test_every_learner_on_sparse_rows_of_which_some_are_empty(name, n_classes, path):
+@pytest.mark.parametrize(
+    ("name", "n_classes", "knn"),
+    [
+        *((name, n_classes, {}) for name, n_classes in EVERY_LEARNER if n_classes != 2),
+        ("knn", 3, {"weights": "distance"}),
+        ("knn", 3, {"weights": "distance", "metric": "euclidean"}),
+        ("knn", 0, {"weights": "distance", "metric": "manhattan"}),
+    ],
+)
+def test_every_learner_on_sparse_rows_of_which_some_are_empty(name, n_classes, knn, path):
     rng = np.random.default_rng(0)
     values = (rng.normal(1, 1, (240, 6)) * (rng.random((240, 6)) < 0.7)).astype(np.float32)
     values[(values != 0).sum(axis=1) < 3] = 0  # rows of one value would be tied neighbours
     y = values[:160, 0] - values[:160, 1] + rng.normal(0, 0.3, 160)
     y, task = (np.digitize(y, [-0.5, 0.5]), "classification") if n_classes else (y, "regression")
     train, new = sparse.csr_matrix(values[:160]), sparse.csr_matrix(values[160:])
-    run = select(train, y, estimator=name, task=task, min_features=6, **QUICK)
+    run = select(train, y, estimator=name, task=task, knn=knn, min_features=6, **QUICK)
     run.export(path)
     assert not values[160:].any(axis=1).all()
     assert_agrees(run, path, new, dict(zip(run.selected, values[160:].T, strict=True)))
@@ -170,3 +183,29 @@ def test_columns_may_have_the_names_of_the_graphs_own_values(path):
     run = exported(path, train, "knn")
     assert_agrees(run, path, new)
     assert [each.name for each in onnx.load(path).graph.input] == own
+
+
+@pytest.mark.parametrize("name", [name for name, n_classes in EVERY_LEARNER if n_classes == 3])
+def test_a_class_without_training_rows(name, path):
+    run = exported(path, mixed(3), "nb")
+    predictor, rows = run._predictor, mixed(2)
+    matrix = predictor.encoder.transform(read_new(rows, predictor.schema, labelled=False))
+    y, halves = np.where(rows.y == "ill", 0, 2), np.split(np.arange(200), 2)
+    problem = Problem(matrix, y, predictor.task, [tuple(halves), tuple(halves[::-1])])
+    fitted = make_learner(name, predictor.task, sparse=False).tuned(problem).train(problem)
+    run._predictor = replace(predictor, decider=Decider(fitted, Decision()))
+    run.export(path)
+    assert_agrees(run, path, mixed(3, seed=1))
+
+
+def test_trees_that_never_split(path):
+    train = mixed(2).iloc[:12]
+    run = exported(path, train[["dose", "year", "y"]], "boosting", boosting={"leaf_rows": 100})
+    assert len(np.unique(run.scores(train), axis=0)) == 1
+    assert_agrees(run, path, train)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_forest(n_classes, path):
+    run = exported(path, mixed(n_classes), "boosting", boosting={"forest": True})
+    assert_agrees(run, path, mixed(n_classes, seed=1))
