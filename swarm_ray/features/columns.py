@@ -177,8 +177,8 @@ class Category(Transformer):
         cells = dataset.cells[self.column].compact()
         places = find_spellings(cells.values, self.levels)
         # An unknown level is -1, which picks the last row: the column for the rest, or all zeros.
-        rows = self.weight * np.eye(len(self.levels) + 1, self.width, dtype=dataset.numbers.dtype)
-        return rows[places[cells.codes]]
+        one_hot = np.eye(len(self.levels) + 1, self.width, dtype=bool)[places[cells.codes]]
+        return one_hot if self.weight == 1 else self.weight * one_hot  # a byte a cell until joined
 
     def select(self, kept: np.ndarray) -> "Category":
         return self

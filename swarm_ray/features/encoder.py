@@ -51,17 +51,19 @@ class Encoder(BaseModel):
         return [name for transformer in self.parts for name in transformer.source_columns]
 
     def transform(self, dataset: Dataset) -> FeatureMatrix:
-        return self._join([transformer.transform(dataset) for transformer in self.parts])
+        return self._join([part.transform(dataset) for part in self.parts], dataset.numbers.dtype)
 
-    def _join(self, blocks: list[Any]) -> FeatureMatrix:
+    def _join(self, blocks: list[Any], dtype: np.dtype) -> FeatureMatrix:
         if self.sparse:
             from scipy.sparse import csr_matrix, hstack
 
-            blocks = [csr_matrix(block) for block in blocks]
+            blocks = [csr_matrix(block, dtype=float) for block in blocks]
             values = blocks[0] if len(blocks) == 1 else hstack(blocks, format="csr")
             values.sort_indices()
         else:
-            values = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+            dtype = np.result_type(dtype, *{block.dtype for block in blocks})
+            is_whole = len(blocks) == 1 and blocks[0].dtype == dtype
+            values = blocks[0] if is_whole else np.hstack(blocks, dtype=dtype)
         if all(transformer.width == 1 for transformer in self.parts):
             return FeatureMatrix(values)
         widths = np.repeat(
@@ -148,7 +150,7 @@ def fit_encoder(
         )
     parts, blocks = map(list, zip(*fitted, strict=True))
     encoder = Encoder.model_construct(parts=parts, sparse=sparse, file_columns=schema.names)
-    return encoder, encoder._join(blocks)
+    return encoder, encoder._join(blocks, dataset.numbers.dtype)
 
 
 def _fit_transformers(
