@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from swarm_ray.config.learners import LEARNERS
 from swarm_ray.progress.display import printable
-from swarm_ray.report.verdict import headline, verdict
+from swarm_ray.report import verdict
+from swarm_ray.report.metrics import Metric
+from swarm_ray.report.models import model_name
 
-_SHOWN = 12
 _STOPS = {
     "evaluations": ", stopped at --evaluations",
     "time-limit": ", stopped at --time-limit",
@@ -25,19 +27,43 @@ def print_summary(result: Mapping[str, Any], folder: str, as_json: bool, quiet: 
 
 
 def _lines(result: Mapping[str, Any], folder: str) -> list[str]:
-    search, features, quoted = result["search"], result["features"], shlex.quote(folder)
-    words = ", ".join(each["word"] for each in features[:_SHOWN])
-    more = f" and {len(features) - _SHOWN:,} more" if len(features) > _SHOWN else ""
-    return [
-        *filter(None, [headline(result), verdict(result)]),
-        "",
-        f"  Features  {words}{more}",
-        f"  Search    {search['algorithm']} with {search['classifier']['name']}: "
-        f"{search['evaluations']:,} subsets in {search['seconds']:.1f} s ({search['backend']})"
-        f"{_STOPS.get(search['stop'], '')}",
-        f"  Report    {folder.rstrip('/')}/report.html",
-        "",
-        "Next:",
-        f"  swarm-ray predict {quoted} NEW_DATA --out predictions.csv",
-        f"  swarm-ray transform {quoted} NEW_DATA --out reduced.csv",
+    blocks = [
+        [verdict.headline(result), *verdict.findings(result)],
+        _table(result),
+        list(filter(None, [verdict.filter_offer(result)])),
+        [f"  {name:<10}{text}" for name, text in _facts(result, folder).items()],
+        _next_steps(result, shlex.quote(folder)),
     ]
+    return [line for block in blocks if block for line in ["", *block]][1:]
+
+
+def _table(result: Mapping[str, Any]) -> list[str]:
+    if (held_out := verdict.held_out_of(result)) is None:
+        return []
+    header = verdict.ScoreRow("", "Features", Metric(held_out["metric"]).title, "95% interval", "")
+    rows = [header, *verdict.score_rows(result)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    template = "  {:<{}}  {:>{}}  {:>{}}  {:>{}}  {:<{}}"
+    cells = ([each for pair in zip(row, widths, strict=True) for each in pair] for row in rows)
+    return [template.format(*row).rstrip() for row in cells]
+
+
+def _facts(result: Mapping[str, Any], folder: str) -> dict[str, str]:
+    search = result["search"]
+    facts = {"Features": verdict.listed([each["word"] for each in result["features"]])}
+    if (relevant := result.get("relevant")) is not None:
+        facts["Relevant"] = verdict.listed([each["feature"] for each in relevant]) or "none found"
+    return facts | {
+        "Model": model_name(result),
+        "Search": f"{search['algorithm']}: {search['evaluations']:,} subsets in "
+        f"{search['seconds']:.1f} s ({search['backend']}){_STOPS.get(search['stop'], '')}",
+        "Report": f"{folder.rstrip('/')}/report.html",
+    }
+
+
+def _next_steps(result: Mapping[str, Any], folder: str) -> list[str]:
+    steps = [f"transform {folder} NEW_DATA --out reduced.csv"]
+    if result["search"]["classifier"]["name"] in LEARNERS:  # an estimator object is not saved
+        predict = f"predict {folder} NEW_DATA --out predictions.csv"
+        steps = [predict, *steps, f"export {folder} --out model.onnx"]
+    return ["Next:", *(f"  swarm-ray {step}" for step in steps)]

@@ -20,6 +20,7 @@ from swarm_ray.procedure.assessment import Evidence, TestedFold
 from swarm_ray.procedure.coefficients import add_coefficients
 from swarm_ray.procedure.curve import SizeCurve, as_found, trace_curve
 from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.periods import describe_periods
 from swarm_ray.procedure.predictions import (
     COMPARED,
     SECOND_OPINIONS,
@@ -173,7 +174,12 @@ class Attempt:
         final, inputs = self._folds.final, self._folds.inputs
         with self._stages(ASSESSING):
             described = summary.describe_model(model.learner, model.decider, len(final.all_rows))
+            described["min_recall"] = self._settings.min_recall
+            described["min_precision"] = self._settings.min_precision
             whole = self._summary(selection, curve, described, evidence)
+            tested = (inputs.test or inputs.train).dataset
+            if held_out := whole["held_out"]:
+                held_out["periods"] = describe_periods(evidence[0], held_out["metric"], tested)
         used = np.unique(np.concatenate([subset.features for subset in curve.subsets]))
         subsets = [np.searchsorted(used, subset.features) for subset in curve.subsets]
         mask, rows = final.problem.matrix.mask, final.rows
@@ -190,7 +196,7 @@ class Attempt:
             search_tests=[rows[test] for _, test in final.problem.splits],
             outer_tests=[test for _, test in self._folds.splits],
             evidence=evidence[0] if evidence else None,
-            tested_file=(inputs.test or inputs.train).dataset,
+            tested_file=tested,
         )
 
     def _summary(

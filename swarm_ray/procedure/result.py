@@ -47,6 +47,8 @@ class ModelSummary(TypedDict):
     parameters: dict[str, Any]
     has_probabilities: bool
     threshold: float | None
+    min_recall: NotRequired[float | None]  # what the threshold was set for; likewise the next
+    min_precision: NotRequired[float | None]
     rows: int  # that it was fitted on
     intercept: NotRequired[float | dict[str, float]]  # of a linear model; by class past two
     positive: NotRequired[str]  # of two classes, the one that the coefficients point to

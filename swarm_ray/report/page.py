@@ -5,6 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from swarm_ray.report.metrics import amount
+
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
@@ -19,7 +21,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["show"] = _show
+    environment.filters.update(show=_show, amount=amount)
     return environment
 
 

@@ -1,6 +1,7 @@
-"""The report's plots. Each returns a matplotlib figure, so a notebook can show or restyle it."""
+"""Plots of a saved result. Each is a matplotlib figure, so a notebook can show or restyle it."""
 
 import io
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,21 @@ from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from swarm_ray.report.verdict import metric_name
+from swarm_ray.report.metrics import Metric
+from swarm_ray.report.verdict import held_out_of
 
-BLUE, ORANGE, GREY = "#1f5fa8", "#c8570f", "#6b7280"
+BLUE, ORANGE, GREY, GREEN = "#1f5fa8", "#c8570f", "#6b7280", "#1b7f5c"
 _MOST_LABELS = 25
+_BASELINES: dict[str, dict[str, Any]] = {
+    "all_features": {"label": "all features", "color": GREEN, "ls": "--"},
+    "filter": {"label": "filter", "color": "#7c3aad", "marker": "s", "ls": "", "mfc": "none"},
+    "l1_logistic": {"label": "L1 logistic", "color": "black", "marker": "x", "ls": ""},
+    "lasso": {"label": "lasso", "color": "black", "marker": "x", "ls": ""},
+    "majority": {"label": "commonest class", "color": GREY, "ls": "-."},
+    "mean": {"label": "the mean", "color": GREY, "ls": "-."},
+}
 
 
 class Plot(Figure):
@@ -25,8 +35,8 @@ class Plot(Figure):
 
 def new_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     """Fixed margins: a layout engine would draw everything twice."""
-    figure = Plot(figsize=(4.8, 3.2))
-    axes = figure.add_axes((0.15, 0.15, 0.82, 0.76), xlabel=x_label, ylabel=y_label)
+    figure = Plot(figsize=(4.8, 3.4))
+    axes = figure.add_axes((0.16, 0.14, 0.8, 0.72), xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e5e7eb")
     axes.yaxis.set_major_locator(MaxNLocator(5))
@@ -37,44 +47,98 @@ def svg(figure: Figure) -> Markup:
     """Text stays text, so the browser shapes it, right to left too."""
     stream = io.StringIO()
     metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    with rc_context({"svg.fonttype": "none"}):
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure.savefig(stream, format="svg", metadata=metadata)
     drawing = stream.getvalue()
     return Markup(drawing[drawing.index("<svg") :])
 
 
 def size_curve(result: dict[str, Any]) -> Figure:
-    """Score against subset size, with the chosen size marked."""
-    curve, held_out, scoring = result["curve"], result["held_out"], result["search"]["scoring"]
-    metric = (held_out or {}).get("metric", "accuracy" if held_out else scoring)
-    figure, axes = new_axes("Features", metric_name(metric).capitalize())
-    sizes = [point["size"] for point in curve]
-    if scoring == metric:
-        scores = [point["score"] for point in curve]
+    """Score against subset size, with its 95% band, the baselines and the chosen size."""
+    curve, held_out, scoring = result["curve"], held_out_of(result), result["search"]["scoring"]
+    metric = Metric(held_out["metric"] if held_out else scoring)
+    figure, axes = _score_axes("Features", metric)
+    sizes, chosen = [point["size"] for point in curve], len(result["selected"])
+    if scoring == metric.key:
+        scores = _plain(metric, [point["score"] for point in curve])
         axes.plot(sizes, scores, "o:", color=GREY, ms=3, label="search")
     if held_out:
-        by_size = held_out["by_size"].items()
-        tested = {int(size): each.get("value", each.get(metric)) for size, each in by_size}
-        axes.plot(list(tested), list(tested.values()), "o-", color=BLUE, ms=4, label="held out")
-    axes.axvline(len(result["selected"]), color=ORANGE, lw=1.2, label="chosen")
+        _draw_held_out_sizes(axes, held_out, metric)
+    axes.axvline(chosen, color=ORANGE, lw=1.2, label="chosen")
     axes.set_xscale("log")
-    ticks = _spread_out(sizes, len(result["selected"]))
+    ticks = _spread_out(sizes, chosen)
     axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     legend_above(axes)
     return figure
 
 
-def convergence(history: list[dict[str, Any]]) -> Figure:
+def _draw_held_out_sizes(axes: Axes, held_out: dict[str, Any], metric: Metric) -> None:
+    sizes, points = list(map(int, held_out["by_size"])), held_out["by_size"].values()
+    scores = _plain(metric, [each["value"] for each in points])
+    ends = _plain(metric, [each["value_interval"] or [None, None] for each in points])
+    axes.plot(sizes, scores, "o-", color=BLUE, ms=4, label="held out")
+    low, high = ends.reshape(-1, 2).T
+    axes.fill_between(sizes, low, high, color=BLUE, alpha=0.14, lw=0)
+    if len(sizes) == 1:  # a band needs two
+        axes.vlines(sizes, low, high, color=BLUE, alpha=0.2, lw=12)
+    for name, each in held_out["baselines"].items():
+        score = _plain(metric, each["value"])
+        if name == "all_features":
+            axes.axhline(score, lw=1.2, **_BASELINES[name])
+        elif each["size"]:  # a blind guess would squeeze the rest into a strip
+            axes.plot(each["size"], score, **_BASELINES[name])
+
+
+def periods(result: dict[str, Any]) -> Figure:
+    """The held-out score of each period of a run with a time column."""
+    held_out = result["held_out"]
+    if not held_out or not held_out.get("periods"):
+        raise ValueError("this run has no scores by period; they need a time column")
+    metric, spans = Metric(held_out["metric"]), held_out["periods"]
+    figure, axes = _score_axes("Period", metric)
+    numbers = np.arange(1, len(spans) + 1)
+    scores = _plain(metric, [each["value"] for each in spans])
+    axes.plot(numbers, scores, "o-", color=BLUE, ms=4, label="the selection")
+    for name in spans[0]["baselines"]:
+        scores = _plain(metric, [each["baselines"][name] for each in spans])
+        axes.plot(numbers, scores, lw=1.2, **_BASELINES[name])
+    axes.set_xticks(numbers)
+    legend_above(axes)
+    return figure
+
+
+def permutations(result: dict[str, Any]) -> Figure:
+    """The held-out scores on shuffled targets, beside that on the true one."""
+    held_out = result["held_out"]
+    if not held_out or "permutations" not in held_out:
+        raise ValueError("this run has no permutation test")
+    metric, test = Metric(held_out["metric"]), held_out["permutations"]
+    figure, axes = new_axes(metric.title, "Runs")
+    counts, edges = np.histogram(_plain(metric, test["scores"]), 15)
+    axes.stairs(counts, edges, fill=True, color=GREY, alpha=0.6, label="shuffled targets")
+    axes.axvline(metric.plain(test["observed"]), color=ORANGE, label="true target")
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    if metric.is_percentage:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    legend_above(axes)
+    return figure
+
+
+def convergence(history: list[dict[str, Any]], scoring: str = "score") -> Figure:
     """The search's own score against the subsets that it has asked for."""
-    figure, axes = new_axes("Evaluations", "Search score")
+    metric = Metric(scoring)
+    figure, axes = _score_axes("Evaluations", metric)
+    axes.set_ylabel(f"Search {metric.name}")
     spent = [row["evaluations"] for row in history]
     marker = "o" if len(history) < 30 else ""
     for key, name, colour in (
         ("mean_score", "generation mean", GREY),
         ("best_score", "leading subset", BLUE),
     ):
-        scores = [row[key] for row in history]
+        scores = _plain(metric, [row[key] for row in history])
         axes.plot(spent, scores, color=colour, marker=marker, ms=3, label=name)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     legend_above(axes)
@@ -84,7 +148,7 @@ def convergence(history: list[dict[str, Any]]) -> Figure:
 def confusion(result: dict[str, Any]) -> Figure:
     """Where each true class's held-out rows went, as shares."""
     held_out = result["held_out"]
-    if not held_out or not held_out["confusion"]:
+    if not held_out or not held_out.get("confusion"):
         raise ValueError("this run has no confusion matrix")
     counts = np.array(held_out["confusion"])
     figure = Plot(figsize=(5.6, 4.8), layout="constrained")
@@ -100,7 +164,31 @@ def confusion(result: dict[str, Any]) -> Figure:
 
 
 def legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0)
+    """The labels may be the user's, so they are not read as formulas."""
+    legend = axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=3,
+        frameon=False,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=1.6,
+        fontsize=9,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _score_axes(x_label: str, metric: Metric) -> tuple[Figure, Axes]:
+    figure, axes = new_axes(x_label, metric.title)
+    if metric.is_percentage:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure, axes
+
+
+def _plain(metric: Metric, scores: Any) -> Any:
+    """None becomes NaN, which is not drawn."""
+    return metric.plain(np.array(scores, float))
 
 
 def _spread_out(sizes: list[int], chosen: int) -> list[int]:

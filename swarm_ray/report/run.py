@@ -4,39 +4,78 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from matplotlib.figure import Figure
+
+from swarm_ray.config.learners import LEARNERS
 from swarm_ray.config.writing import changed_settings, to_toml
 from swarm_ray.procedure.result import Result
-from swarm_ray.report import plots
+from swarm_ray.report import models, plots, prediction_plots, verdict
+from swarm_ray.report.dependence import partial_dependence
+from swarm_ray.report.methods import methods_paragraph
+from swarm_ray.report.metrics import Metric
 from swarm_ray.report.page import render
-from swarm_ray.report.verdict import BASELINE_NAMES, headline, verdict
 
-_MOST_FEATURES = 300  # features.csv has them all
-_MOST_CLASSES = 200
+_MOST_LISTED = 200  # features or classes; the folder's other files have them all
 _MOST_IN_GRID = 25  # classes; a larger confusion matrix is drawn as a picture
+_OFTEN = 0.5  # of the outer folds
 
 
 def render_report(run: Result) -> str:
     result: Any = run.summary
-    history, settings = run.history, run.settings.model_copy(update={"address": None})
-    held_out, features = result["held_out"], result["features"][:_MOST_FEATURES]
-    is_large = held_out and len(held_out.get("confusion") or ()) > _MOST_IN_GRID
+    settings, source = run.settings.model_copy(update={"address": None}), result["data"]["source"]
+    held_out, dependence = result["held_out"], partial_dependence(run)
+    means = np.concatenate([each.means for each in dependence] or [[0]])
     config = to_toml(settings).splitlines()
     return render(
         "run.html",
         result=result,
-        name=Path(result["data"]["source"]).name,
-        headline=headline(result),
-        verdict=verdict(result),
-        baseline_names=BASELINE_NAMES,
-        features=features,
-        top_importance=max((each["importance"] or 0 for each in features), default=0),
-        most_classes=_MOST_CLASSES,
-        size_curve=plots.svg(plots.size_curve(result)),
-        convergence=plots.svg(plots.convergence(history)),
-        confusion=plots.svg(plots.confusion(result)) if is_large else None,
-        command=shlex.join(
-            ["swarm-ray", "run", result["data"]["source"], "--config", "config.toml"]
-        ),
+        name=Path(source).name,
+        verdict=verdict,
+        models=models,
+        metric=Metric(held_out["metric"] if held_out else result["search"]["scoring"]),
+        figures={key: Metric(own) for key, own in run.predictor.task.figures.items()},
+        search_metric=Metric(result["search"]["scoring"]),
+        plots={name: plots.svg(figure) for name, figure in _plots(run).items()},
+        dependence=dependence,
+        dependence_range=(float(means.min()), float(means.max())),
+        runners_up=_runners_up(result),
+        most_listed=_MOST_LISTED,
+        methods=methods_paragraph(run),
+        is_saved=result["model"]["name"] in LEARNERS,  # an estimator object is not
+        command=shlex.join(["swarm-ray", "run", source, "--config", "config.toml"]),
         changed=changed_settings(settings),
         config="\n".join(line for line in config if line and not line.startswith("#")),
     )
+
+
+def _plots(run: Result) -> dict[str, Figure]:
+    """Those that apply to this run."""
+    result: Any = run.summary
+    drawn = {
+        "size_curve": plots.size_curve(result),
+        "convergence": plots.convergence(run.history, result["search"]["scoring"]),
+    }
+    held_out, evidence = result["held_out"], run.evidence
+    if not (held_out and evidence):
+        return drawn
+    if curves := prediction_plots.threshold_curves(evidence):
+        drawn["roc"] = prediction_plots.roc(curves)
+        drawn["precision_recall"] = prediction_plots.precision_recall(curves)
+    if not evidence.task.n_classes:
+        drawn["predicted_against_true"] = prediction_plots.predicted_against_true(evidence)
+    elif result["model"]["has_probabilities"]:
+        drawn["calibration"] = prediction_plots.calibration(evidence)
+    if len(held_out.get("confusion") or ()) > _MOST_IN_GRID:
+        drawn["confusion"] = plots.confusion(result)
+    if held_out.get("periods"):
+        drawn["periods"] = plots.periods(result)
+    if held_out.get("permutations", {}).get("scores"):
+        drawn["permutations"] = plots.permutations(result)
+    return drawn
+
+
+def _runners_up(result: Any) -> dict[str, float]:
+    """The features that many outer folds chose and the final search did not, with that share."""
+    shares, selected = (result["stability"] or {}).get("frequencies", {}), set(result["selected"])
+    return {name: each for name, each in shares.items() if each >= _OFTEN and name not in selected}

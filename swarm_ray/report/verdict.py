@@ -1,67 +1,180 @@
-"""A result in plain sentences, for the terminal and the report."""
+"""A result's short answer, in plain sentences and one table, for the terminal and the report."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from swarm_ray.report.metrics import Metric
 
 Summary = Mapping[str, Any]
 
 BASELINE_NAMES = {
-    "majority": "always the commonest class",
-    "mean": "always the mean",
     "all_features": "all features",
     "filter": "a filter of the same size",
-    "l1_logistic": "L1 logistic regression of the same size",
-    "lasso": "the lasso of the same size",
+    "l1_logistic": "L1 logistic regression",
+    "lasso": "the lasso",
+    "majority": "always the commonest class",
+    "mean": "always the mean",
 }
-_METRIC_NAMES = {"roc_auc": "ROC AUC", "r2": "R²", "balanced_accuracy": "balanced accuracy"}
+_MOST_LISTED = 12
 
 
-def metric_name(metric: str) -> str:
-    return _METRIC_NAMES.get(metric, metric)
+class ScoreRow(NamedTuple):
+    name: str
+    size: str
+    score: str
+    interval: str
+    standing: str  # against the selection
+
+
+def held_out_of(result: Summary) -> dict[str, Any] | None:
+    """`held_out`, with the keys that format 1 lacks: it judged by accuracy, balanced if skewed."""
+    held_out = result["held_out"]
+    if held_out is None or "metric" in held_out:
+        return held_out
+    metric, interval = "accuracy", held_out["interval"]
+    if held_out["skewed"]:
+        metric, interval = "balanced_accuracy", held_out["balanced_interval"]
+    others = {
+        key: {
+            name: each | {"value": each[metric], "value_interval": None}
+            for name, each in held_out[key].items()
+        }
+        for key in ("baselines", "by_size")
+    }
+    own = {"metric": metric, "value": held_out[metric], "value_interval": interval}
+    return held_out | own | others
 
 
 def headline(result: Summary) -> str:
-    data, held_out, search = result["data"], result["held_out"], result["search"]
+    data, held_out, search = result["data"], held_out_of(result), result["search"]
     noun = "terms" if data["kind"] == "text" else "features"
-    subset = f"{len(result['selected']):,} of {data['features']:,} {noun}"
+    opening = f"Selected {len(result['selected']):,} of {data['features']:,} {noun}"
     if held_out is None:
-        return (
-            f"Selected {subset}. No held-out score was taken; the search's own "
-            f"{search['scoring']}, {search['score']:.3f}, is optimistic."
-        )
-    metric = held_out.get("metric", "accuracy")
-    value = held_out.get("value", held_out.get(metric))
-    low, high = held_out.get("value_interval") or held_out["interval"]
-    where = "on the test file" if held_out["method"] == "test-file" else "on held-out rows"
-    if "split" in result and held_out["method"] != "test-file":
-        where += f" ({result['split']['reason']})"
-    return (
-        f"Selected {subset}: {metric_name(metric)} {value:.3f} "
-        f"(95% interval {low:.3f} to {high:.3f}) {where}."
-    )
+        own = Metric(search["scoring"]).phrase(search["score"])
+        return f"{opening}. No held-out score was taken; the search's own {own} is optimistic."
+    where = "the test file"
+    if held_out["method"] != "test-file":
+        where = "held-out rows" + (f" ({result['split']['reason']})" if "split" in result else "")
+    return f"{opening}: {Metric(held_out['metric']).phrase(held_out['value'])} on {where}."
 
 
-def verdict(result: Summary) -> str | None:
-    """Whether the selection helped, judged on the same rows by the interval of its lead."""
-    if (held_out := result["held_out"]) is None:
+def findings(result: Summary) -> list[str]:
+    """The sentences that follow the headline."""
+    sentences = [_threshold(result)]
+    if held_out := held_out_of(result):
+        judged = _verdict(result, held_out), _chance(held_out)
+        sentences = [_detections(result, held_out), *sentences, *judged]
+    return list(filter(None, sentences))
+
+
+def score_rows(result: Summary) -> list[ScoreRow]:
+    """The selection, then its baselines, in the user's metric."""
+    if (held_out := held_out_of(result)) is None:
+        return []
+    metric, baselines = Metric(held_out["metric"]), held_out["baselines"]
+
+    def row(name: str, scores: Summary, standing: str) -> ScoreRow:
+        interval = scores["value_interval"] if scores["size"] else None  # a guess needs none
+        figures = metric.show(scores["value"]), metric.span(interval)
+        return ScoreRow(name, f"{scores['size']:,.0f}", *figures, standing)
+
+    return [row("the selection", held_out, "")] + [
+        row(name, baselines[key], _standing(baselines[key]))
+        for key, name in BASELINE_NAMES.items()
+        if key in baselines
+    ]
+
+
+def filter_offer(result: Summary) -> str | None:
+    """The filter's own features, if it beat the selection and a blind guess."""
+    held_out, features = held_out_of(result), result.get("filter_selected", [])
+    if held_out is None or set(features) <= set(result["selected"]):
         return None
-    metric = metric_name(held_out["metric"])
-    (blind, blind_lead), *others = (
-        (name, each["lead"]) for name, each in held_out["baselines"].items()
-    )
-    lead = dict(others)
-    if blind_lead[0] <= 0:
+    rival = held_out["baselines"]["filter"]
+    # The middle of the lead's interval, since on large data the two values are of unlike fits.
+    if not rival["lead"] or sum(rival["lead"]) >= 0:
+        return None
+    if rival["value_interval"][0] <= held_out["baselines"][_blind(result)]["value"]:
+        return None
+    doubt = "" if _standing(rival) == "better" else ", though within noise"
+    return f"The filter scored better{doubt}. Its features: {listed(features)}."
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def rounds_of(held_out: Summary) -> float:
+    """How often each held-out row of a classification was tested."""
+    return sum(each["support"] for each in held_out["per_class"].values()) / held_out["rows"]
+
+
+def _blind(result: Summary) -> str:
+    return "majority" if result["data"]["classes"] else "mean"
+
+
+def _standing(baseline: Summary) -> str:
+    """By the interval of the selection's lead over it, on the same rows."""
+    low, high = baseline["lead"] or (0, 0)
+    return "worse" if low > 0 else "better" if high < 0 else "within noise"
+
+
+def _verdict(result: Summary, held_out: Summary) -> str:
+    metric, blind = Metric(held_out["metric"]).name, _blind(result)
+    standings = {name: _standing(each) for name, each in held_out["baselines"].items()}
+    if standings.pop(blind) != "worse":
+        guess = BASELINE_NAMES[blind].replace("always", "always guessing")
         return (
-            f"The selection did not help: its {metric} is not clearly above that of "
-            f"{BASELINE_NAMES[blind]}. Do not rely on these features."
+            f"The selection did not help: its {metric} is not clearly better than {guess}. "
+            "Do not rely on these features."
         )
-    low, high = lead.pop("all_features")
-    if high < 0:
-        sentence = f"The selection did not help {metric}: all features do clearly better."
-    elif low > 0:
-        sentence = f"The selection helped: its {metric} is clearly above that of all features."
-    else:
-        sentence = f"The selection's {metric} is within noise of that of all features."
-    if ahead := [BASELINE_NAMES[name] for name, (_, high) in lead.items() if high < 0]:
+    sentence = {
+        "better": f"The selection did not help: all features give a clearly better {metric}.",
+        "worse": f"The selection helped: its {metric} is clearly better than with all features.",
+        "within noise": f"The selection's {metric} is within noise of that of all features.",
+    }[standings.pop("all_features")]
+    if len(result["selected"]) == result["data"]["features"]:
+        sentence = "The search kept every feature."
+    if ahead := [BASELINE_NAMES[name] for name, each in standings.items() if each == "better"]:
         sentence += f" It is clearly behind {' and '.join(ahead)}."
     return sentence
+
+
+def _detections(result: Summary, held_out: Summary) -> str | None:
+    """Where one class is rare, or has a threshold, a score hides how many of it are missed."""
+    if "positive" not in held_out or not (held_out["skewed"] or _threshold(result)):
+        return None
+    positive, rounds = held_out["positive"], rounds_of(held_out)
+    code, confusion = list(held_out["per_class"]).index(positive), held_out["confusion"]
+    hits, called = confusion[code][code], sum(row[code] for row in confusion)
+    found, total, false = (round(n / rounds) for n in (hits, sum(confusion[code]), called - hits))
+    mean = f" (the mean of {rounds:.0f} rounds)" if rounds >= 1.5 else ""
+    return (
+        f"Of {total:,} rows of the class '{positive}' it finds {found:,} and misses "
+        f"{total - found:,}, with {false:,} false alarm{'s' * (false != 1)}{mean}."
+    )
+
+
+def _threshold(result: Summary) -> str | None:
+    model, held_out = result.get("model") or {}, result["held_out"] or {}
+    for name, key in (("recall", "sensitivity"), ("precision", "precision")):
+        if asked := model.get(f"min_{name}"):
+            sentence = (
+                f"The threshold, {model['threshold']:.3g}, was set for {100 * asked:g}% {name}"
+            )
+            if (reached := held_out.get(key)) is None:
+                return f"{sentence}, which no held-out row has confirmed."
+            outcome = "reached" if reached >= asked else "not reached"
+            return f"{sentence}, which was {outcome} on held-out rows: {reached:.1%}."
+    return None
+
+
+def _chance(held_out: Summary) -> str | None:
+    if not (count := held_out.get("permutations", {}).get("count")):
+        return None
+    as_good = round(held_out["p_value"] * (1 + count)) - 1
+    return (
+        f"Of {count:,} runs on shuffled targets, {as_good or 'none'} scored as well: "
+        f"p = {held_out['p_value']:.2g}."
+    )

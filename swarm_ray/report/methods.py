@@ -1,0 +1,123 @@
+"""The methods paragraph of a paper, from a run's own settings."""
+
+from collections.abc import Iterator
+
+from swarm_ray.config import Settings
+from swarm_ray.config.learners import LEARNERS
+from swarm_ray.procedure.result import Result
+from swarm_ray.report.metrics import Metric
+from swarm_ray.report.models import learner_name, model_name
+from swarm_ray.report.verdict import Summary
+
+_ALGORITHMS = {
+    "guided": "a search that starts from feature rankings and refines the best subset stepwise",
+    "pso-la": "binary particle swarm optimisation with learning automata (PSO-LA)",
+    "iagm": "the island algorithm with Gaussian mutation (IAGM)",
+    "ia": "the island algorithm",
+    "pso": "binary particle swarm optimisation",
+    "nbpso": "the NBPSO variant of binary particle swarm optimisation",
+    "ga": "a genetic algorithm",
+}
+
+
+def methods_paragraph(run: Result) -> str:
+    result, settings = run.summary, run.settings
+    parts = _data(result, settings), _search(result, settings), _model(result, settings)
+    sentences = [sentence for part in parts for sentence in part]
+    return " ".join([*sentences, *_assessment(run)])
+
+
+def _data(result: Summary, settings: Settings) -> Iterator[str]:
+    data = result["data"]
+    target = f"{data['classes']:,} classes" if data["classes"] else "a quantity"
+    yield (
+        f"The data had {data['rows']:,} rows and {data['features']:,} candidate features; "
+        f"the target, '{data['target']}', was {'one of ' * bool(data['classes'])}{target}."
+    )
+    if data["kind"] == "text":
+        terms = settings.terms
+        unit = "single words" if terms.ngrams == 1 else f"runs of up to {terms.ngrams} words"
+        yield (
+            f"Text was encoded as the tf-idf weights of {unit} that occur in at least "
+            f"{terms.min_documents} documents, {'with' if terms.stem else 'without'} stemming"
+            f"{' and without stop words' * terms.stop_words}."
+        )
+    if settings.weight:
+        yield f"Rows were weighted by '{settings.weight}'."
+
+
+def _search(result: Summary, settings: Settings) -> Iterator[str]:
+    search, n_rows = result["search"], result["data"]["rows"]
+    algorithm = search["algorithm"]
+    how = _ALGORITHMS.get(algorithm) or f"the algorithm {algorithm.rpartition(':')[2]}"
+    yield (
+        f"Features were selected with swarm-ray {result['versions']['swarm-ray']} "
+        f"(seed {search['seed']}) by {how}."
+    )
+    name, metric = search["classifier"]["name"], Metric(search["scoring"]).name
+    learner = "the leading candidate models" if name == "auto" else learner_name(name)
+    if algorithm == "guided":
+        metric += " or a smooth stand-in for it, with a charge for size"
+    limit = f" of at most {settings.max_features:,} features" if settings.max_features else ""
+    sample = f" on a sample of {search['rows']:,} rows" if search["rows"] < n_rows else ""
+    yield (
+        f"It scored {search['evaluations']:,} subsets{limit} by {len(search['fold_scores'])}-fold "
+        f"cross-validation of {learner}{sample} (criterion: {metric}), "
+        f"and chose {len(result['selected']):,} of the features."
+    )
+    if settings.keep:
+        yield f"Every subset had to include {', '.join(settings.keep)}."
+
+
+def _model(result: Summary, settings: Settings) -> Iterator[str]:
+    model = result["model"]
+    parameters, name = model["parameters"], model_name(result)
+    if model["name"] not in LEARNERS:
+        name = " ".join(parameters["estimator"].split())
+    elif model["name"] != "auto":
+        own = (f"{key} = {value}" for key, value in parameters.items() if value is not None)
+        name += f" ({', '.join(own)})"
+    yield f"The final model, fitted on {model['rows']:,} rows, was {name}."
+    if candidates := parameters.get("candidates"):
+        loss = "log loss" if result["data"]["classes"] else "squared error"
+        yield (
+            f"It was chosen from {len(candidates)} candidate{'s' * (len(candidates) > 1)} by "
+            f"cross-validated {loss}, and calibrated on out-of-fold predictions."
+        )
+    if asked := settings.min_recall or settings.min_precision:
+        yield (
+            "Its decision threshold was set on out-of-fold predictions for a "
+            f"{'recall' if settings.min_recall else 'precision'} of {asked:g}."
+        )
+
+
+def _assessment(run: Result) -> Iterator[str]:
+    result, held_out = run.summary, run.summary["held_out"]
+    yield f"Rows were split as follows: {result['split']['reason']}."
+    if held_out is None or run.evidence is None:
+        yield "Performance was not estimated on held-out rows."
+        return
+    rows, repeated = f"{held_out['rows']:,} rows", "encoding, selection and model fitting"
+    if held_out["method"] == "test-file":
+        yield f"The final model was tested on a separate set of {rows}."
+    elif held_out["method"] == "holdout":
+        yield f"Performance was estimated on {rows} held out from a repeat of the {repeated}."
+    else:
+        rounds = round(len(run.evidence.rows) / held_out["rows"])
+        yield (
+            f"Performance was estimated by nested cross-validation, with {repeated} repeated in "
+            f"each of {held_out['splits']} outer folds{f' ({rounds} rounds)' * (rounds > 1)}."
+        )
+    metric, baselines = Metric(held_out["metric"]), held_out["baselines"]
+    ranking = "information gain" if run.curve_rows.problem.matrix.is_sparse else "an F-test"
+    yield (
+        f"The held-out {metric.name} was {metric.show(held_out['value'])} "
+        f"(95% jackknife interval {metric.span(held_out['value_interval'])}), against "
+        f"{metric.show(baselines['all_features']['value'])} with all features and "
+        f"{metric.show(baselines['filter']['value'])} with as many features ranked by {ranking}."
+    )
+    if count := held_out.get("permutations", {}).get("count"):
+        yield (
+            f"A permutation test repeated the whole procedure on {count:,} shuffled targets "
+            f"(p = {held_out['p_value']:.2g})."
+        )
