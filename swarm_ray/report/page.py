@@ -18,7 +18,6 @@ def _environment() -> Environment:
         loader=PackageLoader("swarm_ray.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(show=_show, amount=amount)

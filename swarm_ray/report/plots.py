@@ -36,7 +36,7 @@ class Plot(Figure):
 def new_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     """Fixed margins: a layout engine would draw everything twice."""
     figure = Plot(figsize=(4.8, 3.4))
-    axes = figure.add_axes((0.16, 0.14, 0.8, 0.72), xlabel=x_label, ylabel=y_label)
+    axes = figure.add_axes((0.18, 0.14, 0.77, 0.73), xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e5e7eb")
     axes.yaxis.set_major_locator(MaxNLocator(5))
@@ -97,14 +97,15 @@ def periods(result: dict[str, Any]) -> Figure:
     if not held_out or not held_out.get("periods"):
         raise ValueError("this run has no scores by period; they need a time column")
     metric, spans = Metric(held_out["metric"]), held_out["periods"]
-    figure, axes = _score_axes("Period", metric)
-    numbers = np.arange(1, len(spans) + 1)
+    figure, axes = _score_axes("Start of the period", metric)
+    numbers = np.arange(len(spans))
     scores = _plain(metric, [each["value"] for each in spans])
     axes.plot(numbers, scores, "o-", color=BLUE, ms=4, label="the selection")
     for name in spans[0]["baselines"]:
         scores = _plain(metric, [each["baselines"][name] for each in spans])
         axes.plot(numbers, scores, lw=1.2, **_BASELINES[name])
-    axes.set_xticks(numbers)
+    ticks = numbers[:: -(-len(spans) // 4)]
+    axes.set_xticks(ticks, [spans[at]["start"].replace(" ", "\n") for at in ticks], fontsize=8)
     legend_above(axes)
     return figure
 
@@ -116,9 +117,10 @@ def permutations(result: dict[str, Any]) -> Figure:
         raise ValueError("this run has no permutation test")
     metric, test = Metric(held_out["metric"]), held_out["permutations"]
     figure, axes = new_axes(metric.title, "Runs")
-    counts, edges = np.histogram(_plain(metric, test["scores"]), 15)
+    scores = _plain(metric, [test["observed"], *test["scores"]])
+    counts, edges = np.histogram(scores[1:], 30, (scores.min(), scores.max()))
     axes.stairs(counts, edges, fill=True, color=GREY, alpha=0.6, label="shuffled targets")
-    axes.axvline(metric.plain(test["observed"]), color=ORANGE, label="true target")
+    axes.axvline(scores[0], color=ORANGE, label="true target")
     axes.xaxis.set_major_locator(MaxNLocator(5))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     if metric.is_percentage:

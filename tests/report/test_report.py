@@ -43,7 +43,7 @@ def test_the_page_fits_fetches_nothing_and_keeps_text_as_text(folder, browser, w
     accuracy = load_run(folder).result["held_out"]["accuracy"]
     assert f"of 8 features: {accuracy:.1%} accuracy" in page.inner_text("h1")
     assert HOSTILE in page.inner_text("#features")
-    assert (page.locator("script, img, b").count(), page.locator("svg").count()) == (0, 2)
+    assert (page.locator("script, img, b").count(), page.locator(".pair svg").count()) == (0, 5)
     label = page.locator("#classes bdi", has_text=PERSIAN)
     assert label.evaluate("element => getComputedStyle(element).direction") == "rtl"
 

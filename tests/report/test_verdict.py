@@ -1,0 +1,93 @@
+"""The short answer, on results whose figures are known."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from swarm_ray.cli.summary import print_summary
+from swarm_ray.report import plots
+from swarm_ray.report.verdict import filter_offer, findings, headline, score_rows
+
+FORMAT_1 = sorted((Path(__file__).parents[1] / "fixtures/format-1").glob("*/result.json"))
+AHEAD, LEVEL, BEHIND = [0.01, 0.1], [-0.04, 0.05], [-0.1, -0.01]
+
+
+def result_with(majority=AHEAD, all_features=LEVEL, filter=LEVEL, model=None, **held_out):
+    def scores(value, size):
+        return {"value": value, "value_interval": [value - 0.1, value + 0.1], "size": size}
+
+    baselines = {
+        "majority": scores(0.5, 0) | {"lead": majority},
+        "all_features": scores(0.8, 9) | {"lead": all_features},
+        "filter": scores(0.8, 2) | {"lead": filter},
+    }
+    usual = {"method": "nested", "metric": "roc_auc", "skewed": False, "baselines": baselines}
+    return {
+        "data": {"kind": "table", "features": 9, "classes": 2},
+        "split": {"reason": "shuffled folds"},
+        "search": {},
+        "selected": ["a", "b"],
+        "filter_selected": ["a", "c"],
+        "model": model,
+        "held_out": scores(0.8, 2) | usual | held_out,
+    }
+
+
+@pytest.mark.parametrize(
+    ("majority", "all_features", "helped", "did_not"),
+    [
+        (AHEAD, AHEAD, True, False),
+        (AHEAD, LEVEL, False, False),
+        (AHEAD, None, False, False),
+        (AHEAD, BEHIND, False, True),
+        (LEVEL, AHEAD, False, True),
+    ],
+)
+def test_the_key_phrases_are_said_only_when_true(majority, all_features, helped, did_not):
+    (sentence,) = findings(result_with(majority, all_features))
+    assert ("The selection helped" in sentence, "did not help" in sentence) == (helped, did_not)
+
+
+def test_an_error_is_shown_above_zero_and_by_its_name():
+    error = {"value": -24310.2, "value_interval": [-26000, -22000]}
+    result = result_with(metric="neg_root_mean_squared_error", **error)
+    assert headline(result).endswith("features: RMSE 24,310 on held-out rows (shuffled folds).")
+    assert score_rows(result)[0].interval == "22,000 to 26,000"
+
+
+@pytest.mark.parametrize(("asked", "outcome"), [(0.7, "was reached"), (0.9, "was not reached")])
+def test_detections_are_counted_per_round_and_held_against_what_was_asked(asked, outcome):
+    result = result_with(
+        model={"threshold": 0.125, "min_recall": asked},
+        rows=100,
+        positive="fraud",
+        sensitivity=0.8,
+        per_class={"fraud": {"support": 30}, "ok": {"support": 270}},
+        confusion=[[24, 6], [15, 255]],
+    )
+    counts, threshold, _ = findings(result)
+    assert "Of 10 rows of the class 'fraud' it finds 8 and misses 2, with 5 false alarms" in counts
+    assert f"0.125, was set for {asked:.0%} recall, which {outcome}" in threshold
+
+
+def test_the_filters_features_are_offered_only_when_it_is_ahead():
+    assert (
+        filter_offer(result_with(filter=BEHIND)) == "The filter scored better. Its features: a, c."
+    )
+    assert "though within noise" in filter_offer(result_with(filter=[-0.05, 0.01]))
+    assert filter_offer(result_with(filter=LEVEL)) is None
+
+
+@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.parent.name)
+def test_a_result_of_format_1_is_still_summed_up_and_drawn(path, capsys):
+    result = json.loads(path.read_text(encoding="utf-8"))
+    print_summary(result, "out", as_json=False, quiet=False)
+    first, held_out = capsys.readouterr().out.splitlines()[0], result["held_out"]
+    assert f"{held_out['accuracy'] if held_out else result['search']['score']:.1%} acc" in first
+    lines = plots.size_curve(result).axes[0].lines
+    assert list(lines[0].get_ydata()) == [point["score"] for point in result["curve"]]
+    if held_out:
+        expected = [each["accuracy"] for each in held_out["by_size"].values()]
+        assert list(lines[1].get_ydata()) == expected
+        assert plots.confusion(result).axes[0].images
