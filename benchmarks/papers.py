@@ -32,7 +32,7 @@ from swarm_ray.objective import Scores
 from swarm_ray.resampling.folds import stratified_folds
 from swarm_ray.runs import reading
 from swarm_ray.search import SubsetSpace, make_search
-from swarm_ray.study.design import load_study
+from swarm_ray.study.plan import load_study
 
 STUDY = Path(__file__).parents[1] / "configs" / "study-uci.toml"
 PEERS = {"svm": SVC(C=10), "knn": KNeighborsClassifier(), "nb": GaussianNB()}

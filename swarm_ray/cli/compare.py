@@ -30,7 +30,7 @@ def compare(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
-    """Compare algorithms over data sets, classifiers and seeds."""
+    """Compare algorithms over data sets, models and seeds."""
     out = out or str(Path("swarm-runs", study.stem))
     try:
         with showing_work(quiet) as listener:

@@ -85,7 +85,7 @@ def submit_study(
     client: JobsClient, study: str, settings: Settings, out: str | None, earlier: Path | None
 ) -> str:
     """The cells that the folder `earlier` holds go along, and are not run again."""
-    from swarm_ray.study.design import files_needed
+    from swarm_ray.study.plan import files_needed
 
     given = settings.model_dump(include=settings.model_fields_set - {"address", "backend"})
     _refuse_for_study(given)

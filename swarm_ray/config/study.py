@@ -5,9 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from swarm_ray.config.base import Options
-from swarm_ray.config.learners import ClassifierName
+from swarm_ray.config.learners import ClassifierName, RegressorName
 
-Measure = Literal["fitness", "search_score", "accuracy", "balanced_accuracy", "macro_f1", "size"]
+Measure = Literal[
+    "fitness", "search_score", "size",
+    "score", "accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "r2", "rmse", "mae",
+]  # fmt: skip
 
 
 class DataEntry(Options):
@@ -40,12 +43,17 @@ class StudyFile(Options):
     functions: FunctionsEntry | None = None
     algorithms: list[AlgorithmEntry] = Field(min_length=1)
     classifiers: list[ClassifierName] = Field([])
+    regressors: list[RegressorName] = Field([])
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(list(range(10)), min_length=1)
-    also_assess_with: list[ClassifierName] = Field([])
+    also_assess_with: list[ClassifierName | RegressorName] = Field([])
     held_out_points: int = Field(0, ge=0, le=100)
     rank_by: Measure | None = None
     config: str | None = None
     settings: dict[str, Any] = Field({})
+
+    @property
+    def learners(self) -> list[str]:
+        return self.classifiers or self.regressors
 
     @field_validator("data", mode="before")
     @classmethod
@@ -68,8 +76,10 @@ class StudyFile(Options):
     def _has_one_kind_of_problem(self) -> Self:
         if bool(self.data) == bool(self.functions):
             raise ValueError("a study needs either `data` or `[functions]`")
-        if self.functions and (self.classifiers or self.also_assess_with or self.held_out_points):
-            raise ValueError("a study of functions has no classifiers and no held-out rows")
+        if self.classifiers and self.regressors:
+            raise ValueError("give `classifiers` or `regressors`, not both")
+        if self.functions and (self.learners or self.also_assess_with or self.held_out_points):
+            raise ValueError("a study of functions has no models and no held-out rows")
         return self
 
 

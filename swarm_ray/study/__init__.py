@@ -1,1 +1,1 @@
-"""`compare`: data sets or functions, by algorithms, classifiers and seeds."""
+"""`compare`: data sets or functions, by algorithms, learners and seeds."""

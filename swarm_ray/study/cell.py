@@ -19,8 +19,8 @@ from swarm_ray.procedure.selection import select_features
 from swarm_ray.progress.listener import Listener, Stages
 from swarm_ray.search import Point
 from swarm_ray.search.plugin import PluginSearch
-from swarm_ray.study.design import Cell
 from swarm_ray.study.held_out import score_held_out
+from swarm_ray.study.plan import Cell
 from swarm_ray.study.watcher import Watcher, Watching
 
 Record = dict[str, Any]
@@ -107,13 +107,13 @@ def _subset_record(cell: Cell, materials: Materials) -> Record:
         earlier = {at: [run.leader_at(at) for run in runs] for at in spent}
         record["held_out"] = {
             name: score_held_out(folds, chosen, earlier, cell.settings, name)
-            for name in dict.fromkeys([cell.classifier, *materials.also_assess_with])
+            for name in dict.fromkeys([cell.learner, *materials.also_assess_with])
         }
     return record
 
 
 def _select(cell: Cell, problem: Problem, learner: Learner) -> _Run:
-    watching, stages = Watching(cell.contender.build), Stages(Listener())
+    watching, stages = Watching(cell.algorithm.build), Stages(Listener())
     with _inline_engine(cell) as engine:
         # Loading a compiled kernel must not count against whichever algorithm comes first.
         engine.evaluate(learner.objective(problem.select(np.arange(1))), np.ones((1, 1), bool))
@@ -127,7 +127,7 @@ def _select(cell: Cell, problem: Problem, learner: Learner) -> _Run:
 
 
 def _minimise(cell: Cell, function: BenchmarkFunction) -> _Run:
-    settings, watching = cell.settings, Watching(cell.contender.build)
+    settings, watching = cell.settings, Watching(cell.algorithm.build)
     make_search = partial(watching, settings, to_box(function.bounds))
     objective = FunctionObjective(function, vectorized=True)
     with _inline_engine(cell) as engine:

@@ -15,37 +15,41 @@ from swarm_ray.report.plots import new_axes
 from swarm_ray.study.results import Results
 
 # With one label for each row, the micro-averaged F1 is the accuracy.
-_HELD_OUT = {"accuracy": "micro-F1", "macro_f1": "macro-F1", "r2": "R²"}
+_HELD_OUT = {"accuracy": "micro-F1", "macro_f1": "macro-F1", "r2": "R²", "rmse": "RMSE"}
 
 
 @dataclass(frozen=True)
 class Chart:
     subject: str
-    classifier: str
+    learner: str
     measure: str
     lines: dict[str, tuple[list[int], np.ndarray]]  # by algorithm: evaluations, mean over seeds
 
     @property
     def title(self) -> str:
-        return f"{self.subject} ({self.classifier})" if self.classifier else self.subject
+        return f"{self.subject} ({self.learner})" if self.learner else self.subject
 
 
-def charts(results: Results, subject: str, classifier: str) -> Iterator[Chart]:
-    groups = dict(results.groups(subject, classifier))
+def charts(results: Results, subject: str, learner: str) -> Iterator[Chart]:
+    groups = dict(results.groups(subject, learner))
 
-    def chart(measure: str, key: str, judge: str | None) -> Chart:
+    def chart(measure: str, key: str, assessor: str | None) -> Chart:
         lines = {}
         for algorithm, records in groups.items():
-            curves = [(each["held_out"][judge] if judge else each)["curve"] for each in records]
+            curves = [
+                (each["held_out"][assessor] if assessor else each)["curve"] for each in records
+            ]
             lines[algorithm] = curves[0]["spent"], np.mean([curve[key] for curve in curves], axis=0)
-        return Chart(subject, classifier, measure, lines)
+        return Chart(subject, learner, measure, lines)
 
     if groups:
         yield chart("fitness", "fitness", None)
-    for judge in results.judges(subject, classifier) if results.study.file.held_out_points else ():
-        measured = next(iter(groups.values()))[0]["held_out"][judge]["curve"]
+    for assessor in (
+        results.assessed_with(subject, learner) if results.study.file.held_out_points else ()
+    ):
+        measured = next(iter(groups.values()))[0]["held_out"][assessor]["curve"]
         for key in filter(measured.__contains__, _HELD_OUT):
-            yield chart(f"held-out {_HELD_OUT[key]} with {judge}", key, judge)
+            yield chart(f"held-out {_HELD_OUT[key]} with {assessor}", key, assessor)
 
 
 def plot(chart: Chart, results: Results) -> Figure:

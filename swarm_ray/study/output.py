@@ -14,33 +14,34 @@ from swarm_ray.store.folder import write_json
 from swarm_ray.store.spreadsheet import write_csv
 from swarm_ray.study.curves import Chart, charts, plot
 from swarm_ray.study.folder import SUMMARY
-from swarm_ray.study.results import HELD_OUT, Results, value
-from swarm_ray.study.standings import standings
+from swarm_ray.study.ranks import rank_algorithms
+from swarm_ray.study.results import Results
 from swarm_ray.study.summaries import class_tables, cost_table, spread_table
-
-_CELL = ["problem", "algorithm", "classifier", "seed"]
-_FIGURES = ["fitness", "search_score", *HELD_OUT, "size", "features"]
-_FIGURES += ["evaluations", "computed", "seconds"]
+from swarm_ray.tasks import Regression
 
 
 def write_outputs(results: Results, reused: int, folder: Path) -> dict[str, Any]:
     """Write everything anew from the records, and return what study.json holds."""
-    write_csv(folder / "results.csv", [*_CELL, *_FIGURES, "exceptions", "error"], _rows(results))
+    kind = "regressor" if isinstance(results.task, Regression) else "classifier"
+    cell = ["problem", "algorithm", kind, "seed"]
+    write_csv(
+        folder / "results.csv", [*cell, *results.measures, "exceptions", "error"], _rows(results)
+    )
     if results.study.file.data:
-        write_csv(folder / "selected.csv", [*_CELL, "split", "feature"], _selected(results))
+        write_csv(folder / "selected.csv", [*cell, "split", "feature"], _selected(results))
 
-    ranked = [each for name in results.classifiers if (each := standings(results, name))]
+    ranked = [each for name in results.learners if (each := rank_algorithms(results, name))]
     tables = [table for each in ranked for table in each.tables]
-    for classifier in results.classifiers:
-        tables += [spread_table(results, classifier), cost_table(results, classifier)]
-    groups = list(product(results.subjects, results.classifiers))
+    for learner in results.learners:
+        tables += [spread_table(results, learner), cost_table(results, learner)]
+    groups = list(product(results.subjects, results.learners))
     by_class = [table for group in groups for table in class_tables(results, *group)]
     _write_text(folder / "tables.md", [table.markdown() for table in tables + by_class])
     preamble = r"% Needs \usepackage{booktabs,longtable}"
     _write_text(folder / "tables.tex", [preamble, *(table.latex() for table in tables + by_class)])
 
     every_chart = [chart for group in groups for chart in charts(results, *group)]
-    header = [*_CELL[:3], "measure", "evaluations", "mean"]
+    header = [*cell[:3], "measure", "evaluations", "mean"]
     write_csv(folder / "curves.csv", header, _curve_rows(every_chart))
     summary = {
         "title": results.study.title,
@@ -48,7 +49,7 @@ def write_outputs(results: Results, reused: int, folder: Path) -> dict[str, Any]
         "cells": len(results.records),
         "reused": reused,
         "failures": results.failures,
-        "measure": results.measure,
+        "measure": results.measure.key,
         "verdicts": [each.verdict for each in ranked],
     }
     page = render(
@@ -66,13 +67,14 @@ def write_outputs(results: Results, reused: int, folder: Path) -> dict[str, Any]
 
 def _cells(results: Results) -> Iterator[tuple[list[Any], Any, dict[str, Any]]]:
     for cell, record in zip(results.study.cells, results.records, strict=True):
-        yield [cell.subject.name, cell.contender.name, cell.classifier, cell.seed], cell, record
+        yield [cell.subject.name, cell.algorithm.name, cell.learner, cell.seed], cell, record
 
 
 def _rows(results: Results) -> Iterator[list[Any]]:
     for names, cell, record in _cells(results):
         exceptions = "; ".join([*cell.exceptions(), *record.get("exceptions", ())])
-        yield [*names, *(value(record, key) for key in _FIGURES), exceptions, record.get("error")]
+        figures = (measure.stored(record) for measure in results.measures.values())
+        yield [*names, *figures, exceptions, record.get("error")]
 
 
 def _selected(results: Results) -> Iterator[list[Any]]:
@@ -85,7 +87,7 @@ def _curve_rows(every_chart: list[Chart]) -> Iterator[list[Any]]:
     for chart in every_chart:
         for algorithm, (spent, means) in chart.lines.items():
             for point in zip(spent, means.tolist(), strict=True):
-                yield [chart.subject, algorithm, chart.classifier, chart.measure, *point]
+                yield [chart.subject, algorithm, chart.learner, chart.measure, *point]
 
 
 def _save_plots(every_chart: list[Chart], results: Results, folder: Path) -> list[str]:

@@ -12,17 +12,21 @@ import numpy as np
 
 from swarm_ray import __version__
 from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.learners import names_for
 from swarm_ray.config.loading import PATH_SETTINGS, validate
 from swarm_ray.engine import Engine, Progress
+from swarm_ray.errors import InputError
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.progress.listener import Listener
 from swarm_ray.runs import reading
 from swarm_ray.store.checkpoint import Checkpoint
 from swarm_ray.store.folder import locked
 from swarm_ray.study.cell import Materials, Record, run_cell
-from swarm_ray.study.design import Cell, Study, load_study
 from swarm_ray.study.folder import CELLS, refuse_foreign
+from swarm_ray.study.measures import ranking_measure
+from swarm_ray.study.plan import Cell, Study, load_study
 from swarm_ray.study.results import Results
+from swarm_ray.tasks import Task
 
 # These say where the data is or where the work runs, and cannot change a cell's result.
 _NOT_IN_KEY = {*PATH_SETTINGS, *EngineOptions.model_fields} - {"time_limit"}
@@ -40,6 +44,8 @@ def run_study(
     with ExitStack() as held:
         listener.stage("Reading")
         inputs = _read(study, held, listener)
+        task = _shared_task(inputs)
+        _check_against(task, study)
         held.enter_context(locked(folder))
         (folder / CELLS).mkdir(exist_ok=True)
         checkpoint = Checkpoint(folder / CELLS)
@@ -57,7 +63,7 @@ def run_study(
         listener.stage("Writing the report")
         from swarm_ray.study.output import write_outputs  # its libraries take seconds to load
 
-        return write_outputs(Results(study, [records[key] for key in keys]), reused, folder)
+        return write_outputs(Results(study, task, [records[key] for key in keys]), reused, folder)
 
 
 def _read(study: Study, held: ExitStack, listener: Listener) -> dict[str, Inputs]:
@@ -68,6 +74,27 @@ def _read(study: Study, held: ExitStack, listener: Listener) -> dict[str, Inputs
             for note in [*inputs[name].train.dataset.notes, *inputs[name].notes]:
                 listener.notice(f"{name}: {note}")
     return inputs
+
+
+def _shared_task(inputs: dict[str, Inputs]) -> Task | None:
+    """That of the first data set, which stands for all. Functions have none."""
+    an_example = {each.task.name: name for name, each in inputs.items()}
+    if len(an_example) > 1:
+        raise InputError(
+            f"{an_example['classification']} has classes but {an_example['regression']} has a "
+            "quantity; put them in two studies, or set `task`"
+        )
+    return next((each.task for each in inputs.values()), None)
+
+
+def _check_against(task: Task | None, study: Study) -> None:
+    """What only the data can show to be wrong, before any cell has run."""
+    ranking_measure(study, task)
+    for name in study.file.also_assess_with:
+        if task and name not in (suited := names_for(task.name)):
+            raise InputError(
+                f"also_assess_with: {name} is not for {task.name}; use one of {', '.join(suited)}"
+            )
 
 
 def _materials(
@@ -118,7 +145,7 @@ def _key(cell: Cell, study: Study, fingerprints: dict[str, str] | None) -> str:
     content = [
         __version__,
         fingerprints or cell.subject.name,
-        cell.contender.identity,
+        cell.algorithm.identity,
         cell.settings.model_dump(mode="json", exclude=_NOT_IN_KEY),
         cell.subject.settings.population.size_weight,
         study.file.also_assess_with,

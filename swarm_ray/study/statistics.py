@@ -11,7 +11,7 @@ LEVEL = 0.05
 
 
 @dataclass(frozen=True)
-class Duel:
+class PairedTest:
     first: int
     second: int
     wins: int  # sets on which the first is better
@@ -22,13 +22,13 @@ class Duel:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RankTests:
     mean_ranks: np.ndarray  # 1 is the best
     friedman_p: float | None  # needs three algorithms and two sets
-    duels: list[Duel]
+    paired_tests: list[PairedTest]
 
 
-def compare_means(costs: np.ndarray) -> Comparison:
+def compare_means(costs: np.ndarray) -> RankTests:
     """`costs` has a row for each set and a column for each algorithm. Lower is better."""
     costs = without_noise(costs)
     n_sets, n_algorithms = costs.shape
@@ -41,11 +41,11 @@ def compare_means(costs: np.ndarray) -> Comparison:
     p_values = [
         float(stats.wilcoxon(lead[lead != 0]).pvalue) if lead.any() else 1.0 for lead in leads
     ]
-    duels = [
-        Duel(*pair, int(sum(lead > 0)), int(sum(lead == 0)), int(sum(lead < 0)), p, corrected)
+    paired_tests = [
+        PairedTest(*pair, int(sum(lead > 0)), int(sum(lead == 0)), int(sum(lead < 0)), p, corrected)
         for pair, lead, p, corrected in zip(pairs, leads, p_values, holm(p_values), strict=True)
     ]
-    return Comparison(stats.rankdata(costs, axis=1).mean(axis=0), friedman_p, duels)
+    return RankTests(stats.rankdata(costs, axis=1).mean(axis=0), friedman_p, paired_tests)
 
 
 def sets_needed(n_algorithms: int) -> int:

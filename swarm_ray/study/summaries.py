@@ -4,31 +4,32 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from swarm_ray.study.results import HELD_OUT, LOWER_IS_BETTER, MEASURES, Results, mean, value
+from swarm_ray.study.measures import Measure, held_out_measure
+from swarm_ray.study.results import Results
 from swarm_ray.study.statistics import without_noise
-from swarm_ray.study.table import Best, Table
+from swarm_ray.study.table import Best, ResultTable
 
 _PER_CLASS = {"precision": "precision", "recall": "recall", "f1": "F1"}
+_STYLES = {"size": ",.1f", "evaluations": ",.0f", "seconds": ".2f"}
 
 
-def heading(text: str, classifier: str) -> str:
-    return text[0].upper() + text[1:] + (f" ({classifier})" if classifier else "")
+def heading(text: str, learner: str) -> str:
+    return text[0].upper() + text[1:] + (f" ({learner})" if learner else "")
 
 
 def footnotes(results: Results) -> list[str]:
     return [f"† {name} {'; '.join(texts)}." for name, texts in results.exceptions.items()]
 
 
-def spread_table(results: Results, classifier: str) -> Table:
+def spread_table(results: Results, learner: str) -> ResultTable:
     """Best, worst, mean and standard deviation over the seeds."""
     measure, rows = results.measure, []
-    sign = 1 if measure in LOWER_IS_BETTER else -1
-    style = ".3e" if results.study.file.functions else ".1f" if measure == "size" else ".4f"
+    sign, style = 1 if measure.lower_is_better else -1, _style(results, measure)
     for subject in results.subjects:
-        groups = dict(results.groups(subject, classifier))
-        means = without_noise(np.array([sign * mean(each, measure) for each in groups.values()]))
-        for (algorithm, records), cost in zip(groups.items(), means, strict=True):
-            values = sorted((value(record, measure) for record in records), reverse=sign < 0)
+        groups = {name: measure.values(each) for name, each in results.groups(subject, learner)}
+        means = without_noise(np.array([sign * each.mean() for each in groups.values()]))
+        for (algorithm, by_seed), cost in zip(groups.items(), means, strict=True):
+            values = sign * np.sort(sign * by_seed)
             average = _show(np.mean(values), style)
             rows.append(
                 [
@@ -42,36 +43,37 @@ def spread_table(results: Results, classifier: str) -> Table:
                 ]
             )
     columns = ["Runs", "Best", "Worst", "Mean", "SD"]
-    return _by_subject(results, heading(MEASURES[measure], classifier), columns, rows)
+    return _by_subject(results, heading(measure.name, learner), columns, rows)
 
 
-def cost_table(results: Results, classifier: str) -> Table:
+def cost_table(results: Results, learner: str) -> ResultTable:
     """The search's own score beside the held-out one, the size and the time."""
-    held_out = results.measure if results.measure in HELD_OUT else "accuracy"
-    columns = {
-        "fitness": ("Fitness", ".3e" if results.study.file.functions else ".4f"),
-        "search_score": ("Search score", ".4f"),
-        held_out: (heading(HELD_OUT[held_out], ""), ".4f"),
-        "size": ("Size", ",.1f"),
-        "evaluations": ("Evaluations", ",.0f"),
-        "seconds": ("Seconds", ".2f"),
-    }
-    shown = [key for key in columns if any(value(r, key) is not None for r in results.records)]
+    measures, task = results.measures, results.task
+    columns = [measures["fitness"]]
+    if task:
+        held_out = results.measure
+        if not held_out.is_held_out:
+            held_out = held_out_measure(results.study, task)
+        columns += [measures["search_score"], held_out, measures["size"]]
+    columns += [measures["evaluations"], measures["seconds"]]
+    shown = [each for each in columns if not np.isnan(each.values(results.records)).all()]
     rows = [
         [subject, results.label(algorithm)]
-        + [_show(mean(records, key), columns[key][1]) for key in shown]
+        + [_show(each.values(records).mean(), _style(results, each)) for each in shown]
         for subject in results.subjects
-        for algorithm, records in results.groups(subject, classifier)
+        for algorithm, records in results.groups(subject, learner)
     ]
-    names = [columns[key][0] for key in shown]
-    return _by_subject(results, heading("means over the seeds", classifier), names, rows)
+    names = [heading(each.name, "") for each in shown]
+    return _by_subject(results, heading("means over the seeds", learner), names, rows)
 
 
-def class_tables(results: Results, subject: str, classifier: str) -> Iterator[Table]:
+def class_tables(results: Results, subject: str, learner: str) -> Iterator[ResultTable]:
     """Held-out precision, recall and F1 of each class, as means over the seeds."""
-    groups = dict(results.groups(subject, classifier))
-    for judge in results.judges(subject, classifier):
-        scores = [[record["held_out"][judge] for record in each] for each in groups.values()]
+    if not (results.task and results.task.n_classes):
+        return
+    groups = dict(results.groups(subject, learner))
+    for assessor in results.assessed_with(subject, learner):
+        scores = [[record["held_out"][assessor] for record in each] for each in groups.values()]
         rows = []
         for name in scores[0][0]["per_class"]:
             rows.append([name])
@@ -87,14 +89,23 @@ def class_tables(results: Results, subject: str, classifier: str) -> Iterator[Ta
         header = [
             f"{results.label(name)} {word}" for name in groups for word in _PER_CLASS.values()
         ]
-        title = f"{subject} by class (searched with {classifier}, assessed with {judge})"
-        yield Table(title, ["Class", *header], rows, 1, footnotes(results))
+        title = f"{subject} by class (searched with {learner}, assessed with {assessor})"
+        yield ResultTable(title, ["Class", *header], rows, 1, footnotes(results))
 
 
-def _by_subject(results: Results, title: str, columns: list[str], rows: list[list[str]]) -> Table:
+def _by_subject(
+    results: Results, title: str, columns: list[str], rows: list[list[str]]
+) -> ResultTable:
     header = ["Function" if results.study.file.functions else "Data", "Algorithm", *columns]
-    return Table(title, header, rows, 2, footnotes(results), is_grouped=True)
+    return ResultTable(title, header, rows, 2, footnotes(results), is_grouped=True)
 
 
 def _show(number: float | np.floating, style: str) -> str:
     return "–" if np.isnan(number) else format(number, style)
+
+
+def _style(results: Results, measure: Measure) -> str:
+    if measure.key == "fitness":
+        return ".3e" if results.study.file.functions else ".4f"
+    # An error is in the target's own unit, so it may be of any size.
+    return _STYLES.get(measure.key, ",.6g" if measure.lower_is_better else ".4f")

@@ -30,7 +30,7 @@ class Best(str):
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     title: str
     header: list[str]
     rows: list[list[str]]

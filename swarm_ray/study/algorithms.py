@@ -40,7 +40,7 @@ class AllFeatures(RoundSearch):
 
 
 @dataclass(frozen=True)
-class Contender:
+class StudyAlgorithm:
     name: str
     identity: str  # a built-in name, or the digest of a plug-in's code
     planned_as: str
@@ -59,14 +59,16 @@ class Contender:
                 yield f"has its own {key} = {self.overrides[key]}"
 
 
-def find_contender(
+def study_algorithm(
     algorithm: str, name: str, overrides: dict[str, Any], continuous: bool
-) -> Contender:
+) -> StudyAlgorithm:
     if algorithm == ALL_FEATURES and not continuous:
-        return Contender(name, algorithm, _STAND_IN, AllFeatures, overrides)
+        return StudyAlgorithm(name, algorithm, _STAND_IN, AllFeatures, overrides)
     if plugin_file(algorithm):
         source, file = PluginSource.read(algorithm), algorithm.rpartition(":")[0]
         build = partial(PluginSearch, source)
-        return Contender(name, source.digest, _STAND_IN, build, overrides, file)
+        return StudyAlgorithm(name, source.digest, _STAND_IN, build, overrides, file)
     validate(SearchOptions, {"algorithm": algorithm})
-    return Contender(name, algorithm, algorithm, find_algorithm(algorithm, continuous), overrides)
+    return StudyAlgorithm(
+        name, algorithm, algorithm, find_algorithm(algorithm, continuous), overrides
+    )

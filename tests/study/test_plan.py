@@ -4,7 +4,7 @@ import pytest
 
 from swarm_ray.config.loading import load_settings
 from swarm_ray.errors import InputError
-from swarm_ray.study.design import files_needed, load_study
+from swarm_ray.study.plan import files_needed, load_study
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 FUNCTIONS = 'functions.names = ["sphere"]'

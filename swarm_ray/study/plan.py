@@ -5,21 +5,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.loading import input_files, locate, located_paths, read_toml, validate
 from swarm_ray.config.search import SearchOptions
-from swarm_ray.config.study import AlgorithmEntry, DataEntry, Measure, StudyFile
+from swarm_ray.config.study import AlgorithmEntry, DataEntry, StudyFile
 from swarm_ray.errors import InputError
 from swarm_ray.functions import BenchmarkFunction, benchmark_function
 from swarm_ray.search.population import DEFAULT_ITERATIONS
 from swarm_ray.store import storage
-from swarm_ray.study.contenders import Contender, find_contender
+from swarm_ray.study.algorithms import StudyAlgorithm, study_algorithm
 
 SIZE_WEIGHT = 0.01  # one fitness for all, unless the study states another
-_AXES = {"algorithm": "algorithms", "classifier": "classifiers", "seed": "seeds"}
+_AXES = {key: f"{key}s" for key in ("algorithm", "classifier", "regressor", "seed")}
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,16 @@ class Subject:
 @dataclass(frozen=True)
 class Cell:
     subject: Subject
-    contender: Contender
-    classifier: str  # empty on a function
+    algorithm: StudyAlgorithm
+    learner: str  # empty on a function
     seed: int
     settings: Settings
 
     def exceptions(self) -> list[str]:
-        return list(self.contender.exceptions(self.subject.settings, self.settings))
+        return list(self.algorithm.exceptions(self.subject.settings, self.settings))
 
     def __str__(self) -> str:
-        parts = [self.subject.name, self.contender.name, self.classifier, f"seed {self.seed}"]
+        parts = [self.subject.name, self.algorithm.name, self.learner, f"seed {self.seed}"]
         return ", ".join(filter(None, parts))
 
 
@@ -52,10 +52,14 @@ class Study:
     title: str
     text: str
     file: StudyFile
-    measure: str  # what ranks the algorithms
     settings: Settings
     cells: list[Cell]
     inputs: list[str]  # every file that it reads, the study file first
+
+    @property
+    def has_held_out_rows(self) -> bool:
+        """In every data set."""
+        return bool(self.file.data) and all(cell.settings.assess != "none" for cell in self.cells)
 
 
 def files_needed(path: Path) -> list[str]:
@@ -67,12 +71,12 @@ def load_study(path: Path) -> Study:
     path = path.resolve()
     values = read_toml(path)
     try:
-        return _design(validate(StudyFile, values), path)
+        return _plan(validate(StudyFile, values), path)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
 
 
-def _design(file: StudyFile, path: Path) -> Study:
+def _plan(file: StudyFile, path: Path) -> Study:
     inputs, folder = [str(path)], path.parent
     shared: dict[str, Any] = {}
     if file.functions is None:
@@ -84,6 +88,9 @@ def _design(file: StudyFile, path: Path) -> Study:
     _refuse(file.settings, _AXES, "[settings]")
     shared = _merge(shared, _located(file.settings, folder))
     shared.pop("algorithm", None)  # the config file's own
+    if file.learners:  # as in a run, naming one says how the target is to be read
+        shared |= {"classifier": "auto", "regressor": None}
+        shared |= {"regressor" if file.regressors else "classifier": file.learners[0]}
     settings = validate(Settings, shared)
 
     subjects = [_data_subject(entry, shared, folder) for entry in file.data]
@@ -93,49 +100,42 @@ def _design(file: StudyFile, path: Path) -> Study:
             label = f"{'shifted ' * shifted}{name} {dimensions}"
             function = benchmark_function(name, dimensions, shifted)
             subjects.append(Subject(label, function, _with_budget(settings)))
-    contenders = [_contender(entry, folder, bool(file.functions)) for entry in file.algorithms]
-    classifiers = [""] if file.functions else file.classifiers or [_default_learner(settings)]
+    algorithms = [_algorithm(entry, folder, bool(file.functions)) for entry in file.algorithms]
+    learners = [""] if file.functions else file.learners or [_default_learner(settings)]
     _refuse_twins("data set", (subject.name for subject in subjects))
-    _refuse_twins("algorithm", (contender.name for contender in contenders))
-    _refuse_twins("classifier", classifiers)
+    _refuse_twins("algorithm", (algorithm.name for algorithm in algorithms))
+    _refuse_twins("regressor" if file.regressors else "classifier", learners)
     _refuse_twins("seed", file.seeds)
 
     cells = []
-    for subject, classifier, contender in product(subjects, classifiers, contenders):
-        own = {"algorithm": contender.planned_as, "classifier": classifier or settings.classifier}
-        base = validate(Settings, _merge(subject.settings.model_dump(), contender.overrides | own))
+    for subject, learner, algorithm in product(subjects, learners, algorithms):
+        kind = "regressor" if subject.settings.stated_task == "regression" else "classifier"
+        own = {"algorithm": algorithm.planned_as, kind: learner or settings.classifier}
+        base = validate(Settings, _merge(subject.settings.model_dump(), algorithm.overrides | own))
         for seed in file.seeds:
             seeded = base.model_copy(update={"seed": seed})
-            cells.append(Cell(subject, contender, classifier, seed, seeded))
+            cells.append(Cell(subject, algorithm, learner, seed, seeded))
     for subject in subjects:
         if isinstance(subject.source, str):
             inputs += [subject.source, *input_files(subject.settings)]
-    inputs += [contender.file for contender in contenders if contender.file]
+    inputs += [algorithm.file for algorithm in algorithms if algorithm.file]
     title, text = file.title or path.stem, path.read_text(encoding="utf-8-sig")
-    measure = _measure(file, subjects, settings.scoring)
-    return Study(title, text, file, measure, settings, cells, list(dict.fromkeys(inputs)))
+    study = Study(title, text, file, settings, cells, list(dict.fromkeys(inputs)))
+    _check_rank_by(study)
+    return study
+
+
+def _check_rank_by(study: Study) -> None:
+    """Before any data is read. Which held-out figures there are then depends on the task."""
+    possible = ["fitness"] if study.file.functions else ["fitness", "search_score", "size"]
+    if (rank_by := study.file.rank_by) and rank_by not in possible and not study.has_held_out_rows:
+        raise InputError(f"rank_by = {rank_by!r}, but this study has only {', '.join(possible)}")
 
 
 def _default_learner(settings: Settings) -> str:
     """All algorithms must score subsets alike, and for all but `guided`, `auto` is `knn`."""
     name = settings.regressor or settings.classifier
     return "knn" if name == "auto" else name
-
-
-def _measure(file: StudyFile, subjects: list[Subject], scoring: str | None) -> str:
-    """Held-out rows decide if every set has them, by the measure nearest to the scoring."""
-    if file.functions:
-        possible = ["fitness"]
-    else:
-        possible = ["fitness", "search_score", "size"]
-        if all(subject.settings.assess != "none" for subject in subjects):
-            nearest = {"balanced_accuracy": scoring, "f1_macro": "macro_f1"}.get(scoring or "")
-            possible = [nearest or "accuracy", *get_args(Measure)]
-    if file.rank_by and file.rank_by not in possible:
-        raise InputError(
-            f"rank_by = {file.rank_by!r}, but this study has only {', '.join(possible)}"
-        )
-    return file.rank_by or possible[0]
 
 
 def _data_subject(entry: DataEntry, shared: dict[str, Any], folder: Path) -> Subject:
@@ -149,12 +149,12 @@ def _data_subject(entry: DataEntry, shared: dict[str, Any], folder: Path) -> Sub
     return Subject(name, locate(entry.path, folder), _with_budget(settings))
 
 
-def _contender(entry: AlgorithmEntry, folder: Path, continuous: bool) -> Contender:
+def _algorithm(entry: AlgorithmEntry, folder: Path, continuous: bool) -> StudyAlgorithm:
     own = entry.model_extra or {}
     for_all = Settings.model_fields.keys() - SearchOptions.model_fields.keys()
     _refuse(own, dict.fromkeys(for_all, "[settings]") | _AXES, "`algorithms`")
     algorithm = _located({"algorithm": entry.algorithm}, folder)["algorithm"]
-    return find_contender(algorithm, entry.name or algorithm.rpartition(":")[2], own, continuous)
+    return study_algorithm(algorithm, entry.name or algorithm.rpartition(":")[2], own, continuous)
 
 
 def _with_budget(settings: Settings) -> Settings:

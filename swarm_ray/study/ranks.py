@@ -4,27 +4,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.study.results import LOWER_IS_BETTER, MEASURES, Results
-from swarm_ray.study.statistics import LEVEL, Comparison, compare_means, sets_needed
+from swarm_ray.study.results import Results
+from swarm_ray.study.statistics import LEVEL, RankTests, compare_means, sets_needed
 from swarm_ray.study.summaries import footnotes, heading
-from swarm_ray.study.table import Best, Table
+from swarm_ray.study.table import Best, ResultTable
 
 
 @dataclass(frozen=True)
-class Standings:
+class Ranks:
     verdict: str
-    tables: list[Table]
+    tables: list[ResultTable]
 
 
-def standings(results: Results, classifier: str) -> Standings | None:
+def rank_algorithms(results: Results, learner: str) -> Ranks | None:
     """None unless two algorithms finished on the same set and seed."""
-    algorithms, means = results.comparable_means(classifier)
+    algorithms, means = results.comparable_means(learner)
     if len(algorithms) < 2 or not len(means):
         return None
-    comparison = compare_means(means if results.measure in LOWER_IS_BETTER else -means)
+    comparison = compare_means(means if results.measure.lower_is_better else -means)
     labels = [results.label(algorithm) for algorithm in algorithms]
     kind = "function" if results.study.file.functions else "data set"
-    basis = f"{MEASURES[results.measure]} on {len(means)} {kind}{'s' * (len(means) > 1)}"
+    basis = f"{results.measure.name} on {len(means)} {kind}{'s' * (len(means) > 1)}"
 
     notes = footnotes(results)
     if results.failures:
@@ -36,35 +36,35 @@ def standings(results: Results, classifier: str) -> Standings | None:
     friedman = (
         [] if comparison.friedman_p is None else [f"Friedman: p = {comparison.friedman_p:.3g}."]
     )
-    duels = [
+    pairs = [
         [
-            labels[duel.first],
-            labels[duel.second],
-            f"{duel.wins}/{duel.ties}/{duel.losses}",
-            f"{duel.p:.3g}",
-            (Best if duel.holm_p < LEVEL else str)(f"{duel.holm_p:.3g}"),
+            labels[test.first],
+            labels[test.second],
+            f"{test.wins}/{test.ties}/{test.losses}",
+            f"{test.p:.3g}",
+            (Best if test.holm_p < LEVEL else str)(f"{test.holm_p:.3g}"),
         ]
-        for duel in comparison.duels
+        for test in comparison.paired_tests
     ]
     rank_header = ["Algorithm", "Mean rank"]
-    duel_header = ["Algorithm", "Against", "Win/tie/loss", "Wilcoxon p", "Holm p"]
+    pair_header = ["Algorithm", "Against", "Win/tie/loss", "Wilcoxon p", "Holm p"]
     tables = [
-        Table(heading(f"ranks by {basis}", classifier), rank_header, ranks, 1, friedman + notes),
-        Table(heading(f"pairs by {basis}", classifier), duel_header, duels, 2, notes),
+        ResultTable(heading(f"ranks by {basis}", learner), rank_header, ranks, 1, friedman + notes),
+        ResultTable(heading(f"pairs by {basis}", learner), pair_header, pairs, 2, notes),
     ]
-    opening = f"With {classifier}, by" if classifier else "By"
-    return Standings(f"{opening} {basis}, {_finding(comparison, algorithms, len(means))}.", tables)
+    opening = f"With {learner}, by" if learner else "By"
+    return Ranks(f"{opening} {basis}, {_finding(comparison, algorithms, len(means))}.", tables)
 
 
-def _finding(comparison: Comparison, names: list[str], n_sets: int) -> str:
+def _finding(comparison: RankTests, names: list[str], n_sets: int) -> str:
     ranks = comparison.mean_ranks
     best, *equals = np.flatnonzero(ranks == ranks.min())
     if equals:
         return f"{' and '.join(names[at] for at in (best, *equals))} share the best mean rank"
     beaten = [
-        names[duel.first + duel.second - best]
-        for duel in comparison.duels
-        if duel.holm_p < LEVEL and best == (duel.first if duel.wins > duel.losses else duel.second)
+        names[test.first + test.second - best]
+        for test in comparison.paired_tests
+        if test.holm_p < LEVEL and best == (test.first if test.wins > test.losses else test.second)
     ]
     lead = f"its lead over {', '.join(beaten)} is" if beaten else "its lead is not"
     rank = f"{names[best]} has the best mean rank ({ranks[best]:.2f})"
