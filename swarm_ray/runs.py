@@ -30,6 +30,8 @@ Stored = Mapping[str, Any]  # a result.json
 KEPT = "The finished result stays, since this search did not go beyond its {:,} subsets."
 # These say where the data is, where the work runs or when it stops. No score depends on them.
 _NOT_IN_DIGEST = {*PATH_SETTINGS, *EngineOptions.model_fields, "evaluations"}
+# These add to a result, and change no score in the checkpoint.
+_AFTER_THE_SEARCH = ("permutations", "relevant", "false_discovery_rate")
 
 
 def run(source: str, settings: Settings, out: str, listener: Listener) -> Stored:
@@ -104,7 +106,8 @@ def _carry_out(
     stages: Stages,
     stored: Stored | None = None,
 ) -> Stored:
-    scores_depend_on = settings.model_copy(update={"permutations": 0})
+    defaults = {name: Settings.model_fields[name].default for name in _AFTER_THE_SEARCH}
+    scores_depend_on = settings.model_copy(update=defaults)
     scope = _digest([__version__, fingerprints, _settings_digest(scores_depend_on)])
     checkpoint = Checkpoint(folder / run_folder.CHECKPOINT, scope)
     with Engine(settings, checkpoint, stages.listener.notice) as engine:

@@ -46,7 +46,17 @@ def run(
 
 @with_flags(
     *GROUPS,
-    only=("backend", "workers", "address", "evaluations", "time_limit", "test", "permutations"),
+    only=(
+        "backend",
+        "workers",
+        "address",
+        "evaluations",
+        "time_limit",
+        "test",
+        "permutations",
+        "relevant",
+        "false_discovery_rate",
+    ),
 )
 def resume(
     folder: RunFolder,

@@ -41,6 +41,12 @@ class AssessOptions(Options):
     permutations: int = Field(
         0, ge=0, description="Repeat the job this often on shuffled targets, for a p-value."
     )
+    relevant: bool = Field(
+        False, description="List every feature that carries information about the target."
+    )
+    false_discovery_rate: float = Field(
+        0.1, ge=0.005, lt=1, description="The share of that list that may be there by chance."
+    )
     outer: OuterOptions = Field(default_factory=OuterOptions)
 
     @model_validator(mode="after")

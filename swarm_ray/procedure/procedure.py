@@ -13,6 +13,7 @@ from swarm_ray.procedure.attempt import MAKING_FEATURES, Attempt
 from swarm_ray.procedure.folds import Folds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.permutations import add_p_value
+from swarm_ray.procedure.relevant import add_relevant
 from swarm_ray.procedure.result import Result
 from swarm_ray.procedure.time_limit import Schedule
 from swarm_ray.progress.listener import Stages
@@ -47,6 +48,8 @@ class Procedure:
         else:
             result = self.attempt.run()
         self._stages.note(findings.samples(result.summary, folds.final.is_sampled))
+        if settings.relevant:
+            add_relevant(result, folds, settings, self._engine, self._stages)
         if settings.permutations:
             add_p_value(result, folds, settings, self._engine, self._stages)
         return result

@@ -76,6 +76,11 @@ class CurvePoint(TypedDict):
     selected: list[str]
 
 
+class RelevantFeature(TypedDict):
+    feature: str
+    q_value: float
+
+
 class Summary(TypedDict):
     status: Literal["complete", "interrupted"]
     data: DataSummary
@@ -93,6 +98,7 @@ class Summary(TypedDict):
     notes: list[str]
     seconds: dict[str, float]
     versions: dict[str, str]
+    relevant: NotRequired[list[RelevantFeature]]  # best first
     settings_digest: NotRequired[str]
 
 

@@ -20,6 +20,7 @@ from swarm_ray.store.atomic import current, write_atomically
 FORMAT = 1
 RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "checkpoint"
 FEATURES, HISTORY, FOLDS, HELD_OUT = "features.csv", "history.csv", "folds.csv", "held_out.csv"
+RELEVANT = "relevant.csv"
 REPORT = "report.html"
 _LOCK = ".lock"
 

@@ -9,7 +9,7 @@ from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.procedure.result import Result
 from swarm_ray.store import tables
 from swarm_ray.store.atomic import replacing, write_atomically
-from swarm_ray.store.folder import REPORT, RESULT, write_json
+from swarm_ray.store.folder import RELEVANT, REPORT, RESULT, write_json
 from swarm_ray.store.model import save_model
 
 
@@ -21,11 +21,15 @@ def write_result(folder: Path, result: Result) -> None:
         tables.write_features(staging, result.summary["features"], result.predictor.classes)
         tables.write_history(staging, result.history)
         tables.write_folds(staging, result.rows, result.search_tests, result.outer_tests)
+        if "relevant" in result.summary:
+            tables.write_relevant(staging, result.summary["relevant"])
         if evidence := result.evidence:
             tables.write_held_out(staging, _held_out_columns(result, evidence))
         save_model(staging, result.predictor, result.curve_rows, result.settings)
         write_atomically(staging / REPORT, render_report(result).encode())
         write_json(staging / RESULT, result.summary)
+    if "relevant" not in result.summary:  # an earlier result of this folder may have had a list
+        (folder / RELEVANT).unlink(missing_ok=True)
 
 
 def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.ndarray]]:

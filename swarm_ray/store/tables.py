@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.store.atomic import current
-from swarm_ray.store.folder import FEATURES, FOLDS, HELD_OUT, HISTORY, reading
+from swarm_ray.store.folder import FEATURES, FOLDS, HELD_OUT, HISTORY, RELEVANT, reading
 from swarm_ray.store.spreadsheet import write_csv
 
 
@@ -37,6 +37,11 @@ def _coefficient_cells(coefficient: Any, classes: Sequence[str]) -> dict[str, An
         if isinstance(cell, dict):
             cells[column] = "; ".join(f"{level}: {number}" for level, number in cell.items())
     return cells
+
+
+def write_relevant(folder: Path, features: Sequence[Mapping[str, Any]]) -> None:
+    header = ["feature", "q_value"]
+    write_csv(folder / RELEVANT, header, ([each[key] for key in header] for each in features))
 
 
 def write_history(folder: Path, history: list[dict[str, Any]]) -> None:

@@ -1,0 +1,49 @@
+"""The list of all relevant features, which depends on neither the learner nor the search."""
+
+from functools import partial
+
+from swarm_ray.config import Settings
+from swarm_ray.engine import Engine, OutOfTime
+from swarm_ray.features import fit_encoder
+from swarm_ray.problem import Problem
+from swarm_ray.procedure.folds import Folds
+from swarm_ray.procedure.result import Result
+from swarm_ray.progress.listener import Stages
+
+MOST_ROWS, LEAST_ROWS = 20_000, 1_000
+COPIES = 4  # of the matrix, that its shapes and their making take
+
+
+def add_relevant(
+    result: Result, folds: Folds, settings: Settings, engine: Engine, stages: Stages
+) -> None:
+    from swarm_ray.relevance import find_relevant  # scipy.stats is slow to import
+
+    train, whole = folds.inputs.train, folds.final.problem
+    room = whole.n_rows * whole.memory_budget // (COPIES * whole.matrix.n_bytes)
+    rows = folds.resampling.sample(min(max(room, LEAST_ROWS), MOST_ROWS), settings.seed)
+    with stages("Testing each feature"):
+        dataset = train.dataset.take(rows)
+        # Encoded again, as the learner's matrix may have its gaps filled, and a gap can be a sign.
+        encoder, matrix = fit_encoder(dataset, settings, keep_gaps=True)
+        problem = Problem(
+            matrix,
+            train.y[rows],
+            whole.task,
+            splits=[],
+            weights=dataset.weights,
+            seed=settings.seed,
+            resampling=folds.resampling.take(rows),
+        )
+        map_tasks = partial(stages.map, engine, threads=True)
+        try:
+            features, q_values = find_relevant(problem, settings.false_discovery_rate, map_tasks)
+        except OutOfTime:
+            stages.note(["The time limit left no time for --relevant."])
+            return
+    if len(rows) < len(train.y):
+        stages.note([f"Relevance was tested on a sample of {len(rows):,} rows."])
+    result.summary["relevant"] = [
+        {"feature": encoder.names[feature], "q_value": q_value}
+        for feature, q_value in zip(features.tolist(), q_values.tolist(), strict=True)
+    ]
