@@ -28,6 +28,12 @@ class GuidedOptions(Options):
     size_penalty: float = Field(
         0.02, ge=0, description="Standard errors charged for the square root of a subset's size."
     )
+    share_penalty: float | None = Field(
+        None,
+        ge=0,
+        description="Standard errors charged for keeping all the features, and in proportion for "
+        "fewer; by default 3 for auto without max_features, else 0.",
+    )
     score_weight: float | None = Field(
         None,
         ge=0,

@@ -12,6 +12,11 @@ class Listing(NamedTuple):
     tasks: tuple[str, ...]
     estimators: tuple[str, ...] = ()  # the scikit-learn classes that it can stand in for
 
+    @property
+    def section(self) -> str:
+        """Its settings' key in `LearnerOptions`."""
+        return "nb" if self.package == "bayes" else self.package
+
 
 _CLASSES, _NUMBERS = ("classification",), ("regression",)
 LEARNERS = {

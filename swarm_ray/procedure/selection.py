@@ -23,6 +23,8 @@ from swarm_ray.tasks.classification import is_skewed
 
 SEARCHING = "Searching"
 STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
+# A blend hardly suffers from useless features, so unless a limit is given they must be charged for.
+SHARE_PENALTY = 3.0
 
 Algorithm = Callable[[Settings, Any], Search]
 
@@ -152,6 +154,7 @@ def _space(
         trials=tuple(ranked.trials),
         cost=learner.cost(problem.n_rows, task.n_classes),
         score_weight=score_weight,
+        share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
         favourite=learner.ranking,
     )
 

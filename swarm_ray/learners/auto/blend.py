@@ -42,7 +42,11 @@ class Calibrated(CompiledLearner):
     has_probabilities = is_calibrated = takes_gaps = True
     is_scaled = False  # each member scales for itself
     default_folds = 5
-    ranking = "boosting"
+    sparse: bool
+
+    @property
+    def ranking(self) -> str | None:  # type: ignore[override]
+        return None if self.sparse else "boosting"
 
     def score_weight(self, n_rows: int) -> float:
         return 0

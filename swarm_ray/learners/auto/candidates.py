@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 
 MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
+MOST_DOCUMENTS_FOR_PAIRS = 12_000
 MOST_ROWS_FOR_ALL = 25_000  # on more, deep trees lead unless the truth is linear
 
 
@@ -24,19 +25,41 @@ class Candidate:
         """Fewer, longer steps order subsets as well as many short ones."""
         if self.name != "boosting":
             return self
-        quick = {"trees": 40, "learning_rate": 0.25, "bins": 32}
+        quick = {"trees": 40, "bins": 32}
         return Candidate(self.name, {"boosting": self.settings.get("boosting", {}) | quick})
 
 
-def candidates_for(n_rows: int, n_classes: int, sparse: bool) -> list[Candidate]:
-    shallow, deep = Candidate("boosting", {"boosting": {"depth": 2}}), Candidate("boosting")
-    if sparse:
-        return [Candidate("linear-svm"), Candidate("nb")] if n_classes else [Candidate("ridge")]
-    linear = Candidate("logistic" if n_classes else "ridge")
-    if n_rows > MOST_ROWS_FOR_ALL:
-        return [linear, deep]
-    found = [linear, shallow, deep]
+_NEIGHBORS = Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}})
+_SVM = Candidate("svm", {"svm": {"c": 3.0}})
+
+
+def candidates_for(
+    n_rows: int, n_classes: int, sparse: bool, options: LearnerOptions
+) -> list[Candidate]:
+    """A learner whose settings the user has changed is a candidate with just those settings."""
+    usual = _for_terms(n_rows, n_classes) if sparse else _for_columns(n_rows, n_classes)
+    changed = options.model_dump(exclude_defaults=True)
+    task = "classification" if n_classes else "regression"
+    own = [
+        Candidate(name, {section: changed[section]})
+        for name in names_for(task)
+        if changed.get(section := LEARNERS[name].section)
+    ]
+    return own + [each for each in usual if each.name not in {other.name for other in own}]
+
+
+def _for_columns(n_rows: int, n_classes: int) -> list[Candidate]:
+    found = [Candidate("logistic" if n_classes else "ridge"), Candidate("boosting")]
+    if n_rows <= MOST_ROWS_FOR_ALL:
+        found.append(Candidate("boosting", {"boosting": {"depth": 2}}))
     if n_rows <= MOST_ROWS_FOR_PAIRS:
-        found.append(Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}}))
-        found += [Candidate("svm", {"svm": {"c": 3.0}}), Candidate("nb")] if n_classes else []
+        found.append(_NEIGHBORS)
+        found += [_SVM, Candidate("nb")] if n_classes else []
+    return found
+
+
+def _for_terms(n_rows: int, n_classes: int) -> list[Candidate]:
+    found = [Candidate("linear-svm"), Candidate("nb")] if n_classes else [Candidate("ridge")]
+    if n_rows <= MOST_DOCUMENTS_FOR_PAIRS:
+        found += [_NEIGHBORS, _SVM] if n_classes else [_NEIGHBORS]
     return found

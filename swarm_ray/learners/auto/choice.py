@@ -71,7 +71,7 @@ class Auto(Calibrated):
         return self._best_blend(candidates, self.raw_training(sample), folds_of(sample))
 
     def _candidates(self, n_rows: int, n_classes: int) -> list[Candidate]:
-        return candidates_for(n_rows, n_classes, self.sparse)
+        return candidates_for(n_rows, n_classes, self.sparse, self.options)
 
     def _best_blend(
         self,

@@ -19,6 +19,7 @@ class Merit:
     size_penalty: float
     n_rows: int
     level: Callable[[np.ndarray], np.ndarray] = np.asarray  # brings a score to the unit scale
+    feature_penalty: float = 0  # standard errors for each feature, beside those for the root
 
     def by_fold(self, scores: Scores) -> np.ndarray:
         return (
@@ -31,7 +32,8 @@ class Merit:
 
     def charge(self, sizes: np.ndarray, level: float | np.ndarray) -> np.ndarray:
         """For subsets of these sizes, where the criterion is near `level`."""
-        return self.size_penalty * np.sqrt(sizes) * self.standard_error(level)
+        errors = self.size_penalty * np.sqrt(sizes) + self.feature_penalty * sizes
+        return errors * self.standard_error(level)
 
     def of(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
         level = self.by_fold(scores).mean(axis=1)

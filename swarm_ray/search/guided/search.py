@@ -18,6 +18,8 @@ from swarm_ray.search.guided.steps import Stepper, Subset
 from swarm_ray.search.guided.vote import HEAD_START, consensus, votes_for
 from swarm_ray.search.space import SubsetSpace
 
+FEW_FEATURES = 15  # of fewer, each is charged as if there were so many
+PART_DOUBT = 1.0  # standard errors
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
 
@@ -33,7 +35,9 @@ class GuidedSearch(RoundSearch):
         n_rows = max(int(space.class_counts.sum()), 1)
         weight, moves = self.options.score_weight, self.options.moves
         weight = known.score_weight if weight is None else weight
-        self._merit = Merit(weight, self.options.size_penalty, n_rows, space.level)
+        share = self.options.share_penalty
+        for_each = (known.share_penalty if share is None else share) / max(space.n_features, FEW_FEATURES)
+        self._merit = Merit(weight, self.options.size_penalty, n_rows, space.level, for_each)
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
         effort = Effort(
@@ -58,7 +62,12 @@ class GuidedSearch(RoundSearch):
 
     def choose(self, front: Front) -> Point:
         """The best merit belongs to the luckiest subset, so it serves only a search cut short."""
-        return self._answer or front.best
+        if (answer := self._answer) is None:
+            return front.best
+        # A part of the answer that scores as well, and whose merit is within noise, is better.
+        least = answer.merit - PART_DOUBT * self._merit.standard_error(answer.merit)
+        parts = (point for point in front.points() if not (point.stored & ~answer.stored).any())
+        return next((p for p in parts if p.score >= answer.score and p.merit >= least), answer)
 
     def rounds(self) -> Rounds:
         sparse = (yield from self._sparse_size()) if self._tries_sparse else None

@@ -24,6 +24,7 @@ class GuidedSpace(SubsetSpace):
     trials: tuple[Trial, ...] = ()
     cost: float = 1  # of scoring a subset, as a multiple of the compiled KNN's
     score_weight: float = 0  # the score's share of the merit, unless a setting gives it
+    share_penalty: float = 0  # likewise
     favourite: str | None = None  # the ranking that works as the classifier does
 
 
