@@ -71,7 +71,7 @@ def _search(result: Summary, settings: Settings) -> Iterator[str]:
 
 def _model(result: Summary, settings: Settings) -> Iterator[str]:
     model = result["model"]
-    parameters, name = model["parameters"], model_name(result)
+    parameters, name = model["parameters"], model_name(result, most_members=len(LEARNERS))
     if model["name"] not in LEARNERS:
         name = " ".join(parameters["estimator"].split())
     elif model["name"] != "auto":

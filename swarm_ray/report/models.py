@@ -1,5 +1,6 @@
 """A result's model, and the candidates that `auto` chose it from, in words."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -27,16 +28,18 @@ def learner_name(name: str) -> str:
     return _NAMES.get(name, name)
 
 
-def model_name(result: Mapping[str, Any]) -> str:
-    """Such as "a blend: boosted trees (depth 2) 67%, logistic regression 33%"."""
+def model_name(result: Mapping[str, Any], most_members: int = 3) -> str:
+    """Such as "a blend of boosted trees (67%) and logistic regression (33%)"."""
     model = result.get("model") or result["search"]["classifier"]
-    members = sorted(model.get("parameters", {}).get("members", ()), key=lambda x: -x["weight"])
-    if len(members) < 2:
-        return _candidate_name(members[0]) if members else learner_name(model["name"])
-    shares = [
-        f"{_candidate_name(each).removeprefix('a ')} {each['weight']:.0%}" for each in members
-    ]
-    return f"a blend: {', '.join(shares)}"
+    weights: Counter[str] = Counter()
+    for member in model.get("parameters", {}).get("members", ()):
+        weights[learner_name(member["name"])] += member["weight"]
+    if len(weights) < 2:
+        return next(iter(weights), learner_name(model["name"]))
+    parts = [f"{name} ({weight:.0%})" for name, weight in weights.most_common()]
+    if len(parts) > most_members + 1:
+        parts[most_members:] = [f"{len(parts) - most_members} others"]
+    return f"a blend of {', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def candidate_rows(result: Mapping[str, Any]) -> list[CandidateRow]:
@@ -51,7 +54,8 @@ def candidate_rows(result: Mapping[str, Any]) -> list[CandidateRow]:
 
 
 def _candidate_name(candidate: Mapping[str, Any]) -> str:
-    """Only boosting is tried with several settings."""
-    own = candidate["settings"].get("boosting", {})
-    settings = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in own.items())
-    return learner_name(candidate["name"]) + (f" ({settings})" if settings else "")
+    """With the settings in which it differs from the defaults."""
+    changed = (pair for section in candidate["settings"].values() for pair in section.items())
+    settings = ", ".join(f"{key} = {value}" for key, value in changed)
+    name = learner_name(candidate["name"]).removeprefix("a ")
+    return f"{name} ({settings})" if settings else name

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from swarm_ray.report.metrics import Metric
 from swarm_ray.report.verdict import held_out_of
@@ -124,7 +124,7 @@ def permutations(result: dict[str, Any]) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(5))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     if metric.is_percentage:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_as_percentage)
     legend_above(axes)
     return figure
 
@@ -184,8 +184,12 @@ def legend_above(axes: Axes) -> None:
 def _score_axes(x_label: str, metric: Metric) -> tuple[Figure, Axes]:
     figure, axes = new_axes(x_label, metric.title)
     if metric.is_percentage:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_as_percentage)
     return figure, axes
+
+
+def _as_percentage(share: float, _: int) -> str:
+    return f"{round(100 * share, 6):g}%"
 
 
 def _plain(metric: Metric, scores: Any) -> Any:

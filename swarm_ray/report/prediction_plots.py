@@ -15,6 +15,7 @@ from swarm_ray.tasks import Classification
 MOST_CLASSES = 6  # that get a curve each
 _MOST_ROWS = 50_000  # more would not move a curve visibly
 _MOST_POINTS = 500
+_LEAST_IN_BIN = 5
 _GRID = np.linspace(0, 1, 201)
 
 
@@ -93,13 +94,11 @@ def calibration(evidence: Evidence) -> Figure:
     scores, weights = evidence.answer(SELECTED).scores[rows], _weights(evidence, rows)
     codes = scores.argmax(axis=1) if task.positive is None else task.positive
     stated, happened = scores[np.arange(len(rows)), codes], evidence.y[rows] == codes
-    count = int(np.clip(evidence.n_rows // 25, 3, 10))
-    bins = np.searchsorted(np.quantile(stated, np.arange(1, count) / count), stated)
-    totals = np.bincount(bins, weights)
-    x, y = (
-        np.bincount(bins, weights * each)[totals > 0] / totals[totals > 0]
-        for each in (stated, happened)
-    )
+    count = 10 if evidence.n_rows >= 1000 else 5
+    bins = np.searchsorted(np.arange(1, count) / count, stated)
+    is_shown = np.bincount(bins) >= _LEAST_IN_BIN
+    totals = np.bincount(bins, weights)[is_shown]
+    x, y = (np.bincount(bins, weights * each)[is_shown] / totals for each in (stated, happened))
     figure, axes = _unit_axes("Predicted probability", "Observed share")
     axes.plot(x, y, "o-", color=BLUE, ms=4, label="the selection")
     axes.axline((0, 0), slope=1, color=GREY, ls=":", lw=1, label="perfect")

@@ -4,7 +4,6 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from swarm_ray.config.learners import LEARNERS
@@ -24,8 +23,9 @@ _OFTEN = 0.5  # of the outer folds
 def render_report(run: Result) -> str:
     result: Any = run.summary
     settings, source = run.settings.model_copy(update={"address": None}), result["data"]["source"]
-    held_out, dependence = result["held_out"], partial_dependence(run)
-    means = np.concatenate([each.means for each in dependence] or [[0]])
+    held_out = result["held_out"]
+    dependence = partial_dependence(run) if result["status"] == "complete" else []
+    means = [mean for each in dependence for mean in each.means.tolist()]
     config = to_toml(settings).splitlines()
     return render(
         "run.html",
@@ -38,8 +38,9 @@ def render_report(run: Result) -> str:
         search_metric=Metric(result["search"]["scoring"]),
         plots={name: plots.svg(figure) for name, figure in _plots(run).items()},
         dependence=dependence,
-        dependence_range=(float(means.min()), float(means.max())),
+        dependence_range=(min(means, default=0), max(means, default=0)),
         runners_up=_runners_up(result),
+        is_sparse=run.predictor.encoder.sparse,
         most_listed=_MOST_LISTED,
         methods=methods_paragraph(run),
         is_saved=result["model"]["name"] in LEARNERS,  # an estimator object is not
@@ -52,10 +53,9 @@ def render_report(run: Result) -> str:
 def _plots(run: Result) -> dict[str, Figure]:
     """Those that apply to this run."""
     result: Any = run.summary
-    drawn = {
-        "size_curve": plots.size_curve(result),
-        "convergence": plots.convergence(run.history, result["search"]["scoring"]),
-    }
+    drawn = {"size_curve": plots.size_curve(result)}
+    if len(run.history) > 1:
+        drawn["convergence"] = plots.convergence(run.history, result["search"]["scoring"])
     held_out, evidence = result["held_out"], run.evidence
     if not (held_out and evidence):
         return drawn
