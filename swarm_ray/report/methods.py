@@ -24,7 +24,7 @@ def methods_paragraph(run: Result) -> str:
     result, settings = run.summary, run.settings
     parts = _data(result, settings), _search(result, settings), _model(result, settings)
     sentences = [sentence for part in parts for sentence in part]
-    return " ".join([*sentences, *_assessment(run)])
+    return " ".join([*sentences, *_assessment(run), *_relevance(result, settings)])
 
 
 def _data(result: Summary, settings: Settings) -> Iterator[str]:
@@ -120,4 +120,13 @@ def _assessment(run: Result) -> Iterator[str]:
         yield (
             f"A permutation test repeated the whole procedure on {count:,} shuffled targets "
             f"(p = {held_out['p_value']:.2g})."
+        )
+
+
+def _relevance(result: Summary, settings: Settings) -> Iterator[str]:
+    if (relevant := result.get("relevant")) is not None:
+        yield (
+            "Permutation tests of each feature, with the Benjamini-Hochberg correction at a false "
+            f"discovery rate of {settings.false_discovery_rate:g}, found {len(relevant):,} "
+            "to be relevant."
         )

@@ -188,7 +188,7 @@ def _score_axes(x_label: str, metric: Metric) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _as_percentage(share: float, _: int) -> str:
+def _as_percentage(share: float, _: float) -> str:
     return f"{round(100 * share, 6):g}%"
 
 

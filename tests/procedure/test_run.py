@@ -155,4 +155,4 @@ def test_the_held_out_score_is_by_the_scoring_of_the_search(scoring, reference, 
     predicted = [row["prediction"] for row in swarm_ray("predict", tmp_path / "out", test).rows]
     expected = reference(pd.read_csv(test)["class"], predicted)
     assert result["held_out"]["score"] == pytest.approx(expected)
-    assert f"{scoring} {expected:.3f}" in (tmp_path / "out/report.html").read_text()
+    assert f"{expected:.3f} on the test file" in (tmp_path / "out/report.html").read_text()

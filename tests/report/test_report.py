@@ -18,7 +18,7 @@ def folder(tmp_path_factory):
     columns = samples.table_columns()
     labels = np.where(columns.pop("class") == "sick", PERSIAN, r"$\bad{$ <b>")
     columns |= {HOSTILE: columns.pop("a"), "class": labels}
-    run(write_table(base / "data.csv", columns), base / "out")
+    run(write_table(base / "data.csv", columns), base / "out", "--classifier", "knn")
     return base / "out"
 
 
@@ -63,3 +63,18 @@ def test_plots_are_callable_on_a_saved_run(folder):
     drawn = plots.convergence(saved.history).axes[0].lines[1].get_ydata()
     assert list(drawn) == [row["best_score"] for row in saved.history]
     assert r"$\bad{$ &lt;b&gt;" in plots.confusion(saved.result)._repr_svg_()
+
+
+def test_what_was_asked_for_is_shown_and_in_the_methods(tmp_path):
+    data = samples.table(tmp_path / "data.csv", n_noise=2)
+    asked = ["--relevant", "--permutations", 3, "--min-precision", 0.9, "--assess", "holdout"]
+    result = run(data, tmp_path / "out", "--classifier", "logistic", *asked)
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+    def part(name):
+        return page.split(f'id="{name}"')[1].split("<h")[0]
+
+    assert "<bdi>a</bdi>" in part("relevant") and "noise" not in part("relevant")
+    assert f"{result['features'][0]['coefficient']:.4g}" in part("coefficients")
+    phrases = "3 shuffled targets (p = 0.25)", "a precision of 0.9", "found 2 to be relevant"
+    assert [phrase for phrase in phrases if phrase not in part("methods")] == []
