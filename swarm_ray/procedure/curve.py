@@ -11,7 +11,7 @@ from swarm_ray.procedure.selection import Selection
 
 MOST_DROPS = 300  # features whose removal is scored, one evaluation each
 _LADDER = sorted({step * 10**power for power in range(7) for step in (1, 2, 3, 5, 7)} | {4, 15})
-_LARGER_POINTS = 4  # kept past the chosen size, to show whether the curve has flattened
+_LARGER_POINTS = 2  # kept past the chosen size, to show whether the curve has flattened
 
 Evaluate = Callable[[np.ndarray], Scores]
 
@@ -92,7 +92,7 @@ def _larger(outcome: Outcome, size: int) -> list[Subset]:
     subsets: list[Subset] = []
     least = size
     for point in outcome.front:
-        if 1.4 * least < point.size <= 10 * size and len(subsets) < _LARGER_POINTS:
+        if 1.7 * least < point.size <= 10 * size and len(subsets) < _LARGER_POINTS:
             subsets.append(Subset(np.flatnonzero(point.candidate), point.score, point.smooth))
             least = point.size
     return subsets

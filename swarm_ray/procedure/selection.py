@@ -25,6 +25,7 @@ SEARCHING = "Searching"
 STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
 # A blend hardly suffers from useless features, so unless a limit is given they must be charged for.
 SHARE_PENALTY = 3.0
+SAMPLED_COST = 50  # a sample is searched as thriftily as with a slow learner, since a race follows
 
 Algorithm = Callable[[Settings, Any], Search]
 
@@ -86,7 +87,7 @@ def select_features(
         if learner.has_candidates:
             learners = stages.map(engine, _for_search, range(len(problems)), shared, threads=True)
         objectives = [own.objective(each) for own, each in zip(learners, problems, strict=True)]
-    spaces = list(map(partial(_space, settings), problems, objectives, ranked))
+    spaces = list(map(partial(_space, settings), wholes, problems, objectives, ranked))
     jobs = [
         SearchJob(
             problem.name,
@@ -133,7 +134,7 @@ def _for_search(shared: tuple[Learner, list[Problem], list[Ranked], Settings], a
 
 
 def _space(
-    settings: Settings, problem: Problem, objective: SubsetObjective, ranked: Ranked
+    settings: Settings, whole: Problem, problem: Problem, objective: SubsetObjective, ranked: Ranked
 ) -> GuidedSpace:
     task, learner = problem.task, objective.learner
     score_weight = learner.score_weight(problem.n_rows)
@@ -152,7 +153,7 @@ def _space(
         prefilter=settings.prefilter,
         blind_loss=_blind_loss(problem) if score_weight else None,
         trials=tuple(ranked.trials),
-        cost=learner.cost(problem.n_rows, task.n_classes),
+        cost=max(learner.cost(problem.n_rows, task.n_classes), SAMPLED_COST * (problem is not whole)),
         score_weight=score_weight,
         share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
         favourite=learner.ranking,

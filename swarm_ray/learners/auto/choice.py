@@ -1,7 +1,7 @@
 """How `auto` chooses: a race for the learner to search with, and a blend for the one to deliver."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,9 @@ class Auto(Calibrated):
     def tuned(self, problem: Problem) -> Blend:
         sample = problem.sample(MOST_TUNING_ROWS)
         candidates = self._candidates(problem.n_rows, problem.task.n_classes)
-        return self._best_blend(candidates, self.raw_training(sample), folds_of(sample))
+        blend = self._best_blend(candidates, self.raw_training(sample), folds_of(sample))
+        share = sample.n_rows / problem.n_rows
+        return replace(blend, members=tuple(_for_more_rows(each, share) for each in blend.members))
 
     def _candidates(self, n_rows: int, n_classes: int) -> list[Candidate]:
         return candidates_for(n_rows, n_classes, self.sparse, self.options)
@@ -105,6 +107,14 @@ class Auto(Calibrated):
         )
         losses = sorted(zip(candidates, map(truth.loss, owns), strict=True), key=lambda x: x[1])
         return truth.loss(weights @ owns), Blend(members, self.sparse, tuple(losses))
+
+
+def _for_more_rows(member: Member, share: float) -> Member:
+    """Trees overfit a sample more than all the rows, which need so much less correction."""
+    if member.candidate.name != "boosting" or member.calibration is None:
+        return member
+    slope, second = member.calibration
+    return replace(member, calibration=(1 + share * (slope - 1), share * second))
 
 
 def _weights(owns: np.ndarray, truth: Truth) -> np.ndarray:
