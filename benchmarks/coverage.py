@@ -46,7 +46,11 @@ def measure(settings, number):
 
 def summary(name, jobs):
     noise = jobs[jobs["noise"]]
-    figures = f"{jobs['held'].mean():.1%}", f"{jobs['bias'].mean():+.3f}", f"{jobs['width'].mean():.3f}"
+    figures = (
+        f"{jobs['held'].mean():.1%}",
+        f"{jobs['bias'].mean():+.3f}",
+        f"{jobs['width'].mean():.3f}",
+    )
     return name, len(jobs), *figures, f"{noise['helped'].sum()} of {len(noise)}"
 
 
@@ -59,7 +63,10 @@ def main():
     with ProcessPoolExecutor() as pool:
         jobs = pd.DataFrame(pool.map(partial(measure, settings), range(given.jobs)))
     sizes = pd.cut(jobs["rows"], [0, 150, 600, 5000], labels=["60 to 150", "300 to 600", "more"])
-    groups = [*jobs.groupby("kind", sort=False), *((f"{n} rows", j) for n, j in jobs.groupby(sizes))]
+    groups = [
+        *jobs.groupby("kind", sort=False),
+        *((f"{n} rows", j) for n, j in jobs.groupby(sizes)),
+    ]
     header = ["Jobs", "Count", "Interval holds", "Mean error", "Mean width", '"Helped" on noise']
     print_table(header, [summary(*group) for group in [*groups, ("**all**", jobs)]])
 

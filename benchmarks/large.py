@@ -26,7 +26,7 @@ SIZE = 6
 
 
 def generated(n_rows):
-    """Six of fifty columns matter: two as a product, one as a wave, one as a square, two plainly."""
+    """Six of fifty columns matter: a product of two, a wave, a square and two slopes."""
     rng = np.random.default_rng(0)
     x = rng.standard_normal((n_rows, 50), np.float32)
     odds = 2 * x[:, 3] * x[:, 11] + 2 * np.sin(2 * x[:, 20]) + x[:, 27] ** 2 - 1
@@ -68,7 +68,9 @@ def measure_ours(path, new, options):
 def measure_rival(path, new):
     frame = pd.concat([pd.read_parquet(path), new])
     y = frame.pop("target").to_numpy()
-    X = frame.apply(lambda each: each if each.dtype.kind in "if" else each.factorize()[0]).to_numpy()
+    X = frame.apply(
+        lambda each: each if each.dtype.kind in "if" else each.factorize()[0]
+    ).to_numpy()
     start, train = time.process_time(), slice(-len(new))
     columns, model = rivals.shap_elimination(X[train], y[train], np.arange(X.shape[1]), SIZE)
     seconds = time.process_time() - start

@@ -149,8 +149,12 @@ def main():
     ]
     print_table([shown[0], "Features", *found], rows)
     rows = [
-        [method, *(f"{each[key].mean():.4f}" for key in shown)]
-        + [f"{each['size'].median():.0f}", f"{np.exp(np.log(each['seconds']).mean()):.2f}"]
+        [
+            method,
+            *(f"{each[key].mean():.4f}" for key in shown),
+            f"{each['size'].median():.0f}",
+            f"{np.exp(np.log(each['seconds']).mean()):.2f}",
+        ]
         for method, each in found.items()
     ]
     print_table(["Mean", *shown, "Median size", "Processor seconds"], rows)

@@ -113,6 +113,8 @@ def _predict(
     if len(features) < whole.matrix.n_features:
         problem, test = whole.select(features), test.select(test.mask(features))
     learner = entry.learner if entry.is_tuned else entry.learner.tuned(problem)
+    if entry.name in SECOND_OPINIONS:  # their few distinct scores cannot carry a threshold
+        settings = settings.model_copy(update={"min_recall": None, "min_precision": None})
     balances = entry.features is None and comparison.is_calibrated
     predicted, scores = Decider.train(learner, problem, settings, balances).predict(test.values)
     return {"predicted": predicted, "scores": scores, "size": np.array(len(features))}

@@ -153,7 +153,9 @@ def _space(
         prefilter=settings.prefilter,
         blind_loss=_blind_loss(problem) if score_weight else None,
         trials=tuple(ranked.trials),
-        cost=max(learner.cost(problem.n_rows, task.n_classes), SAMPLED_COST * (problem is not whole)),
+        cost=max(
+            learner.cost(problem.n_rows, task.n_classes), SAMPLED_COST * (problem is not whole)
+        ),
         score_weight=score_weight,
         share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
         favourite=learner.ranking,

@@ -34,10 +34,12 @@ def write_result(folder: Path, result: Result) -> None:
 
 def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.ndarray]]:
     predictor, dataset = result.predictor, result.tested_file
-    ids = dataset.take(evidence.rows).ids
+    tested = dataset.take(evidence.rows)
+    ids, rows = tested.ids, tested.source_rows
+    assert rows is not None
     return [
         *([] if ids is None else [(dataset.id_name or "id", ids)]),
-        ("row", evidence.rows + 1),
+        ("row", rows + 1),
         ("split", evidence.fold_of_row + 1),
         ("actual", predictor.task.decode(evidence.y)),
         *predictor.columns(evidence.answer(SELECTED), with_scores=True),

@@ -158,7 +158,7 @@ class Classification(Task):
 
         codes = np.arange(len(self.names))
         *shares, _ = precision_recall_fscore_support(
-            y, predicted, labels=codes, sample_weight=weights, zero_division=0
+            y, predicted, labels=codes, average=None, sample_weight=weights, zero_division=0
         )
         columns = (column.tolist() for column in (*shares, np.bincount(y, minlength=len(codes))))
         keys = ("precision", "recall", "f1", "support")

@@ -96,7 +96,7 @@ def test_a_resumed_search_equals_an_unbroken_one_and_repeats_nothing(
 def test_the_time_limit_covers_all_searches_and_leaves_each_a_result(make_engine, backend):
     engine = make_engine(backend, time_limit="0.3s")
     endless = [toy_job(f"{n}", Weights.of(pause=0.005), generations=10**9) for n in range(3)]
-    first, late = engine.run(endless), engine.run(endless, time_share=1e-6)
+    first, late = engine.run(endless), engine.run(endless, seconds=1e-6)
     assert {outcome.stop for outcome in first + late} == {"time-limit"}
     assert all(1 <= outcome.evaluations <= 10 for outcome in late)
 

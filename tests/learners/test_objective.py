@@ -81,7 +81,7 @@ def test_an_option_without_a_tuned_path_runs_in_scikit_learn_and_says_why(estima
     assert not objective.releases_gil
     scores = objective.evaluate(masks)
     assert (scores.folds == fold_scores(X, y, estimator, masks)).all()
-    assert (scores.smooth_folds == scores.folds).all()
+    assert (scores.smooth_folds == scores.folds).all() == ("Tree" not in reason)
 
 
 def test_a_bootstrap_runs_in_scikit_learn():

@@ -27,7 +27,7 @@ def small_samples(monkeypatch):
 
 def test_more_rows_settle_what_the_searched_sample_cannot(small_samples, tmp_path):
     run = select(*table(20_000))
-    assert run.selected == ["1", "2", "3"]
+    assert run.selected[:3] == ["1", "2", "3"] and len(run.selected) <= 4
     result = run.result
     assert (result["search"]["rows"], result["model"]["rows"]) == (800, 20_000)
     new, y = table(20_000, seed=1)

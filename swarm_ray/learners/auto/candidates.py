@@ -30,6 +30,9 @@ class Candidate:
 
 
 _NEIGHBORS = Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}})
+FOREST = Candidate(
+    "boosting", {"boosting": {"forest": True, "trees": 60}}
+)  # too slow to search with
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
 
 
@@ -54,7 +57,7 @@ def _for_columns(n_rows: int, n_classes: int) -> list[Candidate]:
         found.append(Candidate("boosting", {"boosting": {"depth": 2}}))
     if n_rows <= MOST_ROWS_FOR_PAIRS:
         found.append(_NEIGHBORS)
-        found += [_SVM, Candidate("nb")] if n_classes else []
+        found += [_SVM, Candidate("nb")] if n_classes else [FOREST]
     return found
 
 

@@ -10,7 +10,7 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.blend import Blend, BlendModel, Calibrated, Member, OutOfFold
 from swarm_ray.learners.auto.calibration import Truth, calibrated
-from swarm_ray.learners.auto.candidates import Candidate, candidates_for
+from swarm_ray.learners.auto.candidates import FOREST, Candidate, candidates_for
 from swarm_ray.learners.base import FoldScaling, Training, Validator
 from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
@@ -58,7 +58,7 @@ class Auto(Calibrated):
         narrow = problem.select(used)
         masks = narrow.matrix.column_mask(np.unique([np.isin(used, top) for top in tops], axis=0))
         candidates = self._candidates(problem.n_rows, problem.task.n_classes)
-        quick = [candidate.for_search() for candidate in candidates]
+        quick = [candidate.for_search() for candidate in candidates if candidate != FOREST]
         blend = self._best_blend(quick, self.raw_training(narrow), folds_of(narrow), masks)
         leaders = sorted(blend.members, key=lambda member: -member.weight)[:SEARCH_MEMBERS]
         total = sum(member.weight for member in leaders)

@@ -7,6 +7,8 @@ import numpy as np
 
 from swarm_ray.objective import Scores
 
+LARGEST_ERROR = 0.015  # that each feature is charged by; few rows must not cost much accuracy
+
 
 @dataclass(frozen=True)
 class Merit:
@@ -32,8 +34,9 @@ class Merit:
 
     def charge(self, sizes: np.ndarray, level: float | np.ndarray) -> np.ndarray:
         """For subsets of these sizes, where the criterion is near `level`."""
-        errors = self.size_penalty * np.sqrt(sizes) + self.feature_penalty * sizes
-        return errors * self.standard_error(level)
+        error = self.standard_error(level)
+        for_each = self.feature_penalty * np.minimum(error, LARGEST_ERROR)
+        return self.size_penalty * np.sqrt(sizes) * error + for_each * sizes
 
     def of(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
         level = self.by_fold(scores).mean(axis=1)

@@ -19,7 +19,7 @@ from swarm_ray.search.guided.vote import HEAD_START, consensus, votes_for
 from swarm_ray.search.space import SubsetSpace
 
 FEW_FEATURES = 15  # of fewer, each is charged as if there were so many
-PART_DOUBT = 1.0  # standard errors
+PART_DOUBT = 0.75  # standard errors
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
 
@@ -31,12 +31,15 @@ class GuidedSearch(RoundSearch):
         self.options, self.space = options.guided, space
         self._rng = np.random.default_rng(options.seed)
         self._answer: Point | None = None
+        self._has_stepped = False
         known = space if isinstance(space, GuidedSpace) else GuidedSpace(space.n_features)
         n_rows = max(int(space.class_counts.sum()), 1)
         weight, moves = self.options.score_weight, self.options.moves
         weight = known.score_weight if weight is None else weight
         share = self.options.share_penalty
-        for_each = (known.share_penalty if share is None else share) / max(space.n_features, FEW_FEATURES)
+        for_each = (known.share_penalty if share is None else share) / max(
+            space.n_features, FEW_FEATURES
+        )
         self._merit = Merit(weight, self.options.size_penalty, n_rows, space.level, for_each)
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
@@ -62,9 +65,10 @@ class GuidedSearch(RoundSearch):
 
     def choose(self, front: Front) -> Point:
         """The best merit belongs to the luckiest subset, so it serves only a search cut short."""
-        if (answer := self._answer) is None:
-            return front.best
-        # A part of the answer that scores as well, and whose merit is within noise, is better.
+        if (answer := self._answer) is None or not self._has_stepped:
+            return answer or front.best
+        # Steps add features by luck too. Prefer a part of the answer that scores as well, if its
+        # merit is within noise.
         least = answer.merit - PART_DOUBT * self._merit.standard_error(answer.merit)
         parts = (point for point in front.points() if not (point.stored & ~answer.stored).any())
         return next((p for p in parts if p.score >= answer.score and p.merit >= least), answer)
@@ -155,6 +159,7 @@ class GuidedSearch(RoundSearch):
         while not stepper.has_settled:
             self.generation += 1
             yield from stepper.generation()
+            self._has_stepped = True
             bits = np.zeros_like(bits)
             bits[pool] = stepper.current.bits
             self._settle_on(bits, stepper.current.scores)
