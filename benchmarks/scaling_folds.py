@@ -97,9 +97,11 @@ class ByFolds:
 
 def main():
     from sklearn.datasets import make_classification
+    from sklearn.svm import SVC
 
     from benchmarks.problems import search
     from swarm_ray.config import Settings
+    from swarm_ray.learners.estimator import EstimatorLearner
     from swarm_ray.search import search_factory
 
     X, y = make_classification(1000, 300, n_informative=20, random_state=0)
@@ -113,7 +115,10 @@ def main():
     }.items():
         settings = Settings(backend="inline", classifier="nb", folds=10, evaluations=1500, **given)
         begun = search(X, y, settings.model_copy(update={"evaluations": 1}))
-        whole = SearchJob(label, begun.objective, search_factory(settings, begun.space), 1500)
+        space = begun.space
+        if settings.algorithm == "guided":  # it plans fewer evaluations for a slow estimator
+            space = replace(space, cost=EstimatorLearner(SVC()).cost(len(y), 2))
+        whole = SearchJob(label, begun.objective, search_factory(settings, space), 1500)
         split = replace(whole, objective=ByFolds(begun.objective, range(10)))
         for seconds in (10, 100):
 
