@@ -19,6 +19,7 @@ from swarm_ray.relevance import statistics
 from swarm_ray.relevance.design import Design
 from swarm_ray.relevance.shapes import Shapes, blocks, make_shapes
 from swarm_ray.resampling import Resampling
+from swarm_ray.resampling.choice import N_BLOCKS
 from swarm_ray.resampling.folds import codes, rank_within
 
 MapTasks = Callable[[Callable[..., Any], Sequence[Any], Any], list[Any]]
@@ -62,8 +63,8 @@ def _dependences(problem: Problem) -> Iterator[Problem]:
     """No permutation keeps both groups and time, so with both a feature must pass under each."""
     rule = problem.resampling
     assert rule
-    if rule.order is not None:
-        yield problem
+    if (periods := rule.periods(N_BLOCKS)) is not None:
+        yield replace(problem, resampling=replace(rule, units=periods))
         if rule.kind != "time" or rule.groups is None:
             return
         rule = Resampling("grouped", "", rule.strata, rule.groups)
