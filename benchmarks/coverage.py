@@ -16,7 +16,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 from benchmarks.generated import KINDS, generate
 from benchmarks.markdown import print_table
 from swarm_ray import select
-from swarm_ray.report.verdict import verdict
+from swarm_ray.report.verdict import findings
 
 ROWS = (60, 100, 150, 300, 600, 1000, 2000, 5000)
 SHARES = (0.2, 0.2, 0.15, 0.15, 0.15, 0.08, 0.04, 0.03)  # most are small, where intervals fail
@@ -27,7 +27,7 @@ def measure(settings, number):
     n_rows = int(np.random.default_rng(number).choice(ROWS, p=SHARES))
     job = generate(kind, n_rows, 1000 + number, noise)
     run = select(job.X, job.y, n_jobs=1, verbose=False, **settings)
-    held_out, said = run.result["held_out"], verdict(run.result)
+    held_out, said = run.result["held_out"], " ".join(findings(run.result))
     if held_out["metric"] == "roc_auc":
         fresh = roc_auc_score(job.fresh_y, run.scores(job.fresh_X)[:, 1])
     else:

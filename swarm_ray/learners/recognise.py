@@ -46,7 +46,7 @@ def recognise(estimator: Any, classes: list[Any]) -> tuple[CompiledLearner, Any]
 
 
 def _require_valid(estimator: Any) -> None:
-    """scikit-learn checks parameters only in `fit`, those that a compiled path has no use for too."""
+    """scikit-learn checks parameters only in `fit`, also those that a compiled path ignores."""
     trial = clone(estimator)
     if hasattr(trial, "class_weight"):  # it names classes that the two rows below lack
         trial.set_params(class_weight=None)

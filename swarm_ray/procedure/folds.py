@@ -18,13 +18,14 @@ from swarm_ray.procedure.assessment import TestedFold
 from swarm_ray.procedure.inputs import Inputs, Labelled
 from swarm_ray.procedure.predictions import Tested
 from swarm_ray.procedure.selection import with_inner_folds
-from swarm_ray.resampling import choose_resampling
+from swarm_ray.resampling import Resampling, choose_resampling
 from swarm_ray.tasks import Classification
 
 COPIES = 3  # of its matrix that a fold takes: as encoded, as scored, and while it is ranked
 # Of more training rows, a sample serves for all but fitting the selected features' own model.
 MOST_ENCODED_ROWS = 100_000
 MOST_TESTED_ROWS = 50_000  # in one outer fold
+TEST_FILE_RUNS = 20
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,9 @@ class Folds:
         self.method, test = method, self.inputs.test
         self.splits = self._outer_splits(repeats or self._settings.outer.repeats)
         every_row = np.arange(len(self.inputs.train.y))
-        self.final = self._fold("final", every_row, _whole_file(test) if test else None)
+        self.final = self._fold(
+            "final", every_row, _whole_file(test, self.resampling) if test else None
+        )
 
     def _outer_splits(self, repeats: int | None) -> Splits:
         outer, seed, y = self._settings.outer, self._settings.seed, self.inputs.train.y
@@ -202,8 +205,10 @@ def _learner(inputs: Inputs, settings: Settings, estimator: Any) -> Learner:
     return make_learner(chosen, task, sparse, settings)
 
 
-def _whole_file(test: Labelled) -> HeldOut:
+def _whole_file(test: Labelled, resampling: Resampling) -> HeldOut:
     dataset, rows = test.dataset, np.arange(len(test.y))
+    if resampling.kind == "runs":  # the test file's neighbouring rows are then alike too
+        return HeldOut(test, rows, rows * TEST_FILE_RUNS // len(rows))
     if dataset.schema.kind != "table":  # identical documents or pictures are copies
         return HeldOut(test, rows, dataset.row_keys())
     return HeldOut(test, rows, rows if dataset.groups is None else dataset.groups)

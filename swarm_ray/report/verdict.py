@@ -129,8 +129,10 @@ def _verdict(result: Summary, held_out: Summary) -> str:
             f"The selection did not help: its {metric} is not clearly better than {guess}. "
             "Do not rely on these features."
         )
+    behind = -sum(held_out["baselines"]["all_features"]["lead"] or (0, 0)) / 2
     sentence = {
-        "better": f"The selection did not help: all features give a clearly better {metric}.",
+        "better": f"The selection did not help the score: all features give a better {metric}, "
+        f"by {behind:.2g}.",
         "worse": f"The selection helped: its {metric} is clearly better than with all features.",
         "within noise": f"The selection's {metric} is within noise of that of all features.",
     }[standings.pop("all_features")]

@@ -4,11 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
+from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 
 MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
 MOST_DOCUMENTS_FOR_PAIRS = 12_000
+# Times the classes, each of which has its own trees. Past this they are slow, and seldom lead.
+MOST_COLUMNS_FOR_TREES = 1000
 MOST_ROWS_FOR_ALL = 25_000  # on more, deep trees lead unless the truth is linear
 
 
@@ -36,11 +39,15 @@ FOREST = Candidate(
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
 
 
-def candidates_for(
-    n_rows: int, n_classes: int, sparse: bool, options: LearnerOptions
-) -> list[Candidate]:
-    """A learner whose settings the user has changed is a candidate with just those settings."""
-    usual = _for_terms(n_rows, n_classes) if sparse else _for_columns(n_rows, n_classes)
+def candidates_for(training: Training, n_rows: int, options: LearnerOptions) -> list[Candidate]:
+    """For a model of `n_rows`, of which `training` may be a sample.
+
+    A learner whose settings the user has changed is a candidate with just those settings.
+    """
+    n_classes, n_columns = training.n_classes, training.values.shape[1]
+    usual = _for_terms(n_rows, n_classes) if training.is_sparse else _for_columns(n_rows, n_classes)
+    if n_columns * (n_classes if n_classes > 2 else 1) > MOST_COLUMNS_FOR_TREES:
+        usual = [each for each in usual if each.name != "boosting"]
     changed = options.model_dump(exclude_defaults=True)
     task = "classification" if n_classes else "regression"
     own = [

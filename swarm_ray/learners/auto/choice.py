@@ -39,7 +39,7 @@ class Auto(Calibrated):
 
     def validator(self, training: Training, folds: Folds, scaling: FoldScaling | None) -> Validator:
         """With nothing chosen yet, all the candidates count alike."""
-        candidates = self._candidates(len(training.y), training.n_classes)
+        candidates = candidates_for(training, len(training.y), self.options)
         members = tuple(Member(candidate, 1 / len(candidates)) for candidate in candidates)
         return Blend(members, self.sparse).validator(training, folds, scaling)
 
@@ -47,7 +47,7 @@ class Auto(Calibrated):
         strata = training.y if training.n_classes else np.zeros(len(training.y), int)
         folds = lay_out(stratified_folds(strata, self.default_folds, training.seed), len(strata))
         assert folds
-        candidates = self._candidates(len(strata), training.n_classes)
+        candidates = candidates_for(training, len(strata), self.options)
         return self._best_blend(candidates, training, folds).fit(training)
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> Blend:
@@ -57,9 +57,11 @@ class Auto(Calibrated):
         used = np.unique(np.concatenate(tops)).astype(int)
         narrow = problem.select(used)
         masks = narrow.matrix.column_mask(np.unique([np.isin(used, top) for top in tops], axis=0))
-        candidates = self._candidates(problem.n_rows, problem.task.n_classes)
+        training = self.raw_training(narrow)
+        widest = replace(training, values=training.values[:, masks[masks.sum(axis=1).argmax()]])
+        candidates = candidates_for(widest, problem.n_rows, self.options)
         quick = [candidate.for_search() for candidate in candidates if candidate != FOREST]
-        blend = self._best_blend(quick, self.raw_training(narrow), folds_of(narrow), masks)
+        blend = self._best_blend(quick, training, folds_of(narrow), masks)
         leaders = sorted(blend.members, key=lambda member: -member.weight)[:SEARCH_MEMBERS]
         total = sum(member.weight for member in leaders)
         members = tuple(Member(each.candidate, each.weight / total) for each in leaders)
@@ -67,13 +69,11 @@ class Auto(Calibrated):
 
     def tuned(self, problem: Problem) -> Blend:
         sample = problem.sample(MOST_TUNING_ROWS)
-        candidates = self._candidates(problem.n_rows, problem.task.n_classes)
-        blend = self._best_blend(candidates, self.raw_training(sample), folds_of(sample))
+        training = self.raw_training(sample)
+        candidates = candidates_for(training, problem.n_rows, self.options)
+        blend = self._best_blend(candidates, training, folds_of(sample))
         share = sample.n_rows / problem.n_rows
         return replace(blend, members=tuple(_for_more_rows(each, share) for each in blend.members))
-
-    def _candidates(self, n_rows: int, n_classes: int) -> list[Candidate]:
-        return candidates_for(n_rows, n_classes, self.sparse, self.options)
 
     def _best_blend(
         self,

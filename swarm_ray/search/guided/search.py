@@ -104,7 +104,7 @@ class GuidedSearch(RoundSearch):
             yield from self._step_from(bits, own)
 
     def _sparse_size(self) -> Generator[np.ndarray, Scores, int]:
-        """Of the stepwise ranking's prefixes. It joins the sizes, so that the trials judge it too."""
+        """The best size for the stepwise ranking. It joins the sizes that the trials judge."""
         smallest, place = self._sizes[0], np.argsort(self._rankings["stepwise"])
         tried = np.arange(smallest, max(min(self.space.room, LARGEST_SPARSE), smallest) + 1)
         scores = yield self.space.masks(place < tried[:, None])
