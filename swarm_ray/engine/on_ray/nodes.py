@@ -2,11 +2,12 @@
 
 import math
 import time
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import ray
 
-from swarm_ray.engine.on_ray.session import require_alive
+from swarm_ray.engine.on_ray.session import is_local, require_alive
 from swarm_ray.engine.scheduler import Layout
 
 TASK_SECONDS = 0.003  # of CPU time for one task, in the driver, the raylets and the worker
@@ -25,12 +26,20 @@ def largest_memory() -> int:
 
 def forget_nodes() -> None:
     _read_nodes.cache_clear()
+    _local_nodes.cache_clear()
+
+
+@cache
+def _local_nodes() -> Any:
+    """They never change, and a question that meets Ray's server as it dies is never answered."""
+    return ray.nodes()
 
 
 @lru_cache(maxsize=1)
 def _read_nodes(second: int) -> tuple[dict[str, int], int]:
     require_alive()
-    alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    nodes = _local_nodes() if is_local() else ray.nodes()
+    alive = {node["NodeID"]: node["Resources"] for node in nodes if node["Alive"]}
     working = {name: has for name, has in alive.items() if has.get("CPU", 0) >= 1}
     memory = max((has.get("memory", 0) for has in working.values()), default=0)
     return {name: int(has["CPU"]) for name, has in working.items()}, int(memory)

@@ -43,6 +43,10 @@ def is_connected() -> bool:
     return "ray" in sys.modules and not _connecting.locked() and _identity() is not None
 
 
+def is_local() -> bool:
+    return _local is not None
+
+
 def has_died() -> bool:
     return bool(_local and _local.has_died)
 
