@@ -9,12 +9,10 @@ import signal
 from pathlib import Path
 
 import grpc
-import psutil
 import ray
 
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.engine import Engine, SearchJob, stop_ray
-from swarm_ray.errors import RayDied
 from tests.engine.toys import Climber, Weights, toy_job
 
 
@@ -31,8 +29,8 @@ def new_engine(backend="ray"):
     return Engine(EngineOptions(backend=backend, workers=1))
 
 
-def score(engine, job=None, on_progress=None):
-    return engine.run([job or toy_job()], on_progress)[0].chosen.score
+def score(engine, job=None):
+    return engine.run([job or toy_job()])[0].chosen.score
 
 
 def answer(token):
@@ -48,12 +46,6 @@ def answer(token):
 
 def surroundings(_):
     return str(Path.home()), os.environ.get("http_proxy"), str(Path("/proc/self/fd/0").readlink())
-
-
-def kill_the_control_server(progress):
-    for process in psutil.Process().children(recursive=True) if progress.evaluations else ():
-        if process.as_dict(["name"])["name"] == "gcs_server":
-            process.kill()
 
 
 seen = {"inline": score(new_engine("inline"))}
@@ -77,12 +69,4 @@ with new_engine() as engine:
     seen["works_after_fork"] = engine.map(lambda _: os.getpid(), [0]) != [os.getpid()]
 
     seen["answers"] = {"no token": answer(None), "token": answer(os.environ["RAY_AUTH_TOKEN"])}
-    try:
-        score(engine, toy_job(generations=10**9), kill_the_control_server)
-    except RayDied as error:
-        seen["death"] = str(error)
-seen["is_connected_after_death"] = ray.is_initialized()
-
-with new_engine() as engine:
-    seen["after_death"] = score(engine)
 print(json.dumps(seen))

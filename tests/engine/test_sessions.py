@@ -89,9 +89,26 @@ class TestALocalRay:
     def test_a_forked_child_works_and_leaves_it_alone(self, local_ray):
         assert local_ray.child_status == 0 and local_ray.works_after_fork
 
-    def test_its_death_is_an_error_and_the_next_engine_starts_another(self, local_ray):
-        assert "processes died" in local_ray.death and not local_ray.is_connected_after_death
-        assert local_ray.after_death == local_ray.inline
+
+@pytest.mark.ray
+def test_a_local_rays_death_is_an_error_and_the_next_engine_starts_another():
+    body = """
+import psutil
+from swarm_ray.errors import RayDied
+def kill_the_control_server(progress):
+    for process in psutil.Process().children(recursive=True) if progress.evaluations else ():
+        if process.as_dict(["name"])["name"] == "gcs_server":
+            process.kill()
+try:
+    with Engine(EngineOptions(backend="ray", workers=1)) as engine:
+        engine.run([toy_job(generations=10**9)], kill_the_control_server)
+except RayDied:
+    print("connected:", sys.modules["ray"].is_initialized())
+print(search(backend="ray", workers=1) == search(backend="inline"))
+"""
+    with Marked() as marked:
+        assert run(body, marked.environment) == ["connected: False", "True"]
+        assert [*marked.processes(), *marked.ray_folder.iterdir()] == []
 
 
 REFUSAL = """
