@@ -89,6 +89,9 @@ class Learner(ABC):
         """Roughly what scoring a subset takes, as a multiple of the compiled KNN's."""
         return 1
 
+    def ranking_for(self, problem: Problem) -> str | None:
+        return self.ranking
+
     def score_weight(self, n_rows: int) -> float:
         """The default metric's share of a search's merit, beside the smooth criterion."""
         return 0.5

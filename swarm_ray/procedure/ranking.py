@@ -75,7 +75,9 @@ def _requests(
     if by_importance := _ranks_by_importance(learner, settings):
         names.append("boosting")  # a second opinion that costs none of the estimator's fits
     elif guided or settings.ranked_start:
-        names += settings.guided.rankings or rankings.suited_names(problem, learner.ranking)
+        names += settings.guided.rankings or rankings.suited_names(
+            problem, learner.ranking_for(problem)
+        )
     if not (names := list(dict.fromkeys(names))):
         return []
     requests = [_Request(number, names)]

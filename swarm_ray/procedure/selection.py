@@ -158,7 +158,7 @@ def _space(
         ),
         score_weight=score_weight,
         share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
-        favourite=learner.ranking,
+        favourite=learner.ranking_for(problem),
     )
 
 

@@ -20,7 +20,6 @@ from swarm_ray.relevance.design import Design
 from swarm_ray.relevance.shapes import Shapes, blocks, make_shapes
 from swarm_ray.resampling import Resampling
 from swarm_ray.resampling.choice import N_BLOCKS
-from swarm_ray.resampling.folds import codes, rank_within
 
 MapTasks = Callable[[Callable[..., Any], Sequence[Any], Any], list[Any]]
 
@@ -68,16 +67,7 @@ def _dependences(problem: Problem) -> Iterator[Problem]:
         if rule.kind != "time" or rule.groups is None:
             return
         rule = Resampling("grouped", "", rule.strata, rule.groups)
-    # Groups swap targets row for row. If each listed its case and then its control, no swap would
-    # change anything, so each group starts at a random one of its rows.
-    group = codes(rule.units)
-    sizes = np.bincount(group)
-    if sizes.max() > 1:
-        start = np.random.default_rng(problem.seed).integers(sizes)
-        place = (rank_within(group) + start[group]) % sizes[group]
-        yield replace(problem, resampling=rule).take(np.lexsort((place, group)))
-    else:
-        yield replace(problem, resampling=rule)
+    yield replace(problem, resampling=rule)
 
 
 @dataclass(frozen=True)

@@ -21,4 +21,8 @@ def donor_rows(resampling: Resampling, rng: np.random.Generator) -> np.ndarray:
     sizes = np.bincount(group)
     other = rng.permutation(len(sizes))[group]
     starts = np.cumsum(sizes) - sizes
-    return np.argsort(group, kind="stable")[starts[other] + rank_within(group) % sizes[other]]
+    # From a random one of its rows on: if each group listed its case and then its control, a swap
+    # row for row would change nothing.
+    offsets = rng.integers(sizes)[other] if sizes.max() > 1 else 0
+    places = (rank_within(group) + offsets) % sizes[other]
+    return np.argsort(group, kind="stable")[starts[other] + places]

@@ -45,3 +45,9 @@ def test_a_shuffle_keeps_groups_whole_and_neighbours_together():
     order = np.arange(50.0)
     donors = donor_rows(Resampling("runs", "", np.zeros(50, int), order // 5, order), rng)
     assert sorted(donors) == list(range(50)) and np.count_nonzero(np.diff(donors) != 1) == 1
+
+
+def test_a_shuffle_of_matched_pairs_changes_which_one_is_the_case():
+    is_case, pairs = np.arange(200) % 2, np.arange(200) // 2
+    donors = donor_rows(Resampling("grouped", "", is_case, pairs), np.random.default_rng(0))
+    assert 0.3 < np.mean(is_case[donors] == is_case) < 0.7

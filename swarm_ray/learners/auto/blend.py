@@ -13,11 +13,12 @@ from swarm_ray.learners.auto.calibration import (
     calibrated,
     log_shares_of,
 )
-from swarm_ray.learners.auto.candidates import Candidate
+from swarm_ray.learners.auto.candidates import MANY_CLASSES, Candidate
 from swarm_ray.learners.base import FoldScaling, Predictions, State, Training, log_credit
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.fitted import FittedLearner, nested, under
 from swarm_ray.learners.scorer import allocate
+from swarm_ray.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,10 @@ class Calibrated(CompiledLearner):
     has_probabilities = is_calibrated = takes_gaps = True
     is_scaled = False  # each member scales for itself
     default_folds = 5
-    sparse: bool
 
-    @property
-    def ranking(self) -> str | None:  # type: ignore[override]
-        return None if self.sparse else "boosting"
+    def ranking_for(self, problem: Problem) -> str | None:
+        suits_trees = problem.task.n_classes <= MANY_CLASSES  # each has its own trees
+        return "boosting" if suits_trees and not problem.matrix.is_sparse else None
 
     def score_weight(self, n_rows: int) -> float:
         return 0
@@ -67,7 +67,10 @@ class Blend(Calibrated):
 
     def cost(self, n_rows: int, n_classes: int) -> float:
         learners = (member.candidate.learner(self.sparse) for member in self.members)
-        return sum(learner.cost(n_rows, n_classes) for learner in learners)
+        # Calibrating costs about twice as much as KNN does, for each class past the first two.
+        return (
+            sum(learner.cost(n_rows, n_classes) for learner in learners) + max(n_classes - 2, 0) * 2
+        )
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
@@ -76,8 +79,10 @@ class Blend(Calibrated):
 
     def fit(self, training: Training) -> "BlendModel":
         learners = [member.candidate.learner(self.sparse) for member in self.members]
+        by_need = {learner.is_scaled: learner for learner in learners}
+        prepared = {need: learner.prepared(training) for need, learner in by_need.items()}
         return BlendModel(
-            [learner.train_on(*learner.prepared(training)) for learner in learners],
+            [learner.train_on(*prepared[learner.is_scaled]) for learner in learners],
             np.array([member.weight for member in self.members]),
             np.array([member.calibration for member in self.members]),
             log_shares_of(training),

@@ -16,7 +16,7 @@ from swarm_ray.learners.base import Training
 Calibration = tuple[float, float]
 SMALLEST_PROBABILITY = 1e-4  # a vote of none says "rare", not "impossible"
 LEAST_SLOPE = 1e-3  # scores that point the wrong way are noise, and must not be turned round
-MOST_ROWS = 20_000  # two numbers need no more
+MOST_SCORES = 40_000  # rows times classes; two numbers need no more
 
 
 def log_shares_of(training: Training) -> np.ndarray:
@@ -58,7 +58,7 @@ class Truth:
     def fit(self, logits: np.ndarray) -> Calibration:
         if not len(self.log_shares):
             return self._line(logits[:, 0])
-        step = -(-len(logits) // MOST_ROWS)
+        step = min(-(-logits.size // MOST_SCORES), len(logits) // 200 + 1)
         sample = (np.ascontiguousarray(each[::step]) for each in (logits, self.y, self.weights))
         return _newton(*map(readonly, (*sample, self.log_shares)))
 

@@ -9,9 +9,12 @@ from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 
 MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
-MOST_DOCUMENTS_FOR_PAIRS = 12_000
+MOST_ROWS_FOR_PAIRS_ALONE = 12_000  # where no trees can take their place
+MOST_COLUMNS_FOR_BLEND = 20_000
+MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes
 # Times the classes, each of which has its own trees. Past this they are slow, and seldom lead.
 MOST_COLUMNS_FOR_TREES = 1000
+MANY_CLASSES = 12
 MOST_ROWS_FOR_ALL = 25_000  # on more, deep trees lead unless the truth is linear
 
 
@@ -24,18 +27,10 @@ class Candidate:
         options = LearnerOptions.model_validate(self.settings)
         return package_named(self.name).from_options(self.name, options, sparse)
 
-    def for_search(self) -> "Candidate":
-        """Fewer, longer steps order subsets as well as many short ones."""
-        if self.name != "boosting":
-            return self
-        quick = {"trees": 40, "bins": 32}
-        return Candidate(self.name, {"boosting": self.settings.get("boosting", {}) | quick})
-
 
 _NEIGHBORS = Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}})
-FOREST = Candidate(
-    "boosting", {"boosting": {"forest": True, "trees": 60}}
-)  # too slow to search with
+_FOREST = Candidate("boosting", {"boosting": {"forest": True, "trees": 60}})
+_SHALLOW = Candidate("boosting", {"boosting": {"depth": 2}})
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
 
 
@@ -45,9 +40,9 @@ def candidates_for(training: Training, n_rows: int, options: LearnerOptions) -> 
     A learner whose settings the user has changed is a candidate with just those settings.
     """
     n_classes, n_columns = training.n_classes, training.values.shape[1]
-    usual = _for_terms(n_rows, n_classes) if training.is_sparse else _for_columns(n_rows, n_classes)
-    if n_columns * (n_classes if n_classes > 2 else 1) > MOST_COLUMNS_FOR_TREES:
-        usual = [each for each in usual if each.name != "boosting"]
+    usual = _for_terms(n_rows, n_classes)
+    if not training.is_sparse:
+        usual = _for_columns(n_rows, n_columns, n_classes)
     changed = options.model_dump(exclude_defaults=True)
     task = "classification" if n_classes else "regression"
     own = [
@@ -58,18 +53,43 @@ def candidates_for(training: Training, n_rows: int, options: LearnerOptions) -> 
     return own + [each for each in usual if each.name not in {other.name for other in own}]
 
 
-def _for_columns(n_rows: int, n_classes: int) -> list[Candidate]:
-    found = [Candidate("logistic" if n_classes else "ridge"), Candidate("boosting")]
-    if n_rows <= MOST_ROWS_FOR_ALL:
-        found.append(Candidate("boosting", {"boosting": {"depth": 2}}))
-    if n_rows <= MOST_ROWS_FOR_PAIRS:
-        found.append(_NEIGHBORS)
-        found += [_SVM, Candidate("nb")] if n_classes else [FOREST]
-    return found
+def quick_versions(candidates: list[Candidate], n_rows: int, n_classes: int) -> list[Candidate]:
+    """Those that are cheap enough to score hundreds of subsets with."""
+    if n_classes > MANY_CLASSES and n_rows * n_classes > MOST_OUTPUTS_FOR_SEARCH:
+        # These two fit no model for each class, or each pair of classes.
+        candidates = [each for each in candidates if each.name in ("knn", "nb")] or candidates
+    return [_with_fewer_trees(each) for each in candidates if each != _FOREST]
+
+
+def _with_fewer_trees(candidate: Candidate) -> Candidate:
+    """Fewer, longer steps order subsets as well as many short ones."""
+    if candidate.name != "boosting":
+        return candidate
+    own = candidate.settings.get("boosting", {})
+    return Candidate("boosting", {"boosting": own | {"trees": 40, "bins": 32}})
+
+
+def _for_columns(n_rows: int, n_columns: int, n_classes: int) -> list[Candidate]:
+    has_trees = n_columns * (n_classes if n_classes > 2 else 1) <= MOST_COLUMNS_FOR_TREES
+    has_pairs = n_rows <= (MOST_ROWS_FOR_PAIRS if has_trees else MOST_ROWS_FOR_PAIRS_ALONE)
+    is_classes = n_classes > 0
+    if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
+        return [_SVM if is_classes else Candidate("ridge")]
+    suits = [
+        (Candidate("logistic"), is_classes),
+        (Candidate("ridge"), not is_classes),
+        (Candidate("boosting"), has_trees),
+        (_SHALLOW, has_trees and n_rows <= MOST_ROWS_FOR_ALL),
+        (_NEIGHBORS, has_pairs),
+        (_SVM, has_pairs and is_classes),
+        (Candidate("nb"), has_pairs and is_classes),
+        (_FOREST, has_pairs and has_trees and not is_classes),
+    ]
+    return [candidate for candidate, is_suited in suits if is_suited]
 
 
 def _for_terms(n_rows: int, n_classes: int) -> list[Candidate]:
     found = [Candidate("linear-svm"), Candidate("nb")] if n_classes else [Candidate("ridge")]
-    if n_rows <= MOST_DOCUMENTS_FOR_PAIRS:
+    if n_rows <= MOST_ROWS_FOR_PAIRS_ALONE:
         found += [_NEIGHBORS, _SVM] if n_classes else [_NEIGHBORS]
     return found

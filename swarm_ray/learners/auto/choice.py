@@ -10,7 +10,7 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.blend import Blend, BlendModel, Calibrated, Member, OutOfFold
 from swarm_ray.learners.auto.calibration import Truth, calibrated
-from swarm_ray.learners.auto.candidates import FOREST, Candidate, candidates_for
+from swarm_ray.learners.auto.candidates import Candidate, candidates_for, quick_versions
 from swarm_ray.learners.base import FoldScaling, Training, Validator
 from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
@@ -60,7 +60,7 @@ class Auto(Calibrated):
         training = self.raw_training(narrow)
         widest = replace(training, values=training.values[:, masks[masks.sum(axis=1).argmax()]])
         candidates = candidates_for(widest, problem.n_rows, self.options)
-        quick = [candidate.for_search() for candidate in candidates if candidate != FOREST]
+        quick = quick_versions(candidates, problem.n_rows, training.n_classes)
         blend = self._best_blend(quick, training, folds_of(narrow), masks)
         leaders = sorted(blend.members, key=lambda member: -member.weight)[:SEARCH_MEMBERS]
         total = sum(member.weight for member in leaders)

@@ -10,7 +10,13 @@ from swarm_ray.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
 from swarm_ray.search.front import Front, Point, sizes
 from swarm_ray.search.guided.automata import Automata
-from swarm_ray.search.guided.effort import LARGEST_START, Effort, default_moves, ladder
+from swarm_ray.search.guided.effort import (
+    LARGEST_START,
+    LONGEST_PREFIX,
+    Effort,
+    default_moves,
+    ladder,
+)
 from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.guided.sizing import LARGEST_SPARSE, SPARSE_DOUBT, appraise, sparse_size
 from swarm_ray.search.guided.space import GuidedSpace, Trial
@@ -43,9 +49,11 @@ class GuidedSearch(RoundSearch):
         self._merit = Merit(weight, self.options.size_penalty, n_rows, space.level, for_each)
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
+        # Where each feature is charged for, thousands of them never win.
+        largest = min(space.room, max(LONGEST_PREFIX, space.fewest)) if for_each else space.room
         effort = Effort(
             len(rankings),
-            ladder(space.fewest, space.room, known.cost),
+            ladder(space.fewest, largest, known.cost),
             len(known.trials),
             default_moves(n_rows, known.cost) if moves is None else moves,
         ).within(options.evaluations)
