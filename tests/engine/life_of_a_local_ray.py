@@ -69,4 +69,5 @@ with new_engine() as engine:
     seen["works_after_fork"] = engine.map(lambda _: os.getpid(), [0]) != [os.getpid()]
 
     seen["answers"] = {"no token": answer(None), "token": answer(os.environ["RAY_AUTH_TOKEN"])}
-print(json.dumps(seen))
+print(json.dumps(seen), flush=True)
+signal.pause()  # until the test ends it

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.clusters import REPOSITORY, Cluster, free_port, is_listening
+from tests.clusters import REPOSITORY, Cluster, Service, free_port, is_listening
 from tests.engine.processes import Marked
 
 PRELUDE = """
@@ -31,8 +31,8 @@ def script(body):
     return [sys.executable, "-c", PRELUDE + body]
 
 
-def run(body, environment=None, before=()):
-    command = [*before, *script(body)]
+def run(body, environment=None):
+    command = script(body)
     done = subprocess.run(
         command, env=environment, cwd=REPOSITORY, capture_output=True, text=True, timeout=150
     )
@@ -50,17 +50,24 @@ def test_a_short_job_imports_neither_ray_nor_scikit_learn():
 
 @pytest.fixture(scope="module")
 def local_ray(tmp_path_factory):
-    """What the script `life_of_a_local_ray` saw, and what it left."""
+    """What the script `life_of_a_local_ray` saw, and its calls to the network."""
     if not shutil.which("strace"):
         pytest.skip("needs strace")
     home, trace = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("strace") / "calls"
     calls = "trace=bind,connect,sendto,sendmsg,sendmmsg"
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s0", "-e", calls, "-o", trace]
-    body = (Path(__file__).parent / "life_of_a_local_ray.py").read_text()
+    body = f"import sys; sys.path.insert(0, {str(REPOSITORY)!r})\n"
+    body += (Path(__file__).parent / "life_of_a_local_ray.py").read_text()
     with Marked(without_ray_settings(HOME=str(home))) as marked:
-        seen = json.loads(run(body, marked.environment, strace)[-1])
-        left = [*marked.processes(), *marked.ray_folder.iterdir(), *home.iterdir()]
-    return SimpleNamespace(**seen, home=str(home), left=left, trace=trace.read_text())
+        service = Service(
+            [*strace, sys.executable, "-c", body], marked.environment, trace.with_name("log")
+        )
+        try:
+            service.wait_until(lambda: service.log.read_text().endswith("}\n"), "the script")
+        finally:
+            service.kill()  # strace first: it fails at times when what it traces is killed
+    (line,) = service.log.read_text().splitlines()
+    return SimpleNamespace(**json.loads(line), home=str(home), trace=trace.read_text())
 
 
 @pytest.mark.ray
@@ -74,8 +81,8 @@ class TestALocalRay:
     def test_it_needs_a_token(self, local_ray):
         assert local_ray.answers == {"no token": "UNAUTHENTICATED", "token": "OK"}
 
-    def test_it_leaves_nothing_behind(self, local_ray):
-        assert local_ray.left == []
+    def test_it_writes_nothing_to_the_home_folder(self, local_ray):
+        assert list(Path(local_ray.home).iterdir()) == []
 
     def test_it_takes_classes_from_a_script(self, local_ray):
         assert local_ray.doubled == 2 * local_ray.inline
@@ -91,7 +98,7 @@ class TestALocalRay:
 
 
 @pytest.mark.ray
-def test_a_local_rays_death_is_an_error_and_the_next_engine_starts_another():
+def test_a_dead_local_ray_is_an_error_is_replaced_and_neither_leaves_anything_behind():
     body = """
 import psutil
 from swarm_ray.errors import RayDied
