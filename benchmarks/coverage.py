@@ -22,10 +22,10 @@ ROWS = (60, 100, 150, 300, 600, 1000, 2000, 5000)
 SHARES = (0.2, 0.2, 0.15, 0.15, 0.15, 0.08, 0.04, 0.03)  # most are small, where intervals fail
 
 
-def measure(settings, number):
+def measure(settings, seed, number):
     kind, noise = list(KINDS)[number % len(KINDS)], number // len(KINDS) % 3 == 2
     n_rows = int(np.random.default_rng(number).choice(ROWS, p=SHARES))
-    job = generate(kind, n_rows, 1000 + number, noise)
+    job = generate(kind, n_rows, seed + number, noise)
     run = select(job.X, job.y, n_jobs=1, verbose=False, **settings)
     held_out, said = run.result["held_out"], " ".join(findings(run.result))
     if held_out["metric"] == "roc_auc":
@@ -57,11 +57,12 @@ def summary(name, jobs):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--jobs", type=int, default=240)
+    parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("settings", nargs="*")
     given = parser.parse_args()
     settings = dict(each.split("=") for each in given.settings)
     with ProcessPoolExecutor() as pool:
-        jobs = pd.DataFrame(pool.map(partial(measure, settings), range(given.jobs)))
+        jobs = pd.DataFrame(pool.map(partial(measure, settings, given.seed), range(given.jobs)))
     sizes = pd.cut(jobs["rows"], [0, 150, 600, 5000], labels=["60 to 150", "300 to 600", "more"])
     groups = [
         *jobs.groupby("kind", sort=False),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.procedure.intervals import OUTER_FOLD_WIDENING, Jackknife
+from swarm_ray.procedure.intervals import ORDERED_WIDENING, OUTER_FOLD_WIDENING, Jackknife
 from swarm_ray.procedure.predictions import (
     ALL_FEATURES,
     COMPARED,
@@ -37,7 +37,10 @@ class TestedFold:
 class Evidence:
     """The held-out rows of some folds, end to end, with each model's answers."""
 
-    def __init__(self, task: Task, method: str, folds: list[TestedFold]) -> None:
+    def __init__(
+        self, task: Task, method: str, folds: list[TestedFold], is_ordered: bool = False
+    ) -> None:
+        self._widening = ORDERED_WIDENING if is_ordered else OUTER_FOLD_WIDENING
         self.task, self.method, self.folds = task, method, folds
         self.y = np.concatenate([fold.y for fold in folds])
         self.rows = np.concatenate([fold.rows for fold in folds])
@@ -50,7 +53,7 @@ class Evidence:
 
     @cached_property
     def jackknife(self) -> Jackknife:
-        widening = 1 if self.method == "test-file" else OUTER_FOLD_WIDENING
+        widening = 1 if self.method == "test-file" else self._widening
         return Jackknife(np.concatenate([fold.units for fold in self.folds]), widening)
 
     def _answer(self, name: str) -> Prediction:

@@ -166,7 +166,12 @@ class Attempt:
         inputs = self._folds.inputs
         on_file = int(inputs.test is not None)
         methods = {"test-file": self._tested[:on_file], self._folds.method: self._tested[on_file:]}
-        return [Evidence(inputs.task, name, own) for name, own in methods.items() if name and own]
+        is_ordered = self._folds.resampling.order is not None
+        return [
+            Evidence(inputs.task, name, own, is_ordered)
+            for name, own in methods.items()
+            if name and own
+        ]
 
     def _result(
         self, selection: Selection, curve: SizeCurve, model: Model, evidence: list[Evidence]

@@ -11,7 +11,8 @@ MOST_BLOCKS = 30
 MOST_ROWS = 20_000  # from more, a sample of the units gives the spread
 # Outer folds share training rows, so their errors are not independent, and the delivered model is
 # not theirs. benchmarks/coverage.py measures how much wider that makes an honest interval.
-OUTER_FOLD_WIDENING = 1.2
+OUTER_FOLD_WIDENING = 1.3
+ORDERED_WIDENING = 1.6  # neighbouring blocks of ordered rows are not quite independent either
 
 
 class Jackknife:

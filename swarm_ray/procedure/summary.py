@@ -82,9 +82,10 @@ def describe_model(learner: Learner, decider: Decider, n_rows: int) -> ModelSumm
 
 
 def describe_held_out(evidence: Evidence, problem: Problem) -> dict[str, Any]:
-    task = problem.task
-    described = assess(evidence, problem.metric, problem.scoring or task.headline_metric(problem.y))
-    return described | {"skewed": bool(task.n_classes) and is_skewed(problem.y)}
+    # Oversampled training rows look balanced, but the original rows that are tested are not.
+    task, y = problem.task, problem.y if evidence.method == "test-file" else evidence.y
+    described = assess(evidence, problem.metric, problem.scoring or task.headline_metric(y))
+    return described | {"skewed": bool(task.n_classes) and is_skewed(y)}
 
 
 def describe_stability(outer: list[list[str]], n_features: int) -> StabilitySummary | None:

@@ -10,11 +10,11 @@ from swarm_ray.report.verdict import findings
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("kind", ["oversampled", "near_copied", "drifting"])
+@pytest.mark.parametrize("kind", ["oversampled", "near_copied", "interpolated", "drifting"])
 def test_noise_scores_as_it_does_on_fresh_rows(kind):
     job = generate(kind, 300, seed=0, noise=True, n_features=10)
     result = select(job.X, job.y, outer={"repeats": 1}).result
-    low, high = result["held_out"]["intervals"]["roc_auc"]
+    low, high = result["held_out"]["value_interval"]
     assert low < 0.5 < high
     assert "did not help" in " ".join(findings(result))
 

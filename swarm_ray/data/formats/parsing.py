@@ -74,7 +74,9 @@ def plan_parsing(
         *names.suggestive(layout.header or []),
     }:
         cells = set(block[:, position])
-        may_be_labels = len(cells) <= max(FEW, len(body) // 4)
+        # A wide file's sample has so few rows that any column has few values.
+        is_measured = len(cells) == len(body) and any("." in cell for cell in cells)
+        may_be_labels = len(cells) <= max(FEW, len(body) // 4) and not is_measured
         if may_be_labels or any(map(_loses_digits, cells)):
             verbatim.add(position)
     varied = {place for place in verbatim if len(set(block[:, place])) > 0.9 * len(body) > FEW}

@@ -147,10 +147,12 @@ class GuidedSearch(RoundSearch):
     def _selection_bias(self, by_fold: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
         """How much better each prefix does on some folds if its ranking was fitted on them."""
         self.generation += 1
-        gaps = []
-        for trial in self._trials:
-            scores = yield self.space.masks(self._prefixes(self._free_rankings(trial)))
-            gaps.append((by_fold - self._merit.by_fold(scores))[:, trial.folds])
+        rankings = [ranking for trial in self._trials for ranking in self._free_rankings(trial)]
+        scores = yield self.space.masks(self._prefixes(rankings))  # one batch keeps workers busy
+        by_trial = zip(
+            self._trials, np.split(self._merit.by_fold(scores), len(self._trials)), strict=True
+        )
+        gaps = [(by_fold - own)[:, trial.folds] for trial, own in by_trial]
         return np.hstack(gaps).mean(axis=1)
 
     def _free_rankings(self, trial: Trial) -> list[np.ndarray]:
