@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -111,8 +110,6 @@ def _carry_out(
     scope = _digest([__version__, fingerprints, _settings_digest(scores_depend_on)])
     checkpoint = Checkpoint(folder / run_folder.CHECKPOINT, scope)
     with Engine(settings, checkpoint, stages.listener.notice) as engine:
-        if settings.time_limit:  # its libraries must not load in the last seconds
-            import_module("swarm_ray.report.run")
         procedure = Procedure(source, inputs, settings, engine, stages)
         try:
             result = procedure.run()

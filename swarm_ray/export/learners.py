@@ -11,8 +11,8 @@ import numpy as np
 from swarm_ray.export.columns import filled
 from swarm_ray.export.graph import FLOAT, ML, Tensor
 from swarm_ray.export.precision import float32_thresholds
-from swarm_ray.learners.auto.calibration import SMALLEST_PROBABILITY
 from swarm_ray.learners.base import State
+from swarm_ray.learners.calibration import SMALLEST_PROBABILITY
 from swarm_ray.learners.empty_rows import as_scores
 from swarm_ray.learners.fitted import under
 from swarm_ray.learners.linear.model import ABSENT

@@ -17,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from swarm_ray.data.cells import spell_value
 from swarm_ray.errors import InputError
 from swarm_ray.learners.base import NoFastPath, log_credit
+from swarm_ray.learners.calibration import Truth, as_logits, calibrated
 from swarm_ray.learners.compiled import CompiledLearner, folds_of, training_of
 from swarm_ray.learners.fitted import Preparation
 from swarm_ray.learners.importance import IMPORTANCE, has_importances
@@ -231,9 +232,11 @@ class _FoldFits:
         score = task.score(metric, y, answer, weights)
         if self.learner.score_weight(problem.n_rows) == 1:
             return score, score
-        # Trees are often too sure, and a little doubt keeps a few such rows from deciding.
-        own = fitted.scores(values, as_probabilities=True)[np.arange(len(y)), y]
-        credit = log_credit(0.95 * own + 0.05 / task.n_classes, task.n_classes)
+        # Trees grow too sure with more features, even where they order the rows better.
+        logits = as_logits(fitted.scores(values, as_probabilities=True), has_probabilities=True)
+        truth = Truth.of(training_of(problem, None, problem.weights), test)
+        own = truth.own(calibrated(logits, truth.fit(logits), truth.log_shares))
+        credit = log_credit(own, task.n_classes)
         return score, np.average(credit, weights=weights)
 
 

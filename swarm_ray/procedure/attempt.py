@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
@@ -46,6 +46,7 @@ class Model:
 
     learner: Learner  # tuned on the selected features
     decider: Decider
+    n_rows: int
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class _Finished:
 
 def fit_model(learner: Learner, problem: Problem, settings: Settings) -> Model:
     tuned = learner.tuned(problem)
-    return Model(tuned, Decider.train(tuned, problem, settings))
+    return Model(tuned, Decider.train(tuned, problem, settings), problem.n_rows)
 
 
 class Attempt:
@@ -78,6 +79,19 @@ class Attempt:
         for size in sizes:
             self._work_on(islice(folds, size), search_seconds * size / sum(sizes))
             self._engine.release()
+        return self._complete_result()
+
+    def refit(self, whole: Folds) -> Result:
+        """The result, with its model fitted on the rows of a larger job. The scores stay."""
+        assert self._final
+        with self._stages(FITTING):
+            problem = whole.on_all_rows(whole.final, self._final.selection.features)
+            shared = whole.learner, [problem], self._settings
+            (model,) = self._engine.map(_fit, [0], shared, threads=whole.learner.releases_gil)
+        self._final = replace(self._final, model=model)
+        return self._complete_result()
+
+    def _complete_result(self) -> Result:
         final = self._final
         assert final
         result = self._result(final.selection, final.curve, final.model, self._evidence())
@@ -178,7 +192,7 @@ class Attempt:
     ) -> Result:
         final, inputs = self._folds.final, self._folds.inputs
         with self._stages(ASSESSING):
-            described = summary.describe_model(model.learner, model.decider, len(final.all_rows))
+            described = summary.describe_model(model.learner, model.decider, model.n_rows)
             described["min_recall"] = self._settings.min_recall
             described["min_precision"] = self._settings.min_precision
             whole = self._summary(selection, curve, described, evidence)

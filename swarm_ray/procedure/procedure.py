@@ -1,7 +1,8 @@
 """A whole job, from its rows to its result."""
 
-import math
 import time
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -47,7 +48,8 @@ class Procedure:
             result, folds, settings = self._run_until(self._stages.started + settings.time_limit)
         else:
             result = self.attempt.run()
-        self._stages.note(findings.samples(result.summary, folds.final.is_sampled))
+        if folds is self._folds:
+            self._stages.note(findings.samples(result.summary, folds.final.is_sampled))
         if settings.relevant:
             add_relevant(result, folds, settings, self._engine, self._stages)
         if settings.permutations:
@@ -56,22 +58,22 @@ class Procedure:
 
     def _run_until(self, end: float) -> tuple[Result, Folds, Settings]:
         """A quick attempt comes first, so that a result is at hand if a larger one overruns."""
-        schedule, finished = Schedule(self._folds, self._settings, end), None
-        while step := schedule.next_step():
-            before, started = dict(self._stages.seconds), time.monotonic()
-            attempt = Attempt(self._source, step.folds, step.settings, self._engine, self._stages)
-            self.attempt, self._engine.deadline = attempt, schedule.end if finished else math.inf
-            try:
-                finished = attempt.run(step.search_seconds), step
-            except OutOfTime:
-                break
-            spent = {
-                name: took - before.get(name, 0) for name, took in self._stages.seconds.items()
-            }
-            schedule.record(step, finished[0], time.monotonic() - started, spent)
+        whole, engine, stages = self._folds, self._engine, self._stages
+        schedule, finished = Schedule(whole, self._settings, end), None
+        with suppress(OutOfTime):
+            while step := schedule.next_step():
+                before, started = Counter(stages.seconds), time.monotonic()
+                self.attempt = Attempt(self._source, step.folds, step.settings, engine, stages)
+                finished = self.attempt.run(step.search_seconds), step, self.attempt
+                spent = {name: took - before[name] for name, took in stages.seconds.items()}
+                schedule.record(step, time.monotonic() - started, spent)
+                engine.deadline = schedule.end
         assert finished
-        (result, step), self._engine.deadline = finished, schedule.end
-        if step.folds is not self._folds:
+        result, step, self.attempt = finished
+        if step.folds.most_rows < whole.most_rows and not whole.inputs.test:
+            with suppress(OutOfTime):  # a test file's score must be the delivered model's own
+                result = self.attempt.refit(whole)
+        if step.folds is not whole:
             result.summary["search"]["stop"] = "time-limit"
-            self._stages.note([step.shortfall(self._folds)])
+            stages.note([step.shortfall(whole, result)])
         return replace(result, settings=self._settings), step.folds, step.settings

@@ -4,15 +4,16 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 
 from swarm_ray.config import Settings
 from swarm_ray.procedure.attempt import ASSESSING, FITTING
 from swarm_ray.procedure.folds import MOST_ENCODED_ROWS, Folds
 from swarm_ray.procedure.racing import MOST_UNRACED_ROWS
-from swarm_ray.procedure.result import Result
 
 QUICK_ROWS, QUICK_EVALUATIONS = 2000, 30
-SAVING_SECONDS = 1.0  # for summing up and writing the run folder, beside this share of the limit:
+SLOW_IMPORTS = ("sklearn.linear_model", "sklearn.metrics", "matplotlib.figure")
+SAVING_SECONDS = 0.6  # for summing up and writing the run folder, beside this share of the limit:
 SAVING_SHARE = 0.04
 
 
@@ -22,16 +23,19 @@ class Step:
     settings: Settings
     search_seconds: float
 
-    def shortfall(self, whole: Folds) -> str:
+    def shortfall(self, whole: Folds, result: Result) -> str:
         """What this step lacks, as a note."""
-        lacks = []
+        lacks, model = [], result.summary["model"]
         if (n_rows := len(self.folds.final.all_rows)) < whole.most_rows:
             lacks.append(f"used {n_rows:,} of the {whole.most_rows:,} rows")
         if self.folds.method != whole.method:
             lacks.append("took one hold-out in place of outer folds")
-        return (
+        note = (
             f"To keep to the time limit, the job {' and '.join(lacks) or 'searched only briefly'}."
         )
+        if model and model["rows"] > n_rows:
+            note += " The model was then fitted on all the rows, so it may beat its score."
+        return note
 
 
 class Schedule:
@@ -40,37 +44,35 @@ class Schedule:
     def __init__(self, whole: Folds, settings: Settings, end: float) -> None:
         self._whole, self._settings = whole, settings
         self.end = end - SAVING_SECONDS - SAVING_SHARE * (settings.time_limit or 0)
+        for library in SLOW_IMPORTS:  # or the quick attempt would seem slow, and saving be late
+            import_module(library)
         self._holdout = whole.method and "holdout"
         self._last: tuple[Step, float, dict[str, float]] | None = None
-        self._is_over = False
 
-    def record(
-        self, step: Step, result: Result, seconds: float, by_stage: dict[str, float]
-    ) -> None:
+    def record(self, step: Step, seconds: float, by_stage: dict[str, float]) -> None:
         self._last = step, seconds, by_stage
-        was_cut = (
-            result.summary["search"]["stop"] == "time-limit" and step.settings is self._settings
-        )
-        self._is_over = was_cut or step.folds is self._whole
 
     def next_step(self) -> Step | None:
         left = self.end - time.monotonic()
         if self._last is None:
             return self._quick_step(left)
         last, seconds, by_stage = self._last
-        if self._is_over or left <= 0:
+        if last.folds is self._whole or left <= 0:
             return None
+        # An estimate from the quick attempt is rough, so it must leave time for one more.
+        allowed = left * (0.95 if last.settings is self._settings else 0.5)
         for rows, method in self._sizes(last):
             n_folds = 1 + (len(self._whole.splits) if method == self._whole.method else 1)
             more_folds = n_folds / (1 + len(last.folds.splits))
             # Only the fits take all the rows. The other stages soon go over to samples.
             fitting = by_stage[FITTING] * more_folds * rows / last.folds.most_rows
             growth = more_folds * _sampled(rows) / _sampled(last.folds.most_rows)
-            if fitting + growth * (seconds - by_stage[FITTING]) < 0.9 * left:
-                after_search = fitting + growth * by_stage[ASSESSING]
-                is_whole = (rows, method) == (self._whole.most_rows, self._whole.method)
-                folds = self._whole if is_whole else self._whole.reduced(rows, method, f"{rows}/")
-                return Step(folds, self._settings, min(0.85 * left, left - 1.2 * after_search))
+            if fitting + growth * (seconds - by_stage[FITTING]) < allowed:
+                after_search = 1.2 * (fitting + growth * by_stage[ASSESSING])
+                if (rows, method) == (self._whole.most_rows, self._whole.method):
+                    return Step(self._whole, self._settings, min(0.85 * left, left - after_search))
+                folds = self._whole.reduced(rows, method, f"{rows}/")
+                return Step(folds, self._settings, max(allowed - after_search, allowed / 3))
         return None
 
     def _quick_step(self, left: float) -> Step:

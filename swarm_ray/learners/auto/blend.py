@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.kernels.folds import Folds
-from swarm_ray.learners.auto.calibration import (
+from swarm_ray.learners.auto.candidates import MANY_CLASSES, Candidate
+from swarm_ray.learners.base import FoldScaling, Predictions, State, Training, log_credit
+from swarm_ray.learners.calibration import (
     Calibration,
     Truth,
     as_logits,
     calibrated,
     log_shares_of,
 )
-from swarm_ray.learners.auto.candidates import MANY_CLASSES, Candidate
-from swarm_ray.learners.base import FoldScaling, Predictions, State, Training, log_credit
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.fitted import FittedLearner, nested, under
 from swarm_ray.learners.scorer import allocate

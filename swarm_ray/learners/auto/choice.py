@@ -9,9 +9,9 @@ import numpy as np
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.blend import Blend, BlendModel, Calibrated, Member, OutOfFold
-from swarm_ray.learners.auto.calibration import Truth, calibrated
 from swarm_ray.learners.auto.candidates import Candidate, candidates_for, quick_versions
 from swarm_ray.learners.base import FoldScaling, Training, Validator
+from swarm_ray.learners.calibration import Truth, calibrated
 from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
 from swarm_ray.resampling.folds import stratified_folds

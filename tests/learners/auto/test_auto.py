@@ -5,7 +5,7 @@ from scipy.special import expit, log_softmax
 from sklearn.metrics import balanced_accuracy_score, log_loss, r2_score
 
 from swarm_ray import load_run, select
-from swarm_ray.learners.auto.calibration import Truth, calibrated
+from swarm_ray.learners.calibration import Truth, calibrated
 
 
 def weights_of(run):
