@@ -6,8 +6,6 @@ The data is written to FOLDER once. Each run is a process of its own, for its pe
 """
 
 import argparse
-import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -23,6 +21,13 @@ from swarm_ray import load_run
 
 NEW_ROWS = 100_000
 SIZE = 6
+# A small process starts the run, since a child inherits its parent's peak memory.
+GO_BETWEEN = [
+    sys.executable,
+    "-c",
+    "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True);"
+    "u = r.getrusage(r.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss)",
+]
 
 
 def generated(n_rows):
@@ -57,12 +62,12 @@ def documents(n_rows):
 def measure_ours(path, new, options):
     with tempfile.TemporaryDirectory() as out:
         command = ["-m", "swarm_ray", "run", path, "--target", "target", "--out", out, "-q"]
-        start, child = time.perf_counter(), subprocess.Popen([sys.executable, *command, *options])
-        usage = os.wait4(child.pid, 0)[2]
+        start = time.perf_counter()
+        printed = subprocess.check_output([*GO_BETWEEN, sys.executable, *command, *options])
+        processor, peak = map(float, printed.split())
         elapsed, run = time.perf_counter() - start, load_run(out)
     accuracy = np.mean(run.predict(new).astype(int) == new["target"])
-    print(json.dumps(run.result["seconds"]), run.result["held_out"]["interval"], file=sys.stderr)
-    return run.selected, accuracy, usage.ru_utime + usage.ru_stime, elapsed, usage.ru_maxrss >> 10
+    return run.selected, accuracy, processor, elapsed, int(peak) >> 10
 
 
 def measure_rival(path, new):

@@ -20,7 +20,7 @@ from sklearn.datasets import dump_svmlight_file, make_classification
 from benchmarks.markdown import print_table
 from tests.clusters import Cluster, free_port
 
-STAGES = ("Reading", "Making features", "Ranking", "Searching", "Assessing", "Saving")
+STAGES = ("Reading", "Making features", "Ranking", "Searching", "Fitting", "Assessing")
 READ = """
 import sys, numpy, pandas, sklearn.datasets, swarm_ray
 if sys.argv[1].endswith(".csv"):
