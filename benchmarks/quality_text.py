@@ -27,6 +27,7 @@ from swarm_ray.resampling.folds import holdout
 CASES = (
     ("r8", "knn", 50), ("r8", "knn", 100), ("r8", "knn", 200), ("persian", "knn", 50),
     ("persian", "knn", 200), ("sms_spam", "knn", 50), ("sms_spam", "knn", 100), ("r8", "svm", 500),
+    ("r8", "auto", 200), ("persian", "auto", 200), ("sms_spam", "auto", 200),
 )  # fmt: skip
 SEEDS = range(3)
 
@@ -83,7 +84,8 @@ def rivals(corpus, scratch):
 
 def measure(corpus, classifier, limit, seed, scratch):
     accuracy, size = run_guided(corpus, classifier, limit, seed, scratch)
-    return [size, accuracy, *rivals(corpus, scratch)(classifier, size)]
+    rival = "linear-svm" if classifier == "auto" else classifier
+    return [size, accuracy, *rivals(corpus, scratch)(rival, size)]
 
 
 def main():

@@ -82,7 +82,9 @@ def _requests(
         return []
     requests = [_Request(number, names)]
     if guided and not by_importance:
-        useful = useful_trials(matrix.n_rows, matrix.n_features, rankings.is_text_like(matrix))
+        useful = useful_trials(
+            matrix.n_rows, matrix.n_features, rankings.is_text_like(matrix), learner.has_candidates
+        )
         longest = max(LONGEST_PREFIX, settings.max_features or 0, settings.min_features)
         length = None if settings.prefilter else longest + len(problem.keep)
         for folds, rows in lay_out_trials(problem.splits, min(settings.guided.trials, useful)):

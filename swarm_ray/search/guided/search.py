@@ -16,6 +16,7 @@ from swarm_ray.search.guided.effort import (
     Effort,
     default_moves,
     ladder,
+    moves_from,
 )
 from swarm_ray.search.guided.merit import Merit
 from swarm_ray.search.guided.sizing import LARGEST_SPARSE, SPARSE_DOUBT, appraise, sparse_size
@@ -162,10 +163,13 @@ class GuidedSearch(RoundSearch):
 
     def _step_from(self, bits: np.ndarray, scores: Scores) -> Rounds:
         self.planned_evaluations = self._with_steps
-        pool = self._pool(bits)
+        pool, moves = self._pool(bits), self._moves
+        if self._merit.feature_penalty and self.options.moves is None:  # a blend, with no limit
+            moves = moves_from(int(bits.sum()), moves)
+            self.planned_evaluations -= max(min(self._moves, 20 * self.space.dimensions) - moves, 0)
         start = Subset(bits[pool], scores)
         automata = Automata(len(pool), self.options.automaton_depth, self._rng)
-        stepper = Stepper(start, pool, self.space, self._merit, automata, self._moves)
+        stepper = Stepper(start, pool, self.space, self._merit, automata, moves)
         while not stepper.has_settled:
             self.generation += 1
             yield from stepper.generation()
