@@ -85,14 +85,23 @@ def positive_for_threshold(problem: Problem) -> int:
 def _threshold(
     is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, options: LearnerOptions
 ) -> float:
-    """The highest threshold with the recall asked for, or the lowest with that precision."""
+    """The highest threshold with the recall asked for, or the lowest with that precision.
+
+    Either must hold by a standard error: a threshold that only just holds here fails on new rows.
+    """
     from sklearn.metrics import precision_recall_curve
 
     precision, recall, thresholds = precision_recall_curve(
         is_positive, scores, sample_weight=weights
     )
     if options.min_recall:
-        return float(thresholds[recall[:-1] >= options.min_recall].max(initial=thresholds[0]))
+        aim = np.minimum(1, _with_margin(options.min_recall, is_positive.sum()))
+        return float(thresholds[recall[:-1] >= aim].max(initial=thresholds[0]))
+    n_called = len(scores) - np.searchsorted(np.sort(scores), thresholds)
+    spare = precision[:-1] - _with_margin(options.min_precision or 0, n_called)
     # If no threshold reaches that precision, the one that comes nearest.
-    reached = precision[:-1] >= min(options.min_precision or 0, precision[:-1].max())
-    return float(thresholds[reached].min())
+    return float(thresholds[spare >= min(0, spare.max())].min())
+
+
+def _with_margin(share: float, n_rows: np.ndarray) -> np.ndarray:
+    return share + np.sqrt(share * (1 - share) / n_rows)
