@@ -41,7 +41,7 @@ MAKING_FEATURES, FITTING, ASSESSING = "Making features", "Fitting", "Assessing"
 
 
 @dataclass(frozen=True)
-class Model:
+class Delivered:
     """What a fold delivers."""
 
     learner: Learner  # tuned on the selected features
@@ -53,14 +53,14 @@ class Model:
 class _Finished:
     fold: Fold
     selection: Selection
-    model: Model
+    model: Delivered
     curve: SizeCurve
     filter_order: np.ndarray
 
 
-def fit_model(learner: Learner, problem: Problem, settings: Settings) -> Model:
+def fit_model(learner: Learner, problem: Problem, settings: Settings) -> Delivered:
     tuned = learner.tuned(problem)
-    return Model(tuned, Decider.train(tuned, problem, settings), problem.n_rows)
+    return Delivered(tuned, Decider.train(tuned, problem, settings), problem.n_rows)
 
 
 class Attempt:
@@ -136,7 +136,7 @@ class Attempt:
             self._final = self._final or finished[0]
             self._test([each for each in finished if each.fold.held_out])
 
-    def _finish(self, fold: Fold, selection: Selection, model: Model) -> _Finished:
+    def _finish(self, fold: Fold, selection: Selection, model: Delivered) -> _Finished:
         order = filter_order(fold.problem)
         evaluate = partial(self._engine.evaluate, selection.objective)
         if fold is self._folds.final:
@@ -188,7 +188,7 @@ class Attempt:
         ]
 
     def _result(
-        self, selection: Selection, curve: SizeCurve, model: Model, evidence: list[Evidence]
+        self, selection: Selection, curve: SizeCurve, model: Delivered, evidence: list[Evidence]
     ) -> Result:
         final, inputs = self._folds.final, self._folds.inputs
         with self._stages(ASSESSING):
@@ -255,6 +255,6 @@ class Attempt:
         )
 
 
-def _fit(shared: tuple[Learner, list[Problem], Settings], at: int) -> Model:
+def _fit(shared: tuple[Learner, list[Problem], Settings], at: int) -> Delivered:
     learner, problems, settings = shared
     return fit_model(learner, problems[at], settings)

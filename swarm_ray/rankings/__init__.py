@@ -24,7 +24,7 @@ MOST_UNSCALED_ROWS = 30_000  # trees cost by the row, however few the columns
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelRanking:
     """Reorders the columns that the filter puts first."""
 
     order: Callable[[Any, Target, int], np.ndarray]
@@ -43,12 +43,12 @@ class Model:
 
 FILTERS = {"anova": explained_variance, "information-gain": information_gain}
 MODELS = {
-    "mrmr": Model(mrmr_order, 1000),
-    "ridge": Model(ridge_order, 2000),
-    "margin": Model(margin_order, 1000, sparse_shortlist=200_000),
-    "neighbors": Model(neighbor_order, 1000),
-    "stepwise": Model(stepwise_order, 1000, widens=True),
-    "boosting": Model(boosting_order, 2000, is_scaled=False),
+    "mrmr": ModelRanking(mrmr_order, 1000),
+    "ridge": ModelRanking(ridge_order, 2000),
+    "margin": ModelRanking(margin_order, 1000, sparse_shortlist=200_000),
+    "neighbors": ModelRanking(neighbor_order, 1000),
+    "stepwise": ModelRanking(stepwise_order, 1000, widens=True),
+    "boosting": ModelRanking(boosting_order, 2000, is_scaled=False),
 }
 
 
