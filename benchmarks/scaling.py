@@ -136,7 +136,7 @@ def auto():
     for name, options in [
         ("wine", "--algorithm iagm"),
         ("madelon", "--algorithm pso --evaluations 600"),
-        # This metric has no compiled path, so its evaluations hold the GIL.
+        # These evaluations are so quick that handing them to threads can cost more than it saves.
         ("sonar", "--algorithm pso --evaluations 100 --scoring neg_log_loss"),
         ("sonar", "--algorithm pso --evaluations 1500 --scoring neg_log_loss"),
     ]:
