@@ -57,6 +57,7 @@ def test_the_search_score_is_that_of_the_selected_features(algorithm, tmp_path):
         assert point["score"] == pytest.approx(expected.mean())
 
 
+@pytest.mark.slow
 def test_noise_scores_at_chance_and_says_so(tmp_path):
     scores, verdicts = [], []
     for seed in range(4):
@@ -138,6 +139,7 @@ def test_skewed_classes_open_with_the_roc_area_and_add_detection_rates(tmp_path)
     assert rare["sensitivity"] == common["specificity"] == rare["per_class"]["sick"]["recall"]
 
 
+@pytest.mark.slow
 def test_a_class_with_fewer_rows_than_folds_works_and_is_named(shared_data, tmp_path):
     result = run(shared_data / "tables/zoo.csv", tmp_path / "out")
     assert result["held_out"]["accuracy"] > 0.8
