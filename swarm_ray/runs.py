@@ -11,6 +11,7 @@ from swarm_ray import __version__
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.loading import PATH_SETTINGS, locate, with_absolute_paths
+from swarm_ray.data.precision import full_precision
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.procedure.folds import Folds
@@ -72,6 +73,11 @@ def resume(
         with stages("Reading"):
             inputs = held.enter_context(reading(source, settings))
             fingerprints = inputs.fingerprints()
+            if fingerprints != record["fingerprints"] and inputs.train.dataset.schema.float32:
+                # A run of format 1 held every table as float64, and took its fingerprint so.
+                with full_precision():
+                    inputs = held.enter_context(reading(source, settings))
+                fingerprints = inputs.fingerprints()
         for role, path in (("data", source), ("test", settings.test)):
             if fingerprints.get(role) != record["fingerprints"].get(role):
                 raise InputError(f"{path} is not what this run began with; start a new run")

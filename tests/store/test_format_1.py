@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from swarm_ray import load_run
+from swarm_ray.data import precision
+from swarm_ray.data.formats import compiled, content, delimited
 from tests.command import read_table, run, swarm_ray
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -40,6 +42,22 @@ def test_resume_keeps_its_result_or_extends_it_as_an_unbroken_run_would(folder, 
     assert [json.loads(done.out)[key] for key in ("selected", "held_out")] == [
         unbroken[key] for key in ("selected", "held_out")
     ]
+
+
+def test_resume_takes_a_table_that_is_now_held_as_float32(tmp_path, monkeypatch):
+    monkeypatch.setattr(content, "ON_DISK_FROM_BYTES", 1)
+    monkeypatch.setattr(compiled, "ARROW_FROM_BYTES", 0)
+    monkeypatch.setattr(compiled, "ARROW_FROM_BYTES_A_COLUMN", 0)
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 500)
+    monkeypatch.setattr(delimited, "PIECE_BYTES_A_COLUMN", 0)
+    monkeypatch.setattr(precision, "FLOAT32_FROM_ROWS", 1)
+    monkeypatch.setattr(precision, "FLOAT32_FROM_CELLS", 1)
+    folder = FIXTURES / "table-knn"
+    copy, data = shutil.copytree(folder, tmp_path / "run"), data_of(folder)
+    (copy / "result.json").unlink()
+    done = swarm_ray("resume", copy, "--data", data, "--json")
+    assert done.status == 0, done.err
+    assert json.loads(done.out)["status"] == "complete"
 
 
 def test_every_classifier_has_a_stored_run():
