@@ -43,9 +43,7 @@ def run(source: str, settings: Settings, out: str, listener: Listener) -> Stored
             fingerprints = inputs.fingerprints()
         held.enter_context(run_folder.locked(folder))
         run_folder.refuse_taken(folder)  # another process may have used it meanwhile
-        # Where memory set the size of a sample, a resume must take the same, wherever it runs.
-        sample = {"max_rows": inputs.train.dataset.schema.options.max_rows}
-        source, settings = locate(source), with_absolute_paths(settings.model_copy(update=sample))
+        source, settings = locate(source), with_absolute_paths(inputs.with_sample_size(settings))
         run_folder.write_record(folder, source, fingerprints, settings)
         try:
             return _carry_out(source, inputs, fingerprints, settings, folder, stages)

@@ -73,8 +73,7 @@ def select(
         name = locate(source) if source else IN_MEMORY
         own = None if isinstance(estimator, str) else estimator
         with Engine(options, None, listener.notice) as engine:
-            sample = {"max_rows": inputs.train.dataset.schema.options.max_rows}
-            options = with_absolute_paths(options.model_copy(update=sample))
+            options = with_absolute_paths(inputs.with_sample_size(options))
             result = Procedure(name, inputs, options, engine, stages, own).run()
     summary = {"format": run_folder.FORMAT, **result.summary}
     report, write = partial(_render, result), partial(_write, result, fingerprints)

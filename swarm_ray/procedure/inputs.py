@@ -30,6 +30,10 @@ class Inputs:
     test: Labelled | None
     notes: list[str]  # beside those of the training data set
 
+    def with_sample_size(self, settings: Settings) -> Settings:
+        """Where memory set the size of a sample, a resume must take the same, wherever it runs."""
+        return settings.model_copy(update={"max_rows": self.train.dataset.schema.options.max_rows})
+
     def fingerprints(self) -> dict[str, str]:
         named = {"data": self.train, "test": self.test}
         return {name: rows.dataset.fingerprint() for name, rows in named.items() if rows}
