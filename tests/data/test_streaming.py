@@ -8,35 +8,12 @@ import pandas as pd
 import pytest
 
 from swarm_ray.config import Settings
-from swarm_ray.data import dataset as datasets
-from swarm_ray.data import precision, read_new, read_training, room, sampling, stream_new
-from swarm_ray.data.formats import arrow, batches, compiled, content, delimited
+from swarm_ray.data import read_new, read_training, room, sampling, stream_new
 from swarm_ray.errors import InputError
 from swarm_ray.features import fit_encoder
 from tests.data.samples import as_csv, assert_same_data, read, roles
 
 N = 3000
-
-
-@pytest.fixture
-def in_batches(monkeypatch):
-    def shrink(piece_bytes=20_000):
-        monkeypatch.setattr(compiled, "ARROW_FROM_BYTES", 0)
-        monkeypatch.setattr(compiled, "ARROW_FROM_BYTES_A_COLUMN", 0)
-        monkeypatch.setattr(delimited, "PIECE_BYTES", piece_bytes)
-        monkeypatch.setattr(delimited, "PIECE_BYTES_A_COLUMN", 0)
-        monkeypatch.setattr(content, "ON_DISK_FROM_BYTES", 1)
-        monkeypatch.setattr(batches, "BATCH_CELLS", 4096)
-        monkeypatch.setattr(arrow, "_VARIED", 10)
-
-    return shrink
-
-
-@pytest.fixture
-def as_float32(monkeypatch):
-    monkeypatch.setattr(precision, "FLOAT32_FROM_ROWS", 1)
-    monkeypatch.setattr(precision, "FLOAT32_FROM_CELLS", 1)
-    monkeypatch.setattr(datasets, "SHARED_FROM_CELLS", 1)
 
 
 def orders():

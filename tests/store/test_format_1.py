@@ -8,8 +8,6 @@ import numpy as np
 import pytest
 
 from swarm_ray import load_run
-from swarm_ray.data import precision
-from swarm_ray.data.formats import compiled, content, delimited
 from tests.command import read_table, run, swarm_ray
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -44,14 +42,8 @@ def test_resume_keeps_its_result_or_extends_it_as_an_unbroken_run_would(folder, 
     ]
 
 
-def test_resume_takes_a_table_that_is_now_held_as_float32(tmp_path, monkeypatch):
-    monkeypatch.setattr(content, "ON_DISK_FROM_BYTES", 1)
-    monkeypatch.setattr(compiled, "ARROW_FROM_BYTES", 0)
-    monkeypatch.setattr(compiled, "ARROW_FROM_BYTES_A_COLUMN", 0)
-    monkeypatch.setattr(delimited, "PIECE_BYTES", 500)
-    monkeypatch.setattr(delimited, "PIECE_BYTES_A_COLUMN", 0)
-    monkeypatch.setattr(precision, "FLOAT32_FROM_ROWS", 1)
-    monkeypatch.setattr(precision, "FLOAT32_FROM_CELLS", 1)
+def test_resume_takes_a_table_that_is_now_held_as_float32(tmp_path, in_batches, as_float32):
+    in_batches(piece_bytes=500)
     folder = FIXTURES / "table-knn"
     copy, data = shutil.copytree(folder, tmp_path / "run"), data_of(folder)
     (copy / "result.json").unlink()
