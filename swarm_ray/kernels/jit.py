@@ -2,7 +2,10 @@
 
 import gc
 import hashlib
+import pickle
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,7 @@ import numba
 import numba.extending
 import numpy as np
 from llvmlite import binding
-from numba.core import event
+from numba.core import caching, event, serialize
 
 # Untyped, because kernels call an intrinsic without the first argument that it is declared with.
 intrinsic: Any = numba.extending.intrinsic
@@ -42,6 +45,36 @@ class _PauseCollector(event.Listener):
 event.register("numba:compile", _PauseCollector())
 
 
+class _Checksummed(caching.CompileResultCacheImpl):
+    """Damaged machine code would crash the process, so it is kept with zlib's checksum."""
+
+    def reduce(self, compiled: Any) -> bytes:
+        return zlib.compress(serialize.dumps(super().reduce(compiled)), level=0)
+
+    def rebuild(self, context: Any, stored: bytes) -> Any:
+        return super().rebuild(context, pickle.loads(zlib.decompress(stored)))
+
+
+class _Cache(caching.FunctionCache):
+    """A kernel that cannot be loaded is compiled again, and one that cannot be saved still runs."""
+
+    _impl_class = _Checksummed
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            compiled = super().load_overload(signature, context)
+        except Exception:  # a damaged pickle can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+        # After a failed or simultaneous save, the index can name the code for other argument types.
+        return compiled if compiled and compiled.signature.args == signature else None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
 @cache
 def _edition(folder: Path) -> str:
     """A digest of all that a kernel in `folder` may call: that folder's code, and this one's.
@@ -63,10 +96,10 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     # The name is part of the cache's key.
     function.__qualname__ += f"_{_edition(Path(function.__code__.co_filename).parent)}_{WIDE}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(**options)(function)
+    kernel: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        kernel._cache = _Cache(function)
+    return kernel
 
 
 def helper(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:

@@ -1,9 +1,12 @@
+import errno
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 
 import pytest
+from numba.core import caching
 
 from swarm_ray.kernels import jit
 
@@ -31,6 +34,49 @@ def test_kernels_are_cached_where_their_folder_cannot_be_written(tmp_path):
     assert run("cache") == ["42", "0"]
     assert run("cache") == ["42", "1"]
     assert run("__pycache__") == ["42", "0"]  # with nowhere to write, it still runs
+
+
+@pytest.fixture
+def run_anew(tmp_path, monkeypatch, capsys):
+    """Defines and calls the kernel, as a new process would. Gives its result and its cache hits."""
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    (tmp_path / "kernel.py").write_text(KERNEL)
+
+    def run():
+        runpy.run_path(str(tmp_path / "kernel.py"), run_name="__main__")
+        return capsys.readouterr().out.split()
+
+    return run
+
+
+def zero_the_middle(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes(64) + content[middle + 64 :]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda whole: whole[:-40], zero_the_middle])
+def test_a_damaged_cache_file_is_replaced(run_anew, tmp_path, suffix, damage):
+    run_anew()
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [run_anew(), run_anew()] == [["42", "0"], ["42", "1"]]
+
+
+def test_a_kernel_runs_when_the_disk_of_the_cache_is_full(run_anew, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", refuse)
+    assert [run_anew(), run_anew()] == [["42", "0"], ["42", "0"]]
+
+
+def test_code_that_was_cached_for_other_argument_types_is_not_run(run_anew, tmp_path):
+    (tmp_path / "kernel.py").write_text(KERNEL + "double(0.5)")
+    run_anew()
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    shutil.copy(for_floats, for_integers)
+    assert run_anew() == ["42", "0"]
 
 
 def test_an_upgrade_of_a_called_function_reaches_the_cached_kernel(tmp_path):
