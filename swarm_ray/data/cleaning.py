@@ -137,7 +137,7 @@ def read_dates(
     is_feature: bool = True,
 ) -> tuple[np.ndarray, dates.DateOrder | None]:
     """Days since 1970, and the order of day and month if the column has one."""
-    order = table.shown.get(position)
+    order = usual if usual == "hour-first" else table.shown.get(position)
     if not options.missing and (days := table.cells(position).plain_dates()) is not None:
         return days, order or options.dates or usual
     cells = blank_missing(table.cells(position).compact(), options.missing)

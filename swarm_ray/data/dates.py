@@ -1,15 +1,16 @@
 """Dates and times of day, as days since 1970."""
 
 import re
-import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 from dateutil.parser import parse, parserinfo
 
-DateOrder = Literal["day-first", "month-first"]
+# What the three numbers of 10.11.12 are. With "hour-first" they are a time of day.
+DateOrder = Literal["day-first", "month-first", "hour-first"]
 
+_ORDERS = get_args(DateOrder)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL = re.compile(r"[1-6][0-9]{4}(\.[0-9]+)?")  # a spreadsheet's count of days, 1927 to 2091
 _SERIAL_OF_EPOCH = 25569
@@ -25,12 +26,17 @@ _DATE = re.compile(
     rf"(?:(?:t|,? ){_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
 )
+_DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.([0-5]\d)(?!\d)")
+_DOTS_AFTER_DATE = re.compile(r"(?<=[\d,][ T])\d\d?(\.\d\d){1,2}(?!\d)")
 
 
 def parse_date(text: str, order: DateOrder) -> float | None:
     """None for text that is no date in this order."""
     if _SERIAL.fullmatch(text):
         return float(text) - _SERIAL_OF_EPOCH
+    if order == "hour-first" and _DOTTED_CLOCK.match(text):
+        text = text.replace(".", ":", 2)
+    text = _DOTS_AFTER_DATE.sub(lambda clock: clock[0].replace(".", ":"), text)
     if not _DATE.fullmatch(text):
         return None
     try:
@@ -67,17 +73,24 @@ def _parse_spelled(text: str, order: DateOrder) -> datetime:
         date = datetime(_CALENDAR.convertyear(int(year), len(year) == 4), int(month), int(day))
         clock = text[found.end() :]
         return parse(clock, default=date) if clock else date
-    with warnings.catch_warnings(action="ignore"):
-        return parse(text, _CALENDAR, default=datetime(1970, 1, 1))
+    return parse(text, _CALENDAR, default=datetime(1970, 1, 1))
 
 
 def is_date(text: str) -> bool:
-    orders: tuple[DateOrder, ...] = ("day-first", "month-first")
-    return bool(_DATE.fullmatch(text)) and any(parse_date(text, way) is not None for way in orders)
+    if _SERIAL.fullmatch(text):  # only the other cells of its column can make this a date
+        return False
+    return any(parse_date(text, order) is not None for order in _ORDERS)
 
 
-def shown_order(texts: Iterable[str]) -> DateOrder | None:
-    """The order that some date proves, by a day above 12. Dates with dots put the day first."""
+def shown_order(texts: Sequence[str]) -> DateOrder | None:
+    """The order that some date proves, by a day above 12. Dates with dots put the day first.
+
+    Values such as 18.00.00 are times if more of them can be read as times than as dates.
+    """
+    dotted = [text for text in texts[:: len(texts) // 500 + 1] if text.count(".") >= 2]
+    n_dates = sum(any(parse_date(text, way) is not None for way in _ORDERS[:2]) for text in dotted)
+    if sum(bool(_DOTTED_CLOCK.match(text)) for text in dotted) > n_dates:
+        return "hour-first"
     for found in filter(None, map(_YEAR_LAST.match, texts)):
         if int(found[1]) > 12 or found[2] == ".":
             return "day-first"

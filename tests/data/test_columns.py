@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from swarm_ray.config import Settings
-from swarm_ray.data import read_training
+from swarm_ray.data import read_new, read_training
 from swarm_ray.errors import InputError
 from tests.data.samples import HEADER, as_csv, customers, documents, read, roles
 
@@ -294,3 +294,38 @@ def test_columns_can_be_shown_while_the_target_is_unclear(save):
     dataset = read_training(path, Settings(), require_target=False)
     assert roles(dataset) == {"PID": "id", "zone": "category", "price": "number"}
     assert dataset.summary()["target"] is None and "--target" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "{0:02}:00:00",
+        "{0}:10:00",  # all but midnight could be dates of October 2000
+        "{0:02}:{1:02}:{1:02}.5",
+        "13/03/2024 {0:02}:{1:02}",
+        "01.03.24 {0}:{1:02}:00",
+        "2024-03-13T{0:02}:{1:02}:00+01:00",
+        "13 Mar 2024, {0:02}:{1:02}:30",
+    ],
+)
+def test_a_time_with_dots_is_read_as_with_colons(spelling, save):
+    colons = [spelling.format(row % 24, row) for row in range(N)]
+    dots = [time.replace(":", ".", 2) for time in colons]
+    expected, actual = (read(save(table(at=at, x=NOISE, y=LABELS))) for at in (colons, dots))
+    assert roles(actual)["at"] == "date" and actual.fingerprint() == expected.fingerprint()
+    # Alone, 10.10.00 would be a date.
+    alone = read_new(save(table(at=dots[10:11], x=[0])), actual.schema, labelled=False)
+    assert alone.number_columns(["at"]) == expected.number_columns(["at"])[10]
+
+
+def test_dates_with_dots_and_the_month_first_are_not_taken_for_times(save):
+    with pytest.raises(InputError, match=r"'01\.13\.24' is not a date"):
+        read(save(table(at=[f"01.{row % 28 + 1:02}.24" for row in range(N)], y=LABELS)))
+
+
+def test_dates_with_dots_that_could_be_times_stay_dates(save):
+    firsts = [f"01.{row % 12 + 1:02}.{row // 12 + 20}" for row in range(N)]
+    days = read(save(table(at=firsts, y=LABELS))).number_columns(["at"]).ravel()
+    assert (
+        days == np.arange("2020-01", "2025-01", dtype="M8[M]").astype("M8[D]").astype(int)
+    ).all()
