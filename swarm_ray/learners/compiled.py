@@ -46,9 +46,9 @@ class CompiledLearner(Learner):
                 raise NoFastPath(f"the scoring {name} has no compiled path")
             folds = folds_of(problem)
         except NoFastPath as reason:
-            from swarm_ray.learners.estimator import through_scikit_learn
+            from swarm_ray.learners.refitting import RefittedCompiled
 
-            return through_scikit_learn(self, problem, str(reason))
+            return RefittedCompiled(self, str(reason)).objective(problem)
         return self.objective_on(problem, self.prepared(self.raw_training(problem))[0], folds)
 
     def objective_on(

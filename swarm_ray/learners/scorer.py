@@ -25,6 +25,14 @@ def fold_scorer(problem: Problem, folds: Folds, learner: Learner) -> "ClassScore
     return QuantityScorer(problem, folds)
 
 
+def require_probabilities(problem: Problem, learner: Learner) -> None:
+    if problem.task.needs(problem.metric) == "probabilities" and not learner.has_probabilities:
+        raise InputError(
+            f"{problem.metric} needs probabilities, and {learner.name} gives margins; "
+            "use auto or logistic, or a scoring such as roc_auc"
+        )
+
+
 class _Scorer:
     n_outputs: int  # how many scores it needs of each row
 
@@ -103,11 +111,7 @@ class ClassScorer(_Scorer):
         )
         weights = problem.class_weights
         self._class_weights = np.ones(task.n_classes) if weights is None else weights
-        if self.needs == "probabilities" and not learner.has_probabilities:
-            raise InputError(
-                f"{self.metric} needs probabilities, and {learner.name} gives margins; "
-                "use auto or logistic, or a scoring such as roc_auc"
-            )
+        require_probabilities(problem, learner)
         if self.needs == "scores" and ((self._actual > 0).sum(axis=1) < 2).any():
             raise InputError(
                 f"{self.metric} is undefined on a fold whose test rows are all of one class; "

@@ -41,6 +41,7 @@ def save_model(
         "encoder": rows.encoder.to_json(),
         "classes": predictor.classes,
         "positive": task.positive if isinstance(task, Classification) else None,
+        "label_dtype": task.dtype if isinstance(task, Classification) else None,
         "decision": asdict(predictor.decider.decision),
         "options": options.model_dump(mode="json", include=set(LearnerOptions.model_fields)),
         "seed": rows.problem.seed,
@@ -58,7 +59,9 @@ def load_model(folder: Path, size: int | None = None) -> Predictor:
         size, classes = _saved_size(description, size), description["classes"]
         task: Task = Regression()
         if classes:
-            task = Classification(np.array(classes), description.get("positive"))
+            positive, dtype = description.get("positive"), description.get("label_dtype")
+            task = Classification(np.array(classes), positive, dtype=dtype)
+            task.labels(np.arange(len(classes)))  # a damaged type is refused here
         encoder = Encoder.from_json(description["encoder"])
         features = np.array(description["subsets"][str(size)])
         decider = None

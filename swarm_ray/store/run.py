@@ -70,7 +70,9 @@ class Run:
         self.history = history
         self.notes: list[str] = []  # about the data last read, such as its unseen categories
         self.selected: list[str] = list(predictor.encoder.names)
-        self.classes: list[str] = predictor.classes  # none for a quantity
+        self.classes: list[Any] = predictor.task.labels(
+            np.arange(predictor.task.n_classes)
+        ).tolist()
 
     def __repr__(self) -> str:
         return f"<Run: {headline(self.result)}>"
@@ -103,7 +105,7 @@ class Run:
     def predict(self, data: Any) -> np.ndarray:
         """One label, or one number, for each row."""
         predicted = [answer.predicted for _, answer in self._answers(data)]
-        return self._predictor.task.decode(np.concatenate(predicted))
+        return self._predictor.task.labels(np.concatenate(predicted))
 
     def scores(self, data: Any) -> np.ndarray:
         """Rows by `classes`: probabilities where the model has them, else margins."""

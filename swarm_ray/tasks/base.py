@@ -39,6 +39,10 @@ class Task(ABC):
     def decode(self, y: np.ndarray) -> np.ndarray:
         """The target as the user wrote it."""
 
+    def labels(self, y: np.ndarray) -> np.ndarray:
+        """As `decode`, in the type that the target had in Python."""
+        return self.decode(y)
+
     @abstractmethod
     def strata(self, y: np.ndarray) -> np.ndarray:
         """Codes that each fold should hold in equal shares."""

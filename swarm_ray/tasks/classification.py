@@ -32,6 +32,7 @@ class Classification(Task):
     classes: np.ndarray  # the label of each code
     positive: int | None = None  # of two classes, the code of the one to detect
     unseen: tuple[str, ...] = ()  # labels that only test rows have; their codes come last
+    dtype: str | None = None  # of numbers or Booleans that were read as text
 
     name = "classification"
     default_scoring = "accuracy"
@@ -74,6 +75,12 @@ class Classification(Task):
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         return (np.array(self.names) if self.unseen else self.classes)[y]
+
+    def labels(self, y: np.ndarray) -> np.ndarray:
+        names = self.decode(y)
+        if self.dtype == "bool":
+            return np.isin(names, ("True", "true"))
+        return names.astype(self.dtype) if self.dtype else names
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y

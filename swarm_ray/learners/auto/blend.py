@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.kernels.folds import Folds
+from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.candidates import MANY_CLASSES, Candidate
 from swarm_ray.learners.base import FoldScaling, Predictions, State, Training, log_credit
 from swarm_ray.learners.calibration import (
@@ -19,6 +19,9 @@ from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.fitted import FittedLearner, nested, under
 from swarm_ray.learners.scorer import allocate
 from swarm_ray.problem import Problem
+from swarm_ray.resampling.folds import stratified_folds
+
+CALIBRATION_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,23 @@ class Blend(Calibrated):
         return BlendModel(
             [learner.train_on(*prepared[learner.is_scaled]) for learner in learners],
             np.array([member.weight for member in self.members]),
-            np.array([member.calibration for member in self.members]),
+            np.array([each.calibration or _calibration(each, training) for each in self.members]),
             log_shares_of(training),
         )
+
+
+def shuffled_folds(training: Training, n_folds: int) -> Folds:
+    strata = training.y if training.n_classes else np.zeros(len(training.y), int)
+    folds = lay_out(stratified_folds(strata, n_folds, training.seed), len(strata))
+    assert folds
+    return folds
+
+
+def _calibration(member: Member, training: Training) -> Calibration:
+    """For a search that fits its blend on each fold, as it does under a user's scorer."""
+    rows = OutOfFold(training, shuffled_folds(training, CALIBRATION_FOLDS))
+    every_column = np.ones((1, training.values.shape[1]), bool)
+    return rows.truth.fit(rows.validate(member.candidate).logits(every_column)[0])
 
 
 class OutOfFold:

@@ -8,13 +8,19 @@ import numpy as np
 
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import Folds, lay_out
-from swarm_ray.learners.auto.blend import Blend, BlendModel, Calibrated, Member, OutOfFold
+from swarm_ray.learners.auto.blend import (
+    Blend,
+    BlendModel,
+    Calibrated,
+    Member,
+    OutOfFold,
+    shuffled_folds,
+)
 from swarm_ray.learners.auto.candidates import Candidate, candidates_for, quick_versions
 from swarm_ray.learners.base import FoldScaling, Training, Validator
 from swarm_ray.learners.calibration import Truth, calibrated
 from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
-from swarm_ray.resampling.folds import stratified_folds
 
 MOST_TUNING_ROWS = 20_000
 RACED_FEATURES, RACED_TERMS = 12, 200
@@ -44,10 +50,8 @@ class Auto(Calibrated):
         return Blend(members, self.sparse).validator(training, folds, scaling)
 
     def fit(self, training: Training) -> BlendModel:
-        strata = training.y if training.n_classes else np.zeros(len(training.y), int)
-        folds = lay_out(stratified_folds(strata, self.default_folds, training.seed), len(strata))
-        assert folds
-        candidates = candidates_for(training, len(strata), self.options)
+        folds = shuffled_folds(training, self.default_folds)
+        candidates = candidates_for(training, len(training.y), self.options)
         return self._best_blend(candidates, training, folds).fit(training)
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> Blend:
@@ -61,7 +65,10 @@ class Auto(Calibrated):
         widest = replace(training, values=training.values[:, masks[masks.sum(axis=1).argmax()]])
         candidates = candidates_for(widest, problem.n_rows, self.options)
         quick = quick_versions(candidates, problem.n_rows, training.n_classes)
-        blend = self._best_blend(quick, training, folds_of(narrow), masks)
+        # A user's folds may use a row twice, which no validator can do.
+        folds = lay_out(narrow.splits, narrow.n_rows)
+        folds = folds or shuffled_folds(training, self.default_folds)
+        blend = self._best_blend(quick, training, folds, masks)
         leaders = sorted(blend.members, key=lambda member: -member.weight)[:SEARCH_MEMBERS]
         total = sum(member.weight for member in leaders)
         members = tuple(Member(each.candidate, each.weight / total) for each in leaders)

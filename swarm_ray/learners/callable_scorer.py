@@ -1,0 +1,79 @@
+"""A user's scorer `(estimator, X, y)`, applied to any fitted model."""
+
+from inspect import Parameter, signature
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from swarm_ray.learners.decision import Decider
+from swarm_ray.learners.learner import Fitted
+from swarm_ray.tasks import Task
+
+
+def score_model(
+    scorer: Any,
+    model: Fitted | Decider,
+    task: Task,
+    values: Any,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+) -> float:
+    """`values` are what the model predicts from, and `y` is as the task encodes it."""
+    return call_scorer(scorer, AsEstimator(model, task), values, task.labels(y), weights)
+
+
+def call_scorer(
+    scorer: Any, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
+) -> float:
+    """As in scikit-learn's searches, a scorer that takes no weights counts every row alike."""
+    if weights is None or not takes_weights(scorer):
+        return scorer(estimator, X, y)
+    return scorer(estimator, X, y, sample_weight=weights)
+
+
+def takes_weights(scorer: Any) -> bool:
+    # What `make_scorer` returns always takes them, but only to hand them to its metric.
+    parameters = signature(getattr(scorer, "_score_func", scorer)).parameters.values()
+    return any(
+        each.name == "sample_weight" or each.kind is Parameter.VAR_KEYWORD for each in parameters
+    )
+
+
+class AsEstimator:
+    """A model as a fitted scikit-learn estimator, which answers in the user's own labels."""
+
+    def __init__(self, model: Fitted | Decider, task: Task) -> None:
+        self._model, self._task = model, task
+        self._fitted = model.fitted if isinstance(model, Decider) else model
+        if task.n_classes:  # scorers expect sorted labels, and "10" sorts before "2" as text
+            labels = task.labels(np.arange(task.n_classes))
+            self.classes_, self._order = np.unique(labels, return_index=True)
+
+    def __getattr__(self, name: str) -> Any:
+        """What a user's own estimator has learned, such as `coef_`."""
+        if name.startswith("_") or not name.endswith("_"):
+            raise AttributeError(f"the model has no {name}")
+        return getattr(getattr(self._fitted, "estimator", None), name)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._task.labels(self._model.predict(X).predicted)
+
+    def score(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+        metric = accuracy_score if self._task.n_classes else r2_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
+
+    @available_if(lambda self: self._task.n_classes and self._fitted.has_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._model.predict(X).scores[:, self._order]
+
+    @available_if(lambda self: self._task.n_classes and not self._fitted.has_probabilities)
+    def decision_function(self, X: Any) -> np.ndarray:
+        scores = self._model.predict(X).scores[:, self._order]
+        return scores[:, 1] if self._task.n_classes == 2 else scores
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(DummyClassifier() if self._task.n_classes else DummyRegressor())

@@ -1,0 +1,70 @@
+"""Scorers and folds that users bring."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.metrics import get_scorer, log_loss, make_scorer
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.utils import resample
+
+from swarm_ray import Evaluator, SwarmSelector
+from swarm_ray.learners import make_learner
+from swarm_ray.learners.callable_scorer import score_model
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.problem import Problem
+from swarm_ray.tasks import Classification
+
+X, Y = make_classification(
+    150, 5, n_informative=2, n_redundant=0, class_sep=2, shuffle=False, random_state=1
+)
+Y = np.where(X[:, 0] + X[:, 2] > 0, 7, 3)
+WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(Y))
+MASK = np.array([True, False, False, True, False])
+
+
+def share_right(estimator, X, y):
+    return np.mean(estimator.predict(X) == y)
+
+
+def bootstraps():
+    rows = np.arange(len(Y))
+    drawn = (resample(rows, random_state=seed) for seed in range(3))
+    return [(train, np.setdiff1d(rows, train)) for train in drawn]
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+@pytest.mark.parametrize(
+    "options",
+    [{"scoring": share_right}, {"scoring": get_scorer("roc_auc")}, {"cv": bootstraps()}],
+    ids=["function", "scorer", "bootstrap"],
+)
+def test_the_default_model_takes_any_scorer_and_folds(options, weights):
+    selector = SwarmSelector(max_features=2, n_jobs=1, **options).fit(X, Y, sample_weight=weights)
+    assert selector.get_support(indices=True).tolist() == [0, 2]
+    assert selector.best_score_ > 0.9
+    with Evaluator(X, Y, "auto", sample_weight=weights, **{"cv": 2} | options) as evaluator:
+        assert evaluator.evaluate(selector.support_) > 0.85
+
+
+def test_the_default_model_takes_a_scorer_of_numbers():
+    selector = SwarmSelector(max_features=2, n_jobs=1, scoring=get_scorer("r2"))
+    assert selector.fit(X, X[:, 1] - X[:, 4]).get_support(indices=True).tolist() == [1, 4]
+
+
+@pytest.mark.parametrize("scorer", [share_right, make_scorer(lambda y, own: np.mean(y == own))])
+def test_a_scorer_that_takes_no_weights_counts_rows_alike(scorer):
+    weighted = {"sample_weight": WEIGHTS}
+    expected = cross_val_score(GaussianNB(), X[:, MASK], Y, cv=3, params=weighted)
+    with Evaluator(X, Y, GaussianNB(), 3, scorer, **weighted) as evaluator:
+        np.testing.assert_allclose(evaluator.evaluate_folds(MASK)[0], expected)
+
+
+def test_a_scorer_sees_numbers_that_were_read_as_text_in_their_own_order():
+    labels = np.array([2, 10, 1])[np.digitize(X[:, 0], [-1, 1])]
+    names, y = np.unique(labels.astype(str), return_inverse=True)
+    task = Classification(names, dtype="int64")
+    model = make_learner("nb", task, sparse=False).train(Problem(FeatureMatrix(X), y, task, []))
+    expected = log_loss(labels, GaussianNB().fit(X, labels).predict_proba(X), sample_weight=WEIGHTS)
+    score = score_model(get_scorer("neg_log_loss"), model, task, X, y, WEIGHTS)
+    assert score == pytest.approx(-expected, rel=1e-3)
