@@ -1,6 +1,5 @@
 """Arguments as scikit-learn's users pass them, in the forms that the rest of the package takes."""
 
-import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -16,6 +15,7 @@ from swarm_ray.learners.estimator import task_of_estimator
 from swarm_ray.learners.registry import package_named
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
+from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.tasks import Classification, Regression, Task
 
 
@@ -69,7 +69,7 @@ def as_target(y: Any, n_rows: int, task: str | None) -> tuple[Task, np.ndarray]:
     if task == Regression.name:
         return Regression(), _as_numbers(y, "y")
     try:
-        with warnings.catch_warnings(action="ignore"):  # that many classes may be a quantity
+        with ignoring_warnings():  # that many classes may be a quantity
             kind = type_of_target(y)
     except (TypeError, ValueError) as error:
         raise InputError("y has missing labels, or labels of mixed types") from error

@@ -1,7 +1,6 @@
 """Pictures as histograms of local binary patterns (LBP), one for each region of a grid."""
 
 import io
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from swarm_ray.data import Dataset
 from swarm_ray.data.cells import Cells
 from swarm_ray.errors import InputError
 from swarm_ray.features.columns import Transformer, pick
+from swarm_ray.quiet import ignoring_warnings
 
 MapTasks = Callable[[Callable[[Any], Any], list], list]
 
@@ -86,7 +86,7 @@ def _grey_square(content: bytes, size: int) -> np.ndarray:
     from PIL import Image, ImageOps
 
     formats = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]
-    with warnings.catch_warnings(action="ignore"):
+    with ignoring_warnings():
         picture: Any = Image.open(io.BytesIO(content), formats=formats)
         picture.draft(None, (4 * size, 4 * size))  # a large JPEG is decoded at a smaller scale
         picture = ImageOps.exif_transpose(picture)

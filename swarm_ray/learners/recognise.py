@@ -1,6 +1,5 @@
 """Which scikit-learn objects a compiled path can stand in for."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from swarm_ray.kernels.folds import Folds
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_for_estimator
+from swarm_ray.quiet import ignoring_warnings
 
 # These treat each column alone, so one fit per fold serves every mask.
 SCALER_OPTIONS = {
@@ -51,7 +51,7 @@ def _require_valid(estimator: Any) -> None:
     if hasattr(trial, "class_weight"):  # it names classes that the two rows below lack
         trial.set_params(class_weight=None)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             trial.fit(np.eye(2), [0, 1])
     except ValueError as error:
         raise InputError(str(error)) from error

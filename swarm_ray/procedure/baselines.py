@@ -1,6 +1,5 @@
 """The features that a sparse linear model picks: the lasso, or L1 logistic regression."""
 
-import warnings
 from threading import Lock
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.problem import Problem
+from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.rankings.columns import as_numbers, one_hot, standardised
 
 MOST_FEATURES = 2000  # the filter's first; at least four for each one wanted
@@ -54,12 +54,12 @@ def _l1_logistic(values: Any, y: np.ndarray, weights: np.ndarray, penalty: float
         model.set_params(alpha=penalty, solver="newton-cd")
     else:  # liblinear penalises the intercept too, but hardly, at this scaling
         model.set_params(C=1 / penalty, solver="liblinear", tol=1e-2, intercept_scaling=10)
-    with _liblinear, warnings.catch_warnings(action="ignore"):
+    with _liblinear, ignoring_warnings():
         return model.fit(values, y, sample_weight=weights).coef_[0]
 
 
 def _lasso(values: Any, y: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
     from sklearn.linear_model import Lasso
 
-    with _liblinear, warnings.catch_warnings(action="ignore"):
+    with _liblinear, ignoring_warnings():
         return Lasso(penalty / len(y), tol=1e-3).fit(values, y, sample_weight=weights).coef_

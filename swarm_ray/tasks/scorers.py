@@ -1,15 +1,18 @@
 """Any of scikit-learn's named scorers, applied to predictions that are already made."""
 
 import re
-import warnings
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.tasks.base import Prediction
 
 _FOR_QUANTITIES = re.compile(r"r2|explained_variance|d2_absolute.*|neg_(mean|median|root|max)_.*")
+# scikit-learn checks its input under `catch_warnings`, which is not safe on several threads.
+_one_at_a_time = Lock()
 
 
 def is_for_quantities(metric: str) -> bool:
@@ -31,7 +34,7 @@ def apply_scorer(
     scorer = find_scorer(metric)
     weighing = {} if weights is None else {"sample_weight": weights}
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _one_at_a_time, ignoring_warnings():
             replays = (_Replay(Prediction(*one)) for one in zip(*answers, strict=True))
             return np.array([scorer(replay, None, y, **weighing) for replay in replays], float)
     except (TypeError, ValueError) as error:

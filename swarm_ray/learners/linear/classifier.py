@@ -4,7 +4,6 @@ They are scikit-learn's `LinearSVC` (squared hinge, one against the rest) and `L
 (multinomial), solved to convergence.
 """
 
-import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -18,6 +17,7 @@ from swarm_ray.learners.linear.descent import Loss
 from swarm_ray.learners.linear.model import LinearModel
 from swarm_ray.learners.linear.validator import LinearSettings, LinearValidator
 from swarm_ray.learners.margins import ClassWeight, positive
+from swarm_ray.quiet import ignoring_warnings
 
 HANDLED = ("C", "alpha", "class_weight", "tol", "max_iter", "random_state", "dual")
 AGREEMENT = 0.02  # between scikit-learn's probabilities or margins and ours
@@ -76,7 +76,7 @@ class Linear(CompiledLearner):
         largest = np.argsort(-np.ravel(abs(values).sum(axis=0)), kind="stable")
         for power in range((2 * len(largest) - 1).bit_length() // 2 + 1):
             subset = values[:, np.sort(largest[: 4**power])]
-            with warnings.catch_warnings(action="ignore"):
+            with ignoring_warnings():
                 estimator.fit(subset, training.y, sample_weight=training.weights)
             if np.max(estimator.n_iter_) >= estimator.max_iter:
                 return False
