@@ -40,8 +40,10 @@ def precision_notes(encoder: Encoder, state: State) -> list[str]:
 
 def _spreads(state: State) -> Iterator[tuple[int, float, float]]:
     """A column, where its values lie and how far apart, as far as the model shows that."""
-    yield from zip(range(len(state["center"])), state["center"], 1 / state["scale"], strict=True)
-    model = under("model.", state)
+    model, spreads = under("model.", state), 1 / state["scale"]
+    if "neighbors" in model:  # KNN tells rows apart within the width of a neighbourhood
+        spreads *= min(model["neighbors"] / len(model["y"]), 1) ** (1 / len(spreads))
+    yield from zip(range(len(spreads)), state["center"], spreads, strict=True)
     for number in range(len(model.get("calibrations", []))):
         yield from _spreads(under(f"{number}.", model))
     if "threshold" in model:

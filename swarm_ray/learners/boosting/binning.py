@@ -141,8 +141,26 @@ def _thresholds(
     ends = np.flatnonzero(is_last | np.append(np.diff(bins) > 0, True))
     top, following = values[ends], values.take(ends + 1, mode="clip")
     middle = top / 2 + following / 2
-    cuts = np.where(is_last[ends], np.inf, np.where(middle < following, middle, top))
-    return cuts, np.bincount(owners[ends])
+    cuts = _safe_in_float32(np.where(middle < following, middle, top), top, following, owners[ends])
+    return np.where(is_last[ends], np.inf, cuts), np.bincount(owners[ends])
+
+
+@np.errstate(over="ignore")
+def _safe_in_float32(
+    cuts: np.ndarray, top: np.ndarray, following: np.ndarray, owners: np.ndarray
+) -> np.ndarray:
+    """The cuts, each moved to where float32 turns from rounding down to rounding up.
+
+    An exported model is given float32, and no value can then be rounded across a threshold. A
+    column keeps its cuts if float32 is too coarse for its bins, as it is for a minute's timestamps.
+    """
+    below, top = cuts.astype(np.float32), top.astype(np.float32)
+    below = np.where(below < following.astype(np.float32), below, top)
+    turns = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
+    turns = np.where(turns.astype(np.float32) == below, turns, np.nextafter(turns, -np.inf))
+    is_lost = np.append((top[1:] == top[:-1]) & (np.diff(owners) == 0), False) | np.isinf(top)
+    is_coarse = np.bincount(owners, is_lost) > np.bincount(owners) / 10
+    return np.where(is_coarse[owners] | np.isinf(turns), cuts, turns)
 
 
 def _digitize(
