@@ -50,6 +50,9 @@ class FileOptions(Options):
         default=None, description="How to read 01/02/2024."
     )
     missing: list[str] = Field(default=[], description="More spellings of a missing value.")
+    keep_wild: bool = Field(
+        default=False, description="Take numbers as they are, however far beyond all the others."
+    )
     encoding: str | None = Field(default=None, description="The text encoding, such as shift_jis.")
     sheet: str | None = Field(
         default=None, description="The workbook's sheet; by default the largest."

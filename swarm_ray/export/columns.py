@@ -21,8 +21,13 @@ def encode(graph: Graph, encoder: Encoder, schema: Schema) -> Tensor:
         if isinstance(part, Ranks):
             blocks += map(_ranks, columns, part.quantiles)
         elif isinstance(part, Numbers) and not encoder.sparse:
-            fill = np.nan if part.keep_gaps else part.fill
-            blocks.append(filled(graph.join(columns).cast(), fill))
+            values = graph.join(columns).cast()
+            if part.bounds:
+                is_wild = values.op("Less", part.bounds[0]).op(
+                    "Or", values.op("Greater", part.bounds[1])
+                )
+                values = is_wild.where(np.nan, values)
+            blocks.append(filled(values, np.nan if part.keep_gaps else part.fill))
         else:
             blocks.append(filled(graph.join(columns).cast(), 0.0))
     return graph.join(blocks)

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from swarm_ray.data import Dataset
+from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.data.spelling import find_spellings, fold
 
 MAX_LEVELS = 32  # rarer values of a category share one column
@@ -67,18 +68,26 @@ def _medians_of_rows(ordered: np.ndarray) -> np.ndarray:
 
 
 class Numbers(Transformer):
-    """As they are. A missing one is the training rows' median, or zero in sparse data."""
+    """As they are. A missing or wild one is the training rows' median, or zero in sparse data."""
 
     kind: Literal["numbers"] = "numbers"
     columns: list[str]
     fill: list[float]
     keep_gaps: bool = False  # in dense data, a missing number stays NaN
+    # Each column's lowest value that is not wild, and its highest. Sparse data has no bounds: its
+    # rows are scaled to length 1, so no cell can weigh more than its row.
+    bounds: tuple[list[float], list[float]] | None = None
 
     @classmethod
     def fit(cls, dataset: Dataset, columns: list[str], keep_gaps: bool) -> tuple["Numbers", Any]:
-        block = dataset.shared_columns(columns)
+        block, bounds = dataset.shared_columns(columns), None
+        if isinstance(block, np.ndarray) and not dataset.schema.options.file.keep_wild:
+            found = find_bounds(block)
+            block, bounds = without_wild(block, found), tuple(found.tolist())
         fill = _medians(block) if isinstance(block, np.ndarray) else np.zeros(len(columns))
-        transformer = cls.model_construct(columns=columns, fill=fill.tolist(), keep_gaps=keep_gaps)
+        transformer = cls.model_construct(
+            columns=columns, fill=fill.tolist(), keep_gaps=keep_gaps, bounds=bounds
+        )
         return transformer, transformer._filled(block)
 
     @property
@@ -86,7 +95,8 @@ class Numbers(Transformer):
         return self.columns
 
     def transform(self, dataset: Dataset) -> Any:
-        return self._filled(dataset.shared_columns(self.columns))
+        block = dataset.shared_columns(self.columns)
+        return self._filled(without_wild(block, np.array(self.bounds)) if self.bounds else block)
 
     def _filled(self, block: Any) -> Any:
         if not isinstance(block, np.ndarray):
@@ -99,7 +109,8 @@ class Numbers(Transformer):
 
     def select(self, kept: np.ndarray) -> "Numbers":
         chosen = {"columns": pick(self.columns, kept), "fill": pick(self.fill, kept)}
-        return self.model_copy(update=chosen)
+        bounds = self.bounds and tuple(pick(side, kept) for side in self.bounds)
+        return self.model_copy(update={**chosen, "bounds": bounds})
 
 
 class Ranks(Transformer):

@@ -10,6 +10,7 @@ from swarm_ray import features
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset, read_new, read_training
 from swarm_ray.features.textures import MapTasks
+from swarm_ray.features.wild import wild_cells, wild_notes, wild_targets
 from swarm_ray.procedure import findings
 from swarm_ray.tasks import Classification, Regression, Task
 
@@ -18,9 +19,19 @@ from swarm_ray.tasks import Classification, Regression, Task
 class Labelled:
     dataset: Dataset
     y: np.ndarray
+    fingerprint_as_read: str | None = None  # where rows were left out after reading
 
     def take(self, rows: np.ndarray) -> "Labelled":
         return Labelled(self.dataset.take(rows), self.y[rows])
+
+    def without(self, rows: np.ndarray) -> "Labelled":
+        if not len(rows):
+            return self
+        kept = self.take(np.delete(np.arange(len(self.y)), rows))
+        return replace(kept, fingerprint_as_read=self.fingerprint())
+
+    def fingerprint(self) -> str:
+        return self.fingerprint_as_read or self.dataset.fingerprint()
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,17 @@ class Inputs:
 
     def fingerprints(self) -> dict[str, str]:
         named = {"data": self.train, "test": self.test}
-        return {name: rows.dataset.fingerprint() for name, rows in named.items() if rows}
+        return {name: rows.fingerprint() for name, rows in named.items() if rows}
+
+    def wild_notes(self, encoder: features.Encoder) -> list[str]:
+        """Name the cells that the encoder of all the training rows takes as missing."""
+        named = {"": self.train, "Test file: ": self.test}
+        return [
+            prefix + note
+            for prefix, rows in named.items()
+            if rows
+            for note in wild_notes(wild_cells(encoder, rows.dataset))
+        ]
 
     def extracted(self, settings: Settings, map_tasks: MapTasks) -> "Inputs":
         """With documents tokenised and pictures described, once for all splits."""
@@ -55,8 +76,10 @@ def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any
     if y.dtype.kind != "f":
         task, y = Classification.of(dataset.labels, settings.positive)
     train, test = Labelled(dataset, y), settings.test if test is None else test
+    slips, notes = wild_targets(dataset)
+    train = train.without(slips)
     if test is None or settings.assess == "none":
-        return Inputs(task, train, None, [])
+        return Inputs(task, train, None, notes)
     if isinstance(test, tuple):  # (X, y)
         new = read_new(test[0], dataset.schema, labelled=True, y=test[1])
     else:
@@ -67,6 +90,7 @@ def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any
         task = replace(task, unseen=tuple(sorted(set(truth.tolist()) - set(task.names))))
         codes = {name: code for code, name in enumerate(task.names)}
         truth = np.array([codes[label] for label in truth.tolist()])
-    notes = [f"Test file: {note}" for note in new.notes]
+    slips, test_notes = wild_targets(new, beside=train.dataset)
+    notes += [f"Test file: {note}" for note in new.notes + test_notes]
     notes += findings.shared_rows(dataset.row_keys(), new.row_keys())
-    return Inputs(task, train, Labelled(new, truth), notes)
+    return Inputs(task, train, Labelled(new, truth).without(slips), notes)

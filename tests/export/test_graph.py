@@ -165,6 +165,32 @@ def test_a_column_that_float32_blurs_is_named(name, path):
     assert len(run.notes) == 1 and "'year'" in run.notes[0] and "'dose'" not in run.notes[0]
 
 
+def test_rounding_to_float32_takes_no_value_across_a_threshold(path):
+    """A longitude with five decimals has one digit more than float32 keeps."""
+    rng = np.random.default_rng(0)
+    every = pd.DataFrame({"lon": (145 + np.arange(5000) / 1e5).round(5)})
+    train = every.sample(900, random_state=0)
+    train["y"] = np.sign(np.sin(train.lon * 600)) + rng.normal(0, 0.1, 900)
+    run = exported(path, train, "boosting")
+    assert not run.notes
+    assert_agrees(run, path, every)
+    assert "'lon'" in exported(path, train, "knn").notes[0]  # which has no thresholds to place
+
+
+def test_trees_still_split_a_column_that_float32_cannot_hold():
+    seconds = np.random.default_rng(0).integers(0, 10, 300)
+    train = pd.DataFrame({"at": 1.7e9 + seconds, "y": np.where(seconds < 4, "early", "late")})
+    run = select(train, target="y", estimator="boosting", keep=["at"], **QUICK)
+    assert run.predict(train).tolist() == train.y.tolist()
+
+
+@pytest.mark.parametrize("name", ["ridge", "boosting", "auto"])
+def test_a_wild_value_is_missing(name, path):
+    run, new = exported(path, mixed(0), name), mixed(0, seed=1)
+    new.loc[:9, "dose"], new.loc[5:19, "year"] = 1e12, -9999
+    assert_agrees(run, path, new)
+
+
 def test_a_date_is_days_since_1970(path):
     days = np.arange(200) * 7 % 190 + 19_000
     train = mixed(2).assign(seen=days.astype("datetime64[D]").astype(str))
