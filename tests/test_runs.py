@@ -53,6 +53,7 @@ def test_two_processes_cannot_write_one_folder(data, tmp_path):
     with locked(tmp_path / "out"):
         done = swarm_ray("resume", tmp_path / "out")
     assert (done.status, "in use" in done.err) == (2, True)
+    assert f"delete {tmp_path / 'out' / '.lock'}" in done.err
 
 
 def test_a_folder_cannot_name_code_to_run(data, tmp_path):

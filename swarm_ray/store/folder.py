@@ -40,12 +40,18 @@ def refuse_taken(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The operating system frees the lock when its holder dies, so none is ever stale."""
+    """The operating system frees the lock when its holder dies.
+
+    A file system without `flock`, such as Lustre, gets a marker file, which outlives a killed job.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         held = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout:
-        raise InputError(f"{folder} is in use by another swarm-ray process") from None
+        raise InputError(
+            f"{folder} is in use by another swarm-ray process; "
+            f"if no such process is running, delete {folder / _LOCK}"
+        ) from None
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     with held:
