@@ -163,3 +163,16 @@ def test_a_cls_file_labels_the_samples_in_their_order(written, save):
         read(gct, labels=labels)
     with pytest.raises(InputError, match="holds only labels; give it to --labels"):
         read(labels)
+
+
+def test_a_characteristic_is_found_by_its_key_in_whichever_line_it_is(save):
+    states, line = ["case", "control"] * 4, "!Sample_characteristics_ch1"
+    pairs = [[f"age: {30 + 7 * n}", f"status: {state}"] for n, state in enumerate(states)]
+    pairs[3] = [pairs[3][1], ""]  # GEO moves a sample's other characteristics up
+    rows = [[line, *cells] for cells in zip(*pairs, strict=True)]
+    rows += [["ID_REF", *(f"GSM{n}" for n in range(8))]]
+    rows += [[f"p{gene}_at", *np.random.default_rng(gene).random(8)] for gene in range(9)]
+    path = save(as_csv(rows, delimiter="\t"))
+    dataset = read(path, transpose=True, target="status", keep=["age"])
+    assert dataset.labels.tolist() == states and len(dataset.schema.features) == 10
+    np.testing.assert_array_equal(dataset.raw_columns(["age"])["age"][2:5], [44, np.nan, 58])

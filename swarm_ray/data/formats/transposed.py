@@ -33,7 +33,8 @@ def _transpose(table: RawTable, request: ReadRequest) -> RawTable:
     if not samples:
         raise InputError(f"{table.source} has no column of samples to transpose")
 
-    numbers = np.zeros((len(samples), table.n_rows + table.has_header + len(table.preamble)))
+    above = [*table.preamble, *_characteristics(table.preamble)]
+    numbers = np.zeros((len(samples), table.n_rows + table.has_header + len(above)))
     numbers[:, : table.n_rows] = table.numbers.T[samples]
     spelled = {
         sample: table.strings[place]
@@ -55,7 +56,7 @@ def _transpose(table: RawTable, request: ReadRequest) -> RawTable:
 
     turned = RawTable(
         table.source,
-        column_names([*names, *["sample"] * table.has_header, *(row[0] for row in table.preamble)]),
+        column_names([*names, *["sample"] * table.has_header, *(row[0] for row in above)]),
         numbers,
         strings,
         has_header=named,
@@ -67,7 +68,7 @@ def _transpose(table: RawTable, request: ReadRequest) -> RawTable:
     if table.has_header:
         strings[table.n_rows] = Cells.of(table.names[place] for place in samples)
         turned.declared[table.n_rows] = "id"
-    for position, line in enumerate(table.preamble, table.n_rows + 1):
+    for position, line in enumerate(above, table.n_rows + 1):
         strings[position] = Cells.of(line[place] for place in samples)
         turned.declared[position] = "ignored"
         turned.reasons[position] = "a line above the table, which describes the samples"
@@ -79,6 +80,17 @@ def _transpose(table: RawTable, request: ReadRequest) -> RawTable:
             f"Took {table.names[key]!r} to name the features, and {described} to describe them."
         )
     return turned
+
+
+def _characteristics(preamble: list[list[str]]) -> list[list[str]]:
+    """A line for each key of GEO's `key: value` cells, which may be spread over several lines."""
+    lines: dict[str, list[str]] = {}
+    for line in preamble:
+        for place, cell in enumerate(line if line[0].startswith("!Sample_characteristics") else ()):
+            key, _, value = cell.partition(":")
+            if value:
+                lines.setdefault(key, [key] + [""] * (len(line) - 1))[place] = value.strip()
+    return list(lines.values())
 
 
 def _annotations(table: RawTable) -> list[int]:
