@@ -4,20 +4,18 @@ import ctypes
 import os
 import platform
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import is_prose
 from swarm_ray.data.table import MAX_CELLS, RawTable
+from swarm_ray.machine import total_memory
 
 _MIB = 2**20
 _PROGRAM = 500 * _MIB  # the libraries, the compiler and the reader's buffers
 _ADDRESSES = 1000 * _MIB  # the same as `ulimit -v` counts them, with stacks and mapped code
 _ADDRESSES_A_CPU = 100 * _MIB  # for the stacks and buffers of its threads
-_M_ARENA_MAX = -8
 _BYTES_A_ROW = 300  # labels, splits and predictions
 _BYTES_A_NUMBER = 16  # as read, as encoded, and in a fold
 _BYTES_A_LETTER = 20  # of text, while its terms are counted
@@ -43,31 +41,18 @@ def rows_that_fit(first: RawTable) -> int:
 
 def memory_for_rows() -> int:
     """What the program leaves of the tightest limit. Even a tight one has some room for rows."""
-    import psutil
-
-    limits = [(min([psutil.virtual_memory().total, *_cgroup_limits()]), _PROGRAM)]
+    limits = [(total_memory(), _PROGRAM)]
     if addresses := _address_limit():
         limits.append((addresses, _ADDRESSES + _ADDRESSES_A_CPU * (os.cpu_count() or 1)))
     return min(max(limit - program, limit // 20) for limit, program in limits)
-
-
-def spare_addresses() -> None:
-    """`ulimit -v` counts what is only reserved: a GiB by Arrow, and 64 MiB a thread by glibc."""
-    if _address_limit():
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        _call_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 def release_buffers() -> None:
     """The allocators would keep a reader's buffers, beside all that the job needs next."""
     if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
-    _call_glibc("malloc_trim", 0)
-
-
-def _call_glibc(function: str, *arguments: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        getattr(ctypes.CDLL(None), function)(*arguments)
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _address_limit() -> int | None:
@@ -78,19 +63,3 @@ def _address_limit() -> int | None:
 
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     return None if limit == resource.RLIM_INFINITY else limit
-
-
-def _cgroup_limits(root: Path = Path("/")) -> list[int]:
-    """Of this process's control group and those above it, in either version of cgroups."""
-    limits, memberships = [], []
-    with suppress(OSError):
-        memberships = (root / "proc/self/cgroup").read_text().splitlines()
-    for _, controllers, group in (line.split(":", 2) for line in memberships):
-        if controllers in ("", "memory"):
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
-            own = Path(group.lstrip("/"))
-            for folder in (own, *own.parents):
-                with suppress(OSError, ValueError):  # no such file, or "max"
-                    file = root / "sys/fs/cgroup" / controllers / folder / name
-                    limits.append(int(file.read_text()))
-    return limits

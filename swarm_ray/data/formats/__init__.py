@@ -34,7 +34,6 @@ from swarm_ray.data.formats.folder import is_picture, read_files, read_folder
 from swarm_ray.data.formats.memory import read_memory
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.formats.transposed import oriented
-from swarm_ray.data.room import spare_addresses
 from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError, did_you_mean
 
@@ -70,7 +69,6 @@ def open_table(source: Any, request: ReadRequest) -> RawTable | Batches:
         options = request.options
         may_share = not (request.schema or options.transpose or options.max_rows)
         return _oriented(read_memory(source, may_share), request)
-    spare_addresses()
     source = os.fspath(source)
     if source.startswith("example:"):
         return read_example(source)
@@ -95,7 +93,7 @@ def _read_path(path: Path, source: str, request: ReadRequest) -> RawTable | Batc
         return read_files(path.parent, [path], True, request)
     if path.is_file() and os.access(path, os.R_OK) and parquet.is_parquet_file(path):
         table = parquet.read_parquet(path, source, request)
-    elif (text := text_on_disk(path)) is not None:
+    elif (text := text_on_disk(path, lambda head: not _text_reader(head, request))) is not None:
         table = _read_text(text, source, request)
     else:
         data = read_bytes(path)
@@ -132,9 +130,13 @@ def _read_unknown(data: bytes, source: str, request: ReadRequest) -> RawTable | 
 
 
 def _read_text(data: Content, source: str, request: ReadRequest) -> RawTable | Batches:
-    head = head_of(data, 2**18)
-    for recognises, read in _TEXT_FORMATS:
-        if recognises(head, request):
-            check_unpacked_size(source, len(data))
-            return read(data[:].removeprefix(BOM_UTF8), source, request)
+    if read := _text_reader(data, request):
+        check_unpacked_size(source, len(data))
+        return read(data[:].removeprefix(BOM_UTF8), source, request)
     return read_delimited(data, source, request)
+
+
+def _text_reader(data: Content, request: ReadRequest) -> _Reader | None:
+    """Of the text formats that are read whole."""
+    head = head_of(data, 2**18).decode(errors="replace").encode()
+    return next((read for recognises, read in _TEXT_FORMATS if recognises(head, request)), None)

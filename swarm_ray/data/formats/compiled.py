@@ -4,8 +4,6 @@ Arrow knows missing values and decimal commas, and lets other threads run; but i
 and spends 100 microseconds on each column. NumPy is as fast on one core, at any width.
 """
 
-import warnings
-
 import numpy as np
 
 from swarm_ray.data.cells import Cells, new_coder
@@ -25,7 +23,7 @@ def suits_arrow(n_bytes: int, width: int) -> bool:
 
 
 def read_regular(rows: bytes, dialect: Dialect, plan: ParsePlan, by_arrow: bool) -> RawTable | None:
-    if dialect.padded or dialect.escape:
+    if dialect.padded or dialect.escape or not rows or rows.isspace():
         return None
     try:
         return plan.table(*(_read_arrow if by_arrow else _read_numpy)(rows, dialect, plan))
@@ -39,15 +37,14 @@ def _read_numpy(
     if plan.decimal == "comma":
         raise ValueError("NumPy reads decimal points only")
     coders = {position: new_coder() for position in plan.verbatim}
-    with warnings.catch_warnings(action="ignore"):  # that there are no rows
-        numbers = np.loadtxt(
-            lines_of(rows),
-            delimiter=dialect.separator,
-            quotechar=dialect.quote,
-            comments=None,
-            converters={position: coder.__getitem__ for position, coder in coders.items()},
-            ndmin=2,
-        )
+    numbers = np.loadtxt(
+        lines_of(rows),
+        delimiter=dialect.separator,
+        quotechar=dialect.quote,
+        comments=None,
+        converters={position: coder.__getitem__ for position, coder in coders.items()},
+        ndmin=2,
+    )
     if numbers.shape[1] != plan.layout.width:
         raise ValueError("the rows are not as wide as the header")
     return numbers, take_strings(numbers, coders)

@@ -9,10 +9,9 @@ import os
 import re
 import shutil
 import tempfile
-import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -24,12 +23,14 @@ from swarm_ray.config.data import DataOptions
 from swarm_ray.data.formats.file_text import FileText
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
+from swarm_ray.quiet import ignoring_warnings
 
 Content = bytes | FileText
 
 ON_DISK_FROM_BYTES = 2**24
 MAX_BYTES = 8 * 2**30  # of a file that is read whole
 _UNPACKED_AT_ONCE = 2**28
+_PROJECTED_FROM = 2**26  # unpacked bytes, which show how tightly the rest is packed
 _OPENERS = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 
 
@@ -37,7 +38,7 @@ _OPENERS = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lz
 def reading(source: str, kind: str) -> Iterator[None]:
     """Around a library's parser, which may raise anything at all for a damaged file."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with ignoring_warnings():
             yield
     except InputError:
         raise
@@ -72,19 +73,27 @@ def read_bytes(path: Path) -> bytes:
     with _opening(path):
         check_unpacked_size(path, path.stat().st_size)
         data = path.read_bytes()
-        stream = _packed_stream(path, data)
-        if stream is None:
+        packed = io.BytesIO(data)
+        if (stream := _packed_stream(path, packed)) is None:
             return data
-        start = stream.read(_UNPACKED_AT_ONCE)
-        size = len(start)
-        while piece := stream.read(2**22):  # a large file is measured before it is kept
-            size += len(piece)
-            check_unpacked_size(path, size)
-        if size == len(start):
-            check_unpacked_size(path, size)
-            return start
+        pieces, size = [], 0
+        for piece, expected in _pieces(stream, packed, len(data)):
+            check_unpacked_size(path, expected)
+            if (size := size + len(piece)) <= _UNPACKED_AT_ONCE:
+                pieces.append(piece)
+        if size <= _UNPACKED_AT_ONCE:
+            return b"".join(pieces)
+        pieces.clear()  # a large file is measured before it is kept
         stream.seek(0)
         return stream.read(size)
+
+
+def _pieces(stream: IO[bytes], packed: IO[bytes], packed_size: int) -> Iterator[tuple[bytes, int]]:
+    """Unpacked pieces, each with the size to expect of the whole, so that a refusal comes early."""
+    size = 0
+    while piece := stream.read(2**22):
+        size += len(piece)
+        yield piece, size * packed_size // packed.tell() if size > _PROJECTED_FROM else size
 
 
 @contextmanager
@@ -95,30 +104,36 @@ def _opening(path: Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {getattr(why, 'strerror', None) or why}") from None
 
 
-def text_on_disk(path: Path) -> FileText | None:
-    """A large file of UTF-8 text, without reading it into memory."""
+def text_on_disk(path: Path, is_delimited: Callable[[bytes], bool]) -> FileText | None:
+    """A large delimited file in UTF-8, without reading it into memory."""
     if not os.access(path, os.R_OK) or path.stat().st_size < ON_DISK_FROM_BYTES:
         return None
     with _opening(path):
-        data = FileText(path.open("rb"))
-        if opener := _opener(data[:16]):
-            with opener(path) as stream:
-                data = FileText(_unpacked(stream, path))
-        is_plain = b"\0" not in data[:4096] and data.find(b"\n") >= 0
-        return data if is_plain and data.is_utf8() else None
+        data = FileText(file := path.open("rb"))
+        opener = _opener(data[:16])
+        file.seek(0)
+        stream = opener(file) if opener else file
+        head = stream.read(2**24)
+        if b"\0" in head[:4096] or b"\n" not in head or not is_delimited(head):
+            return None
+        if opener:
+            stream.seek(0)
+            data = FileText(_unpacked(_pieces(stream, file, len(data)), path))
+        return data if data.is_utf8() else None
 
 
-def _unpacked(stream: IO[bytes], path: Path) -> IO[bytes]:
+def _unpacked(pieces: Iterator[tuple[bytes, int]], path: Path) -> IO[bytes]:
     """In a temporary file, since it is read several times."""
     room = shutil.disk_usage(tempfile.gettempdir()).free // 2
     file = tempfile.TemporaryFile()  # noqa: SIM115 (FileText closes it)
-    while piece := stream.read(2**20):
-        if (room := room - file.write(piece)) < 0:
+    for piece, expected in pieces:
+        if expected > room:
             file.close()
             raise InputError(
                 f"{path} would fill the disk of {tempfile.gettempdir()} when unpacked; "
                 "unpack it elsewhere, or set TMPDIR"
             )
+        file.write(piece)
     return file
 
 
@@ -153,17 +168,17 @@ def _opener(start: bytes) -> Any:
     return next((opener for magic, opener in _OPENERS.items() if re.match(magic, start)), None)
 
 
-def _packed_stream(path: Path, data: bytes) -> io.BufferedIOBase | None:
-    if opener := _opener(data):
-        return opener(io.BytesIO(data))
+def _packed_stream(path: Path, packed: io.BytesIO) -> IO[bytes] | None:
+    if opener := _opener(packed.getvalue()):
+        return opener(packed)
     if path.suffix.lower() != ".zip":
         return None
-    archive = zipfile.ZipFile(io.BytesIO(data))
+    archive = zipfile.ZipFile(packed)
     # Without folders, and the hidden files that macOS adds.
     members = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
     if len(members) != 1:
         raise InputError(f"{path} holds {len(members)} files; unpack it, and name one or a folder")
-    return archive.open(members[0])  # type: ignore[return-value]
+    return archive.open(members[0])
 
 
 def decode(data: bytes, source: str, options: DataOptions) -> str:

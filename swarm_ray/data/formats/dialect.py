@@ -1,9 +1,9 @@
 """The separator and quoting of a delimited file, and its records with their line numbers."""
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from typing import Any
 
@@ -15,7 +15,12 @@ from swarm_ray.data.numerals import is_number
 
 _SEPARATORS = "\t;|, "  # of two that fit equally, the earlier is less likely to be in a value
 _EXCEL_HINT = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
-_LONGEST_FIELD = 2**31 - 1
+
+# The limit on a field's length belongs to the module, so this is a copy that no one else imports.
+_spec: Any = find_spec("_csv")
+csv = module_from_spec(_spec)
+_spec.loader.exec_module(csv)
+csv.field_size_limit(2**31 - 1)
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,6 @@ class Dialect:
     padded: bool = False  # spaces follow the separator, or line the columns up
 
     def reader(self, data: Content, strict: bool = False, start: int = 0) -> Any:
-        csv.field_size_limit(_LONGEST_FIELD)
         lines: Iterator[str] = lines_of(data, start)
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
