@@ -1,5 +1,7 @@
 """Steps that training rows and new rows share: missing labels and values, numbers and dates."""
 
+import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,11 @@ from swarm_ray.data import dates, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.numerals import LARGEST_NUMBER, numbers_among
 from swarm_ray.data.spelling import blank_missing
-from swarm_ray.data.table import RawTable, counted
+from swarm_ray.data.table import RawTable, counted, listed
 
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 _BLOCK = 1 << 17  # cells; small enough to stay in the cache
+_STRAY_SHARE = 0.1  # of the rows; more words than this among numbers mean something
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -112,21 +115,19 @@ def read_numbers(
     if numbers is not None:
         return _without_marks(numbers, options), ""
     cells = blank_missing(table.cells(position).compact(), options.missing)
-    if unit := numerals.shared_unit(cells.values):
-        cells = cells.map(lambda value: value.removesuffix(unit))
-    mark = options.decimal or table.shown.get(position) or numerals.shown_mark(cells.values[:2000])
-    mark = mark or table.decimal or numerals.shown_mark(cells.values)
-    if mark is None and (unclear := next(filter(numerals.is_ambiguous, cells.values), None)):
+    bare, unit = numerals.without_unit(cells.values)
+    mark = options.decimal or table.shown.get(position) or numerals.shown_mark(bare[:2000])
+    mark = mark or table.decimal or numerals.shown_mark(bare)
+    if mark is None and (unclear := next(filter(numerals.is_ambiguous, bare), None)):
         if usual is None:
             why = f"the comma in {unclear!r} may mark decimals or thousands; {numerals.STATE_MARK}"
-            raise table.error_at(position, cells.first_row(unclear), why)
+            raise table.error_at(position, cells.first_row(cells.values[bare.index(unclear)]), why)
         mark = usual
     parsed = [
-        _TRUTH.get(value.lower(), numerals.parse_number(value, mark or "point"))
-        for value in cells.values
+        _TRUTH.get(value.lower(), numerals.parse_number(value, mark or "point")) for value in bare
     ]
     numbers = _by_row(table, position, cells, parsed, "number", is_feature)
-    return _without_marks(numbers, options), unit.strip()
+    return _without_marks(numbers, options), unit
 
 
 def read_dates(
@@ -166,14 +167,32 @@ def _by_row(
     kind: str,
     is_feature: bool,
 ) -> np.ndarray:
-    if None in parsed:
-        value = cells.values[parsed.index(None)]
-        advice = (
-            " like the rest; correct it, empty the cell, list it in --set file.missing, "
-            "or train with --categorical for this column"
-            if is_feature
-            else f", and this column must hold {kind}s; correct it, or name another column"
-        )
-        why = f"{value[:40]!r} is not a {kind}{advice}"
-        raise table.error_at(position, cells.first_row(value), why)
+    """In a feature, a few cells that could not be parsed are missing values, and are recorded."""
+    if strays := [place for place, value in enumerate(parsed) if value is None]:
+        values, counts = [cells.values[place] for place in strays], cells.counts()[strays].tolist()
+        is_common = sum(counts) > math.ceil(_STRAY_SHARE * (len(cells.codes) - 1))
+        # A date with its day and month the other way round casts doubt on the other dates.
+        is_mixed = kind == "date" and any(map(dates.is_date, values))
+        if not is_feature or is_mixed or is_common:
+            advice = (
+                " like the rest; correct it, empty the cell, list it in --set file.missing, "
+                "or train with --categorical for this column"
+                if is_feature
+                else f", and this column must hold {kind}s; correct it, or name another column"
+            )
+            why = f"{values[0][:40]!r} is not a {kind}{advice}"
+            raise table.error_at(position, cells.first_row(values[0]), why)
+        table.strays[table.names[position]] = Counter(dict(zip(values, counts, strict=True)))
     return np.array(parsed, dtype=float)[cells.codes]
+
+
+def stray_notes(strays: dict[str, Counter[str]], source: str) -> list[str]:
+    if not strays:
+        return []
+    n_cells = sum(values.total() for values in strays.values())
+    quoted = [f"{listed(list(values), 4)} in {name!r}" for name, values in strays.items()]
+    rest = [f"others in {counted(len(quoted) - 5, 'more column')}"] if quoted[5:] else []
+    return [
+        f"Read {counted(n_cells, 'cell')} of {source} as missing, among numbers or dates: "
+        f"{'; '.join(quoted[:5] + rest)}."
+    ]

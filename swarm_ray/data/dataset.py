@@ -27,6 +27,7 @@ class Dataset:
     cells: dict[str, Cells]  # categories, texts, paths of pictures, and dates as written
     labels: np.ndarray | None = None  # strings for classes, float64 for a quantity
     groups: np.ndarray | None = None
+    group_values: Cells | np.ndarray | None = None  # as written; `groups` numbers them
     weights: np.ndarray | None = None  # all above zero
     times: np.ndarray | None = None  # `Schema.spell_time` spells one
     source_rows: np.ndarray | None = None  # each row's number as read, if some were left out
@@ -42,9 +43,11 @@ class Dataset:
 
     @property
     def ids(self) -> np.ndarray | None:
-        if isinstance(self.identifiers, np.ndarray):
-            return Cells.of_numbers(self.identifiers).strings()
-        return None if self.identifiers is None else self.identifiers.strings()
+        return _spelled(self.identifiers)
+
+    @property
+    def group_names(self) -> np.ndarray | None:
+        return _spelled(self.group_values)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         rows = np.arange(self.n_rows)[rows]
@@ -54,6 +57,7 @@ class Dataset:
             cells={name: cells.take(rows) for name, cells in self.cells.items()},
             labels=None if self.labels is None else self.labels[rows],
             groups=None if self.groups is None else self.groups[rows],
+            group_values=None if self.group_values is None else self.group_values.take(rows),
             weights=None if self.weights is None else self.weights[rows],
             times=None if self.times is None else self.times[rows],
             source_rows=rows if self.source_rows is None else self.source_rows[rows],
@@ -151,6 +155,12 @@ class Dataset:
             "class_counts": dict(zip(classes.tolist(), counts.tolist(), strict=True)),
             "columns": [{"name": name, "role": role, "reason": why} for name, role, why in columns],
         }
+
+
+def _spelled(column: Cells | np.ndarray | None) -> np.ndarray | None:
+    if isinstance(column, np.ndarray):
+        column = Cells.of_numbers(column)
+    return None if column is None else column.strings()
 
 
 def take_columns(numbers: np.ndarray, positions: np.ndarray) -> np.ndarray:

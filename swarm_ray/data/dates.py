@@ -14,6 +14,7 @@ _ORDERS = get_args(DateOrder)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL = re.compile(r"[1-6][0-9]{4}(\.[0-9]+)?")  # a spreadsheet's count of days, 1927 to 2091
 _SERIAL_OF_EPOCH = 25569
+_LAST_SECOND = 253402300799  # of the year 9999, which databases use for "no end"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
@@ -52,7 +53,7 @@ def parse_date(text: str, order: DateOrder) -> float | None:
 
 def spell_date(days: float) -> str:
     """To the second, and without the time of day at midnight."""
-    moment = _EPOCH + timedelta(seconds=round(days * 86400))
+    moment = _EPOCH + timedelta(seconds=min(round(days * 86400), _LAST_SECOND))
     return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
 

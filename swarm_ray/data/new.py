@@ -1,5 +1,6 @@
 """Reads test and prediction rows as the training data was read."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -19,9 +20,11 @@ from swarm_ray.data.cleaning import (
     read_amounts,
     read_dates,
     read_numbers,
+    stray_notes,
 )
 from swarm_ray.data.dataset import Dataset, take_columns
 from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, open_table, read_table
+from swarm_ray.data.formats.header import is_value
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.matching import match_columns, own_id_column, require_columns
@@ -123,6 +126,7 @@ class _Reader:
         self._numeric = [name for name, role in features.items() if role in ("number", "date")]
         self._infinite = 0
         self._new_values: dict[str, Counter[str]] = defaultdict(Counter)
+        self._strays: dict[str, Counter[str]] = defaultdict(Counter)
         self._empty = np.arange(len(self._numeric))
 
     def read(self, table: RawTable) -> Dataset:
@@ -130,6 +134,7 @@ class _Reader:
         time_name = schema.column_with("time") or ""
         time = found.get(time_name) if self._labelled else None
         weight = found.get(schema.column_with("weight") or "") if self._labelled else None
+        group = found.get(schema.column_with("group") or schema.options.group or "")
         options, usual = _number_options(schema)
         if weight is not None:
             table = without_weightless(table, weight, options, usual)
@@ -141,11 +146,13 @@ class _Reader:
         times = None if time is None else read_times(table, time, options, order)[0]
         self._infinite += mark_missing_numbers(table, schema.options.file)
         cells = {
-            name: _read_cells(table, found[name], role, schema)
+            name: _read_cells(table.cells(found[name]), name, schema)
             for name, role in self._features.items()
             if role != "number"
         }
         block = _read_block(table, [found.get(name, -1) for name in numeric], numeric, schema)
+        for name, values in table.strays.items():
+            self._strays[name] += values
         id_position = found.get(schema.id_column or "", own_id_column(table, found))
         return Dataset(
             schema,
@@ -153,6 +160,7 @@ class _Reader:
             positions={name: position for position, name in enumerate(numeric)},
             cells=cells,
             labels=truth,
+            group_values=None if group is None else table.identifiers(group),
             weights=weights,
             times=times,
             source_rows=table.source_rows,
@@ -161,6 +169,7 @@ class _Reader:
             notes=[
                 *table.notes,
                 *infinity_notes(self._infinite, table.source),
+                *stray_notes(self._strays, table.source),
                 *self._note_new_values(table.source, cells),
                 *self._note_empty_columns(table.source, block),
             ],
@@ -240,11 +249,23 @@ def _check_labels(table: RawTable, labels: Cells, schema: Schema) -> None:
         )
 
 
-def _read_cells(table: RawTable, position: int, role: str, schema: Schema) -> Cells:
-    cells = table.cells(position)
-    if role in ("text", "image"):
+def _read_cells(cells: Cells, name: str, schema: Schema) -> Cells:
+    if schema.features[name] in ("text", "image"):
         return cells
-    return blank_missing(cells.compact(), schema.options.file.missing).map(tidy)
+    cells = blank_missing(cells.compact(), schema.options.file.missing).map(tidy)
+    blank, *others = sorted(schema.levels.get(name, [""]))
+    if blank == "" and len(others) == 1 and is_value(others[0]):
+        return cells.map(lambda cell: _value_or_blank(cell, others[0]))
+    return cells
+
+
+def _value_or_blank(cell: str, level: str) -> str:
+    """Such a category was read as numbers in training, where $50 was 50 and a dash was blank."""
+    number, known = (numerals.parse_number(text, "point") for text in (cell, level))
+    if number is not None and math.isnan(number):
+        return ""
+    # Either may have been held as a float32.
+    return level if number and known and math.isclose(number, known, rel_tol=1e-6) else cell
 
 
 def _read_block(table: RawTable, positions: list[int], names: list[str], schema: Schema) -> Any:

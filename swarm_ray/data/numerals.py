@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from statistics import mode
 from typing import Literal
 
 from swarm_ray.data.spelling import MISSING
@@ -63,16 +64,15 @@ def numbers_among(texts: Iterable[str]) -> list[float]:
     return [value for text in texts if (value := parse_number(text, "point")) is not None]
 
 
-def shared_unit(texts: Iterable[str]) -> str:
-    """What follows every one of these numbers, such as ` kg`; else nothing."""
-    unit = ""
-    for text in texts:
-        if text.lower() not in NOT_A_NUMBER:
-            found = _WITH_UNIT.fullmatch(text)
-            if not found or unit not in ("", found[1]):
-                return ""
-            unit = found[1]
-    return unit
+def without_unit(texts: Sequence[str]) -> tuple[Sequence[str], str]:
+    """The texts without the unit that half of them or more end in, such as ` kg`; and that unit."""
+    spread = texts[:: len(texts) // 300 + 1]
+    filled = [text for text in spread if text.lower() not in NOT_A_NUMBER]
+    units = [found[1] for found in map(_WITH_UNIT.fullmatch, filled) if found]
+    unit = mode(units) if units else ""
+    if not unit or 2 * units.count(unit) < len(filled):
+        return texts, ""
+    return [text.removesuffix(unit) for text in texts], unit.strip()
 
 
 def is_ambiguous(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -123,12 +124,18 @@ class Roles:
         table = self.table
         numeric = np.array([role in ("number", "date") for role in self.roles])
         for position, value in _among_numbers(_unvarying, table, np.flatnonzero(numeric)):
-            self.cells.pop(position, None)
+            written = self.cells.pop(position, None)  # dates
             self.roles[position] = "empty" if math.isnan(value) else "constant"
-            # A 1 in some rows and nothing in the others is how forms save a tick box.
-            if value == 1 and not table.is_sparse and np.isnan(table.column(position)).any():
+            # One value or a blank, such as a ticked box or a fee, is a category of two levels.
+            if (
+                not (math.isnan(value) or table.is_sparse)
+                and np.isnan(table.column(position)).any()
+            ):
+                cells = written or Cells.of_numbers(table.column(position))
                 self.roles[position] = "category"
-                self.cells[position] = Cells.of_numbers(table.column(position))
+                self.cells[position] = blank_missing(
+                    cells, [*self.options.missing, *numerals.NOT_A_NUMBER]
+                )
 
     def _leave_out_numeric_ids(self) -> None:
         table = self.table
@@ -161,11 +168,12 @@ def is_prose(values: list[str]) -> bool:
 
 
 def _holds_numbers(sample: list[str], cells: Cells) -> bool:
-    if len(sample) > 8 and numerals.shared_unit(sample):
-        return True
-    # Mostly fractions means a measurement, whatever words are among them: codes have none.
-    fractions = sum(not value.isdecimal() and numerals.is_number(value) for value in sample)
-    return fractions >= max(8, 0.8 * len(sample)) or _nearly_all(numerals.is_number, sample, cells)
+    # A few values with a unit, such as 36 months and 60 months, are levels.
+    bare = numerals.without_unit(sample)[0] if len(sample) > 8 else sample
+    numbers = set(compress(sample, map(numerals.is_number, bare)))
+    # Mostly fractions or units means a measurement, whatever words are among them: codes have none.
+    measured = sum(not value.isdecimal() for value in numbers)
+    return measured >= max(8, 0.8 * len(sample)) or _nearly_all(numbers.__contains__, sample, cells)
 
 
 def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -> bool:

@@ -45,7 +45,8 @@ class Schema(BaseModel):
     date_orders: dict[str, DateOrder] = {}
     time_is_date: bool = False  # times are then days since 1970
     units: dict[str, str] = {}
-    levels: dict[str, list[str]] = {}  # of the categories that have few, to point out new values
+    # Of the categories whose levels are few or are numbers, to match new values against.
+    levels: dict[str, list[str]] = {}
     options: DataOptions
 
     def explanations(self) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """A file's cells, before anything is known of what its columns mean."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -75,6 +76,8 @@ class RawTable:
     place: Callable[[int], str] = _row_number  # where in the file a row is
     source_rows: np.ndarray | None = None  # each row's number as read, if some were left out
     notes: list[str] = field(default_factory=list)
+    # By name, the cells among numbers or dates that were neither, and were read as missing.
+    strays: dict[str, Counter[str]] = field(default_factory=dict)
 
     @classmethod
     def of_cells(cls, source: str, columns: dict[str, Cells], **facts: Any) -> "RawTable":

@@ -147,8 +147,7 @@ def _known_numbers(table: RawTable, position: int, options: FileOptions) -> np.n
         return numbers[~np.isnan(numbers)]
     rows = np.arange(0, table.n_rows, table.n_rows // _JUDGED_ROWS + 1)
     cells = blank_missing(table.strings[position].take(rows).compact(), options.missing)
-    unit = numerals.shared_unit(cells.values)
-    values = [value.removesuffix(unit) for value in cells.values]
+    values, _ = numerals.without_unit(cells.values)
     mark = options.decimal or numerals.shown_mark(values[:2000]) or table.decimal or "point"
     parsed = [numerals.parse_number(value, mark) for value in values]
     if 10 * parsed.count(None) > sum(value.lower() not in NOT_A_NUMBER for value in values):

@@ -15,11 +15,13 @@ from swarm_ray.data.cleaning import (
     labelled_rows,
     mark_missing_numbers,
     read_amounts,
+    stray_notes,
 )
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
+from swarm_ray.data.numerals import is_number
 from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import Roles
 from swarm_ray.data.row_facts import holds_dates, read_times, read_weights, without_weightless
@@ -168,7 +170,7 @@ def _dataset(
         levels={
             names[position]: cells.values
             for position, cells in found.cells.items()
-            if found.roles[position] == "category" and len(cells.values) <= FEW
+            if found.roles[position] == "category" and _has_few_or_numbered_levels(cells)
         },
         options=DataOptions(**{name: getattr(options, name) for name in DataOptions.model_fields}),
     )
@@ -185,13 +187,18 @@ def _dataset(
         cells={names[position]: cells for position, cells in found.cells.items()},
         labels=labels.strings(str) if isinstance(labels, Cells) else labels,
         groups=None if groups is None else _group_codes(groups),
+        group_values=groups.copy() if isinstance(groups, np.ndarray) else groups,
         weights=weights,
         times=times,
         source_rows=table.source_rows,
         identifiers=identifiers,
         id_name=schema.id_column,
-        notes=table.notes + left_out + advice,
+        notes=table.notes + stray_notes(table.strays, table.source) + left_out + advice,
     )
+
+
+def _has_few_or_numbered_levels(cells: Cells) -> bool:
+    return len(cells.values) <= FEW or all(map(is_number, filter(None, cells.values[:FEW])))
 
 
 def _with_vector(

@@ -4,6 +4,7 @@ import pytest
 from swarm_ray.config import Settings
 from swarm_ray.data import read_new, read_training
 from swarm_ray.errors import InputError
+from swarm_ray.features import fit_encoder
 from tests.data.samples import HEADER, as_csv, customers, documents, read, roles
 
 N = 60
@@ -329,3 +330,47 @@ def test_dates_with_dots_that_could_be_times_stay_dates(save):
     assert (
         days == np.arange("2020-01", "2025-01", dtype="M8[M]").astype("M8[D]").astype(int)
     ).all()
+
+
+@pytest.mark.parametrize("value", ["50", "0", "$2.50", "2024-03-01"])
+def test_one_value_or_a_blank_tells_rows_apart(value, save):
+    path = save(table(x=NOISE, fee=cycle(value, value, value, "", value, "-"), z=NOISE, y=LABELS))
+    dataset = read(path, target="y")
+    encoder, matrix = fit_encoder(dataset, dataset.schema.options)
+    assert roles(dataset)["fee"] == "category"
+    (column,) = [column for column in matrix.values.T if len(set(column)) == 2]
+    assert (column == column[0]).tolist() == cycle(True, True, True, False, True, False)
+    new = read_new(path, dataset.schema, labelled=False)
+    np.testing.assert_array_equal(encoder.transform(new).values, matrix.values)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "strays"),
+    [
+        ("{} hp", ["hp"]),
+        ("{} hp", ["66.1 kW", "70 kW", "many"]),
+        ("{}", ["3.75."]),
+        ("{}", ["<0.01", "5 kg"]),
+    ],
+)
+def test_a_few_other_cells_among_numbers_are_missing_and_quoted(spelling, strays, save):
+    path = save(table(power=[*map(spelling.format, NOISE[len(strays) :]), *strays], y=LABELS))
+    dataset = read(path)
+    for rows in (dataset, read_new(path, dataset.schema, labelled=False)):
+        expected = NOISE[len(strays) :] + [np.nan] * len(strays)
+        np.testing.assert_array_equal(rows.raw_columns(["power"])["power"], expected)
+        assert all(repr(stray) in rows.notes[-1] for stray in strays)
+    with pytest.raises(InputError, match=f"'{strays[0]}' is not a number"):
+        read(path, target="power")
+
+
+def test_a_word_among_dates_is_missing(save):
+    dataset = read(save(table(at=["soon", *np.arange(1, N).astype("M8[D]")], y=LABELS)))
+    np.testing.assert_array_equal(dataset.number_columns(["at"])[:3, 0], [np.nan, 1, 2])
+
+
+@pytest.mark.parametrize("names", [["north", "south", "east"], ["7", "12", "9"]])
+def test_groups_keep_their_names(names, save):
+    dataset = read(path := save(table(site=cycle(*names), x=NOISE, y=LABELS)), group="site")
+    for rows in (dataset, read_new(path, dataset.schema, labelled=True)):
+        assert rows.take(np.array([2, 0])).group_names.tolist() == [names[2], names[0]]

@@ -190,16 +190,16 @@ def test_line_numbers_count_titles_blank_lines_and_breaks_in_cells(save, any_rea
     rows = [row.copy() for row in ROWS]
     rows[1][5], rows[30][2] = "New\nYork", "lots"
     with pytest.raises(InputError, match="line 36, column 'income': 'lots' is not a number"):
-        read(save(as_csv([["A title"], [], HEADER, [], *rows])))
+        read(save(as_csv([["A title"], [], HEADER, [], *rows])), target="income")
 
 
 def test_a_stray_word_far_below_the_first_rows_is_found(save, any_reader):
     rows = [[f"{row / 7:.4f}", row % 13, "ab"[row % 2]] for row in range(1500)]
     rows[1400][0] = "broken"
     path = save(as_csv([["x", "z", "class"], *rows]))
-    with pytest.raises(InputError, match="line 1402, column 'x': 'broken'"):
-        read(path)
-    values = read(path, file={"missing": ["broken"]}).raw_columns(["x"])["x"]
+    dataset = read(path)
+    assert "'broken' in 'x'" in dataset.notes[-1]
+    values = dataset.raw_columns(["x"])["x"]
     np.testing.assert_array_equal(values, [float(row[0].replace("broken", "nan")) for row in rows])
 
 
@@ -352,3 +352,15 @@ def test_a_large_packed_file_is_measured_and_then_read(save, monkeypatch):
     for packed in (gzip.compress(CLEAN.encode()), lzma.compress(CLEAN.encode())):
         assert_same_data(read(save(packed, "packed")), read(save(CLEAN)))
     assert_same_data(read(save(zipped(CLEAN), "data.zip")), read(save(CLEAN)))
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("large", [False, True])
+def test_a_packed_file_past_the_limit_is_refused_from_its_start(pack, large, save, monkeypatch):
+    """Its end is damaged, which would be another error if it were unpacked that far."""
+    monkeypatch.setattr(content, "MAX_BYTES", 2**27)
+    monkeypatch.setattr(content, "_PROJECTED_FROM", 0)
+    monkeypatch.setattr(content, "ON_DISK_FROM_BYTES", 1 if large else 2**40)
+    records = pack(b'{"x": 1, "label": "a"}\n' * 2**14)
+    with pytest.raises(InputError, match="the limit"):
+        read(save(records * 100 + bytes(range(256)) * 2**13))

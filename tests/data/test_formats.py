@@ -3,12 +3,15 @@ import io
 import json
 import subprocess
 import sys
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import scipy.io
@@ -17,6 +20,7 @@ from sklearn.datasets import dump_svmlight_file, load_iris
 
 from swarm_ray.config import Settings
 from swarm_ray.data import read_new, read_training
+from swarm_ray.data.dates import spell_date
 from swarm_ray.data.formats import content, workbook
 from swarm_ray.errors import InputError
 from swarm_ray.features import fit_encoder
@@ -62,6 +66,91 @@ def test_a_folder_of_parquet_parts_reads_as_one_table(save, tmp_path):
     frame().to_parquet(tmp_path / "by_class", partition_cols=["class"])
     by_class = frame().sort_values("class", kind="stable").to_csv(index=False)
     assert_same_data(read(tmp_path / "by_class"), read(save(by_class)))
+
+
+def test_parts_that_spark_has_not_committed_are_passed_over(tmp_path):
+    for name in ("part-0.parquet", "_temporary/0/part-0.parquet", ".staging/part-0.parquet"):
+        (path := tmp_path / "_parts" / name).parent.mkdir(parents=True, exist_ok=True)
+        frame().to_parquet(path)
+    assert read(tmp_path / "_parts").n_rows == len(pq.read_table(tmp_path / "_parts")) == 40
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg")]
+)
+@pytest.mark.parametrize("named", ["", "table", "table/class=stay"])
+def test_a_table_whose_log_says_which_parts_count_is_refused(log, kind, named, save, tmp_path):
+    frame().to_parquet(tmp_path / "table", partition_cols=["class"])
+    save("{}", f"table/{log}")
+    with pytest.raises(InputError, match=f"table is a table of {kind}"):
+        read(tmp_path / named)
+
+
+@pytest.mark.parametrize("writer", ["polars", "pandas"])
+def test_partitions_give_their_values(writer, tmp_path):
+    rows = frame().assign(age=np.arange(40) % 3 * 10).replace("Köln", None)
+    if writer == "polars":
+        pl.from_pandas(rows).write_parquet(tmp_path / "parts", partition_by=["city", "age"])
+    else:
+        rows.to_parquet(tmp_path / "parts", partition_cols=["city", "age"])
+    dataset = read(tmp_path / "parts", target="class")
+    columns = dataset.raw_columns(["income", "city", "age"])
+    assert sorted(zip(*columns.values(), strict=True)) == sorted(
+        rows[list(columns)].fillna("").itertuples(index=False)
+    )
+
+
+def test_sparks_timestamps_may_be_in_any_year(tmp_path):
+    ends = [datetime(1500, 1, 1), datetime(2024, 5, 6), datetime.max, datetime(9999, 12, 31)]
+    rows = pa.table({"end": ends * 10, "label": ["a", "b"] * 20})
+    pq.write_table(rows, tmp_path / "data.parquet", use_deprecated_int96_timestamps=True)
+    days = read(tmp_path / "data.parquet").number_columns(["end"])[:4, 0]
+    assert [spell_date(day)[:10] for day in days] == [str(end.date()) for end in ends]
+
+
+@pytest.mark.parametrize("kind", ["file", "folder", "arrow"])
+@pytest.mark.parametrize("levels", [[30, 10, 20], ["30", "10", "20"]])
+def test_a_categorical_of_numbers_stays_a_category(kind, levels, tmp_path):
+    rows = frame().assign(city=pd.Categorical(np.resize(levels, 40)))
+    rows.to_parquet(path := tmp_path / "data.parquet")
+    source = {"file": path, "folder": tmp_path, "arrow": pa.table(rows)}[kind]
+    dataset = read_training(source, Settings())
+    assert dataset.cells["city"].strings()[:3].tolist() == ["30", "10", "20"]
+
+
+@pytest.mark.parametrize("writer", ["sav", "dta"])
+@pytest.mark.parametrize("n_codes", [3, 30])
+def test_value_labels_in_new_rows_follow_the_training_data(writer, n_codes, tmp_path):
+    def saved(name, **columns):
+        named = {code: f"place {code}" for code in range(n_codes)}
+        labels = {"town": named, "scale": {0: "never"}, "code": {0: "none"}}
+        write = getattr(pyreadstat, f"write_{writer}")
+        labels |= {"label": {0: "no", 1: "yes"}}
+        write(pd.DataFrame(columns), str(tmp_path / name), variable_value_labels=labels)
+        return tmp_path / name
+
+    codes = np.arange(120) % n_codes
+    path = saved("train", town=codes, scale=codes, code=codes, label=np.arange(120) % 2)
+    schema = read(path, categorical=["code"]).schema
+    path = saved("new", town=[1, 99], scale=[0, 0], code=[0, 0], label=[1, 9])
+    new = read_new(path, schema, labelled=True)
+    columns = {name: list(values) for name, values in new.raw_columns(schema.features).items()}
+    assert columns == {"town": ["place 1", "99"], "scale": [0, 0], "code": ["0", "0"]}
+    assert new.labels.tolist() == ["yes", "9"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_reading_leaves_the_programs_state_alone(save):
+    script = f"""
+import csv, resource, sys
+from swarm_ray.config.data import DataOptions
+from swarm_ray.data import read_training
+resource.setrlimit(resource.RLIMIT_AS, (2**40, -1))
+sys.addaudithook(lambda event, args: event in ("ctypes.dlsym", "os.putenv") and print(args))
+read_training({save(CLEAN)!r}, DataOptions())
+print(csv.field_size_limit())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "131072\n"
 
 
 @pytest.mark.parametrize("writer", ["sav", "dta", "old dta"])
@@ -168,7 +257,7 @@ def test_a_workbook_that_is_too_large_is_refused_before_it_is_opened(tmp_path, m
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
 def test_a_packed_file_that_cannot_fit_in_memory_is_refused(save):
-    path = save(gzip.compress(b"1,2\n" * 2**22) * 600)
+    path = save(gzip.compress(b"1,2\n" * 2**22) * 100)
     script = f"""
 import resource, psutil
 from swarm_ray.config.data import DataOptions

@@ -125,3 +125,11 @@ def test_groups_follow_the_rows_that_have_a_label():
 def test_arrays_that_do_not_fit_the_rows_are_refused(beside, message):
     with pytest.raises(InputError, match=message):
         read_training(X, OPTIONS, **beside)
+
+
+def test_polars_integers_of_128_bits_are_numbers_or_ids():
+    wide = {"x": [None, *range(3)] * 10, "key": [2**100 + row for row in range(40)]}
+    frame = pl.DataFrame(wide, schema=dict.fromkeys(wide, pl.Int128))
+    dataset = read_training(frame, OPTIONS, y=pl.Series(Y, dtype=pl.Int128))
+    np.testing.assert_array_equal(dataset.raw_columns(["x"])["x"], np.array(wide["x"], float))
+    assert dataset.ids.tolist() == list(map(str, wide["key"]))

@@ -84,7 +84,16 @@ def test_a_fault_in_a_late_batch_is_named_by_its_line(tmp_path, in_batches):
     frame = ORDERS.astype({"x": object})
     frame.loc[2500, "x"] = "oops"
     with pytest.raises(InputError, match="line 2502, column 'x': 'oops'"):
-        read(saved("csv", tmp_path, frame))
+        read(saved("csv", tmp_path, frame), target="x")
+
+
+def test_stray_cells_are_added_up_over_batches(tmp_path, in_batches):
+    in_batches()
+    frame = ORDERS.astype({"x": object})
+    frame.loc[[5, 2500], "x"] = "oops"
+    dataset = read(path := saved("csv", tmp_path, frame))
+    *_, last = stream_new(path, dataset.schema, ["x"])
+    assert last.notes[0].startswith("Read 2 cells") and last.notes[0] in dataset.notes
 
 
 def test_the_whole_file_settles_dates_and_adds_up_notes(save, in_batches):
@@ -158,16 +167,3 @@ def test_a_sample_keeps_groups_whole(tmp_path, in_batches):
     shops = ORDERS["shop"].iloc[dataset.source_rows]
     assert 800 < dataset.n_rows == ORDERS["shop"].isin(shops).sum() <= 1000
     assert (dataset.labels == "rare").sum() >= 7 and roles(dataset)["shop"] == "group"
-
-
-def test_the_lowest_limit_of_the_control_groups_above_counts(tmp_path):
-    files = {
-        "proc/self/cgroup": "4:memory:/old\n1:cpu:/\n0::/jobs/mine\n",
-        "sys/fs/cgroup/jobs/mine/memory.max": "max\n",
-        "sys/fs/cgroup/jobs/memory.max": "500\n",
-        "sys/fs/cgroup/memory/old/memory.limit_in_bytes": "700\n",
-    }
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert sorted(room._cgroup_limits(tmp_path)) == [500, 700]

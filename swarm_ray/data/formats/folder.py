@@ -26,7 +26,7 @@ def is_picture(path: Path) -> bool:
 def read_folder(root: Path, request: ReadRequest) -> RawTable | Batches:
     """Files at the top have no label: they are rows to predict, or notes about the data."""
     files = _list_files(root)
-    if parts := parquet_parts(files):
+    if parts := parquet_parts(root, files):
         return read_parquet_parts(root, parts)
     if request.schema:
         pictures = request.schema.kind == "images"

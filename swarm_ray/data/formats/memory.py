@@ -111,16 +111,23 @@ def table_of_columns(
             numbers[:, position] = column
             continue
         table.strings[position] = column
-        if str(getattr(values, "dtype", "")).lower().startswith(("categor", "enum")):
+        if _type_name(values).startswith(("categor", "enum", "dictionary")):
             table.declared[position] = "category"
     return table
+
+
+def _type_name(values: Any) -> str:
+    """Of a column of pandas, Polars or Arrow."""
+    return str(getattr(values, "dtype", getattr(values, "type", ""))).lower()
 
 
 def _read_column(values: Any) -> np.ndarray | Cells:
     """Floats where they lose nothing. Else strings, each distinct value spelled only once."""
     if hasattr(values, "factorize"):
         return _read_pandas_column(values)
-    if hasattr(values, "to_arrow") or hasattr(values, "chunks"):
+    if _type_name(values).endswith("int128"):  # of Polars; Arrow has no such type
+        values = values.to_list()
+    if hasattr(values, "to_arrow") or hasattr(values, "to_pylist"):
         from swarm_ray.data.formats.arrow import read_arrow_column
 
         return read_arrow_column(values.to_arrow() if hasattr(values, "to_arrow") else values)

@@ -2,10 +2,14 @@
 
 import io
 import re
+from typing import Any
 
+from swarm_ray.data.cells import spell_value
 from swarm_ray.data.formats.content import reading
 from swarm_ray.data.formats.memory import table_of_columns
 from swarm_ray.data.formats.request import ReadRequest
+from swarm_ray.data.schema import FEATURE_ROLES, Schema
+from swarm_ray.data.spelling import find_spellings, fold_name
 from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError
 
@@ -32,9 +36,22 @@ def read_statistical(data: bytes, source: str, request: ReadRequest) -> RawTable
         )
     labelled = []
     for name, labels in metadata.variable_value_labels.items():
-        # A scale with labels at its ends only is a number; with a label on every code, a category.
-        if all(code in labels or code is None or code != code for code in set(columns[name])):
-            columns[name] = list(map(labels.get, columns[name]))
+        if _takes_labels(name, columns[name], labels, request.schema):
+            columns[name] = list(map(labels.get, columns[name], columns[name]))
             labelled.append(list(columns).index(name))
     declared = dict.fromkeys(labelled, "category")
     return table_of_columns(source, list(columns), list(columns.values()), declared=declared)
+
+
+def _takes_labels(name: str, codes: list, labels: dict[Any, str], schema: Schema | None) -> bool:
+    """Whether a column is read as its labels. New rows follow the training data."""
+    if schema and (place := find_spellings([name], schema.names, fold_name)[0]) >= 0:
+        name, role = schema.names[place], schema.roles[place]
+        if levels := schema.classes if role == "target" else schema.levels.get(name):
+            by_label = find_spellings(list(labels.values()), levels) >= 0
+            by_code = find_spellings(list(map(spell_value, labels)), levels) >= 0
+            return bool(by_label.sum() >= max(1, by_code.sum()))
+        if role == "target" or role in FEATURE_ROLES:
+            return role not in ("target", "number")
+    # A scale with labels at its ends only is a number; with a label on every code, a category.
+    return all(code in labels or code is None or code != code for code in set(codes))
