@@ -42,7 +42,7 @@ def _spreads(state: State) -> Iterator[tuple[int, float, float]]:
     """A column, where its values lie and how far apart, as far as the model shows that."""
     model, spreads = under("model.", state), 1 / state["scale"]
     if "neighbors" in model:  # KNN tells rows apart within the width of a neighbourhood
-        spreads *= min(model["neighbors"] / len(model["y"]), 1) ** (1 / len(spreads))
+        spreads *= (model["neighbors"] / len(model["y"])) ** (1 / len(spreads))
     yield from zip(range(len(spreads)), state["center"], spreads, strict=True)
     for number in range(len(model.get("calibrations", []))):
         yield from _spreads(under(f"{number}.", model))
