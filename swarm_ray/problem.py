@@ -9,9 +9,11 @@ import numpy as np
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
 from swarm_ray.resampling import Resampling
+from swarm_ray.resampling.samples import training_sample
 from swarm_ray.tasks import Task
 
 DEFAULT_MEMORY_BUDGET = 1 << 30
+CUSTOM_SCORE = "custom_score"  # what a result calls a scorer that was given as a function
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Problem:
     @property
     def metric(self) -> Any:
         return self.task.default_scoring if self.scoring is None else self.scoring
+
+    @property
+    def metric_name(self) -> str:
+        return CUSTOM_SCORE if callable(self.metric) else self.metric
 
     @property
     def n_rows(self) -> int:
@@ -70,8 +76,10 @@ class Problem:
         )
 
     def sample(self, count: int) -> "Problem":
-        """About `count` rows at most. Rare classes keep theirs."""
+        """About `count` rows to train on. Rare classes keep theirs, with lower weights."""
         if self.n_rows <= count:
             return self
-        plain = Resampling("shuffled", "", self.task.strata(self.y), np.arange(self.n_rows))
-        return self.take((self.resampling or plain).sample(count, self.seed))
+        classes = self.task.sampling_classes(self.y)
+        resampling = self.resampling or Resampling("shuffled", "", classes, np.arange(self.n_rows))
+        rows, weights = training_sample(resampling, classes, self.weights, count, self.seed)
+        return replace(self.take(rows), weights=weights)

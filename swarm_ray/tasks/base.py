@@ -47,6 +47,10 @@ class Task(ABC):
     def strata(self, y: np.ndarray) -> np.ndarray:
         """Codes that each fold should hold in equal shares."""
 
+    def sampling_classes(self, y: np.ndarray) -> np.ndarray:
+        """Codes for the kinds of row that a training sample must not run short of."""
+        return y
+
     @abstractmethod
     def needs(self, metric: str) -> Needs:
         """What the metric reads. Raises InputError if it does not apply to this target."""
@@ -66,6 +70,10 @@ class Task(ABC):
     @abstractmethod
     def constant(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
         """The best guess from the training target alone, for so many new rows."""
+
+    def n_trials(self, metric: str, y: np.ndarray, predicted: np.ndarray) -> float:
+        """How many of these rows a metric from 0 to 1 really rests on."""
+        return len(y)
 
     def headline_metric(self, y: np.ndarray) -> str:
         """What a selection is judged by when the user names no metric."""

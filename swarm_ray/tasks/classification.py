@@ -8,7 +8,7 @@ import numpy as np
 
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.tasks.base import Needs, Prediction, Task
-from swarm_ray.tasks.counts import COUNT_METRICS, FRACTIONS, Counts
+from swarm_ray.tasks.counts import COUNT_METRICS, FRACTIONS, Counts, n_trials
 from swarm_ray.tasks.curves import MEAN_AREAS, areas
 from swarm_ray.tasks.regression import Regression
 from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
@@ -84,6 +84,11 @@ class Classification(Task):
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y
+
+    def n_trials(self, metric: str, y: np.ndarray, predicted: np.ndarray) -> float:
+        counts = self._counts(y, predicted[None], None)
+        own = Counts(counts.hits[0], counts.predicted[0], counts.actual)
+        return float(n_trials(metric, own, self.positive))
 
     def headline_metric(self, y: np.ndarray) -> str:
         """With skewed classes, always guessing the commonest already has a high accuracy."""

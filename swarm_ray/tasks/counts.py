@@ -67,3 +67,20 @@ COUNT_METRICS: dict[str, Callable[[Counts, int], np.ndarray]] = {
         for average in ("", "_micro", "_macro", "_weighted")
     },
 }
+
+
+def n_trials(metric: str, counts: Counts, positive: int | None) -> float:
+    """How many yes-or-no trials a metric from 0 to 1 is worth at most, for one model's counts.
+
+    A recall rests on the positive rows alone, however many others were tested.
+    """
+    sizes = counts.actual[counts.actual > 0]
+    if metric == "accuracy" or metric.endswith(("_micro", "_weighted")):
+        return sizes.sum()
+    if positive is not None and metric in FRACTIONS:
+        return FRACTIONS["jaccard" if metric == "f1" else metric](counts)[1][positive]
+    if positive is not None and metric == "average_precision":
+        return counts.actual[positive]
+    # The rest are means over the classes. An area of two varies twice as much (Hanley and McNeil).
+    is_area_of_two = metric.startswith("roc_auc") and len(sizes) == 2
+    return len(sizes) ** 2 / (1 / sizes).sum() / (2 if is_area_of_two else 1)

@@ -12,6 +12,7 @@ from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
 
 MOST_STRATA = 10
 ROWS_IN_STRATUM = 20
+EXTREME = 5  # standard deviations from the mean
 
 
 def _r2(squared_error: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -53,6 +54,10 @@ class Regression(Task):
         count = min(max(len(y) // ROWS_IN_STRATUM, 1), MOST_STRATA)
         bins = np.searchsorted(np.quantile(y, np.arange(1, count) / count), y)
         return np.unique(bins, return_inverse=True)[1]
+
+    def sampling_classes(self, y: np.ndarray) -> np.ndarray:
+        """A few extreme values can hold most of the variance, and are then like a rare class."""
+        return (np.abs(y - y.mean()) > EXTREME * y.std()).astype(np.intp)
 
     def needs(self, metric: str) -> Needs:
         if metric not in self.figures.values() and find_scorer(metric):
