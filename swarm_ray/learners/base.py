@@ -9,6 +9,7 @@ import numpy as np
 from swarm_ray.matrix import is_sparse
 
 State = dict[str, np.ndarray]
+ROWS_FOR_AN_UNCOMMON_ROW = 5  # an uncommon row is one outside the commonest class
 
 
 class NoFastPath(Exception):
@@ -80,6 +81,15 @@ class Model(Protocol):
 
     def state(self) -> State:
         """Plain arrays, none of objects."""
+
+
+def informative_rows(y: np.ndarray, n_classes: int) -> int:
+    """How many rows of balanced classes would teach about as much.
+
+    Of 200,000 rows with 400 positives, a flexible model can learn no more than from a few thousand.
+    """
+    uncommon = len(y) - np.bincount(y).max() if n_classes else len(y)
+    return int(np.clip(ROWS_FOR_AN_UNCOMMON_ROW * uncommon, 1, len(y)))
 
 
 def log_credit(probability: np.ndarray, n_classes: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from swarm_ray.config.learners import BoostingOptions, LearnerOptions
 from swarm_ray.kernels.folds import UNUSED, Folds
-from swarm_ray.learners.base import FoldScaling, Predictions, Training, log_credit
+from swarm_ray.learners.base import FoldScaling, Predictions, Training, informative_rows, log_credit
 from swarm_ray.learners.boosting.booster import Booster
 from swarm_ray.learners.boosting.grower import Plan
 from swarm_ray.learners.boosting.losses import as_predictions, n_outputs
@@ -46,16 +46,17 @@ class Boosting(CompiledLearner):
         return self._booster(training).fit(np.ones(training.values.shape[1], bool))
 
     def _booster(self, training: Training) -> Booster:
-        return Booster(training, plan_for(self.options, len(training.y)))
+        return Booster(training, plan_for(self.options, training))
 
 
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
     return Boosting(options.boosting)
 
 
-def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
+def plan_for(options: BoostingOptions, training: Training) -> Plan:
     """What the options leave open follows the rows."""
     chosen = options.model_dump(exclude_none=True)
+    n_rows = informative_rows(training.y, training.n_classes)
     settings: dict[str, Any]
     if options.forest:
         settings = FOREST | chosen | {"learning_rate": 1 / options.trees}
@@ -66,10 +67,19 @@ def plan_for(options: BoostingOptions, n_rows: int) -> Plan:
             "learning_rate": float(min(rate, 0.5)),
             "bins": int(np.clip(1.5 * n_rows**0.5, 16, 255)),
             "leaf_rows": int(np.clip(n_rows / 40, 1, 10)),
-            "l2": 2.0,
+            "l2": 2.0 * min(_uncommon_weight(training), 1),
             "row_share": float(np.clip(100_000 / n_rows, 0.2, 0.6)),
         } | chosen
     return Plan(**settings | {"leaves": min(settings["leaves"], 2**options.depth)})
+
+
+def _uncommon_weight(training: Training) -> float:
+    """The mean weight outside the commonest class. In a sample, a rare class's rows weigh little,
+    and the usual penalty would hide what they teach."""
+    if training.weights is None or not training.n_classes:
+        return 1
+    uncommon = training.weights[training.y != np.bincount(training.y).argmax()]
+    return float(uncommon.mean()) if len(uncommon) else 1
 
 
 class BoostingValidator:

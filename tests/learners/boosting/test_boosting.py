@@ -175,7 +175,7 @@ def test_the_saved_trees_send_every_row_where_the_fit_did(seed):
     values, weights = sparse.csr_matrix(X) if seed % 4 == 1 else X, rng.lognormal(size=n_rows)
     options = BoostingOptions(trees=4, leaves=128, bins=rng.choice([2, 255]), forest=seed % 3 == 0)
     training = Training(values, y, n_classes, seed, 1 << 30, False, weights)
-    booster, mask = Booster(training, plan_for(options, n_rows)), np.ones(X.shape[1], bool)
+    booster, mask = Booster(training, plan_for(options, training)), np.ones(X.shape[1], bool)
     fitted = booster.scores(*booster.prepare(booster.bins.variables(mask)), np.ones(n_rows, bool))
     found = load(booster.fit(mask).state()).predict(values)[1]
     np.testing.assert_allclose(found, as_predictions(fitted, n_classes), atol=1e-4, equal_nan=False)
