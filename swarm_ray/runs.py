@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from swarm_ray.errors import InputError
 from swarm_ray.procedure.folds import Folds
 from swarm_ray.procedure.inputs import Inputs, read_inputs
 from swarm_ray.procedure.procedure import Procedure
+from swarm_ray.procedure.result import Result
 from swarm_ray.procedure.selection import SEARCHING
 from swarm_ray.progress.listener import Listener, Stages
 from swarm_ray.store import folder as run_folder
@@ -80,7 +82,7 @@ def resume(
             if fingerprints.get(role) != record["fingerprints"].get(role):
                 raise InputError(f"{path} is not what this run began with; start a new run")
         stored = _stored_result(folder)
-        if stored and _answers(stored, settings, settings.evaluations):
+        if stored and _is_finished(stored, settings) and _has_spent(stored, settings.evaluations):
             listener.notice(KEPT.format(stored["search"]["evaluations"]))
             return stored
         run_folder.write_record(folder, source, fingerprints, settings)
@@ -120,13 +122,21 @@ def _carry_out(
         except KeyboardInterrupt:
             _save_so_far(procedure, folder, stored)
             raise
-    if stored and _answers(stored, settings, result.summary["search"]["evaluations"]):
-        stages.listener.notice(KEPT.format(stored["search"]["evaluations"]))
-        return stored
-    result.summary["settings_digest"] = _settings_digest(settings)
+        if stored and _is_finished(stored, settings) and _extent(result.summary) <= _extent(stored):
+            stages.listener.notice(KEPT.format(stored["search"]["evaluations"]))
+            return stored
+        has_result = stored and stored["status"] == "complete"
+        if (settings.relevant or settings.permutations) and not has_result:
+            _save(folder, result, scores_depend_on, stages)  # these two are slow, and may fail
+        procedure.add_evidence(result)
+    _save(folder, result, settings, stages)
+    return run_folder.read_result(folder)
+
+
+def _save(folder: Path, result: Result, answered: Settings, stages: Stages) -> None:
+    result.summary["settings_digest"] = _settings_digest(answered)
     with stages("Saving"):
         write_result(folder, result)
-    return run_folder.read_result(folder)
 
 
 def _save_so_far(procedure: Procedure, folder: Path, stored: Stored | None) -> None:
@@ -152,16 +162,26 @@ def _stored_result(folder: Path) -> Stored | None:
         return None
 
 
-def _answers(stored: Stored, settings: Settings, evaluations: int | None) -> bool:
-    """Whether a finished result has these settings, and a search at least this long."""
+def _is_finished(stored: Stored, settings: Settings) -> bool:
+    """Whether the result is complete, and of these settings."""
     search, digest = stored["search"], _settings_digest(settings)
     recorded = search["seed"], search["classifier"]["name"], stored.get("settings_digest", digest)
-    return (
-        stored["status"] == "complete"
-        and recorded == (settings.seed, settings.learner_name, digest)
-        and evaluations is not None
-        and evaluations <= search["evaluations"]
-    )
+    wanted = settings.seed, settings.learner_name, digest
+    return stored["status"] == "complete" and recorded == wanted
+
+
+def _has_spent(stored: Stored, evaluations: int | None) -> bool:
+    """Whether the whole job was done, with a search of at least this length."""
+    search = stored["search"]
+    return search["stop"] != "time-limit" and search["evaluations"] >= (evaluations or math.inf)
+
+
+def _extent(result: Stored) -> tuple[int, int, int, bool]:
+    """How much of its job a result has done. A time limit cuts rows, outer folds and the search."""
+    data, search = result["data"], result["search"]
+    rows = data.get("used_rows") or (result.get("model") or data)["rows"]
+    splits = (result.get("outer") or result["held_out"] or {}).get("splits", 0)
+    return rows, splits, search["evaluations"], search["stop"] != "time-limit"
 
 
 def _settings_digest(settings: Settings) -> str:

@@ -49,7 +49,8 @@ def select(
     config : a TOML file of settings
     verbose : whether to show progress. By default, in a terminal or a notebook.
     settings : any setting, such as `max_features=8` or `knn={"neighbors": 3}`.
-        `random_state` and `n_jobs` mean what they do in scikit-learn.
+        `random_state` and `n_jobs` mean what they do in scikit-learn, and `scoring` may also be
+        a function `(estimator, X, y)`.
 
     Examples
     --------
@@ -60,6 +61,7 @@ def select(
     source = os.fspath(data) if isinstance(data, str | os.PathLike) else None
     if isinstance(test, str | os.PathLike):
         settings["test"], test = os.fspath(test), None
+    scorer = settings.pop("scoring") if callable(settings.get("scoring")) else None
     options = _as_settings(settings, estimator, config)
     is_shown = someone_is_watching() if verbose is None else verbose
     with showing_work(quiet=not is_shown) as listener, ExitStack() as held:
@@ -74,7 +76,9 @@ def select(
         own = None if isinstance(estimator, str) else estimator
         with Engine(options, None, listener.notice) as engine:
             options = with_absolute_paths(inputs.with_sample_size(options))
-            result = Procedure(name, inputs, options, engine, stages, own).run()
+            procedure = Procedure(name, inputs, options, engine, stages, own, scorer)
+            result = procedure.run()
+            procedure.add_evidence(result)
     summary = {"format": run_folder.FORMAT, **result.summary}
     report, write = partial(_render, result), partial(_write, result, fingerprints)
     return Run(result.predictor, summary, result.history, report, write)

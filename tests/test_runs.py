@@ -5,6 +5,8 @@ import pytest
 from swarm_ray.data import room
 from swarm_ray.data.formats import delimited
 from swarm_ray.engine import Engine
+from swarm_ray.errors import RunError
+from swarm_ray.procedure import time_limit
 from swarm_ray.store.folder import locked
 from tests import samples
 from tests.command import run, swarm_ray
@@ -101,3 +103,31 @@ def test_edited_settings_get_no_old_scores(data, tmp_path, old, new):
     fresh = run(data, tmp_path / "fresh", "--config", config)
     assert resumed["search"]["fold_scores"] == fresh["search"]["fold_scores"]
     assert resumed["held_out"] == fresh["held_out"]
+
+
+def test_a_result_that_a_time_limit_cut_is_replaced_by_the_whole_job(tmp_path, monkeypatch):
+    monkeypatch.setattr(time_limit, "QUICK_ROWS", 60)
+    data, options = samples.table(tmp_path / "data.csv"), ("--classifier", "nb")
+    whole = run(data, tmp_path / "whole", *options, "--evaluations", 20)
+    cut = run(data, tmp_path / "out", *options, "--evaluations", 20, "--time-limit", 0.01)
+    assert cut["model"]["rows"] < whole["model"]["rows"]
+    resumed = json.loads(swarm_ray("resume", tmp_path / "out", "--time-limit", "1h", "--json").out)
+    assert (resumed["model"], resumed["held_out"]) == (whole["model"], whole["held_out"])
+    assert "result stays" in swarm_ray("resume", tmp_path / "out", "--time-limit", 0.01).err
+
+
+@pytest.mark.parametrize(
+    "step", ["procedure.procedure.add_p_value", "report.run.partial_dependence"]
+)
+def test_the_model_is_saved_although_an_extra_fails(tmp_path, monkeypatch, step):
+    def fail(*_):
+        raise RunError("out of luck")
+
+    monkeypatch.setattr(f"swarm_ray.{step}", fail)
+    data, out = samples.table(tmp_path / "data.csv"), tmp_path / "out"
+    options = *OPTIONS, "--evaluations", 30, "--permutations", 2, "--backend", "inline"
+    done = swarm_ray("run", data, "--out", out, *options)
+    assert (done.status, "out of luck" in done.err) == (1, True)
+    assert swarm_ray("predict", out, data).status == 0
+    monkeypatch.undo()
+    assert "p_value" in json.loads(swarm_ray("resume", out, "--json").out)["held_out"]

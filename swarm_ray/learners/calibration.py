@@ -16,6 +16,7 @@ from swarm_ray.learners.base import Training
 Calibration = tuple[float, float]
 SMALLEST_PROBABILITY = 1e-4  # a vote of none says "rare", not "impossible"
 LEAST_SLOPE = 1e-3  # scores that point the wrong way are noise, and must not be turned round
+SURE_MARGIN = 30
 MOST_SCORES = 40_000  # rows times classes; two numbers need no more
 
 
@@ -30,7 +31,10 @@ def log_shares_of(training: Training) -> np.ndarray:
 def as_logits(scores: np.ndarray, has_probabilities: bool) -> np.ndarray:
     if has_probabilities and scores.shape[1] > 1:
         return np.log(scores + SMALLEST_PROBABILITY)
-    return scores if scores.shape[1] == 1 else np.clip(scores, -30, None)
+    if scores.shape[1] == 1:
+        return scores
+    # A margin is infinite where the training rows lacked a class.
+    return np.where(scores == np.inf, SURE_MARGIN, np.maximum(scores, -SURE_MARGIN))
 
 
 def calibrated(logits: np.ndarray, calibration: Calibration, log_shares: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From scores to a predicted class, where the highest score is not the best call."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -56,13 +57,22 @@ class Decider:
 
     @classmethod
     def train(
-        cls, learner: Learner, problem: Problem, options: LearnerOptions, balances: bool = False
+        cls,
+        learner: Learner,
+        problem: Problem,
+        options: LearnerOptions,
+        balances: bool = False,
+        stand_ins: Sequence[Problem] = (),
     ) -> Self:
-        """`balances` gives a baseline the class factors that a calibrated learner gets."""
+        """`balances` gives a baseline the class factors that a calibrated learner gets.
+
+        A threshold is set on the folds of `stand_ins`, which have the same rows, if there are any.
+        """
         decision = Decision()
         if options.min_recall or options.min_precision:
             positive = positive_for_threshold(problem)
-            rows, scores = learner.cross_predict(problem)
+            parts = map(learner.cross_predict, stand_ins or [problem])
+            rows, scores = map(np.concatenate, zip(*parts, strict=True))
             is_positive, weights = problem.y[rows] == positive, problem.weights_of(rows)
             threshold = _threshold(is_positive, scores[:, positive], weights, options)
             decision = Decision(None, threshold, positive)

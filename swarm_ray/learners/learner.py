@@ -43,6 +43,10 @@ class SubsetObjective:
     def separate_folds(self) -> int:
         return self.n_folds if hasattr(self.scorer, "on_folds") else 1
 
+    @property
+    def batch_size(self) -> int:
+        return getattr(self.scorer, "batch_size", 1)
+
     def on_folds(self, folds: range) -> "SubsetObjective":
         scorer = self.scorer.on_folds(folds)  # type: ignore[attr-defined]
         return replace(self, scorer=scorer, n_folds=len(folds))
@@ -102,6 +106,10 @@ class Learner(ABC):
 
     def tuned(self, problem: Problem) -> "Learner":
         """With whatever it leaves open settled by cross-validation on all of these features."""
+        return self
+
+    def recalibrated(self, problems: Sequence[Problem]) -> "Learner":
+        """A tuned learner, with any calibration fitted again on the folds of these problems."""
         return self
 
     def with_parameters(self, parameters: dict[str, Any]) -> "Learner":

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.problem import CUSTOM_SCORE
 from swarm_ray.procedure.intervals import ORDERED_WIDENING, OUTER_FOLD_WIDENING, Jackknife
 from swarm_ray.procedure.predictions import (
     ALL_FEATURES,
     COMPARED,
     FILTER,
+    KEPT,
     SECOND_OPINIONS,
     SELECTED,
     SIZE,
@@ -48,13 +50,15 @@ class Evidence:
         weights = [fold.weights for fold in folds if fold.weights is not None]
         self.weights = np.concatenate(weights) if weights else None
         self.n_rows = len(np.unique(self.rows))
+        self._rounds = len(self.rows) / self.n_rows  # how often each row was tested
         self.names = [name for name in folds[0].models if all(name in f.models for f in folds)]
         self.answer, self.replicates = cache(self._answer), cache(self._replicates)
 
     @cached_property
     def jackknife(self) -> Jackknife:
         widening = 1 if self.method == "test-file" else self._widening
-        return Jackknife(np.concatenate([fold.units for fold in self.folds]), widening)
+        units = np.concatenate([fold.units for fold in self.folds])
+        return Jackknife(units, self.task.sampling_classes(self.y), widening)
 
     def _answer(self, name: str) -> Prediction:
         answers = (fold.models[name].answer for fold in self.folds)
@@ -65,12 +69,15 @@ class Evidence:
 
     def score(self, metric: str, name: str, among: np.ndarray | None = None) -> float:
         """NaN where the metric is undefined."""
+        if metric == CUSTOM_SCORE:
+            by_fold = [fold.models[name].custom_score for fold in self.folds]
+            return float(np.average(by_fold, weights=np.bincount(self.fold_of_row, self.weights)))
         among = np.ones(len(self.y), bool) if among is None else among
         parts = [np.flatnonzero(among)]
         if self.task.needs(metric) == "scores":
             # One area for each fold: the scores of different models are not on one scale.
-            by_fold = np.split(parts[0], np.flatnonzero(np.diff(self.fold_of_row[parts[0]])) + 1)
-            parts = [rows for rows in by_fold if len(rows) and np.ptp(self.y[rows])] or parts
+            folds = np.split(parts[0], np.flatnonzero(np.diff(self.fold_of_row[parts[0]])) + 1)
+            parts = [rows for rows in folds if len(rows) and np.ptp(self.y[rows])] or parts
         if not len(parts[0]):
             return np.nan
         answer, weights = self.answer(name), self.weights
@@ -80,7 +87,8 @@ class Evidence:
             )
             for rows in parts
         ]
-        return float(np.mean(scores))
+        sizes = [len(rows) if weights is None else weights[rows].sum() for rows in parts]
+        return float(np.average(scores, weights=sizes) if len(parts) > 1 else scores[0])
 
     def _replicates(self, metric: str, name: str) -> np.ndarray:
         return np.array([self.score(metric, name, rows) for rows in self.jackknife.replicates()])
@@ -90,16 +98,22 @@ class Evidence:
             return None
         replicates = self.replicates(metric, name)
         if _FROM_0_TO_1.fullmatch(metric):
-            return self.jackknife.share_interval(value, replicates, self.n_rows)
+            trials = self.task.n_trials(metric, self.y, self.answer(name).predicted)
+            return self.jackknife.share_interval(value, replicates, trials / self._rounds)
         low, high = self.jackknife.interval(value, replicates)
         return [low, min(high, 0.0 if metric.startswith("neg_") else 1.0 if value <= 1 else high)]
 
     def lead(self, metric: str, other: str) -> list[float] | None:
         """The interval of the selection's lead over another model, on the same rows."""
-        if np.isnan(lead := self.score(metric, COMPARED) - self.score(metric, other)):
+        own, theirs = self.score(metric, COMPARED), self.score(metric, other)
+        if np.isnan(own - theirs):
             return None
-        replicates = self.replicates(metric, COMPARED) - self.replicates(metric, other)
-        return self.jackknife.interval(lead, replicates)
+        owns, others = self.replicates(metric, COMPARED), self.replicates(metric, other)
+        if metric == "r2" or metric.startswith("neg_"):
+            best = float(metric == "r2")
+            errors, replicates = (best - own, best - theirs), (best - owns, best - others)
+            return self.jackknife.saving_interval(*errors, *replicates)
+        return self.jackknife.interval(own - theirs, owns - others)
 
     def figures(self, name: str) -> dict[str, float | None]:
         """The task's usual figures. Errors are positive here."""
@@ -136,7 +150,8 @@ def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
     for key, own in task.figures.items():
         ends = evidence.interval(own, SELECTED)
         intervals[key] = (ends and own.startswith("neg_") and [-ends[1], -ends[0]]) or ends
-    baselines = (task.constant_baseline, ALL_FEATURES, FILTER, task.sparse_baseline)
+    baselines = [task.constant_baseline, ALL_FEATURES, FILTER, task.sparse_baseline]
+    baselines += [KEPT] if KEPT in evidence.names else []
     sizes = (name for name in evidence.names if name.startswith(SIZE))
     summary = {
         "method": evidence.method,

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -28,8 +28,8 @@ from swarm_ray.procedure.predictions import (
     SIZE,
     Comparison,
     Entry,
-    Tested,
     baseline_entries,
+    held_out_answers,
     predict_held_out,
 )
 from swarm_ray.procedure.ranking import filter_order
@@ -58,16 +58,21 @@ class _Finished:
     filter_order: np.ndarray
 
 
-def fit_model(learner: Learner, problem: Problem, settings: Settings) -> Delivered:
+def fit_model(
+    learner: Learner, problem: Problem, settings: Settings, stand_ins: Sequence[Problem] = ()
+) -> Delivered:
+    """`stand_ins` are as `Selection.stand_ins` gives them."""
     tuned = learner.tuned(problem)
-    return Delivered(tuned, Decider.train(tuned, problem, settings), problem.n_rows)
+    tuned = tuned.recalibrated(stand_ins) if stand_ins else tuned
+    decider = Decider.train(tuned, problem, settings, stand_ins=stand_ins)
+    return Delivered(tuned, decider, problem.n_rows)
 
 
 class Attempt:
     def __init__(
         self, source: str, folds: Folds, settings: Settings, engine: Engine, stages: Stages
     ) -> None:
-        self._source, self._folds, self._settings = source, folds, settings
+        self._source, self.folds, self.settings = source, folds, settings
         self._engine, self._stages = engine, stages
         self._selection: Selection | None = None  # this and the next are the final fold's
         self._final: _Finished | None = None
@@ -75,7 +80,7 @@ class Attempt:
 
     def run(self, search_seconds: float = math.inf) -> Result:
         """`search_seconds` bounds the rankings and searches of all the folds together."""
-        folds, sizes = chain([self._folds.final], self._folds.outer()), self._folds.wave_sizes()
+        folds, sizes = chain([self.folds.final], self.folds.outer()), self.folds.wave_sizes()
         for size in sizes:
             self._work_on(islice(folds, size), search_seconds * size / sum(sizes))
             self._engine.release()
@@ -86,7 +91,7 @@ class Attempt:
         assert self._final
         with self._stages(FITTING):
             problem = whole.on_all_rows(whole.final, self._final.selection.features)
-            shared = whole.learner, [problem], self._settings
+            shared = whole.learner, [(problem, ())], self.settings
             (model,) = self._engine.map(_fit, [0], shared, threads=whole.learner.releases_gil)
         self._final = replace(self._final, model=model)
         return self._complete_result()
@@ -105,29 +110,32 @@ class Attempt:
         return self._summary(selection, as_found(selection.outcome), None, [])
 
     def result_so_far(self) -> Result:
-        selection, folds = self._selection, self._folds
+        selection, folds = self._selection, self.folds
         assert selection
         problem = folds.on_all_rows(folds.final, selection.features)
         model = (
-            self._final.model if self._final else fit_model(folds.learner, problem, self._settings)
+            self._final.model if self._final else fit_model(folds.learner, problem, self.settings)
         )
         return self._result(selection, as_found(selection.outcome), model, [])
 
     def _work_on(self, wave: Iterable[Fold], search_seconds: float) -> None:
         """These folds side by side. The first wave begins with the final one."""
-        stages, learner, engine = self._stages, self._folds.learner, self._engine
+        stages, learner, engine = self._stages, self.folds.learner, self._engine
         with stages(MAKING_FEATURES):
             folds = list(wave)
         problems, until = [fold.problem for fold in folds], time.monotonic() + search_seconds
         try:
-            selections = select_features(problems, learner, self._settings, engine, stages, until)
+            selections = select_features(problems, learner, self.settings, engine, stages, until)
         except SearchStopped as stop:
             self._selection = self._selection or stop.first
             raise
         self._selection = self._selection or selections[0]
         with stages(FITTING):
-            chosen = [each.features for each in selections]
-            shared = learner, list(map(self._folds.on_all_rows, folds, chosen)), self._settings
+            fits = [
+                (self.folds.on_all_rows(fold, selection.features), selection.stand_ins())
+                for fold, selection in zip(folds, selections, strict=True)
+            ]
+            shared = learner, fits, self.settings
             models = stages.map(
                 engine, _fit, range(len(folds)), shared, threads=learner.releases_gil
             )
@@ -139,22 +147,22 @@ class Attempt:
     def _finish(self, fold: Fold, selection: Selection, model: Delivered) -> _Finished:
         order = filter_order(fold.problem)
         evaluate = partial(self._engine.evaluate, selection.objective)
-        if fold is self._folds.final:
-            self._stages.note(findings.leakage(selection, evaluate, order, fold.encoder.names))
-        return _Finished(fold, selection, model, trace_curve(selection, evaluate, order), order)
+        curve = trace_curve(selection, evaluate, order)
+        if fold is self.folds.final:
+            self._stages.note(findings.leakage(selection, curve, evaluate, order, fold.names))
+        return _Finished(fold, selection, model, curve, order)
 
     def _test(self, finished: list[_Finished]) -> None:
         comparisons = list(map(self._comparison, finished))
-        answers = predict_held_out(comparisons, self._settings, self._engine, self._stages)
+        answers = predict_held_out(comparisons, self.settings, self._engine, self._stages)
         for each, comparison, models in zip(finished, comparisons, answers, strict=True):
-            chosen, test = each.selection.features, comparison.test
-            answer = each.model.decider.predict(test.select(test.mask(chosen)).values)
-            models[SELECTED] = Tested(answer, len(chosen))
+            chosen = each.selection.features
+            models[SELECTED] = held_out_answers(each.model.decider, chosen, comparison)
             models.setdefault(COMPARED, models[SELECTED])
             for size in self._curve_sizes():
                 if each.curve.at_most(size) is each.curve.chosen:
                     models[f"{SIZE}{size}"] = models[COMPARED]
-            if (name := self._folds.learner.name) in SECOND_OPINIONS:
+            if (name := self.folds.learner.name) in SECOND_OPINIONS:
                 models[name] = models[SELECTED]
             self._tested.append(each.fold.tested(each.fold.names(chosen), models))
 
@@ -165,22 +173,22 @@ class Attempt:
     def _comparison(self, finished: _Finished) -> Comparison:
         fold, chosen, tuned = finished.fold, finished.selection.features, finished.model.learner
         order, curve = finished.filter_order, finished.curve
-        entries = baseline_entries(fold.problem, self._folds.learner, chosen, order, self._settings)
+        entries = baseline_entries(fold.problem, self.folds.learner, chosen, order, self.settings)
         if fold.is_sampled:
             entries.append(Entry(COMPARED, tuned, chosen, is_tuned=True))
         for size in self._curve_sizes():
             if (subset := curve.at_most(size)) and subset is not curve.chosen:
                 entries.append(Entry(f"{SIZE}{size}", tuned, subset.features, is_tuned=True))
-        return Comparison(
-            fold.problem, fold.test_matrix(), chosen, tuned.is_calibrated, order, entries
-        )
+        assert fold.held_out
+        test, truth = fold.test_matrix(), fold.held_out.truth
+        return Comparison(fold.problem, test, truth, chosen, tuned.is_calibrated, order, entries)
 
     def _evidence(self) -> list[Evidence]:
         """That of the test file, then that of the outer folds, of whichever there are."""
-        inputs = self._folds.inputs
+        inputs = self.folds.inputs
         on_file = int(inputs.test is not None)
-        methods = {"test-file": self._tested[:on_file], self._folds.method: self._tested[on_file:]}
-        is_ordered = self._folds.resampling.order is not None
+        methods = {"test-file": self._tested[:on_file], self.folds.method: self._tested[on_file:]}
+        is_ordered = self.folds.resampling.order is not None
         return [
             Evidence(inputs.task, name, own, is_ordered)
             for name, own in methods.items()
@@ -190,11 +198,11 @@ class Attempt:
     def _result(
         self, selection: Selection, curve: SizeCurve, model: Delivered, evidence: list[Evidence]
     ) -> Result:
-        final, inputs = self._folds.final, self._folds.inputs
+        final, inputs = self.folds.final, self.folds.inputs
         with self._stages(ASSESSING):
             described = summary.describe_model(model.learner, model.decider, model.n_rows)
-            described["min_recall"] = self._settings.min_recall
-            described["min_precision"] = self._settings.min_precision
+            described["min_recall"] = self.settings.min_recall
+            described["min_precision"] = self.settings.min_precision
             whole = self._summary(selection, curve, described, evidence)
             tested = (inputs.test or inputs.train).dataset
             if held_out := whole["held_out"]:
@@ -207,13 +215,13 @@ class Attempt:
         add_coefficients(whole, predictor)
         return Result(
             whole,
-            self._settings,
+            self.settings,
             selection.outcome.history,
             predictor,
             CurveRows(final.problem.select(used), final.encoder.select(mask(used)), subsets),
             rows,
             search_tests=[rows[test] for _, test in final.problem.splits],
-            outer_tests=[test for _, test in self._folds.splits],
+            outer_tests=[test for _, test in self.folds.splits],
             evidence=evidence[0] if evidence else None,
             tested_file=tested,
         )
@@ -225,7 +233,7 @@ class Attempt:
         model: ModelSummary | None,
         evidence: list[Evidence],
     ) -> Summary:
-        folds, final, dataset = self._folds, self._folds.final, self._folds.inputs.train.dataset
+        folds, final, dataset = self.folds, self.folds.final, self.folds.inputs.train.dataset
         held_out = [summary.describe_held_out(each, final.problem) for each in evidence]
         outer = [one.selected for each in evidence if each.method == "nested" for one in each.folds]
         stability = summary.describe_stability(outer, final.problem.matrix.n_features)
@@ -233,11 +241,11 @@ class Attempt:
         self._stages.note(findings.empty_documents(empty_share))
         return Summary(
             status="interrupted",
-            data=summary.describe_data(folds.inputs, final.problem, self._source),
+            data=summary.describe_data(folds.inputs, final, self._source),
             split={"kind": folds.resampling.kind, "reason": folds.resampling.reason},
             selected=final.names(selection.features),
             search=summary.describe_search(
-                selection, folds.learner, self._settings, self._engine.backend
+                selection, folds.learner, self.settings, self._engine.backend
             ),
             model=model,
             held_out=held_out[0] if held_out else None,
@@ -255,6 +263,9 @@ class Attempt:
         )
 
 
-def _fit(shared: tuple[Learner, list[Problem], Settings], at: int) -> Delivered:
-    learner, problems, settings = shared
-    return fit_model(learner, problems[at], settings)
+def _fit(
+    shared: tuple[Learner, list[tuple[Problem, Sequence[Problem]]], Settings], at: int
+) -> Delivered:
+    learner, fits, settings = shared
+    problem, stand_ins = fits[at]
+    return fit_model(learner, problem, settings, stand_ins)

@@ -18,8 +18,9 @@ _liblinear = Lock()  # its random numbers are the whole process's
 
 
 def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray) -> np.ndarray:
-    """At most `size` feature indices, ascending."""
+    """At most `size` feature indices, ascending, with the kept ones among them."""
     shortlist = np.sort(filter_order[: max(MOST_FEATURES, 4 * size)])
+    is_kept = np.isin(shortlist, problem.keep)
     problem = problem.sample(MOST_ROWS).select(shortlist)
     matrix = as_numbers(problem.matrix)
     owners, values = matrix.column_owners(), matrix.values
@@ -40,8 +41,9 @@ def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray
         penalty /= STEP
         fits = (fit(values, y, weights, penalty) for y in targets.T[steepest > penalty])
         strengths = np.bincount(owners, sum(map(np.square, fits)))
-        if np.count_nonzero(strengths) >= size:
+        if np.count_nonzero(strengths + is_kept) >= size:
             break
+    strengths = np.where(is_kept, np.inf, strengths)
     count = np.clip(np.count_nonzero(strengths), 1, size)
     return np.sort(shortlist[np.argsort(-strengths, kind="stable")[:count]])
 

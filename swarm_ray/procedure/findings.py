@@ -1,17 +1,24 @@
 """Things about the data that change how a score should be read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from swarm_ray.data.table import listed
 from swarm_ray.problem import Problem
-from swarm_ray.procedure.curve import Evaluate
+from swarm_ray.procedure.curve import Evaluate, SizeCurve
 from swarm_ray.procedure.selection import Selection
 from swarm_ray.tasks import Classification
 
-_SUSPECTS = 10  # the best-ranked features are tried alone
-_LEAKING = 0.03  # a feature alone leaves at most this share of a blind guess's errors
+_SUSPECTS = 10  # so many of the selected features, and of the filter's, are tried alone
+# The share of a blind guess's errors that a leak leaves at most: one feature, or several.
+_LEAKING_ALONE, _LEAKING_TOGETHER = 0.03, 0.002
+_ERRORS_TO_TELL = 150  # of a blind guess. On fewer, a search can reach a perfect score by luck
+_LEAK_ADVICE = (
+    "the target almost perfectly. If a column would not be known at prediction time, "
+    "leave it out with --ignore."
+)
 _MOST_NAMED = 5
 
 
@@ -40,21 +47,33 @@ def shared_rows(train_keys: np.ndarray, test_keys: np.ndarray) -> list[str]:
 
 
 def leakage(
-    selection: Selection, evaluate: Evaluate, ranking: np.ndarray, names: list[str]
+    selection: Selection,
+    curve: SizeCurve,
+    evaluate: Evaluate,
+    ranking: np.ndarray,
+    names: Callable[[np.ndarray], list[str]],
 ) -> list[str]:
-    suspects, level = ranking[:_SUSPECTS], selection.space.level
-    if selection.space.min_features > 1:  # the user's pipeline may fail on one feature
+    """Names a feature, or some selected ones together, that all but give the target away."""
+    problem, space = selection.problem, selection.space
+    if callable(problem.metric):  # nothing says which of its values is perfect
         return []
-    errors = 1 - level(evaluate(suspects[:, None] == np.arange(len(names))).score)
-    blind_error = 1 - level(selection.problem.blind_score())
-    found = suspects[(errors >= 0) & (errors <= _LEAKING * blind_error)][:_MOST_NAMED]
-    if not len(found):
-        return []
-    return [
-        f"{' or '.join(repr(names[feature]) for feature in found)} alone predicts the target "
-        "almost perfectly. If a column would not be known at prediction time, "
-        "leave it out with --ignore."
-    ]
+    blind_error = 1 - space.level(problem.blind_score())
+
+    def is_within(score: Any, share: float) -> Any:
+        error = 1 - space.level(score)
+        return (error >= 0) & (error <= share * blind_error)
+
+    suspects = np.union1d(curve.order[:_SUSPECTS], ranking[:_SUSPECTS])
+    # A user's pipeline may fail on fewer than `min_features`.
+    if space.min_features == 1 or selection.objective.learner.releases_gil:
+        alone = evaluate(suspects[:, None] == np.arange(space.n_features)).score
+        if found := names(suspects[is_within(alone, _LEAKING_ALONE)][:_MOST_NAMED]):
+            return [f"{' or '.join(map(repr, found))} alone predicts {_LEAK_ADVICE}"]
+    if problem.n_rows * blind_error >= _ERRORS_TO_TELL:
+        for subset in curve.subsets:
+            if is_within(subset.score, _LEAKING_TOGETHER):
+                return [f"Together, {listed(names(subset.features))} predict {_LEAK_ADVICE}"]
+    return []
 
 
 def empty_documents(share: float | None) -> list[str]:

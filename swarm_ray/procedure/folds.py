@@ -9,6 +9,8 @@ import numpy as np
 
 from swarm_ray import features
 from swarm_ray.config import Settings
+from swarm_ray.data import Dataset
+from swarm_ray.data.table import counted
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.matrix import FeatureMatrix
@@ -19,6 +21,7 @@ from swarm_ray.procedure.inputs import Inputs, Labelled
 from swarm_ray.procedure.predictions import Tested
 from swarm_ray.procedure.selection import with_inner_folds
 from swarm_ray.resampling import Resampling, choose_resampling
+from swarm_ray.resampling.samples import Sample, rows_to_test, training_sample
 from swarm_ray.tasks import Classification
 
 COPIES = 3  # of its matrix that a fold takes: as encoded, as scored, and while it is ranked
@@ -36,6 +39,10 @@ class HeldOut:
     rows: np.ndarray  # their positions in their file
     units: np.ndarray  # rows with the same number are one piece of evidence
 
+    @property
+    def truth(self) -> tuple[np.ndarray, np.ndarray | None]:
+        return self.labelled.y, self.labelled.dataset.weights
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -44,12 +51,12 @@ class Fold:
     problem: Problem
     encoder: features.Encoder
     rows: np.ndarray  # the positions of the problem's rows
-    all_rows: np.ndarray  # those, and any that its sample leaves out
+    fitted_on: Sample  # those rows, and any that the problem leaves out
     held_out: HeldOut | None
 
     @property
     def is_sampled(self) -> bool:
-        return len(self.rows) < len(self.all_rows)
+        return len(self.rows) < len(self.fitted_on.rows)
 
     def names(self, features: Any) -> list[str]:
         return [self.encoder.names[feature] for feature in features]
@@ -61,17 +68,19 @@ class Fold:
     def tested(self, selected: list[str], models: dict[str, Tested]) -> TestedFold:
         held_out = self.held_out
         assert held_out
-        y, weights = held_out.labelled.y, held_out.labelled.dataset.weights
-        return TestedFold(selected, held_out.rows, y, weights, held_out.units, models)
+        return TestedFold(selected, held_out.rows, *held_out.truth, held_out.units, models)
 
 
 class Folds:
     """`final` has all the training rows, and holds out the test file. Others are made on demand."""
 
-    def __init__(self, inputs: Inputs, settings: Settings, estimator: Any = None) -> None:
-        self.inputs, self._settings = inputs, settings
+    def __init__(
+        self, inputs: Inputs, settings: Settings, estimator: Any = None, scorer: Any = None
+    ) -> None:
+        self.inputs, self._settings, self._scoring = inputs, settings, scorer or settings.scoring
         self.learner = _learner(inputs, settings, estimator)
         task, dataset, y = inputs.task, inputs.train.dataset, inputs.train.y
+        _require_later(inputs.test, dataset)
         self._encoded = features.fit_encoder(dataset, settings, self.learner.takes_gaps)
         self.resampling = choose_resampling(
             self._encoded[1],
@@ -99,14 +108,18 @@ class Folds:
     def with_targets_of(self, donors: np.ndarray) -> "Folds":
         """The same job, with each row's target taken from another, and one round of outer folds."""
         folds, train = copy.copy(self), self.inputs.train
-        folds.inputs = replace(self.inputs, train=replace(train, y=train.y[donors]))
+        # Weights may follow from the target, as those that balance classes do, so they move too.
+        dataset = replace(train.dataset, weights=self._rows(donors).weights)
+        folds.inputs = replace(self.inputs, train=Labelled(dataset, train.y[donors]))
         folds.resampling = replace(self.resampling, strata=self.resampling.strata[donors])
         folds._lay_out(self.method, repeats=1)
         return folds
 
     def outer(self) -> Iterator[Fold]:
         for number, (inside, outside) in enumerate(self.splits, start=1):
-            rows = self._sample(outside, min(MOST_TESTED_ROWS, self.most_rows))
+            rows = outside
+            if len(rows) > (count := min(MOST_TESTED_ROWS, self.most_rows)):
+                rows = rows[rows_to_test(*self._to_sample(rows), count, self._settings.seed)]
             held_out = HeldOut(self.inputs.train.take(rows), rows, self.resampling.units[rows])
             yield self._fold(f"{self.method}-{number}", inside, held_out)
 
@@ -122,9 +135,9 @@ class Folds:
             return fold.problem.select(selected)
         encoder = fold.encoder.select(fold.problem.matrix.mask(selected))
         matrix = encoder.transform(self.inputs.train.dataset)
-        if len(fold.all_rows) < matrix.n_rows:
-            matrix = matrix.take(fold.all_rows)
-        return self._pose(fold.problem.name, matrix, fold.all_rows)
+        if len(fold.fitted_on.rows) < matrix.n_rows:
+            matrix = matrix.take(fold.fitted_on.rows)
+        return self._pose(fold.problem.name, matrix, fold.fitted_on)
 
     def _lay_out(self, method: str | None, repeats: int | None = None) -> None:
         self.method, test = method, self.inputs.test
@@ -143,16 +156,21 @@ class Folds:
         else:
             repeats = repeats or (3 if len(y) < 200 else 2 if len(y) < 500 else 1)
             splits = self.resampling.folds(outer.folds, seed, repeats)
-        if any(np.ptp(y[train]) == 0 for train, _ in splits):
-            raise InputError(
-                "an outer split leaves only one class to learn from: each of two classes needs "
-                "at least two distinct rows or groups (or pass --assess none)"
-            )
+        for train, _ in splits:
+            if np.ptp(y[train]) == 0:
+                (value,) = self.inputs.task.decode(y[train[:1]]).tolist()
+                others = counted(int(np.sum(y != y[train[0]])), "row")
+                raise InputError(
+                    f"an outer split has nothing to learn from, as its target is always {value!r}: "
+                    f"only {others} in all differ, and that split holds them out. Add such rows, "
+                    "in more groups or periods if there are any, or pass --assess none"
+                )
         return splits
 
     def _fold(self, name: str, inside: np.ndarray, held_out: HeldOut | None) -> Fold:
-        dataset, all_rows = self.inputs.train.dataset, self._sample(inside, self.most_rows)
-        rows, (encoder, matrix) = self._sample(all_rows, MOST_ENCODED_ROWS), self._encoded
+        fitted_on = self._sample(self._rows(inside), self.most_rows)
+        sample, dataset = self._sample(fitted_on, MOST_ENCODED_ROWS), self.inputs.train.dataset
+        rows, (encoder, matrix) = sample.rows, self._encoded
         if len(inside) < dataset.n_rows:
             takes_gaps = self.learner.takes_gaps
             encoder, matrix = features.fit_encoder(dataset.take(rows), self._settings, takes_gaps)
@@ -160,24 +178,33 @@ class Folds:
             matrix = matrix.take(rows)
         # A rare kept term may be missing from the vocabulary of fewer rows.
         keep = [encoder.names.index(each) for each in self._kept if each in encoder.names]
-        problem = replace(self._pose(self._prefix + name, matrix, rows), keep=keep)
-        return Fold(problem, encoder, rows, all_rows, held_out)
+        problem = replace(self._pose(self._prefix + name, matrix, sample), keep=keep)
+        return Fold(problem, encoder, rows, fitted_on, held_out)
 
-    def _sample(self, rows: np.ndarray, count: int) -> np.ndarray:
-        if len(rows) <= count:
-            return rows
-        return rows[self.resampling.take(rows).sample(count, self._settings.seed)]
+    def _rows(self, rows: np.ndarray) -> Sample:
+        weights = self.inputs.train.dataset.weights
+        return Sample(rows, None if weights is None else weights[rows])
 
-    def _pose(self, name: str, matrix: FeatureMatrix, rows: np.ndarray) -> Problem:
-        settings, train = self._settings, self.inputs.train
-        weights = train.dataset.weights
+    def _sample(self, whole: Sample, count: int) -> Sample:
+        if len(whole.rows) <= count:
+            return whole
+        seed = self._settings.seed
+        places, weights = training_sample(*self._to_sample(whole.rows), whole.weights, count, seed)
+        return Sample(whole.rows[places], weights)
+
+    def _to_sample(self, rows: np.ndarray) -> tuple[Resampling, np.ndarray]:
+        classes = self.inputs.task.sampling_classes(self.inputs.train.y[rows])
+        return self.resampling.take(rows), classes
+
+    def _pose(self, name: str, matrix: FeatureMatrix, sample: Sample) -> Problem:
+        settings, train, (rows, weights) = self._settings, self.inputs.train, sample
         problem = Problem(
             matrix,
             train.y[rows],
             self.inputs.task,
             splits=[],
-            scoring=settings.scoring,
-            weights=None if weights is None else weights[rows],
+            scoring=self._scoring,
+            weights=weights,
             seed=settings.seed,
             memory_budget=settings.memory_budget,
             name=name,
@@ -203,6 +230,19 @@ def _learner(inputs: Inputs, settings: Settings, estimator: Any) -> Learner:
     sparse = schema.sparse or schema.kind == "text"
     chosen = settings.learner_name if estimator is None else estimator
     return make_learner(chosen, task, sparse, settings)
+
+
+def _require_later(test: Labelled | None, training: Dataset) -> None:
+    if test is None or test.dataset.times is None or training.times is None:
+        return
+    times, last = test.dataset.times, training.times.max()
+    if n_earlier := np.count_nonzero(times < last):
+        first, end = map(training.schema.spell_time, (np.nanmin(times), last))
+        raise InputError(
+            f"--time tests on later rows, but {n_earlier:,} of the test rows are earlier than the "
+            f"last training row ({end}), starting at {first}; split the files by time, or drop "
+            "--time or --test"
+        )
 
 
 def _whole_file(test: Labelled, resampling: Resampling) -> HeldOut:

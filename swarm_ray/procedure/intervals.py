@@ -7,6 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from swarm_ray.resampling.samples import rows_for_a_score
+
+TINY = 1e-30
 MOST_BLOCKS = 30
 MOST_ROWS = 20_000  # from more, a sample of the units gives the spread
 # Outer folds share training rows, so their errors are not independent, and the delivered model is
@@ -16,13 +19,14 @@ ORDERED_WIDENING = 1.6  # neighbouring blocks of ordered rows are not quite inde
 
 
 class Jackknife:
-    def __init__(self, units: np.ndarray, widening: float = 1) -> None:
+    def __init__(self, units: np.ndarray, classes: np.ndarray, widening: float = 1) -> None:
         from scipy.special import stdtrit
 
         _, unit_of_row = np.unique(units, return_inverse=True)
         self.n_units = int(unit_of_row.max()) + 1
         places = np.random.default_rng(0).permutation(self.n_units)[unit_of_row]
-        n_used = min(max(self.n_units * MOST_ROWS // len(units), MOST_BLOCKS), self.n_units)
+        n_wanted = self.n_units * rows_for_a_score(classes, MOST_ROWS) // len(units)
+        n_used = min(max(n_wanted, MOST_BLOCKS), self.n_units)
         self._n_blocks = min(n_used, MOST_BLOCKS)
         self._block_of_row = np.where(places < n_used, places % self._n_blocks, -1)
         self._share_used = n_used / self.n_units
@@ -41,13 +45,28 @@ class Jackknife:
         reach = self._quantile * self.variance(replicates) ** 0.5
         return [value - reach, value + reach]
 
-    def share_interval(self, share: float, replicates: np.ndarray, n_rows: int) -> list[float]:
-        """Wilson's interval for a value from 0 to 1, at the number of rows that its spread implies.
+    def saving_interval(
+        self, error: float, other: float, errors: np.ndarray, others: np.ndarray
+    ) -> list[float]:
+        """Of `other - error`, for two models' errors, which are not negative, and their replicates.
+
+        The size of errors varies from block to block, above all under a trend, and that casts no
+        doubt on which model errs less. So the saving is taken as a share of both errors together.
+        """
+        total, totals = max(error + other, TINY), np.maximum(errors + others, TINY)
+        shares = self.interval((other - error) / total, (others - errors) / totals)
+        ends = np.outer(shares, np.exp(self.interval(np.log(total), np.log(totals)))).ravel()
+        return [float(ends.min()), float(ends.max())]
+
+    def share_interval(self, share: float, replicates: np.ndarray, n_trials: float) -> list[float]:
+        """Wilson's interval for a value from 0 to 1, at as many trials as its spread implies.
 
         Unlike a symmetric one it stays honest near 1, where a sample may show no errors at all.
+        `n_trials` is the most that the rows can be worth.
         """
         spread, variance, z = share * (1 - share), self.variance(replicates), self._quantile
-        n = min(spread / variance, n_rows) if spread > 0 and variance > 0 else self.n_units
+        implied = spread / variance if spread > 0 and variance > 0 else self.n_units
+        n = max(min(implied, n_trials), 1e-3)
         centre = share + z**2 / (2 * n)
         reach = z * np.sqrt(max(spread, 0) / n + z**2 / (4 * n**2))
         return np.clip(np.array([centre - reach, centre + reach]) / (1 + z**2 / n), 0, 1).tolist()

@@ -1,11 +1,12 @@
 """Whether a held-out score could be chance: the whole job again, on shuffled targets."""
 
-from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, OutOfTime
+from swarm_ray.errors import InputError
 from swarm_ray.procedure.assessment import Evidence, TestedFold
 from swarm_ray.procedure.attempt import fit_model
 from swarm_ray.procedure.folds import Fold, Folds
@@ -14,6 +15,8 @@ from swarm_ray.procedure.result import Result
 from swarm_ray.procedure.selection import select_features
 from swarm_ray.progress.listener import Listener, Stages
 from swarm_ray.resampling.permutation import donor_rows
+
+MOST_DRAWS = 50
 
 
 def add_p_value(
@@ -50,12 +53,24 @@ def add_p_value(
 def _shuffled_score(shared: tuple[Folds, Settings, str], number: int) -> dict[str, np.ndarray]:
     folds, settings, metric = shared
     rng = np.random.default_rng([settings.seed, 2, number])
-    folds = folds.with_targets_of(donor_rows(folds.resampling, rng))
-    held: Iterable[Fold] = [folds.final] if folds.final.held_out else folds.outer()
+    folds, held = _shuffled(folds, rng)
     here = {"backend": "inline", "workers": None, "address": None, "time_limit": None}
     settings = settings.model_copy(update=here)
     tested = [_select_and_test(fold, folds, settings) for fold in held]
     return {"score": np.array(Evidence(folds.inputs.task, "", tested).score(metric, SELECTED))}
+
+
+def _shuffled(folds: Folds, rng: np.random.Generator) -> tuple[Folds, list[Fold]]:
+    """The job on a shuffled target, and its folds that hold rows out.
+
+    A shuffle may put a whole class in one period. It is then drawn again: the true target can be
+    split, so it is compared with shuffles that can.
+    """
+    for _ in range(MOST_DRAWS):
+        with suppress(InputError):
+            shuffled = folds.with_targets_of(donor_rows(folds.resampling, rng))
+            return shuffled, [shuffled.final] if shuffled.final.held_out else [*shuffled.outer()]
+    raise InputError("hardly any shuffle of the target leaves two classes to learn from")
 
 
 def _select_and_test(fold: Fold, folds: Folds, settings: Settings) -> TestedFold:
@@ -63,6 +78,8 @@ def _select_and_test(fold: Fold, folds: Folds, settings: Settings) -> TestedFold
         stages = Stages(Listener())
         (selection,) = select_features([fold.problem], folds.learner, settings, engine, stages)
     chosen, test = selection.features, fold.test_matrix()
-    model = fit_model(folds.learner, folds.on_all_rows(fold, chosen), settings)
+    model = fit_model(
+        folds.learner, folds.on_all_rows(fold, chosen), settings, selection.stand_ins()
+    )
     answer = model.decider.predict(test.select(test.mask(chosen)).values)
     return fold.tested([], {SELECTED: Tested(answer, len(chosen))})

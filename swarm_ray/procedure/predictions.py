@@ -1,7 +1,10 @@
 """Fit the selection and its baselines on a fold's training rows, and predict its held-out ones."""
 
 import hashlib
+import math
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from swarm_ray.progress.listener import Stages
 from swarm_ray.tasks import Prediction
 
 SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "size "
+KEPT = "kept"  # the features of --keep alone
 COMPARED = "compared"  # the selection, fitted on no more rows than its baselines
 SECOND_OPINIONS = ("knn", "svm")  # the PSO-LA paper assesses every subset with both
 SECOND_OPINION_ROWS = 30_000  # above this, one fit of either can outlast the search
@@ -37,16 +41,17 @@ class Comparison:
 
     problem: Problem
     test: FeatureMatrix
+    truth: tuple[np.ndarray, np.ndarray | None]  # the held-out rows' target and weights
     selected: np.ndarray
     is_calibrated: bool  # the selection's model, whose class factors the sparse baseline then gets
     filter_order: np.ndarray
     entries: list[Entry]
 
 
-@dataclass(frozen=True)
-class Tested:
+class Tested(NamedTuple):
     answer: Prediction
     size: int
+    custom_score: float = math.nan  # by a scorer that the user gave as a function
 
 
 def baseline_entries(
@@ -64,6 +69,8 @@ def baseline_entries(
             task.sparse_baseline, make_learner(task.linear_learner, task, sparse, settings), None
         ),
     ]
+    if len(problem.keep):
+        entries.append(Entry(KEPT, learner, np.sort(problem.keep)))
     if task.n_classes and problem.n_rows <= SECOND_OPINION_ROWS:
         others = (name for name in SECOND_OPINIONS if name != learner.name)
         entries += [
@@ -85,12 +92,26 @@ def predict_held_out(
     tested: list[dict[str, Tested]] = [{} for _ in comparisons]
     for (at, entry), record in zip(items, records, strict=True):
         answer = Prediction(record["predicted"], record["scores"])
-        tested[at][entry.name] = Tested(answer, int(record["size"]))
+        tested[at][entry.name] = Tested(answer, int(record["size"]), float(record["custom_score"]))
     for each, own in zip(comparisons, tested, strict=True):
         problem = each.problem
         constant = problem.task.constant(problem.y, problem.weights, each.test.n_rows)
         own[problem.task.constant_baseline] = Tested(constant, 0)
     return tested
+
+
+def held_out_answers(decider: Decider, features: np.ndarray, comparison: Comparison) -> Tested:
+    """Of a model that was fitted on these features."""
+    problem, test, truth = comparison.problem, comparison.test, comparison.truth
+    if len(features) < test.n_features:
+        test = test.select(test.mask(features))
+    score = math.nan
+    if callable(problem.metric):
+        from swarm_ray.learners.callable_scorer import score_model
+
+        with suppress(ValueError):  # as scorers refuse rows that lack a class, or have a new one
+            score = score_model(problem.metric, decider, problem.task, test.values, *truth)
+    return Tested(decider.predict(test.values), len(features), score)
 
 
 def _key(comparison: Comparison, entry: Entry) -> str:
@@ -109,12 +130,11 @@ def _predict(
     whole = comparison.problem
     if features is None:
         features = sparse_linear_features(whole, len(comparison.selected), comparison.filter_order)
-    problem, test = whole, comparison.test
-    if len(features) < whole.matrix.n_features:
-        problem, test = whole.select(features), test.select(test.mask(features))
+    problem = whole.select(features) if len(features) < whole.matrix.n_features else whole
     learner = entry.learner if entry.is_tuned else entry.learner.tuned(problem)
     if entry.name in SECOND_OPINIONS:  # their few distinct scores cannot carry a threshold
         settings = settings.model_copy(update={"min_recall": None, "min_precision": None})
     balances = entry.features is None and comparison.is_calibrated
-    predicted, scores = Decider.train(learner, problem, settings, balances).predict(test.values)
-    return {"predicted": predicted, "scores": scores, "size": np.array(len(features))}
+    decider = Decider.train(learner, problem, settings, balances)
+    answer, size, custom_score = held_out_answers(decider, features, comparison)
+    return {**answer._asdict(), "size": np.array(size), "custom_score": np.array(custom_score)}

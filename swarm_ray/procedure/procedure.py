@@ -8,6 +8,7 @@ from typing import Any
 
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, OutOfTime
+from swarm_ray.errors import InputError
 from swarm_ray.learners.decision import positive_for_threshold
 from swarm_ray.procedure import findings
 from swarm_ray.procedure.attempt import MAKING_FEATURES, Attempt
@@ -21,7 +22,7 @@ from swarm_ray.progress.listener import Stages
 
 
 class Procedure:
-    """`estimator` is a scikit-learn object to use in place of the learner that settings name."""
+    """`estimator` and `scorer` are objects to use in place of what the settings name."""
 
     def __init__(
         self,
@@ -31,32 +32,40 @@ class Procedure:
         engine: Engine,
         stages: Stages,
         estimator: Any = None,
+        scorer: Any = None,
     ) -> None:
         self._source, self._settings, self._engine, self._stages = source, settings, engine, stages
         with stages(MAKING_FEATURES):
             inputs = inputs.extracted(settings, engine.map)
-            self._folds = Folds(inputs, settings, estimator)
+            self._folds = Folds(inputs, settings, estimator, scorer)
         problem = self._folds.final.problem
         if settings.min_recall or settings.min_precision:
             positive_for_threshold(problem)
         stages.note([*inputs.train.dataset.notes, *findings.small_classes(problem), *inputs.notes])
+        stages.note(inputs.wild_notes(self._folds.final.encoder))
         self.attempt = Attempt(source, self._folds, settings, engine, stages)  # the latest
 
     def run(self) -> Result:
-        settings, folds = self._settings, self._folds
-        if settings.time_limit:
-            result, folds, settings = self._run_until(self._stages.started + settings.time_limit)
+        """The selection, its model and its assessment."""
+        if time_limit := self._settings.time_limit:
+            result = self._run_until(self._stages.started + time_limit)
         else:
             result = self.attempt.run()
-        if folds is self._folds:
-            self._stages.note(findings.samples(result.summary, folds.final.is_sampled))
-        if settings.relevant:
-            add_relevant(result, folds, settings, self._engine, self._stages)
-        if settings.permutations:
-            add_p_value(result, folds, settings, self._engine, self._stages)
+        if self.attempt.folds is self._folds:
+            self._stages.note(findings.samples(result.summary, self._folds.final.is_sampled))
         return result
 
-    def _run_until(self, end: float) -> tuple[Result, Folds, Settings]:
+    def add_evidence(self, result: Result) -> None:
+        """What `relevant` and `permutations` ask for. The result stands if either is impossible."""
+        folds, settings = self.attempt.folds, self.attempt.settings
+        for option, add in (("relevant", add_relevant), ("permutations", add_p_value)):
+            try:
+                if getattr(settings, option):
+                    add(result, folds, settings, self._engine, self._stages)
+            except InputError as error:
+                self._stages.note([f"--{option} gave no answer: {error}."])
+
+    def _run_until(self, end: float) -> Result:
         """A quick attempt comes first, so that a result is at hand if a larger one overruns."""
         whole, engine, stages = self._folds, self._engine, self._stages
         schedule, finished = Schedule(whole, self._settings, end), None
@@ -76,4 +85,4 @@ class Procedure:
         if step.folds is not whole:
             result.summary["search"]["stop"] = "time-limit"
             stages.note([step.shortfall(whole, result)])
-        return replace(result, settings=self._settings), step.folds, step.settings
+        return replace(result, settings=self._settings)

@@ -18,8 +18,9 @@ FIRST_ROWS = 10_000
 ROWS_FOR_A_DOCUMENT = 3  # a sparse row says less of each feature, so its samples are larger
 GROWTH = 4  # from one sample to the next
 LAST_ROWS = 160_000
-NEGLIGIBLE = 0.001  # a gain in merit that is not worth more rows
-SIZE_CHARGE = 0.0005  # of merit, for the square root of a subset's size
+# These two are in merit, for balanced classes; a rare class scales them down, as it does the noise.
+NEGLIGIBLE = 0.001  # a gain that is not worth more rows
+SIZE_CHARGE = 0.0005  # for the square root of a subset's size
 SHORTLIST = 50  # features that are ranked again on more rows, or four for each one selected
 
 
@@ -90,7 +91,8 @@ def _contenders(masks: np.ndarray, scores: Scores, space: GuidedSpace) -> np.nda
     """The leader first, then those that may yet prove clearly better, by paired folds."""
     weight = space.score_weight
     merits = weight * space.level(scores.folds) + (1 - weight) * scores.smooth_folds
-    merits = np.nan_to_num(merits, nan=-1e9) - SIZE_CHARGE * np.sqrt(masks.sum(axis=1))[:, None]
+    merits = np.nan_to_num(merits / space.loss_scale**0.5, nan=-1e9)
+    merits -= SIZE_CHARGE * np.sqrt(masks.sum(axis=1))[:, None]
     order = np.argsort(-merits.mean(axis=1), kind="stable")
     leads = merits[order] - merits[order[0]]
     errors = leads.std(axis=1) / np.sqrt(max(leads.shape[1] - 1, 1))

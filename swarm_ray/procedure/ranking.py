@@ -62,9 +62,10 @@ def rank_problems(
 
 
 def filter_order(problem: Problem) -> np.ndarray:
-    """Every feature's index, by the usual filter for this kind of data."""
+    """Every feature's index: the kept ones, then the rest by the usual filter for such data."""
     name = rankings.filter_name(problem.matrix)
-    return rankings.rank_all([name], problem)[name]
+    order = rankings.rank_all([name], problem)[name]
+    return order[np.argsort(~np.isin(order, problem.keep), kind="stable")]
 
 
 def _requests(

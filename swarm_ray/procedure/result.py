@@ -14,6 +14,7 @@ from swarm_ray.procedure.assessment import Evidence
 class DataSummary(TypedDict):
     task: str
     rows: int
+    used_rows: int  # for the selection and its assessment; fewer under a time limit
     features: int
     classes: int
     target: str

@@ -19,7 +19,7 @@ from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import Resampling
 from swarm_ray.search import Search, search_factory
 from swarm_ray.search.guided import GuidedSpace
-from swarm_ray.tasks.classification import is_skewed
+from swarm_ray.tasks.classification import LOG_LOSS, is_skewed
 
 SEARCHING = "Searching"
 STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
@@ -41,6 +41,29 @@ class Selection:
     def features(self) -> np.ndarray:
         return np.flatnonzero(self.outcome.chosen.candidate)
 
+    def stand_ins(self) -> list[Problem]:
+        """Subsets like the selected one, each with folds whose test rows had no say in it.
+
+        Features that were picked from more candidates than there are rows fit those rows' noise.
+        Out-of-fold scores on them are then too good to calibrate a model or set a threshold by.
+        """
+        problem, chosen, keep = self.problem, self.features, self.space.keep
+        if problem.n_rows >= problem.matrix.n_features or not self.space.trials:
+            return []
+
+        def top(ranking: np.ndarray) -> np.ndarray:
+            return np.append(keep, ranking[~np.isin(ranking, keep)])[: len(chosen)]
+
+        rankings = self.space.rankings
+        nearest = max(rankings, key=lambda name: np.isin(top(rankings[name]), chosen).sum())
+        return [
+            replace(
+                problem.select(top(trial.rankings[nearest])),
+                splits=[problem.splits[fold] for fold in trial.folds],
+            )
+            for trial in self.space.trials
+        ]
+
 
 class SearchStopped(KeyboardInterrupt):
     """Ctrl-C during the searches. `first` is the first problem's best subset so far, if any."""
@@ -53,6 +76,9 @@ class SearchStopped(KeyboardInterrupt):
 def with_inner_folds(
     problem: Problem, resampling: Resampling, learner: Learner, settings: Settings
 ) -> Problem:
+    if resampling.order is None and not np.ptp(resampling.units):
+        # Of two groups, an outer fold trains on one. The search must then split that group.
+        resampling = replace(resampling, units=np.arange(problem.n_rows), groups=None)
     problem = replace(problem, resampling=resampling)
     n_folds, y = settings.folds or learner.default_folds, problem.y
     if callable(problem.metric) or problem.task.needs(problem.metric) != "scores":
@@ -106,6 +132,8 @@ def select_features(
             first = best and Selection(problems[0], objectives[0], spaces[0], best)
             raise SearchStopped(first) from None
     selections = list(map(Selection, problems, objectives, spaces, outcomes))
+    if settings.algorithm != "guided":  # another algorithm's answer must stay its own
+        return selections
     for at, (whole, each) in enumerate(zip(wholes, selections, strict=True)):
         if each.problem is not whole and each.outcome.stop not in ("time-limit", "interrupted"):
             with stages("Checking on more rows"):
@@ -142,6 +170,8 @@ def _space(
         score_weight = max(score_weight, STATED_SCORE_WEIGHT)
     elif not task.n_classes and score_weight < 1:
         score_weight = 0  # the smooth criterion is the same R², without each fold's luck
+    loss_scale = _loss_scale(problem, score_weight)
+    unweighted = _loss_scale(replace(problem, weights=None), score_weight)
     return GuidedSpace(
         n_features=problem.matrix.n_features,
         max_features=settings.max_features,
@@ -158,8 +188,19 @@ def _space(
         ),
         score_weight=score_weight,
         share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
+        loss_scale=loss_scale,
+        precision=1 if problem is whole else max(unweighted / loss_scale, 1),
         favourite=learner.ranking_for(problem),
     )
+
+
+def _loss_scale(problem: Problem, score_weight: float) -> float:
+    """Only the log loss shrinks as a class gets rarer: see `GuidedSpace.loss_scale`."""
+    if not problem.task.n_classes or problem.class_weights is not None:
+        return 1
+    blind = problem.task.constant(problem.y, problem.weights, problem.n_rows)
+    log_loss = -problem.task.score(LOG_LOSS, problem.y, blind, problem.weights)
+    return score_weight + (1 - score_weight) * min(log_loss / math.log(2), 1)
 
 
 def _blind_loss(problem: Problem) -> float | None:

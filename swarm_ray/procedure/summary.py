@@ -35,14 +35,15 @@ _WITH_SUBSTITUTES = 200  # the most important features; a longer list is not rea
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "ray")
 
 
-def describe_data(inputs: Inputs, problem: Problem, source: str) -> DataSummary:
+def describe_data(inputs: Inputs, final: Fold, source: str) -> DataSummary:
     task, dataset, counts = inputs.task, inputs.train.dataset, {}
     if isinstance(task, Classification):
         counts = dict(zip(task.names, np.bincount(inputs.train.y).tolist(), strict=False))
     return DataSummary(
         task=task.name,
         rows=dataset.n_rows,
-        features=problem.matrix.n_features,
+        used_rows=len(final.fitted_on.rows),
+        features=final.problem.matrix.n_features,
         classes=task.n_classes,
         target=dataset.schema.target,
         kind=dataset.schema.kind,
@@ -62,7 +63,7 @@ def describe_search(
         rows=selection.problem.n_rows,
         score=outcome.chosen.score,
         seconds=outcome.seconds,
-        scoring=selection.problem.metric,
+        scoring=selection.problem.metric_name,
         fold_scores=outcome.chosen.folds.tolist(),
         cache_hits=outcome.cache_hits,
         stop=outcome.stop,
@@ -84,7 +85,9 @@ def describe_model(learner: Learner, decider: Decider, n_rows: int) -> ModelSumm
 def describe_held_out(evidence: Evidence, problem: Problem) -> dict[str, Any]:
     # Oversampled training rows look balanced, but the original rows that are tested are not.
     task, y = problem.task, problem.y if evidence.method == "test-file" else evidence.y
-    described = assess(evidence, problem.metric, problem.scoring or task.headline_metric(y))
+    # An interval needs a metric that can be worked out again on parts of the predictions.
+    metric = problem.scoring if isinstance(problem.scoring, str) else task.headline_metric(y)
+    described = assess(evidence, problem.metric_name, metric)
     return described | {"skewed": bool(task.n_classes) and is_skewed(y)}
 
 

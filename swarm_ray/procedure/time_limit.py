@@ -27,7 +27,7 @@ class Step:
     def shortfall(self, whole: Folds, result: Result) -> str:
         """What this step lacks, as a note."""
         lacks, model = [], result.summary["model"]
-        if (n_rows := len(self.folds.final.all_rows)) < whole.most_rows:
+        if (n_rows := len(self.folds.final.fitted_on.rows)) < whole.most_rows:
             lacks.append(f"used {n_rows:,} of the {whole.most_rows:,} rows")
         if self.folds.method != whole.method:
             lacks.append("took one hold-out in place of outer folds")

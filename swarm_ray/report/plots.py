@@ -1,7 +1,6 @@
 """Plots of a saved result. Each is a matplotlib figure, so a notebook can show or restyle it."""
 
 import io
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.report.metrics import Metric
 from swarm_ray.report.verdict import held_out_of
 
@@ -21,6 +21,7 @@ _BASELINES: dict[str, dict[str, Any]] = {
     "filter": {"label": "filter", "color": "#7c3aad", "marker": "s", "ls": "", "mfc": "none"},
     "l1_logistic": {"label": "L1 logistic", "color": "black", "marker": "x", "ls": ""},
     "lasso": {"label": "lasso", "color": "black", "marker": "x", "ls": ""},
+    "kept": {"label": "kept alone", "color": GREY, "marker": "^", "ls": ""},
     "majority": {"label": "commonest class", "color": GREY, "ls": "-."},
     "mean": {"label": "the mean", "color": GREY, "ls": "-."},
 }
@@ -47,8 +48,7 @@ def svg(figure: Figure) -> Markup:
     """Text stays text, so the browser shapes it, right to left too."""
     stream = io.StringIO()
     metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with rc_context({"svg.fonttype": "none"}), ignoring_warnings():  # about missing glyphs
         figure.savefig(stream, format="svg", metadata=metadata)
     drawing = stream.getvalue()
     return Markup(drawing[drawing.index("<svg") :])

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from swarm_ray.report.metrics import Metric
+from swarm_ray.problem import CUSTOM_SCORE
+from swarm_ray.report.metrics import Metric, amount
 
 Summary = Mapping[str, Any]
 
@@ -12,6 +13,7 @@ BASELINE_NAMES = {
     "filter": "a filter of the same size",
     "l1_logistic": "L1 logistic regression",
     "lasso": "the lasso",
+    "kept": "the kept features alone",
     "majority": "always the commonest class",
     "mean": "always the mean",
 }
@@ -63,7 +65,8 @@ def findings(result: Summary) -> list[str]:
     sentences = [_threshold(result)]
     if held_out := held_out_of(result):
         judged = _verdict(result, held_out), _chance(held_out)
-        sentences = [_detections(result, held_out), *sentences, *judged]
+        opening = _custom_score(result, held_out), _detections(result, held_out)
+        sentences = [*opening, *sentences, *judged]
     return list(filter(None, sentences))
 
 
@@ -143,6 +146,12 @@ def _verdict(result: Summary, held_out: Summary) -> str:
     return sentence
 
 
+def _custom_score(result: Summary, held_out: Summary) -> str | None:
+    if result["search"]["scoring"] != CUSTOM_SCORE or held_out["score"] is None:
+        return None
+    return f"Your scorer gives it {amount(held_out['score'])} on those rows."
+
+
 def _detections(result: Summary, held_out: Summary) -> str | None:
     """Where one class is rare, or has a threshold, a score hides how many of it are missed."""
     if "positive" not in held_out or not (held_out["skewed"] or _threshold(result)):
@@ -152,10 +161,13 @@ def _detections(result: Summary, held_out: Summary) -> str | None:
     hits, called = confusion[code][code], sum(row[code] for row in confusion)
     found, total, false = (round(n / rounds) for n in (hits, sum(confusion[code]), called - hits))
     mean = f" (the mean of {rounds:.0f} rounds)" if rounds >= 1.5 else ""
-    return (
+    sentence = (
         f"Of {total:,} rows of the class '{positive}' it finds {found:,} and misses "
         f"{total - found:,}, with {false:,} false alarm{'s' * (false != 1)}{mean}."
     )
+    if called and abs(held_out["precision"] - hits / called) > 0.005:
+        sentence += f" With the rows' weights, {held_out['precision']:.1%} of its calls are right."
+    return sentence
 
 
 def _threshold(result: Summary) -> str | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from swarm_ray.errors import RunError
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.procedure.result import Result
@@ -14,9 +15,20 @@ from swarm_ray.store.model import save_model
 
 
 def write_result(folder: Path, result: Result) -> None:
-    """All the files change together, so no crash leaves one result beside another's model."""
     from swarm_ray.report.run import render_report  # its libraries are slow to import
 
+    try:
+        report = render_report(result)
+    except Exception as error:
+        _write_files(folder, result, "<p>The report could not be drawn. See result.json.</p>")
+        raise RunError(
+            f"the result and the model are saved, but not the report: {error}"
+        ) from error
+    _write_files(folder, result, report)
+
+
+def _write_files(folder: Path, result: Result, report: str) -> None:
+    """They all change together, so no crash leaves one result beside another's model."""
     with replacing(folder) as staging:
         tables.write_features(staging, result.summary["features"], result.predictor.classes)
         tables.write_history(staging, result.history)
@@ -26,7 +38,7 @@ def write_result(folder: Path, result: Result) -> None:
         if evidence := result.evidence:
             tables.write_held_out(staging, _held_out_columns(result, evidence))
         save_model(staging, result.predictor, result.curve_rows, result.settings)
-        write_atomically(staging / REPORT, render_report(result).encode())
+        write_atomically(staging / REPORT, report.encode())
         write_json(staging / RESULT, result.summary)
     if "relevant" not in result.summary:  # an earlier result of this folder may have had a list
         (folder / RELEVANT).unlink(missing_ok=True)
@@ -40,6 +52,7 @@ def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.
     return [
         *([] if ids is None else [(dataset.id_name or "id", ids)]),
         ("row", rows + 1),
+        *([] if (groups := tested.group_names) is None else [("group", groups)]),
         ("split", evidence.fold_of_row + 1),
         ("actual", predictor.task.decode(evidence.y)),
         *predictor.columns(evidence.answer(SELECTED), with_scores=True),

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from swarm_ray import select
 from swarm_ray.procedure import folds, racing, time_limit
@@ -64,3 +65,48 @@ def test_a_time_limit_that_has_run_out_still_gives_an_assessed_model(monkeypatch
     assert (result["search"]["stop"], result["held_out"]["method"]) == ("time-limit", "holdout")
     assert result["held_out"]["accuracy"] > 0.6
     assert any("used 400 of the 3,000 rows" in note for note in result["notes"])
+
+
+def rare_class(n_rows, seed):
+    """One row in 400 is positive, and three of twelve columns say which."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(n_rows, 12))
+    odds = values[:, :3] @ [1.2, 0.9, 0.7] - 7.3
+    return values, (odds + rng.logistic(size=n_rows) > 0).astype(int), odds
+
+
+@pytest.mark.slow
+def test_a_rare_class_in_a_long_table_gets_its_features_and_a_true_score(small_samples):
+    run = select(*rare_class(60_000, 0)[:2])
+    assert run.selected[:3] == ["1", "2", "3"] and len(run.selected) <= 4
+    new, y, odds = rare_class(200_000, 1)
+    fresh = roc_auc_score(y, run.scores(new)[:, 1])
+    assert fresh > roc_auc_score(y, odds) - 0.015
+    low, high = run.result["held_out"]["value_interval"]
+    assert low < fresh < high
+
+
+def test_tested_rows_stand_for_the_data(monkeypatch):
+    monkeypatch.setattr(folds, "MOST_TESTED_ROWS", 500)
+    values, y, _ = rare_class(40_000, 0)
+    held_out = select(values, y, classifier="nb", evaluations=10).result["held_out"]
+    assert held_out["rows"] < 5000
+    assert held_out["per_class"]["1"]["support"] < 3 * y.mean() * held_out["rows"]
+
+
+def test_the_outer_split_finds_a_rare_flag_that_decides_a_quantity(small_samples):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(40_000, 8))
+    values[:, 5] = rng.random(len(values)) < 0.001
+    y = values[:, 0] + 150 * values[:, 5] + rng.normal(size=len(values)) / 2
+    run = select(values, y)
+    assert run.selected == ["1", "6"]
+    assert run.result["held_out"]["r2"] > 0.95
+
+
+def test_another_algorithm_s_subset_is_never_replaced_by_a_ranking_s(small_samples):
+    run = select(
+        *table(3000), algorithm="pso", classifier="nb", prefilter=10, evaluations=30, assess="none"
+    )
+    assert "Checking on more rows" not in run.result["seconds"]
+    assert run.result["search"]["score"] == run.history[-1]["best_score"]

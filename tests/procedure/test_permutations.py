@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 
 from swarm_ray import select
 from swarm_ray.procedure import permutations
@@ -51,3 +52,12 @@ def test_a_shuffle_of_matched_pairs_changes_which_one_is_the_case():
     is_case, pairs = np.arange(200) % 2, np.arange(200) // 2
     donors = donor_rows(Resampling("grouped", "", is_case, pairs), np.random.default_rng(0))
     assert 0.3 < np.mean(is_case[donors] == is_case) < 0.7
+
+
+def test_a_shuffle_that_cannot_be_split_is_drawn_again():
+    rng, t = np.random.default_rng(0), np.arange(300)
+    y = ((t > 40) & (t < 220) & (rng.random(300) < 0.3)) * 1
+    table = pd.DataFrame({"x": y + rng.normal(size=300), "z": rng.random(300), "t": t, "y": y})
+    options = {"classifier": "nb", "outer": {"folds": 2}, "evaluations": 3, "n_jobs": 1}
+    result = select(table, target="y", time="t", permutations=19, **options).result
+    assert result["held_out"]["permutations"]["count"] == 19

@@ -1,6 +1,7 @@
 """A weighted mean of calibrated learners."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from swarm_ray.learners.calibration import (
     calibrated,
     log_shares_of,
 )
-from swarm_ray.learners.compiled import CompiledLearner
+from swarm_ray.learners.compiled import CompiledLearner, folds_of
 from swarm_ray.learners.fitted import FittedLearner, nested, under
 from swarm_ray.learners.scorer import allocate
 from swarm_ray.problem import Problem
@@ -75,6 +76,11 @@ class Blend(Calibrated):
             sum(learner.cost(n_rows, n_classes) for learner in learners) + max(n_classes - 2, 0) * 2
         )
 
+    def recalibrated(self, problems: Sequence[Problem]) -> "Blend":
+        parts = [OutOfFold(self.raw_training(each), folds_of(each)) for each in problems]
+        members = (replace(each, calibration=_calibration(each, parts)) for each in self.members)
+        return replace(self, members=tuple(members))
+
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
     ) -> "BlendValidator":
@@ -84,10 +90,14 @@ class Blend(Calibrated):
         learners = [member.candidate.learner(self.sparse) for member in self.members]
         by_need = {learner.is_scaled: learner for learner in learners}
         prepared = {need: learner.prepared(training) for need, learner in by_need.items()}
+        calibrations = [member.calibration for member in self.members]
+        if None in calibrations:  # a search fits its blend on each fold for a user's scorer
+            rows = OutOfFold(training, shuffled_folds(training, CALIBRATION_FOLDS))
+            calibrations = [_calibration(member, [rows]) for member in self.members]
         return BlendModel(
             [learner.train_on(*prepared[learner.is_scaled]) for learner in learners],
             np.array([member.weight for member in self.members]),
-            np.array([each.calibration or _calibration(each, training) for each in self.members]),
+            np.array(calibrations),
             log_shares_of(training),
         )
 
@@ -99,11 +109,12 @@ def shuffled_folds(training: Training, n_folds: int) -> Folds:
     return folds
 
 
-def _calibration(member: Member, training: Training) -> Calibration:
-    """For a search that fits its blend on each fold, as it does under a user's scorer."""
-    rows = OutOfFold(training, shuffled_folds(training, CALIBRATION_FOLDS))
-    every_column = np.ones((1, training.values.shape[1]), bool)
-    return rows.truth.fit(rows.validate(member.candidate).logits(every_column)[0])
+def _calibration(member: Member, parts: list["OutOfFold"]) -> Calibration:
+    """Fitted on the member's out-of-fold scores, with every column, in all the parts together."""
+    logits = [rows.validate(member.candidate).logits(rows.every_column)[0] for rows in parts]
+    y = np.concatenate([rows.truth.y for rows in parts])
+    weights = np.concatenate([rows.truth.weights for rows in parts])
+    return Truth(y, weights, parts[0].truth.log_shares).fit(np.concatenate(logits))
 
 
 class OutOfFold:
@@ -113,6 +124,7 @@ class OutOfFold:
         self.folds, self.is_tested = folds, folds.fold_of_row >= 0
         self.truth = Truth.of(training, np.nonzero(self.is_tested)[1])
         self.n_classes, self._sparse = training.n_classes, training.is_sparse
+        self.every_column = np.ones((1, training.values.shape[1]), bool)
         self._prepared = {False: training}  # by `is_scaled`
 
     def validate(self, candidate: Candidate) -> "CandidateValidator":

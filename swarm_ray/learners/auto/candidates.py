@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
-from swarm_ray.learners.base import Training
+from swarm_ray.learners.base import Training, informative_rows
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 
@@ -34,15 +36,15 @@ _SHALLOW = Candidate("boosting", {"boosting": {"depth": 2}})
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
 
 
-def candidates_for(training: Training, n_rows: int, options: LearnerOptions) -> list[Candidate]:
-    """For a model of `n_rows`, of which `training` may be a sample.
+def candidates_for(training: Training, y: np.ndarray, options: LearnerOptions) -> list[Candidate]:
+    """For a model of the rows with the targets `y`, of which `training` may be a sample.
 
     A learner whose settings the user has changed is a candidate with just those settings.
     """
     n_classes, n_columns = training.n_classes, training.values.shape[1]
-    usual = _for_terms(n_rows, n_classes)
+    usual = _for_terms(len(y), n_classes)
     if not training.is_sparse:
-        usual = _for_columns(n_rows, n_columns, n_classes)
+        usual = _for_columns(y, n_columns, n_classes)
     changed = options.model_dump(exclude_defaults=True)
     task = "classification" if n_classes else "regression"
     own = [
@@ -69,9 +71,9 @@ def _with_fewer_trees(candidate: Candidate) -> Candidate:
     return Candidate("boosting", {"boosting": own | {"trees": 40, "bins": 32}})
 
 
-def _for_columns(n_rows: int, n_columns: int, n_classes: int) -> list[Candidate]:
+def _for_columns(y: np.ndarray, n_columns: int, n_classes: int) -> list[Candidate]:
     has_trees = n_columns * (n_classes if n_classes > 2 else 1) <= MOST_COLUMNS_FOR_TREES
-    has_pairs = n_rows <= (MOST_ROWS_FOR_PAIRS if has_trees else MOST_ROWS_FOR_PAIRS_ALONE)
+    has_pairs = len(y) <= (MOST_ROWS_FOR_PAIRS if has_trees else MOST_ROWS_FOR_PAIRS_ALONE)
     is_classes = n_classes > 0
     if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
         return [_SVM if is_classes else Candidate("ridge")]
@@ -79,7 +81,7 @@ def _for_columns(n_rows: int, n_columns: int, n_classes: int) -> list[Candidate]
         (Candidate("logistic"), is_classes),
         (Candidate("ridge"), not is_classes),
         (Candidate("boosting"), has_trees),
-        (_SHALLOW, has_trees and n_rows <= MOST_ROWS_FOR_ALL),
+        (_SHALLOW, has_trees and informative_rows(y, n_classes) <= MOST_ROWS_FOR_ALL),
         (_NEIGHBORS, has_pairs),
         (_SVM, has_pairs and is_classes),
         (Candidate("nb"), has_pairs and is_classes),

@@ -17,7 +17,7 @@ from swarm_ray.learners.auto.blend import (
     shuffled_folds,
 )
 from swarm_ray.learners.auto.candidates import Candidate, candidates_for, quick_versions
-from swarm_ray.learners.base import FoldScaling, Training, Validator
+from swarm_ray.learners.base import FoldScaling, Training, Validator, informative_rows
 from swarm_ray.learners.calibration import Truth, calibrated
 from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
@@ -45,13 +45,13 @@ class Auto(Calibrated):
 
     def validator(self, training: Training, folds: Folds, scaling: FoldScaling | None) -> Validator:
         """With nothing chosen yet, all the candidates count alike."""
-        candidates = candidates_for(training, len(training.y), self.options)
+        candidates = candidates_for(training, training.y, self.options)
         members = tuple(Member(candidate, 1 / len(candidates)) for candidate in candidates)
         return Blend(members, self.sparse).validator(training, folds, scaling)
 
     def fit(self, training: Training) -> BlendModel:
         folds = shuffled_folds(training, self.default_folds)
-        candidates = candidates_for(training, len(training.y), self.options)
+        candidates = candidates_for(training, training.y, self.options)
         return self._best_blend(candidates, training, folds).fit(training)
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> Blend:
@@ -63,7 +63,7 @@ class Auto(Calibrated):
         masks = narrow.matrix.column_mask(np.unique([np.isin(used, top) for top in tops], axis=0))
         training = self.raw_training(narrow)
         widest = replace(training, values=training.values[:, masks[masks.sum(axis=1).argmax()]])
-        candidates = candidates_for(widest, problem.n_rows, self.options)
+        candidates = candidates_for(widest, problem.y, self.options)
         quick = quick_versions(candidates, problem.n_rows, training.n_classes)
         # A user's folds may use a row twice, which no validator can do.
         folds = lay_out(narrow.splits, narrow.n_rows)
@@ -77,9 +77,10 @@ class Auto(Calibrated):
     def tuned(self, problem: Problem) -> Blend:
         sample = problem.sample(MOST_TUNING_ROWS)
         training = self.raw_training(sample)
-        candidates = candidates_for(training, problem.n_rows, self.options)
+        candidates = candidates_for(training, problem.y, self.options)
         blend = self._best_blend(candidates, training, folds_of(sample))
-        share = sample.n_rows / problem.n_rows
+        n_classes = training.n_classes
+        share = informative_rows(sample.y, n_classes) / informative_rows(problem.y, n_classes)
         return replace(blend, members=tuple(_for_more_rows(each, share) for each in blend.members))
 
     def _best_blend(
@@ -91,7 +92,7 @@ class Auto(Calibrated):
     ) -> Blend:
         """On the one of the masks that gives the best; by default, on every column."""
         rows = OutOfFold(training, folds)
-        masks = np.ones((1, training.values.shape[1]), bool) if masks is None else masks
+        masks = rows.every_column if masks is None else masks
         by_candidate = [rows.validate(candidate).logits(masks) for candidate in candidates]
         blends = [
             self._blend(candidates, logits, rows.truth)

@@ -7,6 +7,7 @@ import numpy as np
 
 from swarm_ray.objective import Scores
 
+LEAST_LOSS = 0.01  # that a standard error assumes: rows without a mistake are not proof
 LARGEST_ERROR = 0.015  # that each feature is charged by; few rows must not cost much accuracy
 
 
@@ -19,9 +20,10 @@ class Merit:
 
     score_weight: float
     size_penalty: float
-    n_rows: int
+    n_rows: float
     level: Callable[[np.ndarray], np.ndarray] = np.asarray  # brings a score to the unit scale
     feature_penalty: float = 0  # standard errors for each feature, beside those for the root
+    loss_scale: float = 1  # as in `GuidedSpace`
 
     def by_fold(self, scores: Scores) -> np.ndarray:
         return (
@@ -30,7 +32,7 @@ class Merit:
         )
 
     def standard_error(self, level: float | np.ndarray) -> np.ndarray:
-        return np.sqrt(np.maximum(level * (1 - level), 0.01) / self.n_rows)
+        return np.sqrt(np.maximum(level * (1 - level), LEAST_LOSS * self.loss_scale) / self.n_rows)
 
     def charge(self, sizes: np.ndarray, level: float | np.ndarray) -> np.ndarray:
         """For subsets of these sizes, where the criterion is near `level`."""

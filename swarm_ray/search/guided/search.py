@@ -47,7 +47,14 @@ class GuidedSearch(RoundSearch):
         for_each = (known.share_penalty if share is None else share) / max(
             space.n_features, FEW_FEATURES
         )
-        self._merit = Merit(weight, self.options.size_penalty, n_rows, space.level, for_each)
+        self._merit = Merit(
+            weight,
+            self.options.size_penalty,
+            n_rows * known.precision,
+            space.level,
+            for_each,
+            known.loss_scale,
+        )
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
         # Where each feature is charged for, thousands of them never win.

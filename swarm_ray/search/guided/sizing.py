@@ -26,7 +26,7 @@ def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Mer
     return expected - merit.charge(sizes, top)
 
 
-def sparse_size(sizes: np.ndarray, explained: np.ndarray, n_rows: int, n_features: int) -> int:
+def sparse_size(sizes: np.ndarray, explained: np.ndarray, n_rows: float, n_features: int) -> int:
     """By the extended Bayesian information criterion, from each size's R²."""
     unexplained = np.fmax(1 - np.nan_to_num(explained), 1e-9)
     cost = np.log(n_rows) + 2 * np.log(n_features)
