@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.config.learners import CUSTOM_SCORE
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
 from swarm_ray.resampling import Resampling
@@ -13,7 +14,6 @@ from swarm_ray.resampling.samples import training_sample
 from swarm_ray.tasks import Task
 
 DEFAULT_MEMORY_BUDGET = 1 << 30
-CUSTOM_SCORE = "custom_score"  # what a result calls a scorer that was given as a function
 
 
 @dataclass(frozen=True)

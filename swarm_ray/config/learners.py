@@ -18,6 +18,7 @@ class Listing(NamedTuple):
         return "nb" if self.package == "bayes" else self.package
 
 
+CUSTOM_SCORE = "custom_score"  # what a result calls a `scoring` that was given as a function
 _CLASSES, _NUMBERS = ("classification",), ("regression",)
 LEARNERS = {
     "auto": Listing("auto", _CLASSES + _NUMBERS),

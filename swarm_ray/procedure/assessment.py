@@ -7,8 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.problem import CUSTOM_SCORE
-from swarm_ray.procedure.intervals import ORDERED_WIDENING, OUTER_FOLD_WIDENING, Jackknife
+from swarm_ray.config.learners import CUSTOM_SCORE
+from swarm_ray.procedure.intervals import (
+    MOST_ROWS,
+    ORDERED_WIDENING,
+    OUTER_FOLD_WIDENING,
+    Jackknife,
+)
 from swarm_ray.procedure.predictions import (
     ALL_FEATURES,
     COMPARED,
@@ -19,6 +24,7 @@ from swarm_ray.procedure.predictions import (
     SIZE,
     Tested,
 )
+from swarm_ray.resampling.samples import rows_for_a_score
 from swarm_ray.tasks import Prediction, Task
 
 _FROM_0_TO_1 = re.compile(r".*accuracy|roc_auc.*|average_precision|(f1|precision|recall|jaccard).*")
@@ -58,7 +64,8 @@ class Evidence:
     def jackknife(self) -> Jackknife:
         widening = 1 if self.method == "test-file" else self._widening
         units = np.concatenate([fold.units for fold in self.folds])
-        return Jackknife(units, self.task.sampling_classes(self.y), widening)
+        most_rows = rows_for_a_score(self.task.sampling_classes(self.y), MOST_ROWS)
+        return Jackknife(units, widening, most_rows)
 
     def _answer(self, name: str) -> Prediction:
         answers = (fold.models[name].answer for fold in self.folds)

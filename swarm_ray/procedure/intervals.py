@@ -7,8 +7,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from swarm_ray.resampling.samples import rows_for_a_score
-
 TINY = 1e-30
 MOST_BLOCKS = 30
 MOST_ROWS = 20_000  # from more, a sample of the units gives the spread
@@ -19,14 +17,13 @@ ORDERED_WIDENING = 1.6  # neighbouring blocks of ordered rows are not quite inde
 
 
 class Jackknife:
-    def __init__(self, units: np.ndarray, classes: np.ndarray, widening: float = 1) -> None:
+    def __init__(self, units: np.ndarray, widening: float = 1, most_rows: int = MOST_ROWS) -> None:
         from scipy.special import stdtrit
 
         _, unit_of_row = np.unique(units, return_inverse=True)
         self.n_units = int(unit_of_row.max()) + 1
         places = np.random.default_rng(0).permutation(self.n_units)[unit_of_row]
-        n_wanted = self.n_units * rows_for_a_score(classes, MOST_ROWS) // len(units)
-        n_used = min(max(n_wanted, MOST_BLOCKS), self.n_units)
+        n_used = min(max(self.n_units * most_rows // len(units), MOST_BLOCKS), self.n_units)
         self._n_blocks = min(n_used, MOST_BLOCKS)
         self._block_of_row = np.where(places < n_used, places % self._n_blocks, -1)
         self._share_used = n_used / self.n_units

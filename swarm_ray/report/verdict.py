@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from swarm_ray.problem import CUSTOM_SCORE
+from swarm_ray.config.learners import CUSTOM_SCORE
 from swarm_ray.report.metrics import Metric, amount
 
 Summary = Mapping[str, Any]

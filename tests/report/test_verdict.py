@@ -26,7 +26,7 @@ def result_with(majority=AHEAD, all_features=LEVEL, filter=LEVEL, model=None, **
     return {
         "data": {"kind": "table", "features": 9, "classes": 2},
         "split": {"reason": "shuffled folds"},
-        "search": {},
+        "search": {"scoring": "accuracy"},
         "selected": ["a", "b"],
         "filter_selected": ["a", "c"],
         "model": model,
