@@ -15,13 +15,13 @@ from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners import make_learner
-from swarm_ray.learners.base import State
 from swarm_ray.learners.decision import Decider, Decision
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix, checked_csr
 from swarm_ray.predictor import CurveRows, Predictor
 from swarm_ray.problem import DEFAULT_MEMORY_BUDGET, Problem
 from swarm_ray.store.atomic import current, write_atomically
+from swarm_ray.store.checks import SavedArrays
 from swarm_ray.store.folder import read_json, reading, write_json
 from swarm_ray.tasks import Classification, Regression, Task
 
@@ -64,24 +64,26 @@ def load_model(folder: Path, size: int | None = None) -> Predictor:
             task.labels(np.arange(len(classes)))  # a damaged type is refused here
         encoder = Encoder.from_json(description["encoder"])
         features = np.array(description["subsets"][str(size)])
+        selected = encoder.select(np.isin(np.arange(len(encoder.names)), features))
         decider = None
-        if description["checksums"]:  # a user's own estimator is not saved
-            state = _read_arrays(folder / ARRAYS, description)
-            if size == description["size"]:
-                decision = Decision(**description.get("decision", {}))
-                decider = Decider(FittedLearner.load(state), decision)
-            else:
-                decider = _refit(folder, description, task, features, state)
-        schema = Schema.model_validate(description["schema"])
-        mask = np.isin(np.arange(len(encoder.names)), features)
-        return Predictor(schema, encoder.select(mask), task, decider)
+        if description["checksums"] and size == description["size"]:
+            with reading(folder / ARRAYS):
+                state = _read_arrays(folder / ARRAYS, description)
+                SavedArrays(state, selected, task.n_classes).check_model()
+                fitted = FittedLearner.load(state)
+            decider = Decider(fitted, Decision(**description.get("decision", {})))
+        elif description["checksums"]:  # a user's own estimator is not saved
+            decider = _refit(folder, description, task, encoder, features)
+        return Predictor(Schema.model_validate(description["schema"]), selected, task, decider)
 
 
 def _refit(
-    folder: Path, description: dict[str, Any], task: Task, features: np.ndarray, model: State
+    folder: Path, description: dict[str, Any], task: Task, encoder: Encoder, features: np.ndarray
 ) -> Decider:
-    """The saved `model`'s learner, on other features."""
-    arrays = _read_arrays(folder / TRAINING_ROWS, description)
+    """The saved model's learner, on other features."""
+    with reading(folder / TRAINING_ROWS):
+        arrays = _read_arrays(folder / TRAINING_ROWS, description)
+        SavedArrays(arrays, encoder, task.n_classes).check_training_rows()
     options = LearnerOptions.model_validate(description["options"])
     owners, y = arrays["feature_of_column"], arrays["y"]
     values = arrays["values"] if "values" in arrays else checked_csr(arrays, (len(y), len(owners)))
@@ -96,8 +98,10 @@ def _refit(
         description["seed"],
     )
     problem = Problem(matrix, y, task, splits, options.scoring, weights, seed, memory)
-    learner = make_learner(str(model["name"]), task, matrix.is_sparse, options)
-    learner = learner.with_parameters(json.loads(str(model["parameters"])))
+    with reading(folder / ARRAYS):
+        model = _read_arrays(folder / ARRAYS, description)
+        learner = make_learner(str(model["name"]), task, matrix.is_sparse, options)
+        learner = learner.with_parameters(json.loads(str(model["parameters"])))
     return Decider.train(learner, problem.select(features), options)
 
 
@@ -119,13 +123,10 @@ def _write_arrays(path: Path, arrays: dict[str, Any]) -> str:
 
 
 def _read_arrays(path: Path, description: dict[str, Any]) -> dict[str, np.ndarray]:
-    with reading(path):
-        content = current(path.parent, path.name).read_bytes()
-        if hashlib.sha256(content).hexdigest() != description["checksums"][path.name]:
-            raise ValueError(
-                f"it does not match {DESCRIPTION}; `swarm-ray resume` writes both anew"
-            )
-        return dict(np.load(io.BytesIO(content), allow_pickle=False))
+    content = current(path.parent, path.name).read_bytes()
+    if hashlib.sha256(content).hexdigest() != description["checksums"][path.name]:
+        raise ValueError(f"it does not match {DESCRIPTION}; `swarm-ray resume` writes both anew")
+    return dict(np.load(io.BytesIO(content), allow_pickle=False))
 
 
 def _problem_arrays(problem: Problem) -> dict[str, np.ndarray]:
