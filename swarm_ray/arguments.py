@@ -1,5 +1,6 @@
 """Arguments as scikit-learn's users pass them, in the forms that the rest of the package takes."""
 
+from copy import deepcopy
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -9,12 +10,17 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import type_of_target
 
 from swarm_ray.config.learners import LEARNERS
+from swarm_ray.data.cells import spell_value
 from swarm_ray.data.quantities import is_quantity
 from swarm_ray.errors import InputError
-from swarm_ray.learners.estimator import task_of_estimator
+from swarm_ray.learners import Learner, make_learner
+from swarm_ray.learners.by_column import ByColumn, has_parameters_by_column
+from swarm_ray.learners.estimator import EstimatorLearner, task_of_estimator
 from swarm_ray.learners.registry import package_named
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
+from swarm_ray.problem import Problem
+from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.tasks import Classification, Regression, Task
 
@@ -43,8 +49,67 @@ def learner_settings(estimator: Any, task: str | None) -> dict[str, Any]:
     return settings
 
 
+def as_learner(estimator: Any, problem: Problem, options: Any = None) -> tuple[Learner, Problem]:
+    """With the names of the problem's columns, if parameters of the estimator refer to them."""
+    matrix = problem.matrix
+    if not has_parameters_by_column(estimator):
+        return make_learner(estimator, problem.task, matrix.is_sparse, options), problem
+    values = matrix.values
+    names = list(map(str, getattr(values, "columns", range(values.shape[1]))))
+    by_column = ByColumn(names)
+    by_column.follow(deepcopy(estimator), values, names, problem.task.decode(problem.y))
+    named = replace(matrix, names=np.array(names, object))
+    return EstimatorLearner(estimator, by_column), replace(problem, matrix=named)
+
+
+def with_label_type(inputs: Inputs, data: Any, y: Any, has_scorer: bool) -> Inputs:
+    """Labels are read as text. Those that were numbers or Booleans are given back as such.
+
+    A file's labels have no type, but a user's scorer expects whole numbers to be numbers.
+    """
+    task, schema = inputs.task, inputs.train.dataset.schema
+    if not isinstance(task, Classification):
+        return inputs
+    if y is None and not (schema.options.labels or schema.options.transpose):
+        y = _column(data, schema.target, schema.names.index(schema.target))
+    if y is None and has_scorer and all(name.removeprefix("-").isdecimal() for name in task.names):
+        y = list(map(int, task.names))
+    if (labels := np.ravel(np.asarray(y))).dtype == object:  # perhaps with missing ones
+        labels = np.array([each for each in set(labels.tolist()) if spell_value(each)])
+    if labels.dtype.kind not in "biuf" or not labels.size:
+        return inputs
+    return replace(inputs, task=replace(task, dtype=labels.dtype.name))
+
+
+def _column(data: Any, name: str, position: int) -> Any:
+    """Of data in memory; None for a file."""
+    if hasattr(data, "collect_schema"):  # Polars, whose frames may be lazy
+        name = data.collect_schema().names()[position]
+        return data.lazy().select(name).unique().collect()[name].to_list()
+    if hasattr(data, "column_names"):
+        return data.column(position).unique().to_pylist()
+    if hasattr(data, "iloc"):
+        return data.iloc[:, position].dropna()
+    if isinstance(data, dict):
+        return list(data.values())[position]
+    if isinstance(data, list):
+        return [row.get(name) if isinstance(row, dict) else row[position] for row in data]
+    return data[:, position] if isinstance(data, np.ndarray) else None
+
+
+def as_frame(X: Any) -> Any:
+    """A frame in a form that scikit-learn can cut, and turn into an array."""
+    if hasattr(X, "column_names"):  # Arrow
+        return X.to_pandas()
+    if hasattr(X, "collect_schema"):  # Polars has integers that are too wide for NumPy
+        wide = [name for name, dtype in X.schema.items() if str(dtype).endswith("Int128")]
+        return X.cast(dict.fromkeys(wide, float))
+    return X
+
+
 def as_matrix(X: Any) -> FeatureMatrix:
     """A data frame stays one, because a pipeline may pick its columns by name or type."""
+    X = as_frame(X)
     if not hasattr(X, "columns") and not hasattr(X, "tocsr"):
         X = np.asarray(X)
     if len(X.shape) != 2 or 0 in X.shape:

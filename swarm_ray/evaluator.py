@@ -4,12 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarm_ray.arguments import as_matrix, as_splits, as_target, as_weights, stated_task
+from swarm_ray.arguments import as_learner, as_matrix, as_splits, as_target, as_weights, stated_task
 from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
-from swarm_ray.learners import make_learner
 from swarm_ray.problem import Problem
 
 
@@ -76,7 +75,8 @@ class Evaluator:
             random_state or 0,
             self._engine.memory_budget,
         ).without_weightless_rows()
-        self._objective = make_learner(estimator, kind, matrix.is_sparse).objective(problem)
+        learner, problem = as_learner(estimator, problem)
+        self._objective = learner.objective(problem)
         self.n_features = matrix.n_features
         self.path = self._objective.path
 

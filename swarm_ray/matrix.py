@@ -34,6 +34,12 @@ class FeatureMatrix:
     values: Any
     # Each column's feature, numbered from 0 without gaps. None when each is its own.
     feature_of_column: np.ndarray | None = None
+    # For a user's estimator only: each column's name in the user's table.
+    names: np.ndarray | None = None
+
+    @property
+    def column_names(self) -> list[str]:
+        return [] if self.names is None else self.names.tolist()
 
     @property
     def n_rows(self) -> int:
@@ -77,10 +83,11 @@ class FeatureMatrix:
         """Only the features in `mask`."""
         columns = np.flatnonzero(self.column_mask(mask))
         values = by_position(self.values)[:, columns]
+        names = None if self.names is None else self.names[columns]
         if self.feature_of_column is None:
-            return FeatureMatrix(values)
+            return FeatureMatrix(values, None, names)
         renumbered = (np.cumsum(mask) - 1)[self.feature_of_column[columns]]
-        return FeatureMatrix(values, renumbered)
+        return FeatureMatrix(values, renumbered, names)
 
     def take(self, rows: np.ndarray) -> "FeatureMatrix":
-        return FeatureMatrix(by_position(self.values)[rows], self.feature_of_column)
+        return FeatureMatrix(by_position(self.values)[rows], self.feature_of_column, self.names)

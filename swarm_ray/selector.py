@@ -11,7 +11,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from swarm_ray.arguments import as_splits, as_target, as_weights, learner_settings, stated_task
+from swarm_ray.arguments import (
+    as_learner,
+    as_splits,
+    as_target,
+    as_weights,
+    learner_settings,
+    stated_task,
+)
 from swarm_ray.config import GROUPS, Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.learners import LearnerOptions
@@ -20,7 +27,7 @@ from swarm_ray.config.search import SearchOptions
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
-from swarm_ray.matrix import FeatureMatrix, by_position
+from swarm_ray.matrix import by_position
 from swarm_ray.problem import Problem
 from swarm_ray.procedure.ranking import filter_order
 from swarm_ray.procedure.selection import Selection, select_features, with_inner_folds
@@ -137,9 +144,14 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         else:
             columns = Columns.as_given(X, column_groups, is_named)
         estimator = settings.learner_name if is_named else self.estimator
-        learner = make_learner(estimator, task, columns.matrix.is_sparse, settings)
-        weights = as_weights(sample_weight, len(y))
-        problem = self._pose(X, columns.matrix, y, task, learner, settings, groups, weights)
+        weights, seed, memory = (
+            as_weights(sample_weight, len(y)),
+            settings.seed,
+            settings.memory_budget,
+        )
+        problem = Problem(columns.matrix, y, task, [], self.scoring, weights, seed, memory)
+        learner, problem = as_learner(estimator, problem, settings)
+        problem = self._with_folds(problem, X, learner, settings, groups)
         keep = np.setdiff1d(columns.feature_of_column[kept], LEFT_OUT).tolist()
         with showing_work(quiet=not self.verbose) as listener, Engine(settings) as engine:
             stages = Stages(listener, self.callback)
@@ -154,7 +166,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         if not hasattr(X, "columns") or _is_numeric(X):
             return super().transform(X)
         support = self.get_support(indices=True)
-        return by_position(validate_data(self, X, skip_check_array=True, reset=False))[:, support]
+        X = validate_data(self, X, skip_check_array=True, reset=False)
+        return (
+            X.select(support.tolist()) if hasattr(X, "column_names") else by_position(X)[:, support]
+        )
 
     @property
     def _is_named(self) -> bool:
@@ -201,20 +216,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         settings = load_settings(None, extra | own | for_n_jobs(self.n_jobs, self.address))
         return settings.model_copy(update={"keep": list(map(str, names[kept]))})
 
-    def _pose(
-        self,
-        X: Any,
-        matrix: FeatureMatrix,
-        y: np.ndarray,
-        task: Task,
-        learner: Learner,
-        settings: Settings,
-        groups: Any,
-        weights: np.ndarray | None,
+    def _with_folds(
+        self, problem: Problem, X: Any, learner: Learner, settings: Settings, groups: Any
     ) -> Problem:
-        problem = Problem(
-            matrix, y, task, [], self.scoring, weights, settings.seed, settings.memory_budget
-        )
+        y, task, weights = problem.y, problem.task, problem.weights
         if self.cv is None and learner.has_candidates:
             groups = None if groups is None else np.ravel(groups)
             if groups is not None and weights is not None:
@@ -275,7 +280,9 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
 
 
 def _is_numeric(frame: Any) -> bool:
-    """Whether an array would hold a pandas or Polars frame without loss."""
-    return np.asarray(frame.head(1)).dtype.kind in "biuf" and "category" not in map(
-        str, frame.dtypes
-    )
+    """Whether an array would hold a pandas or Polars frame without loss. Arrow tables stay."""
+    if hasattr(frame, "column_names"):
+        return False
+    if any(str(dtype).endswith(("category", "Int128")) for dtype in frame.dtypes):
+        return False
+    return np.asarray(frame.head(1)).dtype.kind in "biuf"

@@ -18,12 +18,13 @@ from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.features.analyzer import Analyzer
 from swarm_ray.features.columns import Category, Numbers, Ranks
 from swarm_ray.features.counts import count_terms
+from swarm_ray.features.given import Given, NumberedCategory
 from swarm_ray.features.terms import Terms
 from swarm_ray.features.textures import MapTasks, Textures, describe_pictures
 from swarm_ray.matrix import FeatureMatrix
 
 AnyTransformer = Annotated[
-    Numbers | Ranks | Category | Terms | Textures, Field(discriminator="kind")
+    Numbers | Ranks | Category | NumberedCategory | Terms | Textures, Field(discriminator="kind")
 ]
 
 
@@ -35,6 +36,7 @@ class Encoder(BaseModel):
         AnyTransformer
     ]  # a transformer for each column or run of numbers, in the matrix's order
     sparse: bool
+    given: Given | None = None  # for a user's estimator
     file_columns: list[str] = Field([], exclude=True)  # for finding a column by its position
 
     @cached_property
@@ -64,13 +66,17 @@ class Encoder(BaseModel):
             dtype = np.result_type(dtype, *{block.dtype for block in blocks})
             is_whole = len(blocks) == 1 and blocks[0].dtype == dtype
             values = blocks[0] if is_whole else np.hstack(blocks, dtype=dtype)
-        if all(transformer.width == 1 for transformer in self.parts):
-            return FeatureMatrix(values)
-        widths = np.repeat(
-            [transformer.width for transformer in self.parts],
-            [len(transformer.names) for transformer in self.parts],
-        )
-        return FeatureMatrix(values, np.repeat(np.arange(len(widths)), widths))
+        owners = None
+        if any(transformer.width > 1 for transformer in self.parts):
+            widths = np.repeat(
+                [transformer.width for transformer in self.parts],
+                [len(transformer.names) for transformer in self.parts],
+            )
+            owners = np.repeat(np.arange(len(widths)), widths)
+        matrix = FeatureMatrix(values, owners)
+        if self.given is None:
+            return matrix
+        return replace(matrix, names=np.array(self.names, object)[matrix.column_owners()])
 
     def select(self, mask: np.ndarray) -> "Encoder":
         """An encoder of only these features, which needs only their columns."""
@@ -81,7 +87,7 @@ class Encoder(BaseModel):
             for transformer, places in zip(self.parts, kept, strict=True)
             if len(places)
         ]
-        return Encoder.model_construct(parts=parts, sparse=self.sparse)
+        return Encoder.model_construct(parts=parts, sparse=self.sparse, given=self.given)
 
     def filling_gaps(self) -> "Encoder":
         """An encoder of the same features whose matrices have no NaN."""
@@ -129,7 +135,7 @@ class Encoder(BaseModel):
 
 
 def fit_encoder(
-    dataset: Dataset, options: DataOptions, keep_gaps: bool = False
+    dataset: Dataset, options: DataOptions, keep_gaps: bool = False, given: Given | None = None
 ) -> tuple[Encoder, FeatureMatrix]:
     """An encoder that has seen these rows only, and their matrix.
 
@@ -140,7 +146,7 @@ def fit_encoder(
     sparse = schema.sparse or schema.kind == "text"
     fitted = [
         pair
-        for pair in _fit_transformers(extract(dataset, options), options, sparse, keep_gaps)
+        for pair in _fit_transformers(extract(dataset, options), options, sparse, keep_gaps, given)
         if pair[1].shape[1]
     ]
     if not fitted:
@@ -149,12 +155,14 @@ def fit_encoder(
             "training documents; add documents, or use --set terms.min_documents=1"
         )
     parts, blocks = map(list, zip(*fitted, strict=True))
-    encoder = Encoder.model_construct(parts=parts, sparse=sparse, file_columns=schema.names)
+    encoder = Encoder.model_construct(
+        parts=parts, sparse=sparse, given=given, file_columns=schema.names
+    )
     return encoder, encoder._join(blocks, dataset.numbers.dtype)
 
 
 def _fit_transformers(
-    dataset: Dataset, options: DataOptions, sparse: bool, keep_gaps: bool
+    dataset: Dataset, options: DataOptions, sparse: bool, keep_gaps: bool, given: Given | None
 ) -> Iterator[tuple[Any, Any]]:
     """In the file's order. Neighbouring columns of numbers make one transformer."""
     features = dataset.schema.features
@@ -168,7 +176,11 @@ def _fit_transformers(
             continue
         for name in run:
             if features[name] == "category":
-                yield Category.fit(dataset, name, sparse)
+                category, block = Category.fit(dataset, name, sparse)
+                if given and given.columns:
+                    category = NumberedCategory.of(category, given.columns[name].levels or [])
+                    block = category.transform(dataset)
+                yield category, block
             elif features[name] == "image":
                 yield Textures.fit(dataset.extracted[name], name)
             else:

@@ -23,7 +23,9 @@ def score_model(
     weights: np.ndarray | None,
 ) -> float:
     """`values` are what the model predicts from, and `y` is as the task encodes it."""
-    return call_scorer(scorer, AsEstimator(model, task), values, task.labels(y), weights)
+    fitted = model.fitted if isinstance(model, Decider) else model
+    X = fitted.table(values)[0] if hasattr(fitted, "table") else values
+    return call_scorer(scorer, AsEstimator(model, task), X, task.labels(y), weights)
 
 
 def call_scorer(

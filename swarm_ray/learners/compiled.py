@@ -133,6 +133,10 @@ class CompiledScorer:
     def memory_bytes(self) -> int:
         return self.validator.memory_bytes + max(PREDICTION_BYTES, self.scorer.bytes_per_mask)
 
+    @property
+    def batch_size(self) -> int:
+        return getattr(self.validator, "batch_size", 1)
+
     def score(self, masks: np.ndarray) -> np.ndarray:
         scorer, shortcut = self.scorer, getattr(self.validator, "squared_errors", None)
         if shortcut and isinstance(scorer, QuantityScorer) and scorer.needs_only_squares:

@@ -1,19 +1,25 @@
 """Any scikit-learn estimator as a learner. It takes a compiled path where one gives its scores."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from swarm_ray.data.cells import spell_value
 from swarm_ray.errors import InputError
+from swarm_ray.features.given import Given
 from swarm_ray.learners.base import NoFastPath, log_credit
+from swarm_ray.learners.by_column import ByColumn
 from swarm_ray.learners.calibration import Truth, as_logits, calibrated, log_shares_of
 from swarm_ray.learners.callable_scorer import AsEstimator, call_scorer
 from swarm_ray.learners.compiled import folds_of, training_of
@@ -44,13 +50,60 @@ def last_step(estimator: Any) -> Any:
     return estimator[-1] if isinstance(estimator, Pipeline) else estimator
 
 
+def _copy(estimator: Any) -> Any:
+    try:
+        return clone(estimator)
+    except RuntimeError:  # CatBoost copies a list among its parameters, which `clone` refuses
+        return deepcopy(estimator)
+
+
+def _set_what_is_unset(estimator: Any, seed: int) -> None:
+    """One seed must give one result, and each worker has one core."""
+    for each in _with_nested(estimator):
+        own = each.get_params(deep=False)
+        wanted: dict[str, Any] = {"random_state": seed} if "random_state" in own else {}
+        if "n_jobs" in own and not _is_scikit_learns(each):
+            wanted["n_jobs"] = 1  # to LightGBM and XGBoost, None is every core
+        if hasattr(each, "get_cat_feature_indices"):  # CatBoost lists only what was set
+            wanted |= {"thread_count": 1, "allow_writing_files": False}
+        if unset := {key: value for key, value in wanted.items() if own.get(key) is None}:
+            each.set_params(**unset)
+        if own.get("decision_function_shape") == "ovo":  # we need a margin for each class
+            each.set_params(decision_function_shape="ovr")
+
+
+def _with_nested(estimator: Any) -> list[Any]:
+    values = (estimator, *estimator.get_params().values())
+    return [each for each in values if hasattr(each, "get_params") and not isinstance(each, type)]
+
+
+def _is_scikit_learns(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("sklearn.")
+
+
+def _may_read_names(estimator: Any) -> bool:
+    return any(
+        not _is_scikit_learns(each) or isinstance(each, ColumnTransformer | FunctionTransformer)
+        for each in _with_nested(estimator)
+    )
+
+
 class EstimatorLearner(RefittedLearner):
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    def __init__(
+        self,
+        estimator: Any,
+        by_column: ByColumn | None = None,
+        given: Given | None = None,
+        takes_gaps: bool | None = None,
+    ) -> None:
+        self.estimator, self._by_column, self.given = estimator, by_column, given
         self.name = type(last_step(estimator)).__name__
         self.has_probabilities = hasattr(estimator, "predict_proba")
-        has_tags = hasattr(estimator, "__sklearn_tags__")
-        self.takes_gaps = has_tags and get_tags(estimator).input_tags.allow_nan
+        if takes_gaps is None and hasattr(estimator, "__sklearn_tags__"):
+            takes_gaps = get_tags(estimator).input_tags.allow_nan
+        self.takes_gaps = bool(takes_gaps)
+        # Checking a frame takes longer than a quick fit, so a search uses one only where it counts.
+        self._needs_frames = given and (not given.are_numbers or _may_read_names(estimator))
         # A tree model is slow to fit, and says for itself which features it uses.
         self.is_tree_model = has_importances(estimator)
         if self.is_tree_model:
@@ -97,26 +150,39 @@ class EstimatorLearner(RefittedLearner):
         return f"{self.estimator.steps[-1][0]}__sample_weight" if is_pipeline else "sample_weight"
 
     def train(self, problem: Problem) -> "FittedEstimator":
-        estimator = clone(self.estimator)
-        # One seed must give one result, so an estimator without a seed gets the problem's.
-        parameters = estimator.get_params().items()
-        unseeded = [k for k, value in parameters if k.endswith("random_state") and value is None]
-        estimator.set_params(**dict.fromkeys(unseeded, problem.seed))
+        return self._fit(problem, self.given)
+
+    def _fit(self, problem: Problem, given: Given | None) -> "FittedEstimator":
+        estimator, task = _copy(self.estimator), self._as_seen(problem.task)
+        fitted = FittedEstimator(estimator, task, given, problem.matrix.column_names)
+        (values, names), y = fitted.table(problem.matrix.values), task.decode(problem.y)
+        _set_what_is_unset(estimator, problem.seed)
+        if self._by_column and names and not self._by_column.follow(estimator, values, names, y):
+            blind = DummyClassifier() if task.n_classes else DummyRegressor()
+            return replace(fitted, estimator=blind.fit(values, y, problem.weights))
         weighing = {}
         if problem.weights is not None and self._weight_parameter:
             weighing[self._weight_parameter] = problem.weights
-        task = self._as_seen(problem.task)
-        with config_context(enable_metadata_routing=False) if weighing else nullcontext():
-            estimator.fit(problem.matrix.values, task.decode(problem.y), **weighing)
-        return FittedEstimator(estimator, task)
+        try:
+            with config_context(enable_metadata_routing=False) if weighing else nullcontext():
+                estimator.fit(values, y, **weighing)
+        except ValueError as error:
+            if "early stopping" not in str(error):
+                raise
+            raise InputError(
+                f"{self.name} stops early, but a selection has no eval_set to give it; "
+                "remove early_stopping_rounds, and set n_estimators"
+            ) from error
+        return fitted
 
     def _as_seen(self, task: Task) -> Task:
         """With the labels that the estimator is fitted on."""
         return task
 
     def score_fold(self, train: Problem, test: Problem) -> tuple[float, float]:
-        fitted, task, metric = self.train(train), test.task, test.metric
-        values, y, weights = test.matrix.values, test.y, test.weights
+        task, metric = test.task, test.metric
+        fitted = self._fit(train, self.given if self._needs_frames or callable(metric) else None)
+        values, y, weights = fitted.table(test.matrix.values)[0], test.y, test.weights
         if callable(metric):
             estimator = fitted.estimator if fitted.task is task else AsEstimator(fitted, task)
             score = call_scorer(metric, estimator, values, task.labels(y), weights)
@@ -144,14 +210,14 @@ class EstimatorLearner(RefittedLearner):
 class CodedEstimatorLearner(EstimatorLearner):
     """For labels that were read as text: the estimator sees class codes, which all accept."""
 
-    def __init__(self, estimator: Any, names: list[str]) -> None:
+    def __init__(self, estimator: Any, names: list[str], *others: Any) -> None:
         codes = {name: code for code, name in enumerate(names)}
         by_code = {
             key: {codes.get(spell_value(label), label): weight for label, weight in value.items()}
             for key, value in estimator.get_params().items()
             if key.endswith("class_weight") and isinstance(value, dict)
         }
-        super().__init__(clone(estimator).set_params(**by_code))
+        super().__init__(_copy(estimator).set_params(**by_code), *others)
 
     def _as_seen(self, task: Task) -> Task:
         assert isinstance(task, Classification)
@@ -162,12 +228,19 @@ class CodedEstimatorLearner(EstimatorLearner):
 class FittedEstimator:
     estimator: Any
     task: Task
+    given: Given | None
+    names: list[str]  # of the matrix's columns
+
+    def table(self, values: Any) -> tuple[Any, list[str]]:
+        """The values as the estimator takes them, and the names of those columns."""
+        return self.given.table(values, self.names) if self.given else (values, self.names)
 
     @property
     def has_probabilities(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
 
     def predict(self, values: Any) -> Prediction:
+        values = self.table(values)[0]
         predicted = self.predicted(values)
         if not self.task.n_classes:
             return Prediction(predicted, predicted[:, None])

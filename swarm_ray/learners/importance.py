@@ -15,7 +15,10 @@ MANY = 100
 
 
 def has_importances(estimator: Any) -> bool:
-    return hasattr(type(estimator), "feature_importances_")
+    """Ensembles of linear models have the attribute too, but nothing in it."""
+    member, booster = getattr(estimator, "estimator", None), getattr(estimator, "booster", None)
+    is_of_trees = booster != "gblinear" and (member is None or has_importances(member))
+    return hasattr(type(estimator), "feature_importances_") and is_of_trees
 
 
 def order_by_importance(learner: "EstimatorLearner", problem: Problem) -> np.ndarray:
@@ -25,8 +28,9 @@ def order_by_importance(learner: "EstimatorLearner", problem: Problem) -> np.nda
     while count > 1:
         standing = np.sort(order[:count])
         rest = problem.select(standing)
-        by_column = _gains(learner.train(rest).estimator)
-        importances = np.bincount(rest.matrix.column_owners(), by_column)
+        importances = _gains(learner.train(rest).estimator)
+        if len(importances) > count:  # it saw a category as several columns
+            importances = np.bincount(rest.matrix.column_owners(), importances)
         order[:count] = standing[np.argsort(-importances, kind="stable")]
         count = int(count * (0.5 if count > MANY else SURVIVORS))
     return order

@@ -45,6 +45,14 @@ def recognise(estimator: Any, classes: list[Any]) -> tuple[CompiledLearner, Any]
     return learner, scaler
 
 
+def is_recognised(estimator: Any) -> bool:
+    try:
+        recognise(estimator, [])
+    except NoFastPath:
+        return False
+    return True
+
+
 def _require_valid(estimator: Any) -> None:
     """scikit-learn checks parameters only in `fit`, also those that a compiled path ignores."""
     trial = clone(estimator)

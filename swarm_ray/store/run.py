@@ -114,16 +114,18 @@ class Run:
     def transform(self, data: Any) -> Any:
         """The selected features, encoded as numbers: an array, or a sparse matrix for text.
 
-        Missing numbers are filled in, unless `estimator` was fitted with them missing.
+        Missing numbers are filled in. After `select` with an estimator object, the features are as
+        that was given them, which may be a frame.
         """
         encoder = self._predictor.encoder
-        encoder = encoder.filling_gaps() if self.estimator is None else encoder
-        blocks = [encoder.transform(dataset).values for dataset in self._read(data)]
-        if not encoder.sparse:
-            return np.concatenate(blocks)
-        from scipy.sparse import vstack
+        encoder = encoder if encoder.given else encoder.filling_gaps()
+        blocks = [encoder.transform(dataset) for dataset in self._read(data)]
+        if encoder.sparse:
+            from scipy.sparse import vstack
 
-        return vstack(blocks, format="csr")
+            return vstack([block.values for block in blocks], format="csr")
+        values = np.concatenate([block.values for block in blocks])
+        return encoder.given.table(values, blocks[0].column_names)[0] if encoder.given else values
 
     def prediction_table(self, data: Any, with_scores: bool = False) -> Table:
         """What `swarm-ray predict` writes. A large file is read as the rows are asked for."""
