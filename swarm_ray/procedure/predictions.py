@@ -22,7 +22,8 @@ SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "si
 KEPT = "kept"  # the features of --keep alone
 COMPARED = "compared"  # the selection, fitted on no more rows than its baselines
 SECOND_OPINIONS = ("knn", "svm")  # the PSO-LA paper assesses every subset with both
-SECOND_OPINION_ROWS = 30_000  # above this, one fit of either can outlast the search
+# Above either of these, one such fit can outlast the search.
+SECOND_OPINION_ROWS, SECOND_OPINION_CLASSES = 30_000, 100
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def baseline_entries(
     ]
     if len(problem.keep):
         entries.append(Entry(KEPT, learner, np.sort(problem.keep)))
-    if task.n_classes and problem.n_rows <= SECOND_OPINION_ROWS:
+    if 0 < task.n_classes <= SECOND_OPINION_CLASSES and problem.n_rows <= SECOND_OPINION_ROWS:
         others = (name for name in SECOND_OPINIONS if name != learner.name)
         entries += [
             Entry(name, make_learner(name, task, sparse, settings), selected) for name in others

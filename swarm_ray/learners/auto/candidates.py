@@ -17,6 +17,7 @@ MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many c
 # Times the classes, each of which has its own trees. Past this they are slow, and seldom lead.
 MOST_COLUMNS_FOR_TREES = 1000
 MANY_CLASSES = 12
+MOST_CLASSES_FOR_ALL = 100  # trees are grown for each class, and an SVM is fitted for each pair
 MOST_ROWS_FOR_ALL = 25_000  # on more, deep trees lead unless the truth is linear
 
 
@@ -45,6 +46,8 @@ def candidates_for(training: Training, y: np.ndarray, options: LearnerOptions) -
     usual = _for_terms(len(y), n_classes)
     if not training.is_sparse:
         usual = _for_columns(y, n_columns, n_classes)
+    if n_classes > MOST_CLASSES_FOR_ALL:
+        usual = [each for each in usual if each.name not in ("svm", "boosting")] or [_NEIGHBORS]
     changed = options.model_dump(exclude_defaults=True)
     task = "classification" if n_classes else "regression"
     own = [
