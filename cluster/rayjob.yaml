@@ -25,7 +25,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: submitter
-          image: &image swarm-ray:0.2.0
+          image: &image swarm-ray:0.3.0.dev1
           securityContext: &unprivileged
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from swarm_ray.selector import SwarmSelector
     from swarm_ray.store.run import load_run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev1"
 __all__ = ["Evaluator", "SwarmSelector", "TextVectorizer", "load_run", "minimize", "select"]
 
 # Imported on first use, so that `--help` and Ray workers pay only for what they need.
