@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from swarm_ray.arguments import learner_settings, stated_task, with_label_type
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.loading import load_settings, locate, with_absolute_paths
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
+from swarm_ray.own_estimator import learner_for
 from swarm_ray.procedure.inputs import read_inputs
 from swarm_ray.procedure.procedure import Procedure
 from swarm_ray.procedure.result import Result
@@ -73,7 +75,11 @@ def select(
             inputs = read_inputs(local if source else data, local_options, test, **given)
             fingerprints = inputs.fingerprints()
         name = locate(source) if source else IN_MEMORY
-        own = None if isinstance(estimator, str) else estimator
+        inputs, own = with_label_type(inputs, data, y, scorer is not None), None
+        if isinstance(estimator, str):  # some names serve both tasks, so it waits for the target
+            options = options.model_copy(update=learner_settings(estimator, inputs.task.name))
+        elif estimator is not None:
+            own = learner_for(estimator, data, inputs, options)
         with Engine(options, None, listener.notice) as engine:
             options = with_absolute_paths(inputs.with_sample_size(options))
             procedure = Procedure(name, inputs, options, engine, stages, own, scorer)
@@ -90,11 +96,9 @@ def _as_settings(given: dict[str, Any], estimator: Any, config: Any) -> Settings
     if "n_jobs" in given:
         given |= for_n_jobs(given.pop("n_jobs"), given.get("address"))
     if estimator is not None:
-        from swarm_ray.arguments import learner_settings
-
         if given.get("classifier") or given.get("regressor"):
             raise InputError("give the model as estimator, classifier or regressor, but only once")
-        given |= learner_settings(estimator, given.get("task"))
+        given["task"] = stated_task(estimator, given.get("task"))
     return load_settings(config and Path(config), given)
 
 

@@ -24,6 +24,7 @@ from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.config.loading import load_settings
 from swarm_ray.config.search import SearchOptions
+from swarm_ray.data.outliers import slips_and_codes
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
@@ -144,12 +145,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         else:
             columns = Columns.as_given(X, column_groups, is_named)
         estimator = settings.learner_name if is_named else self.estimator
-        weights, seed, memory = (
-            as_weights(sample_weight, len(y)),
-            settings.seed,
-            settings.memory_budget,
-        )
-        problem = Problem(columns.matrix, y, task, [], self.scoring, weights, seed, memory)
+        weights, memory = as_weights(sample_weight, len(y)), settings.memory_budget
+        if is_named and not task.n_classes and len(slips := slips_and_codes(y)[0]):
+            weights = np.where(np.isin(y, slips), 0.0, 1.0 if weights is None else weights)
+        problem = Problem(columns.matrix, y, task, [], self.scoring, weights, settings.seed, memory)
         learner, problem = as_learner(estimator, problem, settings)
         problem = self._with_folds(problem, X, learner, settings, groups)
         keep = np.setdiff1d(columns.feature_of_column[kept], LEFT_OUT).tolist()

@@ -10,6 +10,7 @@ import numpy as np
 from swarm_ray.arguments import as_matrix
 from swarm_ray.config import Settings
 from swarm_ray.data import read_training
+from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.features import fit_encoder
 from swarm_ray.learners.prepare import with_gaps_filled
@@ -55,6 +56,9 @@ class Columns:
     @classmethod
     def as_given(cls, X: Any, groups: np.ndarray, is_named: bool) -> Self:
         values = as_matrix(X).values
+        if is_named and isinstance(values, np.ndarray):
+            numbers = values if values.dtype.kind == "f" else values.astype(float)
+            values = without_wild(numbers, find_bounds(numbers))
         return cls._grouped(values, np.arange(len(groups)), groups, is_named)
 
     @classmethod

@@ -22,7 +22,6 @@ from swarm_ray.procedure.predictions import Tested
 from swarm_ray.procedure.selection import with_inner_folds
 from swarm_ray.resampling import Resampling, choose_resampling
 from swarm_ray.resampling.samples import Sample, rows_to_test, training_sample
-from swarm_ray.tasks import Classification
 
 COPIES = 3  # of its matrix that a fold takes: as encoded, as scored, and while it is ranked
 # Of more training rows, a sample serves for all but fitting the selected features' own model.
@@ -75,13 +74,13 @@ class Folds:
     """`final` has all the training rows, and holds out the test file. Others are made on demand."""
 
     def __init__(
-        self, inputs: Inputs, settings: Settings, estimator: Any = None, scorer: Any = None
+        self, inputs: Inputs, settings: Settings, learner: Learner | None = None, scorer: Any = None
     ) -> None:
         self.inputs, self._settings, self._scoring = inputs, settings, scorer or settings.scoring
-        self.learner = _learner(inputs, settings, estimator)
+        self.learner = learner or _named_learner(inputs, settings)
         task, dataset, y = inputs.task, inputs.train.dataset, inputs.train.y
         _require_later(inputs.test, dataset)
-        self._encoded = features.fit_encoder(dataset, settings, self.learner.takes_gaps)
+        self._encoded = self._encode(dataset)
         self.resampling = choose_resampling(
             self._encoded[1],
             y,
@@ -167,13 +166,16 @@ class Folds:
                 )
         return splits
 
+    def _encode(self, dataset: Dataset) -> tuple[features.Encoder, FeatureMatrix]:
+        learner = self.learner
+        return features.fit_encoder(dataset, self._settings, learner.takes_gaps, learner.given)
+
     def _fold(self, name: str, inside: np.ndarray, held_out: HeldOut | None) -> Fold:
         fitted_on = self._sample(self._rows(inside), self.most_rows)
         sample, dataset = self._sample(fitted_on, MOST_ENCODED_ROWS), self.inputs.train.dataset
         rows, (encoder, matrix) = sample.rows, self._encoded
         if len(inside) < dataset.n_rows:
-            takes_gaps = self.learner.takes_gaps
-            encoder, matrix = features.fit_encoder(dataset.take(rows), self._settings, takes_gaps)
+            encoder, matrix = self._encode(dataset.take(rows))
         elif len(rows) < dataset.n_rows:
             matrix = matrix.take(rows)
         # A rare kept term may be missing from the vocabulary of fewer rows.
@@ -221,15 +223,10 @@ def outer_method(settings: Settings, n_rows: int, has_test: bool) -> str | None:
     return "holdout" if n_rows > settings.outer.holdout_rows else "nested"
 
 
-def _learner(inputs: Inputs, settings: Settings, estimator: Any) -> Learner:
-    task, schema = inputs.task, inputs.train.dataset.schema
-    if estimator is not None and isinstance(task, Classification):
-        from swarm_ray.learners.estimator import CodedEstimatorLearner
-
-        return CodedEstimatorLearner(estimator, task.names)
+def _named_learner(inputs: Inputs, settings: Settings) -> Learner:
+    schema = inputs.train.dataset.schema
     sparse = schema.sparse or schema.kind == "text"
-    chosen = settings.learner_name if estimator is None else estimator
-    return make_learner(chosen, task, sparse, settings)
+    return make_learner(settings.learner_name, inputs.task, sparse, settings)
 
 
 def _require_later(test: Labelled | None, training: Dataset) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from swarm_ray.config.loading import locate
 from swarm_ray.data import Dataset, stream_new
 from swarm_ray.export import write_onnx
+from swarm_ray.features.wild import WildCells, wild_cells, wild_notes
 from swarm_ray.predictor import Predictor
 from swarm_ray.report.verdict import headline
 from swarm_ray.store import storage
@@ -175,8 +176,11 @@ class Run:
         with ExitStack() as stack:
             if isinstance(data, str | os.PathLike):
                 data = stack.enter_context(storage.local_copy(os.fspath(data)))
+            wild: list[WildCells] = []
+            n_rows = 0
             for dataset in stream_new(data, model.schema, model.encoder.source_columns):
-                self.notes = dataset.notes
+                wild += wild_cells(model.encoder, dataset, n_rows)
+                self.notes, n_rows = dataset.notes + wild_notes(wild), n_rows + dataset.n_rows
                 yield dataset
 
 
