@@ -65,14 +65,15 @@ def numbers_among(texts: Iterable[str]) -> list[float]:
 
 
 def without_unit(texts: Sequence[str]) -> tuple[Sequence[str], str]:
-    """The texts without the unit that half of them or more end in, such as ` kg`; and that unit."""
+    """The texts without the unit that half of them or more end in, such as `kg`; and that unit."""
     spread = texts[:: len(texts) // 300 + 1]
     filled = [text for text in spread if text.lower() not in NOT_A_NUMBER]
-    units = [found[1] for found in map(_WITH_UNIT.fullmatch, filled) if found]
+    units = [found[1].strip() for found in map(_WITH_UNIT.fullmatch, filled) if found]
     unit = mode(units) if units else ""
     if not unit or 2 * units.count(unit) < len(filled):
         return texts, ""
-    return [text.removesuffix(unit) for text in texts], unit.strip()
+    suffix = re.compile(rf"(?<=[\d.,])\s*{re.escape(unit)}$")
+    return [suffix.sub("", text) for text in texts], unit
 
 
 def is_ambiguous(text: str) -> bool:

@@ -374,3 +374,11 @@ def test_groups_keep_their_names(names, save):
     dataset = read(path := save(table(site=cycle(*names), x=NOISE, y=LABELS)), group="site")
     for rows in (dataset, read_new(path, dataset.schema, labelled=True)):
         assert rows.take(np.array([2, 0])).group_names.tolist() == [names[2], names[0]]
+
+
+def test_any_space_or_none_may_come_before_a_unit(save):
+    spaces = cycle(" ", "\u00a0", " ", "")
+    power = [f"{value}{space}hp" for value, space in zip(NOISE, spaces, strict=True)]
+    assert (
+        read(save(table(power=power, y=LABELS))).raw_columns(["power"])["power"].tolist() == NOISE
+    )
