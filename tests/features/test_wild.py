@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
-from swarm_ray import load_run, select
+from swarm_ray import SwarmSelector, load_run, select
 from swarm_ray.config import Settings
 from swarm_ray.data import read_training
 from swarm_ray.procedure.inputs import read_inputs
@@ -41,6 +41,23 @@ def test_a_wild_cell_leaves_the_score_and_the_model_as_they_were(estimator, cell
 def test_classes_too(estimator):
     train, new = (each.assign(y=each.y > 0) for each in (table(a=[1e6]), table(1000, seed=1)))
     assert score(select(train, estimator=estimator, test=new, **QUICK)) > 0.88
+
+
+def test_the_run_names_the_cell_and_so_does_predict():
+    run = select(table(a=[0, 9999], y=[999]), estimator="ridge", test=table(b=[-1e9] * 2), **QUICK)
+    assert "'a' has 9999 in row 4." in notes(run) and "'y' has 999 in row 3." in notes(run)
+    assert "Test file: Took wild" in notes(run) and "in row 3 (and 1 more wild value)" in notes(run)
+    run.predict(table(5, b=[0, 0, 777]))
+    assert "'b' has 777 in row 5" in run.notes[0]
+
+
+@pytest.mark.parametrize("cells", [{"a": [9999]}, {"y": [999]}])
+@pytest.mark.parametrize("is_frame", [False, True])
+def test_the_selector_with_a_learners_name(cells, is_frame):
+    frame = table(**cells)
+    X = frame.drop(columns="y")
+    selector = SwarmSelector("ridge", n_jobs=1).fit(X if is_frame else X.to_numpy(), frame.y)
+    assert selector.support_[:2].all() and selector.best_score_ > 0.9
 
 
 def test_wild_cells_of_a_test_file():
