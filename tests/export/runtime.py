@@ -23,7 +23,7 @@ def assert_agrees(run, path, data, columns=None):
     predicted, *scores = run_onnx(path, data if columns is None else columns)
     if run.classes:
         np.testing.assert_allclose(scores[0], run.scores(data), atol=1e-4)
-        assert predicted.tolist() == run.predict(data).tolist()
+        assert predicted.tolist() == run.predict(data).astype(str).tolist()
     else:
         assert not scores
         np.testing.assert_allclose(predicted, run.predict(data), rtol=0, atol=1e-4)
