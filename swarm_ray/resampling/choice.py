@@ -58,7 +58,8 @@ def choose_resampling(
     # One row stands for each group, so that a group's own rows do not count as neighbours.
     firsts = every_row if groups is None else np.unique(groups, return_index=True)[1]
     distinct = np.sort(firsts[related.is_original[firsts]])
-    if options.split == "runs" or (points and depends_on_order(points, y, distinct)):
+    examined = distinct[~related.is_blank[distinct]]
+    if options.split == "runs" or (points and depends_on_order(points, y, examined)):
         why = "as asked" if options.split == "runs" else "because neighbouring rows are alike"
         order = firsts[units]
         gap = GAP_SHARE * len(distinct) if options.gap is None else options.gap
@@ -83,6 +84,7 @@ class _Related(NamedTuple):
     groups: np.ndarray | None  # if any rows must stay together
     parents: np.ndarray | None  # if any rows were interpolated
     is_original: np.ndarray
+    is_blank: np.ndarray
     phrase: str  # what is done about them; empty if no rows are related
 
 
@@ -90,15 +92,18 @@ def _related_rows(
     points: Points | None, y: np.ndarray, groups: np.ndarray | None, content_keys: np.ndarray | None
 ) -> _Related:
     parents, is_original = None, np.ones(len(y), dtype=bool)
-    found = [("copies", None if content_keys is None else codes(content_keys))]
+    is_blank, found = ~is_original, []
     if points:
         classes = np.zeros(len(y), dtype=np.intp) if y.dtype.kind == "f" else y
-        distinct, copies = exact_copies(points.matrix, classes)
+        distinct, copies, is_blank = exact_copies(points, y, classes)
         parents = find_parents(points, distinct, classes)
         if parents is not None:
             is_original = parents[:, 0] == parents[:, 1]
         near = near_copies(points, distinct[is_original[distinct]], classes)
-        found += [("copies", copies), ("near copies", near)]
+        found = [("copies", copies), ("near copies", near)]
+    if content_keys is not None:
+        keys = np.where(is_blank, len(y) + np.arange(len(y)), codes(content_keys))
+        found.insert(0, ("copies", codes(keys)))
 
     names = [] if groups is None else ["each group"]
     groups = None if groups is None else codes(groups)
@@ -114,7 +119,7 @@ def _related_rows(
     phrases = [" and ".join(dict.fromkeys(names)) + " kept together"] if names else []
     if parents is not None:
         phrases.append("interpolated rows never tested")
-    return _Related(groups, parents, is_original, " and ".join(phrases))
+    return _Related(groups, parents, is_original, is_blank, " and ".join(phrases))
 
 
 def _chains(groups: np.ndarray, joined: np.ndarray) -> bool:

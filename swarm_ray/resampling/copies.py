@@ -10,25 +10,32 @@ import numpy as np
 
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling.folds import codes
-from swarm_ray.resampling.points import CHUNK_CELLS, spread
+from swarm_ray.resampling.points import CHUNK_CELLS, Points, spread
 
 FALSE_DISCOVERY_RATE = 0.01
 UNUSUAL = 0.2  # matches that an unusual row can expect, at most
 SAMPLED_VALUES = 10_000
+# Blank rows make a few sets at most, each of which is several times as large as any other.
+MOST_BLANK_SETS, BLANK_SET_RATIO = 3, 5
 
 
 def exact_copies(
-    matrix: FeatureMatrix, classes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """One row of each distinct value, and each row's group if any rows are copies."""
-    quarters, n_rows = _hash_quarters(matrix), matrix.n_rows
+    points: Points, y: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """One row of each distinct value, each row's group if any rows are copies, and which rows are
+    identical only because they are blank."""
+    quarters, n_rows = _hash_quarters(points.matrix), len(y)
     hashes = quarters.sum(axis=0)
     if np.diff(np.sort(hashes)).all():
-        return np.arange(n_rows), None
+        return np.arange(n_rows), None, np.zeros(n_rows, dtype=bool)
     _, firsts, value, counts = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
-    repeated = np.flatnonzero((counts > 1) & (counts <= n_rows / 2))
+    # What fills a gap is not always the median. But true copies would share their target.
+    is_blank = counts > BLANK_SET_RATIO * np.sort(counts)[-MOST_BLANK_SETS - 1 :][0]
+    targets_differ = np.bincount(value, y != y[firsts][value]) > 0
+    is_blank[is_blank] = targets_differ[is_blank] | points.are_blank(firsts[is_blank])
+    repeated = np.flatnonzero((counts > 1) & (counts <= n_rows / 2) & ~is_blank)
     sampled = spread(len(firsts), SAMPLED_VALUES)
     examined = np.union1d(repeated, sampled)
 
@@ -48,10 +55,11 @@ def exact_copies(
     if counts[sure].sum() <= counts[repeated].sum() / 5 and not _is_oversampled(
         counts[unusual] > 1, classes[firsts[unusual]]
     ):
-        return np.sort(firsts), None
+        return np.sort(firsts), None, is_blank[value]
     # Once there are copies, any repeat that was not to be expected is probably one.
     is_copy = np.isin(value, repeated[expected[repeated] < 1])
-    return np.sort(firsts), codes(np.where(is_copy, firsts[value], np.arange(n_rows)))
+    groups = codes(np.where(is_copy, firsts[value], np.arange(n_rows)))
+    return np.sort(firsts), groups, is_blank[value]
 
 
 def _is_oversampled(repeats: np.ndarray, classes: np.ndarray) -> bool:

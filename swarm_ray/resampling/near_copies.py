@@ -21,6 +21,7 @@ N_TREES = 4
 
 def near_copies(points: Points, rows: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
     """Each row's group, if enough of the distinct `rows` are far closer than the rest."""
+    rows = points.without_blank(rows)
     if points.is_sketch:
         rows = rows[np.diff(points.matrix.values.indptr)[rows] >= MIN_TERMS]
     if len(rows) < 20:

@@ -11,6 +11,7 @@ MAX_COLUMNS = 256
 SKETCH_COLUMNS = 128
 SCALE_ROWS = 1000
 MAX_LEVELS = 10  # of a column that counts as discrete
+BLANK_SHARE = 0.4  # of the values that a well filled row has; a row with fewer is mostly blank
 
 
 class Points:
@@ -28,6 +29,7 @@ class Points:
         self.is_sketch = matrix.is_sparse and len(owners) > MAX_COLUMNS
         if self.is_sketch:
             self.is_discrete = np.zeros(SKETCH_COLUMNS, dtype=bool)
+            self.owners = np.arange(SKETCH_COLUMNS)
             largest = np.full(len(owners), 1e-30, dtype=matrix.values.dtype)
             np.fmax.at(largest, matrix.values.indices, np.abs(matrix.values.data))
             signs = rng.choice([-1, 1], len(owners))
@@ -35,7 +37,9 @@ class Points:
             self._buckets = rng.integers(SKETCH_COLUMNS, size=len(owners), dtype=np.int32)
             return
         self._columns = np.sort(np.argsort(rng.random(len(owners)) * widths)[:MAX_COLUMNS])
-        sample = self._cells(spread(matrix.n_rows, SCALE_ROWS))
+        self.owners, self._is_number = owners[self._columns], widths[self._columns] == 1
+        sampled = spread(matrix.n_rows, SCALE_ROWS)
+        sample = self._cells(sampled)
         sample = np.where(np.isfinite(sample), sample, np.nan)
         ordered, known = np.sort(sample, axis=0), np.isfinite(sample).sum(axis=0)
         places = (np.array([[0], [0.02], [0.5], [0.98], [1]]) * (known - 1)).round().astype(int)
@@ -49,6 +53,7 @@ class Points:
             two_valued, (most - least) * np.sqrt(widths[self._columns].clip(1, 2)) / 2, scale
         )
         self._factor = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+        self._fewest_values = BLANK_SHARE * np.quantile(self._n_values(sampled), 0.75)
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         """About one unit of spread in each column. A missing value is put at the median."""
@@ -60,6 +65,22 @@ class Points:
             points *= self._factor
         points[~np.isfinite(points)] = 0
         return points
+
+    def are_blank(self, rows: np.ndarray) -> np.ndarray:
+        """Which rows are mostly gaps, kept or filled. Such rows are alike without being related."""
+        if self.is_sketch:
+            return np.diff(self.matrix.values.indptr)[rows] == 0
+        chunks = np.array_split(rows, len(rows) * len(self.owners) // CHUNK_CELLS + 1)
+        return np.concatenate(list(map(self._n_values, chunks))) < self._fewest_values
+
+    def without_blank(self, rows: np.ndarray) -> np.ndarray:
+        """Every row is examined only if a sample has blank ones."""
+        has_blank = self.are_blank(rows[spread(len(rows), SCALE_ROWS)]).any()
+        return rows[~self.are_blank(rows)] if has_blank else rows
+
+    def _n_values(self, rows: np.ndarray) -> np.ndarray:
+        """How many of each row's numbers are neither missing nor the median that fills a gap."""
+        return np.count_nonzero(self[rows][:, self._is_number], axis=1)
 
     def _cells(self, rows: np.ndarray) -> np.ndarray:
         values = self.matrix.values

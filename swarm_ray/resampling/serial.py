@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from swarm_ray.resampling.folds import rank_within
+from swarm_ray.resampling.folds import codes, rank_within
 from swarm_ray.resampling.points import Points, spread, squared_distances
 
 N_WINDOWS, WINDOW_ROWS = 32, 128  # the stretches of a long file that are examined
-# Lag-one autocorrelations: of a single column, which a search would find, and means over columns.
-ALIKE_IN_ONE, ALIKE_OVERALL, RECORDING = 0.6, 0.15, 0.5
+# Lag-one autocorrelations: of one feature, which a search would find, and means over features.
+ALIKE_IN_ONE, ALIKE_OVERALL, RECORDING = 0.6, 0.15, 0.45
 MIN_OPTIMISM = 0.04  # in the error rate of nearest neighbours
 TESTED_ROWS = 600
 MAX_KEYS = 16
+MIN_TICKS = 20  # of a clock; a column with fewer values may be a dose or a grade
 
 
 def depends_on_order(points: Points, y: np.ndarray, rows: np.ndarray) -> bool:
@@ -26,22 +27,51 @@ def depends_on_order(points: Points, y: np.ndarray, rows: np.ndarray) -> bool:
     if not _target_persists(y, has_classes):
         return False
     unclipped = points[rows]
-    features = np.clip(unclipped[:, np.ptp(unclipped, axis=0) > 0], -4, 4)
+    used = (np.ptp(unclipped, axis=0) > 0) & ~_are_clocks(unclipped)
+    features, owners = np.clip(unclipped[:, used], -4, 4), codes(points.owners[used])
     if not features.size:
         return False
-    products = _lagged_products(_centred(features, classes))
-    if not (_exceeds(products.mean(axis=1), ALIKE_OVERALL) or _exceeds(products, ALIKE_IN_ONE, 4)):
+    products = _lagged_products(_centred(features, classes), owners)
+    if not _are_alike(products):
         return False
 
     # The key may be a column that the points leave out.
     cells = unclipped if points.matrix.is_sparse else points.matrix.values[rows]
     keys = _sort_keys(cells if has_classes else np.column_stack([cells, y]), classes)
+    keys = keys[:, ~_are_clocks(keys)]
     if keys.size:
-        products = _lagged_products(_detrended(features, keys, classes))
-        if not _exceeds(products.mean(axis=1), ALIKE_OVERALL):
+        products = _lagged_products(_detrended(features, keys, classes), owners)
+        if not _are_alike(products):
             return False
     # Many files are mildly ordered, by batch or by site. That matters only if it moves a score.
-    return products.mean() > RECORDING or _shuffling_leaks(features * products.mean(axis=0), y)
+    weights = np.maximum(products.mean(axis=0), 0)[owners]
+    return _overall(products).mean() > RECORDING or _shuffling_leaks(features * weights, y)
+
+
+def _are_clocks(columns: np.ndarray) -> np.ndarray:
+    """Which columns move by even steps at even intervals, as a date or a row number does.
+
+    Such a column only numbers the rows, so it neither shows their order nor explains it away.
+    """
+
+    def is_even(amounts: np.ndarray) -> bool:
+        return bool(np.isclose(amounts, np.median(amounts), rtol=0.05, atol=0).mean() > 0.75)
+
+    def is_clock(steps: np.ndarray) -> bool:
+        ticks = np.flatnonzero(steps)
+        return len(ticks) >= MIN_TICKS and is_even(steps[ticks]) and is_even(np.diff(ticks))
+
+    return np.array(list(map(is_clock, np.diff(columns, axis=0).T)), dtype=bool)
+
+
+def _are_alike(products: np.ndarray) -> bool:
+    return _exceeds(_overall(products), ALIKE_OVERALL) or _exceeds(products, ALIKE_IN_ONE, 4)
+
+
+def _overall(products: np.ndarray) -> np.ndarray:
+    """The mean over features but the least alike, so that no one column can hide the order."""
+    by_likeness = np.argsort(products.mean(axis=0))
+    return products[:, by_likeness[len(by_likeness) > 1 :]].mean(axis=1)
 
 
 def _target_persists(y: np.ndarray, has_classes: bool) -> bool:
@@ -64,10 +94,10 @@ def _centred(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return values - (sums / counts[:, None])[label]
 
 
-def _lagged_products(centred: np.ndarray) -> np.ndarray:
-    """The terms whose mean is each column's autocorrelation."""
-    variance = centred.var(axis=0)
-    return centred[1:] * centred[:-1] / np.maximum(variance, 1e-12)
+def _lagged_products(centred: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """The terms whose mean is each feature's autocorrelation. A category's levels are pooled."""
+    products = (centred[1:] * centred[:-1]) @ np.eye(owners.max() + 1)[owners]
+    return products / np.maximum(np.bincount(owners, centred.var(axis=0)), 1e-12)
 
 
 def _exceeds(terms: np.ndarray, mean: float, errors: float = 3) -> bool:

@@ -17,7 +17,8 @@ from swarm_ray.resampling.folds import stratified_folds
 
 def choose(X, y, split="auto", **known):
     strata = np.argsort(np.argsort(y)) * 5 // len(y) if y.dtype.kind == "f" else y
-    return choose_resampling(FeatureMatrix(X), y, strata, AssessOptions(split=split), **known)
+    matrix = X if isinstance(X, FeatureMatrix) else FeatureMatrix(X)
+    return choose_resampling(matrix, y, strata, AssessOptions(split=split), **known)
 
 
 def estimate(X, y, resampling):
@@ -188,3 +189,73 @@ def test_oversampling_is_found_where_no_single_repeat_would_be_proof():
     sources = rng.permutation(np.r_[:500, rng.integers(80, size=340)])
     assert choose(X, y).kind == "shuffled"
     assert parted(sources, choose(X[sources], y[sources])) == 0
+
+
+def with_category(X, levels):
+    one_hot = np.eye(levels.max() + 1)[levels]
+    owners = np.minimum(np.arange(X.shape[1] + one_hot.shape[1]), X.shape[1])
+    return FeatureMatrix(np.hstack([X, one_hot]), owners)
+
+
+@pytest.mark.parametrize("fill", [np.nan, "median", -1])
+@pytest.mark.parametrize("n_rows", [80, 2400])
+def test_blank_rows_are_not_copies(fill, n_rows):
+    job, blank = generate("independent", n_rows, seed=0), np.arange(n_rows) % 4 == 0
+    X = job.X.copy()
+    X[blank] = np.median(X[~blank], axis=0) if fill == "median" else fill
+    for matrix in (X, with_category(X, np.where(blank, 3, np.arange(n_rows) % 3))):
+        assert choose(matrix, job.y).reason == "shuffled folds"
+    if fill != -1:
+        assert choose(X, job.y * ~blank).reason == "shuffled folds"
+
+
+@pytest.mark.parametrize("n_known", [1, 2, 4])
+@pytest.mark.parametrize("decimals", [0, 1, 6])
+def test_mostly_blank_rows_are_not_near_copies(n_known, decimals):
+    job = generate("independent", 800, seed=0)
+    job.X[:, :n_known] = job.X[:, :n_known].round(decimals)
+    job.X[::4, n_known:] = np.nan
+    assert choose(job.X, job.y).reason == "shuffled folds"
+
+
+def test_empty_documents_are_not_copies():
+    rng = np.random.default_rng(0)
+    keys = np.where(np.arange(400) % 4, np.arange(400), 0)
+    X = csr_matrix((rng.random((400, 1000)) < 0.02) * (keys[:, None] > 0), dtype=float)
+    assert choose(X, rng.integers(2, size=400), content_keys=keys).reason == "shuffled folds"
+
+
+def test_blank_rows_hide_neither_copies_nor_drift():
+    job, blank = generate("copied", 600, seed=0), np.arange(600) % 4 == 0
+    job.X[blank] = np.nan
+    resampling = choose(job.X, job.y)
+    assert parted(np.where(blank, -1 - np.arange(600), job.sources), resampling) == 0
+    assert len(set(resampling.units[blank])) == 150
+    job = generate("drifting", 600, seed=0)
+    job.X[blank] = np.nan
+    assert choose(job.X, job.y).kind == "runs"
+
+
+def test_one_row_that_was_copied_many_times_stays_on_one_side():
+    job, sources = generate("independent", 300, seed=0), np.maximum(np.arange(300), 60)
+    assert parted(sources, choose(job.X[sources], job.y[sources])) == 0
+
+
+@pytest.mark.parametrize("jitter", [0.2, 1])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_single_column_hides_the_order(seed, jitter):
+    rng, row = np.random.default_rng(seed), np.arange(720)
+    series = generated.Process(rng, 3, True).series(720, 3, 60)
+    X, y = series[:, :2] + jitter * rng.normal(size=(720, 2)), series[:, 2]
+    assert choose(X, y).kind == "runs"
+    wild = np.where(rng.random(720) < 0.05, 1e9, rng.random(720))
+    for column in (rng.random(720), wild, row % 2, row, row // 24, row % 24):
+        assert choose(np.column_stack([X, column]), y).kind == "runs"
+    for levels in (row % 24, rng.integers(30, size=720)):
+        assert choose(with_category(np.column_stack([X, row // 24]), levels), y).kind == "runs"
+
+
+def test_uneven_times_do_not_hide_a_few_drifting_columns():
+    rng, job = np.random.default_rng(0), generate("drifting", 600, 0, noise=True, n_features=3)
+    X = np.column_stack([rng.random(600).cumsum(), job.X, rng.normal(size=(600, 30))])
+    assert choose(X, job.y).kind == "runs"
