@@ -48,6 +48,7 @@ class EmptyRowRule:
         self, validator: Validator, training: Training, folds: Folds, has_probabilities: bool
     ) -> None:
         self.validator, self.memory_bytes = validator, validator.memory_bytes
+        self.batch_size = getattr(validator, "batch_size", 1)
         self.starts, self.rows, _ = Postings.of(training.values)
         self.targets, self.n_outputs = _Targets.of(training), training.n_classes or 1
         self.folds, self.gives_means = folds, has_probabilities or not training.n_classes
