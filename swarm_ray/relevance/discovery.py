@@ -18,8 +18,9 @@ from swarm_ray.rankings.columns import one_hot
 from swarm_ray.relevance import statistics
 from swarm_ray.relevance.design import Design
 from swarm_ray.relevance.shapes import Shapes, blocks, make_shapes
-from swarm_ray.resampling import Resampling
+from swarm_ray.resampling import Resampling, ordered
 from swarm_ray.resampling.choice import N_BLOCKS
+from swarm_ray.resampling.folds import codes
 
 MapTasks = Callable[[Callable[..., Any], Sequence[Any], Any], list[Any]]
 
@@ -31,6 +32,7 @@ PAIR_WORK = 1.5e11  # rows x columns squared x outputs x permutations: some seco
 MOST_PAIRED_COLUMNS, MOST_PAIRED_TERMS = 1000, 200
 COVARIATE_RATE = 0.02  # the q-value up to which a feature's effect is taken out of the target
 MOST_FITTED_COLUMNS, ROWS_FOR_A_COLUMN = 150, 5
+ROWS_IN_A_BIN = 20  # of a quantity
 
 
 def find_relevant(
@@ -59,11 +61,11 @@ def _real_rows(problem: Problem) -> Problem:
 
 
 def _dependences(problem: Problem) -> Iterator[Problem]:
-    """No permutation keeps both groups and time, so with both a feature must pass under each."""
+    """A statistic allows for one kind of unit, so with groups and time both must pass a feature."""
     rule = problem.resampling
     assert rule
     if (periods := rule.periods(N_BLOCKS)) is not None:
-        yield replace(problem, resampling=replace(rule, units=periods))
+        yield replace(problem, resampling=replace(rule, units=periods, groups=None))
         if rule.kind != "time" or rule.groups is None:
             return
         rule = Resampling("grouped", "", rule.strata, rule.groups)
@@ -116,13 +118,11 @@ def _test(problem: Problem, count: int, map_tasks: MapTasks) -> tuple[np.ndarray
     """Each feature's p-value, and its statistic against the target, which breaks ties."""
     assert problem.resampling
     matrix, outputs, n_features = problem.matrix, _outputs(problem), problem.matrix.n_features
-    weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
-    design = Design.of(problem.resampling, weights.astype(float), outputs)
+    design = Design.of(problem.resampling, _row_weights(problem), outputs)
     shapes = map_tasks(make_shapes, blocks(matrix), (matrix, design))
     test = _Test(shapes, n_features, design, outputs, problem.seed)
     (marginal,) = test.run(count, map_tasks)
-    distinct = design.distinct_permutations(outputs)
-    p_values, strength = pooled_p_values(marginal, distinct), marginal[:, 0]
+    p_values, strength = pooled_p_values(marginal), marginal[:, 0]
 
     is_clear = false_discovery_control(p_values) <= COVARIATE_RATE
     strongest = np.argsort(-strength, kind="stable")[: np.count_nonzero(is_clear)]
@@ -132,20 +132,32 @@ def _test(problem: Problem, count: int, map_tasks: MapTasks) -> tuple[np.ndarray
     pairs = statistics.Pairs(shapes, n_features, design, most_columns)
     test = replace(test, outputs=residuals, pairs=pairs, covariates=covariates[: most_columns // 4])
     for each in test.run(count, map_tasks):
-        p_values = np.minimum(p_values, pooled_p_values(each, distinct))
+        p_values = np.minimum(p_values, pooled_p_values(each))
     return np.minimum(CORRECTION * p_values, 1), strength
 
 
-def pooled_p_values(found: np.ndarray, distinct: float) -> np.ndarray:
+def pooled_p_values(found: np.ndarray) -> np.ndarray:
     """For the first column of (features, permutations), against all features in the others.
 
     Pooling resolves p-values as finely as the number of features demands (Storey and Tibshirani).
-    The true target counts as one permutation among at most `distinct`.
+    The true target counts as one more permutation.
     """
     null = np.sort(found[:, 1:], axis=None)
     observed = found[:, 0] - np.float32(1e-4) * (1 + np.abs(found[:, 0]))  # a rounded tie is a tie
-    own = max((found.shape[1] - 1) / distinct, 1)
-    return (own + len(null) - np.searchsorted(null, observed)) / (own + len(null))
+    return (1 + len(null) - np.searchsorted(null, observed)) / (1 + len(null))
+
+
+def _row_weights(problem: Problem) -> np.ndarray:
+    """Each row's weight, relative to the rows of its class or with a similar quantity.
+
+    The part of a weight that follows from the target, as when classes are balanced, cannot stay
+    with the row in a permutation. It also does not change whether a feature is relevant.
+    """
+    if problem.weights is None:
+        return np.ones(problem.n_rows)
+    y, n_bins = problem.y, problem.n_rows // ROWS_IN_A_BIN + 1
+    alike = codes(y) if problem.task.n_classes else ordered.blocks(y, n_bins)
+    return problem.weights / (np.bincount(alike, problem.weights) / np.bincount(alike))[alike]
 
 
 def _outputs(problem: Problem) -> np.ndarray:

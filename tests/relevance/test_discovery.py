@@ -63,6 +63,17 @@ def test_weights_say_which_rows_matter():
     assert listed(X, y, weights=np.where(first, 1, 0.001)) == {0}
 
 
+def test_weights_that_balance_classes_do_not_make_noise_relevant():
+    false = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(400, 6)), rng.choice(3, 400, p=[0.8, 0.15, 0.05])
+        false += bool(listed(X, y, weights=1 / np.bincount(y)[y]))
+    assert false <= 2
+    X[:, 0] += 1.5 * (y == 2)
+    assert listed(X, y, weights=1 / np.bincount(y)[y]) == listed(X, y) == {0}
+
+
 @pytest.mark.parametrize("kind", ["grouped", "oversampled", "drifting"])
 def test_related_rows_are_not_independent_evidence(kind):
     jobs = [generated.generate(kind, 240, seed, noise=True, n_features=12) for seed in range(8)]
@@ -104,7 +115,7 @@ def test_a_trend_is_tested_as_spearman_would():
 
 def test_pooled_p_values_count_ties_and_are_never_zero():
     found = np.array([[9, 1, 2], [2, 3, 0], [-np.inf, -np.inf, -np.inf]], np.float32)
-    assert pooled_p_values(found, np.inf).tolist() == [1 / 7, 3 / 7, 1]
+    assert pooled_p_values(found).tolist() == [1 / 7, 3 / 7, 1]
 
 
 def test_constant_features_and_very_few_rows_give_an_empty_list():
