@@ -44,12 +44,16 @@ def learner_for(estimator: Any, data: Any, inputs: Inputs, settings: Settings) -
     if not has_frames and not is_by_column:
         return trial.learner(Given())
     frames = list(_frames(data, dataset)) if has_frames else []
+    refusals = []
     for given, keeps_gaps in [*product(frames, (True, False)), (Given(), None)]:
-        if trial.passes(learner := trial.learner(given, keeps_gaps)):
+        learner = trial.learner(given, keeps_gaps)
+        if (refusal := trial.refusal(learner)) is None:
             return learner
-    # It fails for some other reason, which its first fit of a subset will report.
-    trial.passes(learner := trial.learner(frames[0] if frames else Given()))
-    return learner
+        refusals.append((refusal, learner))
+    # The first fit of a subset will report the fault. One that a frame shares with plain numbers
+    # is the estimator's own; else it is best shown on the user's columns.
+    shared = (learner for refusal, learner in refusals[:-1] if refusal == refusals[-1][0])
+    return next(shared, refusals[0][1])
 
 
 class _Trial:
@@ -66,8 +70,8 @@ class _Trial:
             return CodedEstimatorLearner(self._estimator, classes, by_column, given, keeps_gaps)
         return EstimatorLearner(self._estimator, by_column, given, keeps_gaps)
 
-    def passes(self, learner: EstimatorLearner) -> bool:
-        """Whether it fits a sample, and then predicts a row that lacks all that a row may lack."""
+    def refusal(self, learner: EstimatorLearner) -> str | None:
+        """None if it fits a sample, and then predicts a row that lacks all that a row may lack."""
         sample, given = self._inputs.train.take(self._rows()), learner.given
         matrix = fit_encoder(sample.dataset, self._settings, learner.takes_gaps, given)[1]
         problem = Problem(matrix, sample.y, self._inputs.task, [], seed=self._settings.seed)
@@ -82,9 +86,9 @@ class _Trial:
                     self.learner(worded).train(problem)
         except InputError:
             raise
-        except Exception:  # every library refuses its input in a way of its own
-            return False
-        return True
+        except Exception as error:  # every library refuses its input in a way of its own
+            return str(error)
+        return None
 
     def _rows(self) -> np.ndarray:
         strata = self._inputs.task.strata(self._inputs.train.y)

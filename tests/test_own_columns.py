@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from swarm_ray import load_run, select
+from swarm_ray.errors import RunError
 
 QUICK = {"assess": "holdout", "folds": 2, "n_jobs": 1, "max_features": 1}
 
@@ -73,6 +74,11 @@ def test_catboost_gets_its_categories_and_predicts_new_and_missing_ones(shops):
     run = select(frame, y, estimator=model, **QUICK)
     assert run.result["held_out"]["accuracy"] > 0.95
     assert len(run.predict(frame[:2].assign(town=["new", None]))) == 2
+
+
+def test_a_bad_parameter_is_reported_and_not_the_columns_type(shops):
+    with pytest.raises(RunError, match="num_leaves"):
+        select(*shops, estimator=lightgbm(num_leaves=-3), **QUICK)
 
 
 def test_an_estimator_of_numbers_never_takes_codes_for_amounts(shops):
