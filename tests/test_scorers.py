@@ -60,6 +60,13 @@ def test_a_scorer_that_takes_no_weights_counts_rows_alike(scorer):
         np.testing.assert_allclose(evaluator.evaluate_folds(MASK)[0], expected)
 
 
+def test_a_named_scorer_that_takes_no_weights_counts_rows_alike():
+    scoring, weighted = "adjusted_rand_score", {"sample_weight": WEIGHTS}
+    expected = cross_val_score(GaussianNB(), X[:, MASK], Y, cv=3, scoring=scoring, params=weighted)
+    with Evaluator(X, Y, GaussianNB(), 3, scoring, **weighted) as evaluator:
+        np.testing.assert_allclose(evaluator.evaluate_folds(MASK)[0], expected)
+
+
 def test_a_scorer_sees_numbers_that_were_read_as_text_in_their_own_order():
     labels = np.array([2, 10, 1])[np.digitize(X[:, 0], [-1, 1])]
     names, y = np.unique(labels.astype(str), return_inverse=True)

@@ -1,6 +1,5 @@
 """A user's scorer `(estimator, X, y)`, applied to any fitted model."""
 
-from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from swarm_ray.learners.decision import Decider
 from swarm_ray.learners.learner import Fitted
 from swarm_ray.tasks import Task
+from swarm_ray.tasks.scorers import call_scorer
 
 
 def score_model(
@@ -26,23 +26,6 @@ def score_model(
     fitted = model.fitted if isinstance(model, Decider) else model
     X = fitted.table(values)[0] if hasattr(fitted, "table") else values
     return call_scorer(scorer, AsEstimator(model, task), X, task.labels(y), weights)
-
-
-def call_scorer(
-    scorer: Any, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
-) -> float:
-    """As in scikit-learn's searches, a scorer that takes no weights counts every row alike."""
-    if weights is None or not takes_weights(scorer):
-        return scorer(estimator, X, y)
-    return scorer(estimator, X, y, sample_weight=weights)
-
-
-def takes_weights(scorer: Any) -> bool:
-    # What `make_scorer` returns always takes them, but only to hand them to its metric.
-    parameters = signature(getattr(scorer, "_score_func", scorer)).parameters.values()
-    return any(
-        each.name == "sample_weight" or each.kind is Parameter.VAR_KEYWORD for each in parameters
-    )
 
 
 class AsEstimator:

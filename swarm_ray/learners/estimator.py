@@ -21,7 +21,7 @@ from swarm_ray.features.given import Given
 from swarm_ray.learners.base import NoFastPath, log_credit
 from swarm_ray.learners.by_column import ByColumn
 from swarm_ray.learners.calibration import Truth, as_logits, calibrated, log_shares_of
-from swarm_ray.learners.callable_scorer import AsEstimator, call_scorer
+from swarm_ray.learners.callable_scorer import AsEstimator
 from swarm_ray.learners.compiled import folds_of, training_of
 from swarm_ray.learners.importance import IMPORTANCE, has_importances
 from swarm_ray.learners.learner import SubsetObjective
@@ -31,6 +31,7 @@ from swarm_ray.learners.refitting import RefittedLearner
 from swarm_ray.problem import Problem
 from swarm_ray.tasks import Classification, Prediction, Task
 from swarm_ray.tasks.classification import BATCHED_METRICS
+from swarm_ray.tasks.scorers import call_scorer
 
 
 def task_of_estimator(estimator: Any) -> str | None:

@@ -1,6 +1,7 @@
 """Any of scikit-learn's named scorers, applied to predictions that are already made."""
 
 import re
+from inspect import Parameter, signature
 from threading import Lock
 from typing import Any
 
@@ -28,15 +29,33 @@ def find_scorer(metric: str) -> Any:
     return get_scorer(metric)
 
 
+def call_scorer(
+    scorer: Any, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
+) -> float:
+    """As in scikit-learn's searches, a scorer that takes no weights counts every row alike."""
+    if weights is None or not takes_weights(scorer):
+        return scorer(estimator, X, y)
+    return scorer(estimator, X, y, sample_weight=weights)
+
+
+def takes_weights(scorer: Any) -> bool:
+    # What `make_scorer` returns always takes them, but only to hand them to its metric.
+    parameters = signature(getattr(scorer, "_score_func", scorer)).parameters.values()
+    return any(
+        each.name == "sample_weight" or each.kind is Parameter.VAR_KEYWORD for each in parameters
+    )
+
+
 def apply_scorer(
     metric: str, y: np.ndarray, answers: Prediction, weights: np.ndarray | None
 ) -> np.ndarray:
     scorer = find_scorer(metric)
-    weighing = {} if weights is None else {"sample_weight": weights}
     try:
         with _one_at_a_time, ignoring_warnings():
             replays = (_Replay(Prediction(*one)) for one in zip(*answers, strict=True))
-            return np.array([scorer(replay, None, y, **weighing) for replay in replays], float)
+            return np.array(
+                [call_scorer(scorer, each, None, y, weights) for each in replays], float
+            )
     except (TypeError, ValueError) as error:
         raise InputError(f"{metric} cannot score these rows: {error}") from error
 
