@@ -5,11 +5,11 @@
 With `noise`, the features say nothing about the labels of fresh rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-N_FRESH = 2000
+N_FRESH, N_FRESH_FOR_RARE = 2000, 30_000
 N_RELEVANT = 3
 
 
@@ -20,6 +20,10 @@ class Job:
     fresh_X: np.ndarray
     fresh_y: np.ndarray
     sources: np.ndarray | None = None  # each training row's original or subject; for checks only
+    fresh_weights: np.ndarray | None = None  # where a class has more than its share of them
+    fresh_odds: np.ndarray | None = None  # their true log odds, where those are known
+    test: tuple[np.ndarray, np.ndarray] | None = None
+    settings: dict = field(default_factory=dict)  # that the user of such a job would give
 
 
 def generate(kind: str, n_rows: int, seed: int, noise: bool = False, n_features: int = 20) -> Job:
@@ -168,6 +172,63 @@ def wandering(process, n_rows):
     return _cut(X, process.labels(swings[:, 1:], errors=swings[:, 0]), n_rows)
 
 
+def rare(process, _, share=None, n_rows=200_000):
+    """A long table with 0.02% to 1% positives, and six features that say which.
+
+    Each fresh row stands twice, as a positive and as a negative, weighted by its true chances.
+    """
+    share = share or process.rng.choice([0.0002, 0.0005, 0.002, 0.01])
+    X = process.rng.normal(size=(n_rows + N_FRESH_FOR_RARE, process.n_features))
+    odds = X[:, :6] @ [0.9, 0.7, 0.6, 0.5, 0.45, 0.4] * (not process.noise)
+    odds += np.log(share / np.exp(odds).mean())
+    chances = 1 / (1 + np.exp(-odds))
+    y = (process.rng.random(n_rows) < chances[:n_rows]).astype(np.intp)
+    fresh, is_positive = np.tile(np.arange(n_rows, len(X)), 2), np.repeat([1, 0], N_FRESH_FOR_RARE)
+    weights = np.where(is_positive, chances[fresh], 1 - chances[fresh])
+    return Job(X[:n_rows], y, X[fresh], is_positive, None, weights, odds[fresh])
+
+
+def sampled(process, _):
+    """More rows than the job may use, by `max_rows` or a time limit, with 0.5% to 5% positives."""
+    job = rare(process, _, process.rng.choice([0.005, 0.02, 0.05]), n_rows=40_000)
+    limit = {"max_rows": 3000} if process.rng.random() < 0.5 else {"time_limit": 0.01}
+    scoring = str(process.rng.choice(["roc_auc", "average_precision"]))
+    return replace(job, settings=limit | {"scoring": scoring})
+
+
+def few_positives(process, _):
+    """A test file with 3 to 12 positives in 1,000 rows, scored by its area or by its recall."""
+    job = independent(process, 2000, share=0.08)
+    positives, negatives = (np.flatnonzero(job.y[1000:] == code) + 1000 for code in (1, 0))
+    rows = np.append(positives[: process.rng.integers(3, 13)], negatives)
+    test = job.X[rows], job.y[rows]
+    scoring = str(process.rng.choice(["roc_auc", "recall"]))
+    return replace(_take(job, np.arange(1000)), test=test, settings={"scoring": scoring})
+
+
+def _quantity(process, n_rows):
+    X = process.features(n_rows + N_FRESH)
+    signal = 0 if process.noise else X[:, :N_RELEVANT].sum(axis=1)
+    return _cut(X, signal + process.rng.normal(size=len(X)) / 2, n_rows)
+
+
+def _wild_value(process):
+    return process.rng.choice([-200, 999, 1e6, 1e12])
+
+
+def wild_feature(process, n_rows):
+    """A quantity, and one cell of a relevant feature that is far from the rest."""
+    job = _quantity(process, n_rows)
+    job.X[process.rng.integers(n_rows), 0] = _wild_value(process)
+    return job
+
+
+def wild_target(process, n_rows):
+    job = _quantity(process, n_rows)
+    job.y[process.rng.integers(n_rows)] = _wild_value(process)
+    return job
+
+
 INDEPENDENT = (
     independent, skewed, heavy_tailed, categorical, mixed,
     sorted_by_class, sorted_by_feature, sorted_files,
@@ -175,3 +236,6 @@ INDEPENDENT = (
 RELATED = (copied, near_copied, oversampled, interpolated, grouped)
 ORDERED = (drifting, wandering)
 KINDS = {make.__name__: make for make in INDEPENDENT + RELATED + ORDERED}
+HARD_KINDS = {
+    make.__name__: make for make in (rare, sampled, few_positives, wild_feature, wild_target)
+}

@@ -107,8 +107,11 @@ class Evidence:
         if _FROM_0_TO_1.fullmatch(metric):
             trials = self.task.n_trials(metric, self.y, self.answer(name).predicted)
             return self.jackknife.share_interval(value, replicates, trials / self._rounds)
+        if (best := _errorless_score(metric)) is not None:
+            low, high = self.jackknife.error_interval(best - value, best - replicates)
+            return [best - high, best - low]
         low, high = self.jackknife.interval(value, replicates)
-        return [low, min(high, 0.0 if metric.startswith("neg_") else 1.0 if value <= 1 else high)]
+        return [low, min(high, 1.0) if value <= 1 else high]
 
     def lead(self, metric: str, other: str) -> list[float] | None:
         """The interval of the selection's lead over another model, on the same rows."""
@@ -116,8 +119,7 @@ class Evidence:
         if np.isnan(own - theirs):
             return None
         owns, others = self.replicates(metric, COMPARED), self.replicates(metric, other)
-        if metric == "r2" or metric.startswith("neg_"):
-            best = float(metric == "r2")
+        if (best := _errorless_score(metric)) is not None:
             errors, replicates = (best - own, best - theirs), (best - owns, best - others)
             return self.jackknife.saving_interval(*errors, *replicates)
         return self.jackknife.interval(own - theirs, owns - others)
@@ -136,6 +138,11 @@ class Evidence:
         return self.figures(name) | self.task.details(
             self.y, self.answer(name).predicted, self.weights
         )
+
+
+def _errorless_score(metric: str) -> float | None:
+    """For a metric that falls with the size of the errors, its value without any; else None."""
+    return 1.0 if metric == "r2" else 0.0 if metric.startswith("neg_") else None
 
 
 def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+Z = 1.96
 TINY = 1e-30
 MOST_BLOCKS = 30
 MOST_ROWS = 20_000  # from more, a sample of the units gives the spread
@@ -26,6 +27,7 @@ class Jackknife:
         n_used = min(max(self.n_units * most_rows // len(units), MOST_BLOCKS), self.n_units)
         self._n_blocks = min(n_used, MOST_BLOCKS)
         self._block_of_row = np.where(places < n_used, places % self._n_blocks, -1)
+        self._n_rows = len(units)
         self._share_used = n_used / self.n_units
         self._quantile = float(stdtrit(max(self._n_blocks - 1, 1), 0.975)) * widening
 
@@ -42,6 +44,16 @@ class Jackknife:
         reach = self._quantile * self.variance(replicates) ** 0.5
         return [value - reach, value + reach]
 
+    def error_interval(self, error: float, replicates: np.ndarray) -> list[float]:
+        """Of a mean error. On a log scale, as a few large errors make it likelier to be higher.
+
+        Like Wilson's, it has a margin for few rows: where a model is no better than the mean, the
+        replicates of 1 - R² hardly differ, though another model's would.
+        """
+        logs = self.interval(np.log(max(error, TINY)), np.log(np.maximum(replicates, TINY)))
+        margin = Z**2 / self._n_rows
+        return np.exp(np.add(logs, [-margin, margin])).tolist()
+
     def saving_interval(
         self, error: float, other: float, errors: np.ndarray, others: np.ndarray
     ) -> list[float]:
@@ -52,7 +64,7 @@ class Jackknife:
         """
         total, totals = max(error + other, TINY), np.maximum(errors + others, TINY)
         shares = self.interval((other - error) / total, (others - errors) / totals)
-        ends = np.outer(shares, np.exp(self.interval(np.log(total), np.log(totals)))).ravel()
+        ends = np.outer(shares, self.error_interval(total, totals)).ravel()
         return [float(ends.min()), float(ends.max())]
 
     def share_interval(self, share: float, replicates: np.ndarray, n_trials: float) -> list[float]:
