@@ -11,6 +11,7 @@ from typing import Any
 from swarm_ray import __version__
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.learners import CUSTOM_SCORE, LEARNERS
 from swarm_ray.config.loading import PATH_SETTINGS, locate, with_absolute_paths
 from swarm_ray.data.precision import full_precision
 from swarm_ray.engine import Engine
@@ -68,6 +69,8 @@ def resume(
     with storage.run_folder(location, new=False) as folder, ExitStack() as held:
         record = run_folder.read_record(folder)
         held.enter_context(run_folder.locked(folder))
+        if stored := _stored_result(folder):
+            _require_named_parts(stored, location)
         source = locate(source) if source else record["data"]
         settings = with_absolute_paths(run_folder.resumed_settings(folder, overrides, plugin))
         with stages("Reading"):
@@ -81,7 +84,6 @@ def resume(
         for role, path in (("data", source), ("test", settings.test)):
             if fingerprints.get(role) != record["fingerprints"].get(role):
                 raise InputError(f"{path} is not what this run began with; start a new run")
-        stored = _stored_result(folder)
         if stored and _is_finished(stored, settings) and _has_spent(stored, settings.evaluations):
             listener.notice(KEPT.format(stored["search"]["evaluations"]))
             return stored
@@ -160,6 +162,16 @@ def _stored_result(folder: Path) -> Stored | None:
         return run_folder.read_result(folder)
     except InputError:
         return None
+
+
+def _require_named_parts(stored: Stored, location: str) -> None:
+    """Going on without the user's own objects would replace the result by another job's."""
+    search = stored["search"]
+    if search["classifier"]["name"] not in LEARNERS or search["scoring"] == CUSTOM_SCORE:
+        raise InputError(
+            f"{location} was made with an estimator or a scorer of your own, which is not saved; "
+            "call `select` again to extend it"
+        )
 
 
 def _is_finished(stored: Stored, settings: Settings) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from swarm_ray.config.learners import CUSTOM_SCORE
 from swarm_ray.procedure.intervals import (
     MOST_ROWS,
+    NEXT_STRETCH_WIDENING,
     ORDERED_WIDENING,
     OUTER_FOLD_WIDENING,
     Jackknife,
@@ -48,7 +49,7 @@ class Evidence:
     def __init__(
         self, task: Task, method: str, folds: list[TestedFold], is_ordered: bool = False
     ) -> None:
-        self._widening = ORDERED_WIDENING if is_ordered else OUTER_FOLD_WIDENING
+        self._is_ordered = is_ordered
         self.task, self.method, self.folds = task, method, folds
         self.y = np.concatenate([fold.y for fold in folds])
         self.rows = np.concatenate([fold.rows for fold in folds])
@@ -62,10 +63,10 @@ class Evidence:
 
     @cached_property
     def jackknife(self) -> Jackknife:
-        widening = 1 if self.method == "test-file" else self._widening
         units = np.concatenate([fold.units for fold in self.folds])
         most_rows = rows_for_a_score(self.task.sampling_classes(self.y), MOST_ROWS)
-        return Jackknife(units, widening, most_rows)
+        widening = ORDERED_WIDENING if self._is_ordered else OUTER_FOLD_WIDENING
+        return Jackknife(units, 1 if self.method == "test-file" else widening, most_rows)
 
     def _answer(self, name: str) -> Prediction:
         answers = (fold.models[name].answer for fold in self.folds)
@@ -103,14 +104,16 @@ class Evidence:
     def interval(self, metric: str, name: str) -> list[float] | None:
         if np.isnan(value := self.score(metric, name)):
             return None
-        replicates = self.replicates(metric, name)
+        replicates, jackknife = self.replicates(metric, name), self.jackknife
+        if self._is_ordered and self.method != "test-file":
+            jackknife = jackknife.widened(NEXT_STRETCH_WIDENING)
         if _FROM_0_TO_1.fullmatch(metric):
             trials = self.task.n_trials(metric, self.y, self.answer(name).predicted)
-            return self.jackknife.share_interval(value, replicates, trials / self._rounds)
+            return jackknife.share_interval(value, replicates, trials / self._rounds)
         if (best := _errorless_score(metric)) is not None:
-            low, high = self.jackknife.error_interval(best - value, best - replicates)
+            low, high = jackknife.error_interval(best - value, best - replicates)
             return [best - high, best - low]
-        low, high = self.jackknife.interval(value, replicates)
+        low, high = jackknife.interval(value, replicates)
         return [low, min(high, 1.0) if value <= 1 else high]
 
     def lead(self, metric: str, other: str) -> list[float] | None:

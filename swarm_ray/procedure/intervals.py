@@ -4,6 +4,8 @@ A row that several outer rounds test, or the rows of one patient, are one unit.
 """
 
 from collections.abc import Iterator
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +17,8 @@ MOST_ROWS = 20_000  # from more, a sample of the units gives the spread
 # not theirs. benchmarks/coverage.py measures how much wider that makes an honest interval.
 OUTER_FOLD_WIDENING = 1.3
 ORDERED_WIDENING = 1.6  # neighbouring blocks of ordered rows are not quite independent either
+# What follows ordered rows is one more stretch of them, whose score has as much luck of its own.
+NEXT_STRETCH_WIDENING = 2**0.5
 
 
 class Jackknife:
@@ -30,6 +34,11 @@ class Jackknife:
         self._n_rows = len(units)
         self._share_used = n_used / self.n_units
         self._quantile = float(stdtrit(max(self._n_blocks - 1, 1), 0.975)) * widening
+
+    def widened(self, factor: float) -> Self:
+        wider = copy(self)
+        wider._quantile *= factor
+        return wider
 
     def replicates(self) -> Iterator[np.ndarray]:
         """Masks of the rows, each without one block."""
@@ -64,8 +73,9 @@ class Jackknife:
         """
         total, totals = max(error + other, TINY), np.maximum(errors + others, TINY)
         shares = self.interval((other - error) / total, (others - errors) / totals)
-        ends = np.outer(shares, self.error_interval(total, totals)).ravel()
-        return [float(ends.min()), float(ends.max())]
+        ends, saving = np.outer(shares, self.error_interval(total, totals)), other - error
+        reach = float(saving - ends.min() if saving > 0 else ends.max() - saving)  # towards zero
+        return [saving - reach, saving + reach]
 
     def share_interval(self, share: float, replicates: np.ndarray, n_trials: float) -> list[float]:
         """Wilson's interval for a value from 0 to 1, at as many trials as its spread implies.

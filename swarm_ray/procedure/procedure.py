@@ -9,6 +9,7 @@ from typing import Any
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, OutOfTime
 from swarm_ray.errors import InputError
+from swarm_ray.learners import Learner
 from swarm_ray.learners.decision import positive_for_threshold
 from swarm_ray.procedure import findings
 from swarm_ray.procedure.attempt import MAKING_FEATURES, Attempt
@@ -22,7 +23,7 @@ from swarm_ray.progress.listener import Stages
 
 
 class Procedure:
-    """`estimator` and `scorer` are objects to use in place of what the settings name."""
+    """`learner` and `scorer` are the user's own, in place of what the settings name."""
 
     def __init__(
         self,
@@ -31,13 +32,13 @@ class Procedure:
         settings: Settings,
         engine: Engine,
         stages: Stages,
-        estimator: Any = None,
+        learner: Learner | None = None,
         scorer: Any = None,
     ) -> None:
         self._source, self._settings, self._engine, self._stages = source, settings, engine, stages
         with stages(MAKING_FEATURES):
             inputs = inputs.extracted(settings, engine.map)
-            self._folds = Folds(inputs, settings, estimator, scorer)
+            self._folds = Folds(inputs, settings, learner, scorer)
         problem = self._folds.final.problem
         if settings.min_recall or settings.min_precision:
             positive_for_threshold(problem)
