@@ -1,0 +1,183 @@
+"""Every pair of features, in as few whole jobs as cover them. A new feature joins `CHOICES`.
+
+Each job must finish, predict and export, unless `REFUSALS` says why it cannot.
+"""
+
+import json
+import random
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.metrics import accuracy_score, make_scorer, mean_absolute_error, r2_score
+
+from swarm_ray import load_run, select
+from swarm_ray.errors import InputError
+from swarm_ray.procedure import folds, racing, time_limit
+from tests.command import swarm_ray
+from tests.export.runtime import assert_agrees
+
+pytestmark = pytest.mark.slow
+
+CHOICES = {
+    "task": ["binary", "multiclass", "regression"],
+    "model": ["auto", "boosting", "knn", "logistic", "linear-svm", "svm", "nb", "ridge", "object"],
+    "scoring": ["default", "predictions", "scores", "probabilities", "uncompiled", "callable"],
+    "split": ["shuffled", "groups", "runs", "time"],
+    "weights": [False, True],
+    "keep": [False, True],
+    "test": [False, True],
+    "sample": ["none", "searched", "read"],
+    "time_limit": [None, "0.01s", "1h"],
+    "resume": [False, True],
+}
+ONLY_FOR_CLASSES = ("logistic", "linear-svm", "svm", "nb")
+# Pairs of choices that cannot go together, and the words that say so.
+REFUSALS = {
+    **{(("task", "regression"), ("model", m)): "for classification" for m in ONLY_FOR_CLASSES},
+    **{(("task", task), ("model", "ridge")): "for regression" for task in CHOICES["task"][:2]},
+    **{
+        (choice, ("scoring", kind)): "scores classes"
+        for choice in (("task", "regression"), ("model", "ridge"))
+        for kind in ("scores", "probabilities")
+    },
+    **{
+        (("model", model), ("scoring", "probabilities")): "needs probabilities"
+        for model in ("svm", "linear-svm")
+    },
+    (("model", "object"), ("resume", True)): "of your own",
+    (("scoring", "callable"), ("resume", True)): "of your own",
+}
+N_ROWS, N_TESTED = 480, 160
+
+
+def pairs_of(job):
+    return set(combinations(job.items(), 2))
+
+
+def covering_jobs():
+    """Greedily, until each pair is in a job that has no reason for a refusal but that pair."""
+    rng, by_name = random.Random(0), [[(key, v) for v in CHOICES[key]] for key in CHOICES]
+    uncovered = [pair for one, other in combinations(by_name, 2) for pair in product(one, other)]
+    while uncovered:
+        pair, wanted, drawn = uncovered[0], set(uncovered), []
+        while len(drawn) < 40:
+            job = {key: rng.choice(values) for key, values in CHOICES.items()} | dict(pair)
+            refused = pairs_of(job) & REFUSALS.keys()
+            if not refused or (
+                pair in refused and {*map(REFUSALS.get, refused)} == {REFUSALS[pair]}
+            ):
+                drawn.append(job)
+        job = max(drawn, key=lambda job: len(pairs_of(job) & wanted))
+        covered = {pair} if pair in REFUSALS else pairs_of(job)
+        uncovered = [each for each in uncovered if each not in covered]
+        yield pytest.param(job, REFUSALS.get(pair), id="-".join(map(str, job.values())))
+
+
+def table(task, n_rows):
+    """Two numbers and a category that matter, a number with blanks, and noise."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 5)).round(2), columns=list("abcde"))
+    frame["colour"] = rng.choice(["red", "green", "blue"], n_rows)
+    signal = 2 * frame.a + frame.b + (frame.colour == "red") + rng.normal(size=n_rows) / 2
+    cuts = {"binary": [2.6], "multiclass": [-1, 2]}.get(task)
+    return frame.assign(
+        c=frame.c.mask(rng.random(n_rows) < 0.1),
+        site=[f"site {row // 16}" for row in range(n_rows)],
+        day=pd.date_range("2024-01-01", periods=n_rows),
+        weight=rng.uniform(0.5, 2, n_rows).round(2),
+        y=np.array(["low", "high", "top"])[np.digitize(signal, cuts)] if cuts else signal.round(3),
+    )
+
+
+def scoring_of(job):
+    is_quantity = job["task"] == "regression"
+    own = make_scorer(mean_absolute_error, greater_is_better=False)
+    return {
+        "default": None,
+        "predictions": "neg_mean_absolute_error" if is_quantity else "f1_macro",
+        "scores": "roc_auc_ovr" if job["task"] == "multiclass" else "roc_auc",
+        "probabilities": "neg_log_loss",
+        "uncompiled": "explained_variance" if is_quantity else "adjusted_rand_score",
+        "callable": own if is_quantity else lambda model, X, y: np.mean(model.predict(X) == y),
+    }[job["scoring"]]
+
+
+def arguments_of(job, folder):
+    is_quantity = job["task"] == "regression"
+    forest = RandomForestRegressor if is_quantity else RandomForestClassifier
+    columns = {
+        "group": "site" if job["split"] == "groups" else None,
+        "time": "day" if job["split"] == "time" else None,
+        "weight": "weight" if job["weights"] else None,
+    }
+    return columns | {
+        "target": "y",
+        "task": "regression" if is_quantity else "classification",
+        "estimator": forest(8) if job["model"] == "object" else job["model"],
+        "scoring": scoring_of(job),
+        "split": "runs" if job["split"] == "runs" else "auto",
+        "ignore": [name for name in ("site", "day", "weight") if name not in columns.values()],
+        "keep": ["e"] * job["keep"],
+        "test": folder / "test.csv" if job["test"] else None,
+        "max_rows": 320 if job["sample"] == "read" else None,
+        "time_limit": job["time_limit"],
+        "max_features": 4,
+        "evaluations": 12,
+        "folds": 3,
+        "outer": {"folds": 2, "repeats": 1},
+        "n_jobs": 1,
+    }
+
+
+def finish(job, folder):
+    """The run, as saved and opened again, unless it has an estimator that cannot be saved."""
+    run = select(folder / "train.csv", **arguments_of(job, folder))
+    if job["model"] == "object":
+        with pytest.warns(UserWarning, match="not the model"):
+            run.save(folder / "run")
+    else:
+        run.save(folder / "run")
+    if job["resume"]:
+        done = swarm_ray(
+            "resume", folder / "run", "--evaluations", 30, "--time-limit", "1h", "--json"
+        )
+        if done.status:
+            raise InputError(" ".join(done.err.split()))
+        assert json.loads(done.out)["search"]["stop"] != "time-limit"
+    return run if job["model"] == "object" else load_run(folder / "run")
+
+
+@pytest.mark.parametrize(("job", "refusal"), list(covering_jobs()))
+def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_path, monkeypatch):
+    monkeypatch.setattr(time_limit, "QUICK_ROWS", 240)
+    if job["sample"] == "searched":
+        monkeypatch.setattr(racing, "MOST_UNRACED_ROWS", 150)
+        monkeypatch.setattr(racing, "FIRST_ROWS", 120)
+        monkeypatch.setattr(folds, "MOST_ENCODED_ROWS", 220)
+        monkeypatch.setattr(folds, "MOST_TESTED_ROWS", 100)
+    rows = table(job["task"], N_ROWS + N_TESTED)
+    rows[:N_ROWS].to_csv(tmp_path / "train.csv", index=False)
+    (new := rows[N_ROWS:]).to_csv(tmp_path / "test.csv", index=False)
+    if refusal:
+        with pytest.raises(InputError, match=refusal):
+            finish(job, tmp_path)
+        return
+
+    run = finish(job, tmp_path)
+    held_out = run.result["held_out"]
+    assert "a" in run.selected and len(run.selected) <= 4 and ("e" in run.selected) >= job["keep"]
+    assert held_out["value_interval"][0] <= held_out["value"] <= held_out["value_interval"][1]
+    assert np.isfinite(held_out["score"])
+    score, key = (accuracy_score, "accuracy") if run.classes else (r2_score, "r2")
+    fresh = score(new.y, run.predict(new), sample_weight=new.weight if job["weights"] else None)
+    assert fresh > 0.6
+    assert held_out[key] == pytest.approx(fresh, abs=1e-9 if job["test"] else 0.2)
+    if job["model"] == "object":
+        with pytest.raises(InputError, match="cannot be exported"):
+            run.export(tmp_path / "model.onnx")
+    else:
+        run.export(tmp_path / "model.onnx")
+        assert_agrees(run, tmp_path / "model.onnx", new)
