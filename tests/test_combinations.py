@@ -79,7 +79,7 @@ def covering_jobs():
 def table(task, n_rows):
     """Two numbers and a category that matter, a number with blanks, and noise."""
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(n_rows, 5)).round(2), columns=list("abcde"))
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 5)), columns=list("abcde"))
     frame["colour"] = rng.choice(["red", "green", "blue"], n_rows)
     signal = 2 * frame.a + frame.b + (frame.colour == "red") + rng.normal(size=n_rows) / 2
     cuts = {"binary": [2.6], "multiclass": [-1, 2]}.get(task)
