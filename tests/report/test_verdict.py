@@ -9,7 +9,8 @@ from swarm_ray.cli.summary import print_summary
 from swarm_ray.report import plots
 from swarm_ray.report.verdict import filter_offer, findings, headline, score_rows
 
-FORMAT_1 = sorted((Path(__file__).parents[1] / "fixtures/format-1").glob("*/result.json"))
+FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
+FORMAT_1 = sorted([*FIXTURES.glob("table-*/result.json"), *FIXTURES.glob("corpus-*/result.json")])
 AHEAD, LEVEL, BEHIND = [0.01, 0.1], [-0.04, 0.05], [-0.1, -0.01]
 
 

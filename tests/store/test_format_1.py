@@ -1,14 +1,18 @@
-"""Run folders as release 0.1.0 stored them. They must open, unchanged, in every later release."""
+"""Run folders as releases 0.1.0 and 0.2.0 stored them. They must open in every later release.
+
+`long-boosting` was written with the limits lowered, so that its table was held as a long one is.
+"""
 
 import json
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from swarm_ray import load_run
-from tests.command import read_table, run, swarm_ray
+from tests.command import run, swarm_ray
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 RUNS = sorted(path.parent for path in FIXTURES.glob("*/run.json"))
@@ -18,17 +22,24 @@ def data_of(folder):
     return FIXTURES / json.loads((folder / "run.json").read_text())["data"]
 
 
-@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
+@pytest.fixture(params=RUNS, ids=lambda folder: folder.name)
+def folder(request, in_batches):
+    if request.param.name.startswith("long"):
+        in_batches(piece_bytes=500)
+        request.getfixturevalue("as_float32")
+    return request.param
+
+
 def test_it_predicts_what_it_did(folder):
-    expected = read_table(FIXTURES / f"{folder.name}.predictions.csv")
-    saved = load_run(folder)
-    assert saved.predict(data_of(folder)).tolist() == [row["prediction"] for row in expected]
-    scores = [list(row.values())[-len(saved.classes) :] for row in expected]
-    np.testing.assert_allclose(saved.scores(data_of(folder)), np.array(scores, float), atol=1e-4)
-    assert len(load_run(folder, size=1).predict(data_of(folder))) == len(expected)
+    expected = pd.read_csv(FIXTURES / f"{folder.name}.predictions.csv")
+    saved, data = load_run(folder), data_of(folder)
+    if saved.classes:
+        assert saved.predict(data).tolist() == expected.prediction.tolist()
+    scores = expected.iloc[:, -(len(saved.classes) or 1) :]
+    np.testing.assert_allclose(saved.scores(data), scores, atol=1e-4)
+    assert len(load_run(folder, size=1).predict(data)) == len(expected)
 
 
-@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
 def test_resume_keeps_its_result_or_extends_it_as_an_unbroken_run_would(folder, tmp_path):
     copy, data = shutil.copytree(folder, tmp_path / "run"), data_of(folder)
     stored = load_run(folder).result
@@ -54,4 +65,4 @@ def test_resume_takes_a_table_that_is_now_held_as_float32(tmp_path, in_batches, 
 
 def test_every_classifier_has_a_stored_run():
     names = {load_run(folder).result["search"]["classifier"]["name"] for folder in RUNS}
-    assert names == {"knn", "svm", "linear-svm", "logistic", "nb"}
+    assert names == {"knn", "svm", "linear-svm", "logistic", "nb", "auto", "boosting"}
