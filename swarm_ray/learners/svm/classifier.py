@@ -19,8 +19,8 @@ from swarm_ray.learners.svm.voting import predict_tested
 HANDLED = ("kernel", "C", "gamma", "class_weight", "tol")
 # None of these can change what an SVC with one of our kernels predicts.
 WITHOUT_EFFECT = ("cache_size", "shrinking", "random_state", "degree", "coef0")
-# New memory is slow to touch, so the last solver is kept for its trainer's next batch.
-_spare: WeakKeyDictionary[Trainer, Solver] = WeakKeyDictionary()
+# New memory is slow to touch, so the last trainer's solvers are kept for its next batches.
+_spare: WeakKeyDictionary[Trainer, list[Solver]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,20 @@ class SvmValidator:
         return self.trainer.sizes.total_bytes
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
-        solver = _spare.pop(self.trainer, None)
-        _spare.clear()
-        solver = solver or self.trainer.solver()
+        if self.trainer not in _spare:
+            _spare.clear()
+        spare = _spare.setdefault(self.trainer, [])
+        try:
+            solver = spare.pop()
+        except IndexError:  # other threads hold them
+            solver = self.trainer.solver()
         margins = np.zeros(out.credit.shape)
         for number, mask in enumerate(masks):
             for solved in self.trainer.train(solver, np.flatnonzero(mask)):
                 at = number, solved.round
                 results = out.labels[at], margins[at], out.scores[at]
                 predict_tested(solved.solutions, solved.kernel, solved.rows, *results, solver.votes)
-        _spare[self.trainer] = solver
+        spare.append(solver)
         out.credit[:] = credit_for(margins)
 
 
