@@ -1,14 +1,14 @@
 """The engine on one machine: python -m benchmarks.scaling [PART]...
 
-Parts: start, driver, workers, auto, memory. `benchmarks.scaling_cluster` goes past two cores.
+Parts: start, driver, workers, auto, memory. `workers:pso:svm` times only those of R8_JOBS.
+`benchmarks.scaling_cluster` goes past two cores.
 """
 
-import multiprocessing
+import json
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,15 @@ from swarm_ray.engine import Engine, SearchJob, stop_ray
 from swarm_ray.search import search_factory
 from swarm_ray.store.checkpoint import Checkpoint
 
+R8_JOBS = {
+    "pso": "--algorithm pso --classifier knn --evaluations 1500 --assess none",
+    "pso-la": "--algorithm pso-la --classifier knn --evaluations 1500 --assess none",
+    "iagm": "--algorithm iagm --classifier knn --evaluations 1500 --assess none",
+    "svm": "--algorithm pso --classifier svm --evaluations 120 --assess none",
+    "nested": "--algorithm pso --classifier knn --evaluations 300",
+    "guided": "--algorithm guided --classifier knn --max-features 50 --assess none",
+}
+
 
 def timed(function, *arguments):
     started = time.perf_counter()
@@ -31,7 +40,7 @@ def timed(function, *arguments):
 
 
 def job_for(name, **settings):
-    values, y = (datasets.load_corpus if name in datasets.CORPORA else datasets.load_table)(name)
+    values, y = datasets.load_table(name)
     options = Settings(backend="inline", classifier="knn", **settings)
     begun = search(values, y, options.model_copy(update={"evaluations": 1}))
     return SearchJob(
@@ -77,58 +86,29 @@ def driver():
         row(f"{name}, {algorithm}", *(f"{each / count * 1e6:.1f} µs" for each in seconds))
 
 
-def throughputs(workloads, backend, workers, barrier=None, results=None):
-    """Evaluations a second, for each workload: a batch of masks, or searches."""
-    rates = []
-    with Engine(Settings(backend=backend, workers=workers)) as engine:
-        for jobs, masks in workloads:
-            for _ in range(2):  # loads the kernels in each worker
-                engine.evaluate(jobs[0].objective, jobs[0].make_search().ask()[:6])
-            if barrier:
-                barrier.wait()
-            if masks is not None:
-                rates.append(len(masks) / timed(engine.evaluate, jobs[0].objective, masks))
-                continue
-            outcomes = engine.run(jobs)
-            computed = sum(outcome.evaluations - outcome.cache_hits for outcome in outcomes)
-            rates.append(computed / max(outcome.seconds for outcome in outcomes))
-    return results.put(rates) if results else rates
-
-
-def two_processes(workloads):
-    spawn = multiprocessing.get_context("spawn")
-    barrier, results = spawn.Barrier(2), spawn.Queue()
-    for _ in range(2):
-        spawn.Process(target=throughputs, args=(workloads, "inline", 1, barrier, results)).start()
-    return np.add(results.get(), results.get())
-
-
-def workers():
-    swarm = job_for("r8", algorithm="pso-la", evaluations=195)
-    guided = job_for("r8", algorithm="guided", max_features=50)
-    masks = np.random.default_rng(0).random((200, swarm.make_search().ask().shape[1])) < 0.5
-    workloads = {
-        "200 random masks, as `Evaluator` scores them": ([swarm], masks),
-        "one `pso-la` search": ([swarm], None),
-        "one `guided` search": ([guided], None),
-        "three `pso-la` searches side by side": ([replace(swarm, max_evaluations=93)] * 3, None),
-        "three `guided` searches side by side": ([guided] * 3, None),
-    }
-    work = list(workloads.values())
-    rounds = [
-        (two_processes(work), throughputs(work, "inline", 2), throughputs(work, "ray", 2))
-        for _ in range(3)
-    ]
-    heading("R8, KNN", "Two processes, evaluations/s", "Two threads", "Two Ray workers")
-    for name, (apart, *together) in zip(workloads, np.median(rounds, axis=0).T, strict=True):
-        row(name, f"{apart:.1f}", *(f"{rate:.1f} ({rate / apart:.0%})" for rate in together))
-
-
-def whole_command(name, options, backend):
+def whole_command(path, options):
+    """The seconds that `swarm-ray run` takes, and its result."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "swarm_ray", "run", datasets.table_path(name)]
-        command += ["--assess", "none", *options.split(), "--quiet", "--backend", backend]
-        return timed(subprocess.check_output, [*command, "--out", f"{folder}/run"])
+        command = [sys.executable, "-m", "swarm_ray", "run", path, *options.split()]
+        seconds = timed(subprocess.check_output, [*command, "--quiet", "--out", f"{folder}/run"])
+        return seconds, json.loads(Path(folder, "run", "result.json").read_text())
+
+
+def workers(*jobs):
+    """The papers' searches on R8: one thread, two threads and two Ray workers."""
+    path = datasets.corpus_path("r8")
+    heading("Search", "One thread, s", "Two threads", "Two Ray workers", "Whole commands, s")
+    for job in jobs or R8_JOBS:
+        options = R8_JOBS[job]
+        whole_command(path, f"{options} --assess none --evaluations 10")  # compiles the kernels
+        runs = [
+            whole_command(path, f"{options} --backend {backend} --workers {count}")
+            for backend, count in [("inline", 1), ("inline", 2), ("ray", 2)]
+        ]
+        assert all(result["selected"] == runs[0][1]["selected"] for _, result in runs)
+        alone, *shared = (result["search"]["seconds"] for _, result in runs)
+        ratios = [f"{each:.1f} ({alone / each:.2f}x)" for each in shared]
+        row(f"`{job}`", f"{alone:.1f}", *ratios, " / ".join(f"{each:.0f}" for each, _ in runs))
 
 
 def auto():
@@ -140,7 +120,10 @@ def auto():
         ("sonar", "--algorithm pso --evaluations 100 --scoring neg_log_loss"),
         ("sonar", "--algorithm pso --evaluations 1500 --scoring neg_log_loss"),
     ]:
-        seconds = [whole_command(name, options, backend) for backend in ("inline", "ray", "auto")]
+        seconds = [
+            whole_command(datasets.table_path(name), f"{options} --assess none --backend {each}")[0]
+            for each in ("inline", "ray", "auto")
+        ]
         ratio = seconds[2] / min(seconds[:2])
         row(f"{name} `{options}`", *(f"{each:.1f}" for each in seconds), f"{ratio:.2f}")
 
@@ -171,5 +154,6 @@ def memory():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (start, driver, workers, auto, memory)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    for argument in sys.argv[1:] or parts:
+        name, *jobs = argument.split(":")
+        parts[name](*jobs)
