@@ -46,6 +46,9 @@ class Objective(Protocol):
 
     It may have `separate_folds`, its number of folds if each costs the same alone as with the
     others. Then `on_folds(folds)` gives an objective that scores only that range of them.
+
+    It may have `batch_size`, if it scores that many candidates together in about the time of half
+    as many. The engine then cuts a batch into smaller pieces only to occupy idle workers.
     """
 
     @property

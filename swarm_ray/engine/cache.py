@@ -38,25 +38,21 @@ class ScoreCache:
         for record in restored:
             self.add(record["keys"].tolist(), record["values"])
         self._reported = len(self._keys)
-        # The first request for a restored score is no hit: an unbroken run would have computed it.
-        self._not_replayed = set(self._rows)
+        # Scores that were restored, or computed ahead. The first request for one is no hit.
+        self.unrequested = set(self._rows)
         self.hits = 0
 
     def __contains__(self, key: bytes) -> bool:
         return key in self._rows
 
-    @property
-    def is_replaying(self) -> bool:
-        return bool(self._not_replayed)
-
     def request(self, keys: list[bytes]) -> dict[bytes, int]:
         """The keys that need scoring, each once, with a position in `keys`."""
         known = self._rows
         missing = {key: position for position, key in enumerate(keys) if key not in known}
-        not_replayed = len(self._not_replayed)
-        if not_replayed:
-            self._not_replayed.difference_update(keys)
-        self.hits += len(keys) - len(missing) - (not_replayed - len(self._not_replayed))
+        unrequested = len(self.unrequested)
+        if unrequested:
+            self.unrequested.difference_update(keys)
+        self.hits += len(keys) - len(missing) - (unrequested - len(self.unrequested))
         return missing
 
     def add(self, keys: list[bytes], values: np.ndarray) -> None:

@@ -54,6 +54,9 @@ class Driver:
                 self._step(self._ready.popleft())
             for chunk, values in self.scheduler.poll(0 if self._ready else left):
                 self._receive(chunk.workload, chunk.start, values)
+            if self.scheduler.idle_workers > 0 and not (self._ready or self.scheduler.queue):
+                for _, tracker in self._searches.values():
+                    tracker.prepare()
         for number, tracker in self._searches.values():
             self._report(number, tracker)
         snapshot, self._snapshot = self._snapshot, Snapshot()
@@ -71,16 +74,16 @@ class Driver:
             self._searches.popitem()[1][1].search.close()
 
     def _admit(self, assignment: Assignment) -> None:
+        workload = assignment.workload
         try:
-            tracker = Tracker(assignment.job, assignment.restored)
+            tracker = Tracker(assignment.job, assignment.restored, workload.batch_size > 1)
         except Exception as error:
             self._snapshot.ended[assignment.number] = Failure.of(error).during("the search")
             return
-        workload = assignment.workload
         self._searches[workload] = assignment.number, tracker
         self._ready.append(workload)
         # Replay the saved scores now: a stop during the replay would lose the saved best subset.
-        while self._ready and self._ready[-1] is workload and tracker.cache.is_replaying:
+        while self._ready and self._ready[-1] is workload and tracker.cache.unrequested:
             self._step(self._ready.pop())
 
     def _step(self, workload: Workload) -> None:

@@ -16,7 +16,7 @@ from typing import Any
 
 from swarm_ray.engine.driver import Assignment, Driver
 from swarm_ray.engine.scheduler import Layout, Workloads
-from swarm_ray.engine.tasks import Failure, Reply, Requirements, run_chunk
+from swarm_ray.engine.tasks import Failure, Reply, Requirements, reuse_freed_memory, run_chunk
 from swarm_ray.engine.threads import ThreadLimit, raise_in
 from swarm_ray.machine import total_memory
 
@@ -83,6 +83,7 @@ def _take_workers(threads: int) -> _Workers:
 
 class InlinePool:
     def __init__(self, threads: int, requirements: Requirements) -> None:
+        reuse_freed_memory()
         self._threads, self._requirements = threads, requirements
         # Spare tasks keep the threads working while the caller's thread steps a search.
         self._layout = Layout(threads, 1, 2 * threads, SHORTEST_TASK) if threads > 1 else Layout()

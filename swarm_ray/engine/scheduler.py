@@ -45,6 +45,7 @@ class Workload:
     target: Any  # as the pool shares it
     cost: float | None = None  # seconds an item
     separate_folds: int = 1  # into which an item can be split
+    batch_size: int = 1  # so many items together cost little more than a few
 
     def measure(self, cost: float) -> None:
         # Average with the earlier figure, unless that was so high that it included compiling.
@@ -65,7 +66,7 @@ class Workloads:
             return Workload(self._share(target))
         key = id(target.objective)
         if key not in self._by_objective:
-            workload = Workload(self._share(target), separate_folds=target.separate_folds)
+            workload = Workload(self._share(target), None, target.separate_folds, target.batch_size)
             self._by_objective[key] = target, workload
         return self._by_objective[key][1]
 
@@ -137,10 +138,15 @@ class Scheduler:
         self.pool = pool
         self.queue: deque[Chunk] = deque()
         self._tasks: dict[Any, list[Chunk]] = {}
+        self._layout = Layout()
 
     @property
     def is_busy(self) -> bool:
         return bool(self.queue or self._tasks)
+
+    @property
+    def idle_workers(self) -> int:
+        return self._layout.workers - self._layout.width * len(self._tasks)
 
     def add(self, workload: Workload, items: Any, start: int = 0) -> None:
         if len(items):
@@ -183,17 +189,17 @@ class Scheduler:
         if not self.queue:
             return
         queued, count = _work_in(self.queue)
-        layout = self.pool.layout(queued / count if count else None)
+        self._layout = layout = self.pool.layout(queued / count if count else None)
         while self.queue and len(self._tasks) < layout.depth:
             # Tasks shrink as the queue empties, so that the workers finish together.
             share = SHARE_AT_ONCE * queued / layout.workers if layout.workers > 1 else math.inf
             wanted = max(share, layout.shortest_task)
             self._split_by_folds_if_over(wanted)
             seconds = min(wanted, LONGEST_TASK)
-            chunks = self._take(seconds)
-            for _ in range(layout.width - 1):
+            chunks = self._take(seconds, self.idle_workers)
+            for taken in range(1, layout.width):
                 if self.queue and not (chunks[0].failures or self.queue[0].failures):
-                    chunks += self._take(seconds)
+                    chunks += self._take(seconds, self.idle_workers - taken)
             queued -= _work_in(chunks)[0]
             work = [(chunk.workload.target, chunk.items) for chunk in chunks]
             self._tasks[self.pool.submit(work)] = chunks
@@ -206,7 +212,7 @@ class Scheduler:
         first = chunk.split(1) if len(chunk.items) > 1 else self.queue.popleft()
         self.queue.appendleft(SplitItem(first).folds())
 
-    def _take(self, seconds: float) -> list[Chunk]:
+    def _take(self, seconds: float, idle_workers: int) -> list[Chunk]:
         """About this much work. An item of unknown cost, or one that has failed, goes alone."""
         chunks: list[Chunk] = []
         while self.queue:
@@ -216,8 +222,21 @@ class Scheduler:
             if count < 1 and chunks:
                 break
             count = min(max(count, 1), len(chunk.items))
+            if chunk.workload.batch_size > 1 and cost < math.inf:
+                count = self._in_batches(count, idle_workers)
             chunks.append(chunk.split(count) if count < len(chunk.items) else self.queue.popleft())
             seconds -= count * cost
             if seconds <= 0:
                 break
         return chunks
+
+    def _in_batches(self, count: int, idle_workers: int) -> int:
+        """How many of the first chunk's items to take in place of `count`, if they go in batches.
+
+        With batches of 16, two workers get 15 each of 30 items, and 16 and 17 of 33. Pieces are
+        smaller only where a worker would otherwise have none.
+        """
+        length, size = len(self.queue[0].items), self.queue[0].workload.batch_size
+        n_pieces = max(round(length / (size * math.ceil(count / size))), 1)
+        share = sum(len(chunk.items) for chunk in self.queue) // max(idle_workers, 1)
+        return min(length // n_pieces, max(share, count))

@@ -96,6 +96,16 @@ class Failure:
 Reply = tuple[Any, float] | Failure  # for one chunk: its results and the seconds that they took
 
 
+@cache
+def reuse_freed_memory() -> None:
+    """Spares each task the page faults of its arrays, which cost a sparse KNN a sixth of its time.
+
+    glibc hands freed memory back to the system, but keeps twice the largest block that the process
+    has freed, for blocks of under 32 MiB.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
 def run_chunk(target: Target, items: Any, config: dict[str, Any]) -> Reply:
     """Run `target` on the items, under the caller's scikit-learn `config`."""
     try:
@@ -154,6 +164,10 @@ class Scorer:
     def separate_folds(self) -> int:
         """Into how many parts an evaluation can be split."""
         return getattr(self.objective, "separate_folds", 1)
+
+    @property
+    def batch_size(self) -> int:
+        return getattr(self.objective, "batch_size", 1)
 
     def __call__(self, items: Packed | FoldItems) -> np.ndarray:
         """`Scores.values` for candidates; for folds, a row of (score, smooth criterion) each."""

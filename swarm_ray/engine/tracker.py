@@ -12,8 +12,9 @@ from swarm_ray.search import Front, Point
 
 
 class Tracker:
-    def __init__(self, job: SearchJob, restored: list[Record]) -> None:
-        self.job = job
+    def __init__(self, job: SearchJob, restored: list[Record], scores_ahead: bool) -> None:
+        """`scores_ahead` adds the search's `forecast` to a batch, where a few more cost little."""
+        self.job, self._scores_ahead = job, scores_ahead
         self.search = job.make_search()
         self.cache = ScoreCache(restored)
         self.front = Front()
@@ -23,7 +24,7 @@ class Tracker:
         self._batch = np.empty((0, 0), bool)
         self._keys: list[bytes] = []
         self._missing: list[bytes] = []
-        self._is_truncated = False
+        self._is_truncated = self._may_prepare = False
         self._history: list[dict[str, float]] = []
         self._generation = 0
         self._generation_scores: list[np.ndarray] = []
@@ -33,7 +34,7 @@ class Tracker:
 
     @property
     def evaluations(self) -> int:
-        return self._evaluations + len(self._keys) - self.unscored
+        return self._evaluations + max(len(self._keys) - self.unscored, 0)
 
     @property
     def planned(self) -> int:
@@ -66,12 +67,25 @@ class Tracker:
         self._is_truncated = len(batch) > room
         self._batch = batch[: int(room)] if self._is_truncated else batch
         packed = Packed.of(self._batch)
-        keys = keys_of(packed.rows)
-        missing = self.cache.request(keys)
-        self._keys, self._missing, self.unscored = keys, list(missing), len(missing)
+        self._keys = keys_of(packed.rows)
+        missing = self.cache.request(self._keys)
+        if missing and self._scores_ahead and (forecast := self.search.forecast()) is not None:
+            packed = Packed.of(np.concatenate([self._batch, forecast]))
+            for row, key in enumerate(keys_of(packed.rows[len(self._keys) :]), len(self._keys)):
+                if key not in missing and key not in self.cache:
+                    missing[key] = row
+                    self.cache.unrequested.add(key)
+        self._missing, self.unscored = list(missing), len(missing)
+        self._may_prepare = self._scores_ahead
         if not missing:
             return None
-        return packed if len(missing) == len(keys) else packed[list(missing.values())]
+        return packed if len(missing) == len(packed) else packed[list(missing.values())]
+
+    def prepare(self) -> None:
+        """Use an idle core, once for each batch."""
+        if self._may_prepare:
+            self._may_prepare = False
+            self.search.prepare()
 
     def receive(self, start: int, values: np.ndarray) -> None:
         """Take scores for what `step` gave, from its position `start` on."""

@@ -30,6 +30,15 @@ class Search(ABC):
     def tell(self, scores: Scores) -> None:
         """Take the scores of the whole batch last asked for."""
 
+    def forecast(self) -> np.ndarray | None:
+        """A small batch that will probably follow the one last asked for, so that the engine can
+        score the two together. Whether this is called, and is right, changes only the time taken.
+        """
+        return None
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do some of the next `ask`'s work now, while a core is idle. This changes no result."""
+
     def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
         """What this search maximises, for each candidate."""
         return scores.score

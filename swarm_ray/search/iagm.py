@@ -15,6 +15,8 @@ class GaussianIslandSearch(IslandSearch):
 
     def iterate(self) -> Rounds:
         before = float(self.merits[0])
+        if self.idle_iterations + 1 >= self.rules.patience:  # unless it gains, a mutation follows
+            self.draw_next = lambda: self.encoding.decode(self.mutant()[None])
         yield from super().iterate()
         gained = float(self.merits[0]) - before >= self.rules.threshold
         self.idle_iterations = 0 if gained else self.idle_iterations + 1
@@ -46,7 +48,8 @@ class GaussianIslandSearch(IslandSearch):
         """Equation 8: after a failed mutation, the strides are Gaussian."""
         if not self.moves_by_gaussian:
             return super().strides(shape)
-        strides = self.rules.gaussian_spread * self.rng.standard_normal(shape, self.plants.dtype)
+        strides = self.rng.array("standard_normal", shape, self.plants.dtype)
+        strides *= self.rules.gaussian_spread
         # On a function, steps away from the best keep the island from closing in. In a subset only
         # signs matter, and those steps are the ones that try other features.
         usual_move = "towards" if isinstance(self.space, Box) else "either-way"

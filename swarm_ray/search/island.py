@@ -60,7 +60,7 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
 
     def replant(self, count: int) -> np.ndarray:
         """Equation 5: new plants are drawn on the island, then x += 2·rand·(best − x)."""
-        seedlings = self.rng.random((count, self.box.dimensions), self.plants.dtype)
+        seedlings = self.rng.array("random", (count, self.box.dimensions), self.plants.dtype)
         seedlings *= self.island.high - self.island.low
         seedlings += self.island.low
         seedlings += self.strides(seedlings.shape) * (self.plants[0] - seedlings)
@@ -68,7 +68,7 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
 
     def strides(self, shape: tuple[int, ...]) -> np.ndarray:
         """How far each new plant moves in each dimension, as a share of its way to the best."""
-        return self.rules.pull * self.rng.random(shape, self.plants.dtype)
+        return self.rules.pull * self.rng.array("random", shape, self.plants.dtype)
 
     def rank(self, plants: np.ndarray, merits: np.ndarray) -> None:
         """Of equals the newer plant leads, so that the island can drift across level ground."""

@@ -1,7 +1,7 @@
 """What the population algorithms share: their fitness, their clock and their random numbers."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -11,6 +11,7 @@ from swarm_ray.config.search import SearchOptions
 from swarm_ray.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
 from swarm_ray.search.front import sizes
+from swarm_ray.search.lookahead import LookaheadGenerator
 from swarm_ray.search.space import Box, SubsetSpace
 
 DEFAULT_ITERATIONS = 100
@@ -19,11 +20,12 @@ Space = TypeVar("Space", bound=SubsetSpace | Box)
 
 class PopulationSearch(RoundSearch, Generic[Space]):
     size_weight = 0.0  # beta in the IAGM paper
+    draw_next: Callable[[], np.ndarray] | None = None  # draws the `forecast`, for one batch only
 
     def __init__(self, options: SearchOptions, space: Space) -> None:
         self.options, self.space = options, space
         self.size = options.population.size
-        self.rng = np.random.default_rng([options.seed, 1])
+        self.rng = LookaheadGenerator([options.seed, 1])
         if options.population.size_weight is not None:
             self.size_weight = options.population.size_weight
 
@@ -49,12 +51,24 @@ class PopulationSearch(RoundSearch, Generic[Space]):
         """Count the iterations after the start, which is generation 0."""
         for generation in count(1) if self._is_endless else range(1, self.iterations + 1):
             self.generation = generation
+            self.rng.start_generation()
             yield generation
 
     def evaluate(self, candidates: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
         """Ask for `candidates` and return their merits, the lowest for one without a score."""
         scores = yield candidates
+        self.draw_next = None
         return np.fmax(self.merit(candidates, scores), -np.inf)
+
+    def forecast(self) -> np.ndarray | None:
+        with self.rng.rewinding():
+            return self.draw_next() if self.draw_next else None
+
+    def prepare(self) -> None:
+        with self.rng.rewinding():
+            if self.draw_next:
+                self.draw_next()
+            self.rng.draw_ahead()
 
     def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
         """For subsets, one minus the IAGM paper's fitness: alpha·error + beta·|S|/D."""

@@ -40,7 +40,7 @@ class BinarySwarm(Swarm[SubsetSpace]):
         """Each bit is 1 with probability sigmoid(v)."""
         odds = np.exp(-self.velocity)
         odds += 1
-        odds *= self.rng.random(odds.shape, np.float32)
+        odds *= self.rng.array("random", odds.shape, np.float32)
         return odds < 1
 
     def settle(self, bits: np.ndarray) -> None:

@@ -70,7 +70,7 @@ class Swarm(PopulationSearch[Space]):
         self.best_merit[particles[better]] = merits[better]
 
     def _pull(self, factor: float, target: np.ndarray) -> None:
-        pull = self.rng.random(self.velocity.shape, self.velocity.dtype)
+        pull = self.rng.array("random", self.velocity.shape, self.velocity.dtype)
         pull *= factor
-        pull *= np.subtract(target, self.position, dtype=pull.dtype)
+        pull *= np.subtract(target, self.position, dtype=np.result_type(target, np.int8))
         self.velocity += pull

@@ -43,7 +43,10 @@ def drain(scheduler):
 def test_every_item_comes_back_once_at_its_position(seed):
     rng = np.random.default_rng(seed)
     scheduler = Scheduler(SimulatedPool(int(rng.integers(1, 9)), seed, 0.2, width=1 + seed % 3))
-    sizes = {Workload(10 ** rng.uniform(-6, 0)): int(rng.integers(1, 200)) for _ in range(5)}
+    sizes = {
+        Workload(10 ** rng.uniform(-6, 0), batch_size=batch_size): int(rng.integers(1, 200))
+        for batch_size in (1, 1, 1, 16, 16)
+    }
     for workload, size in sizes.items():
         scheduler.add(workload, range(size))
     seen = {workload: [] for workload in sizes}
@@ -53,11 +56,11 @@ def test_every_item_comes_back_once_at_its_position(seed):
     assert all(sorted(seen[workload]) == list(range(size)) for workload, size in sizes.items())
 
 
-def tasks_for(cost, batches, size, workers):
+def tasks_for(cost, batches, size, workers, batch_size=1):
     pool = SimulatedPool(workers)
     scheduler = Scheduler(pool)
     for _ in range(batches):
-        scheduler.add(Workload(cost, cost), range(size))
+        scheduler.add(Workload(cost, cost, batch_size=batch_size), range(size))
     drain(scheduler)
     return [sum(len(items) for _, items in chunks) for chunks in pool.history]
 
@@ -74,6 +77,21 @@ def test_tasks_are_bounded_and_shrink_towards_the_end():
     sizes = tasks_for(0.01, batches=1, size=300, workers=4)
     assert sizes == sorted(sizes, reverse=True)
     assert (sizes[0], sizes[-1]) == (LONGEST_TASK / 0.01, 1)
+
+
+@pytest.mark.parametrize(
+    ("searches", "size", "workers", "pieces"),
+    [
+        (1, 30, 1, [30]),
+        (1, 30, 2, [15, 15]),
+        (1, 33, 2, [16, 17]),
+        (1, 3, 2, [1, 2]),
+        (1, 30, 8, [3, 3, 4, 4, 4, 4, 4, 4]),
+        (2, 30, 4, [15] * 4),
+    ],
+)
+def test_batches_are_cut_small_only_to_occupy_idle_workers(searches, size, workers, pieces):
+    assert tasks_for(0.01, searches, size, workers, batch_size=16) == pieces
 
 
 @pytest.mark.parametrize(

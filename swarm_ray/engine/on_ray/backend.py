@@ -14,7 +14,7 @@ from swarm_ray.engine.driver import Assignment
 from swarm_ray.engine.on_ray import nodes
 from swarm_ray.engine.on_ray.actor import RemoteDriver, take_actor
 from swarm_ray.engine.on_ray.pool import PoolOptions, RayPool, as_failure
-from swarm_ray.engine.on_ray.session import Session, has_died, require_alive, stop_ray
+from swarm_ray.engine.on_ray.session import Session, has_died, is_local, require_alive, stop_ray
 from swarm_ray.engine.scheduler import TICK, Workload, Workloads
 from swarm_ray.engine.tasks import Failure, Requirements, Target
 from swarm_ray.errors import InputError, RunError
@@ -68,7 +68,7 @@ class RayBackend:
         self._say_waiting(not self._nodes)
 
     def warm_up(self, workload: Workload, is_objective: bool, make_search: Any) -> None:
-        """Wait until a worker has loaded the workload's target, and an actor `make_search`."""
+        """Wait until the workers have loaded the workload's target, and an actor `make_search`."""
         is_full = not self.is_warm and ray.available_resources().get("CPU", 0) < 1
         loading = []
         if make_search:
@@ -76,10 +76,12 @@ class RayBackend:
             loading.append(actor.load.remote(make_search))
             self._session.idle_drivers.append(actor)
         pool = self.pool(Requirements(is_objective=is_objective))
-        for _ in range(min(pool.layout(None).workers, MAX_WARMED_WORKERS)):
+        count = min(pool.layout(None).workers, MAX_WARMED_WORKERS)
+        for _ in range(count):
             pool.submit([(workload.target, [])])
-        started = time.monotonic()
-        while not (answers := pool.wait(TICK)):
+        started, answers = time.monotonic(), pool.wait(0)
+        while len(answers) < (count if is_local() else 1):  # a cluster's other CPUs may be taken
+            answers += pool.wait(TICK)
             if time.monotonic() - started > QUIET_WAIT_SECONDS:
                 self._say_waiting(is_full or not nodes.node_cpus())
         for _, reply in answers:

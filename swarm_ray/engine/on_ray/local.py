@@ -30,6 +30,7 @@ SETTINGS = {
     "RAY_task_events_report_interval_ms": "0",
     "RAY_worker_niceness": "0",  # by default any other program would starve the workers
     "RAY_worker_lease_timeout_milliseconds": "10000",  # a worker idles while its lease is renewed
+    "RAY_max_direct_call_object_size": "1048576",  # a task's masks skip the object store
     "RAY_enable_worker_prestart": "1",
     "RAY_prestart_worker_first_driver": "0",
     "OMP_NUM_THREADS": "1",

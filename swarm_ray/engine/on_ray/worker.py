@@ -3,6 +3,7 @@
 import faulthandler
 import pickle
 import secrets
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -13,11 +14,19 @@ from ray import cloudpickle
 import swarm_ray
 from swarm_ray.engine.on_ray.local import restore_users_variables
 from swarm_ray.engine.on_ray.log_suppression import STDERR
-from swarm_ray.engine.tasks import Failure, Reply, Requirements, Target, run_chunk
+from swarm_ray.engine.tasks import (
+    Failure,
+    Reply,
+    Requirements,
+    Target,
+    reuse_freed_memory,
+    run_chunk,
+)
 from swarm_ray.engine.threads import ThreadLimit
 from swarm_ray.errors import InputError
 
 restore_users_variables()  # every worker and driver actor imports this module before any work
+reuse_freed_memory()
 
 _limits = ThreadLimit(per_thread=True), ThreadLimit(per_thread=False)
 _identity = secrets.token_bytes(8)
@@ -80,4 +89,9 @@ def _threads(count: int) -> ThreadPoolExecutor:
 
 def _run(config: dict[str, Any], chunk: tuple[bytes, Any]) -> Reply:
     name, items = chunk
-    return run_chunk(_targets[name], items, config) if len(items) else ([], 0.0)
+    if len(items):
+        return run_chunk(_targets[name], items, config)
+    # An empty chunk starts a worker. If the target has kernels, most of that is starting numba.
+    if registry := sys.modules.get("numba.core.registry"):
+        registry.cpu_target.target_context.refresh()
+    return [], 0.0

@@ -94,7 +94,7 @@ class KnnValidator:
         self.voters = Voters(y, weights, training.n_classes, knn.power)
         self.folds = Folds(np.ascontiguousarray(folds.fold_of_row[:, order]), folds.first_fold)
         self.k, self.scaling = min(knn.neighbors, len(order)), scaling
-        self.parents = Parents()
+        self.parents, self.batch_size = Parents(), getattr(self.space, "batch_size", 1)
 
     @property
     def _key_bytes(self) -> int:

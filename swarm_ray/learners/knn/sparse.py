@@ -65,6 +65,7 @@ class SparseSpace:
             # Unscaled products must fit in float32.
             and np.abs(np.log10(np.abs(values.data[:n_entries]))).max() < 9
         )
+        self.batch_size = LANES if self.may_be_long else 1
         common = self.frequent & (counts > COMMON_SHARE * n_training)
         self.tiers = (~self.frequent, self.frequent & ~common, common)
 
@@ -89,19 +90,37 @@ class SparseSpace:
     ) -> np.ndarray:
         keys = np.empty((len(masks), k, self.n_slots), np.int64)
         is_left = np.ones(len(masks), bool)
-        for batch in self._batches(masks):
+        may_batch = self.may_be_long and len(masks) >= BATCH_OVERLAP
+        long = [at for at, mask in enumerate(masks) if may_batch and self.is_long(mask)]
+        twins = {} if is_one_fold(roles) else self._spare_twins(masks, long, k)
+        for batch in self._batches(masks, [at for at in long if at not in twins]):
             keys[batch, :, : len(roles)] = self._search_batch(masks[batch], roles, k, scaling)
             keys[batch, :, len(roles) :], is_left[batch] = CLOSED, False
         if is_left.any():
             searcher = _Searcher(self, roles, scaling)
-            for at in np.flatnonzero(is_left):
-                searcher.search(masks[at], keys[at])
+            for at in np.flatnonzero(is_left).tolist():
+                if at in twins:
+                    twin = Parent(masks[twins[at]], keys[twins[at]])
+                    searcher.search_near(masks[at], twin, True, keys[at])
+                else:
+                    searcher.search(masks[at], keys[at])
         return keys
 
-    def _batches(self, masks: np.ndarray) -> Iterator[list[int]]:
-        if not self.may_be_long or len(masks) < BATCH_OVERLAP:
-            return
-        long = [at for at, mask in enumerate(masks) if self.is_long(mask)]
+    def _spare_twins(self, masks: np.ndarray, long: list[int], k: int) -> dict[int, int]:
+        """If the long masks overflow the batches by a few, those to leave out are the ones that
+        nearly equal an earlier mask, as `pso-la`'s trials do. Gives each with that earlier one."""
+        twins: dict[int, int] = {}
+        for place in range(len(long) - 1, 0, -1):
+            if not len(twins) < len(long) % LANES < BATCH_OVERLAP:
+                break
+            mask = masks[long[place]]
+            nearest = min(long[:place], key=lambda at: np.count_nonzero(masks[at] != mask))
+            # A row that the change touches is searched again, as are some k whose neighbour it is.
+            if self._entries(masks[nearest] != mask) * (k + 1) < TOUCHED_SHARE * self.n_training:
+                twins[long[place]] = nearest
+        return twins
+
+    def _batches(self, masks: np.ndarray, long: list[int]) -> Iterator[list[int]]:
         for start in range(0, len(long), LANES):
             batch = long[start : start + LANES]
             users = masks[batch].sum(axis=0, dtype=np.uint8)

@@ -15,7 +15,7 @@ from swarm_ray.learners.knn.keys import CLOSED, blank_keys, insert_lanes, is_one
 from swarm_ray.learners.knn.lanes import at_most, in_lanes
 from swarm_ray.learners.knn.tiles import add_products
 
-BLOCK_ROWS = 4096  # references that are searched at a time, so that their sums stay in the cache
+BLOCK_ROWS = 2048  # references that are searched at a time, so that their sums stay in the cache
 
 
 class _Rows(NamedTuple):

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
 from swarm_ray.learners.knn import dense, sparse_batch
-from swarm_ray.learners.knn.sparse import SparseSpace
+from swarm_ray.learners.knn.sparse import SparseSpace, _Searcher
 from tests.learners.reference import (
     objective_for,
     random_corpus,
@@ -166,6 +166,19 @@ def test_long_documents_score_in_a_batch_as_they_do_alone(metric, kind, monkeypa
     }[metric]
     assert_batch_changes_nothing(X, y, estimator, masks, splits_of(kind, y))
     assert max(map(len, batches)) == 16
+
+
+@pytest.mark.parametrize("kind", ["folds", "holdout", "partial"])
+@pytest.mark.parametrize("estimator", ["knn", KNeighborsClassifier(weights="distance")])
+def test_a_mask_too_many_for_a_batch_scores_from_its_twin_as_it_does_alone(estimator, kind, spy):
+    X, y = random_corpus(5, n_rows=400, n_terms=900, length=12)
+    batches, searches = spy(SparseSpace, "_search_batch"), spy(_Searcher, "search_near")
+    masks = random_masks(5, 900, 18, 0.6)
+    masks[[9, 17]] = masks[2]
+    masks[[9, 17, 17], [700, 700, 800]] ^= True  # 9 is near 2, and 17 is near 9
+    assert_batch_changes_nothing(X, y, estimator, masks, splits_of(kind, y))
+    assert [len(batch) for batch in batches] == [16]
+    assert len(searches) == (0 if kind == "holdout" else 2)
 
 
 def test_a_parent_serves_no_child_whose_sums_are_rounded_otherwise(monkeypatch, spy):
