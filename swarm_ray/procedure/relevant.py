@@ -9,6 +9,7 @@ from swarm_ray.problem import Problem
 from swarm_ray.procedure.folds import Folds
 from swarm_ray.procedure.result import Result
 from swarm_ray.progress.listener import Stages
+from swarm_ray.resampling.samples import training_sample
 
 MOST_ROWS, LEAST_ROWS = 20_000, 1_000
 COPIES = 4  # of the matrix, that its shapes and their making take
@@ -21,17 +22,19 @@ def add_relevant(
 
     train, whole = folds.inputs.train, folds.final.problem
     room = whole.n_rows * whole.memory_budget // (COPIES * whole.matrix.n_bytes)
-    rows = folds.resampling.sample(min(max(room, LEAST_ROWS), MOST_ROWS), settings.seed)
+    count, classes = min(max(room, LEAST_ROWS), MOST_ROWS), whole.task.sampling_classes(train.y)
+    rows, weights = training_sample(
+        folds.resampling, classes, train.dataset.weights, count, settings.seed
+    )
     with stages("Testing each feature"):
-        dataset = train.dataset.take(rows)
         # Encoded again, as the learner's matrix may have its gaps filled, and a gap can be a sign.
-        encoder, matrix = fit_encoder(dataset, settings, keep_gaps=True)
+        encoder, matrix = fit_encoder(train.dataset.take(rows), settings, keep_gaps=True)
         problem = Problem(
             matrix,
             train.y[rows],
             whole.task,
             splits=[],
-            weights=dataset.weights,
+            weights=weights,
             seed=settings.seed,
             resampling=folds.resampling.take(rows),
         )

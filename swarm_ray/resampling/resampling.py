@@ -7,12 +7,10 @@ from typing import Literal
 import numpy as np
 
 from swarm_ray.objective import Splits
-from swarm_ray.resampling.folds import codes, holdout, rank_within, stratified_folds
+from swarm_ray.resampling.folds import holdout, stratified_folds
 from swarm_ray.resampling.ordered import blocks, forward_splits, run_splits
 
 NEVER_TESTED = 0.4  # the earliest share of the rows, which forward folds only train on
-SAMPLED_TOGETHER = 32  # rows of one group; a larger group is thinned, not taken or left whole
-STRATUM_MINIMUM = 50  # rows of each stratum in a sample that has room for them
 
 
 @dataclass(frozen=True)
@@ -56,33 +54,6 @@ class Resampling:
     def periods(self, count: int) -> np.ndarray | None:
         """Each row's period, from 0, of at most `count`. None if the rows have no order."""
         return None if self.order is None else blocks(self.order, count)
-
-    def sample(self, count: int, seed: int) -> np.ndarray:
-        """About `count` rows from all over the data, in rising order.
-
-        A rare stratum keeps a fair number, and small groups stay whole. For one seed, a sample
-        holds every smaller one.
-        """
-        rng = np.random.default_rng(seed)
-        groups = self.units if self.order is None else self.groups
-        shuffled = rng.permutation(len(self.strata))
-        piece = np.arange(len(shuffled))
-        if groups is not None and np.bincount(groups).max() > 1:
-            within = rank_within(groups[shuffled]) // SAMPLED_TOGETHER
-            piece = codes(groups[shuffled] * np.int64(len(shuffled)) + within)
-            piece = rng.permutation(piece.max() + 1)[piece]
-            by_piece = np.argsort(piece, kind="stable")
-            shuffled, piece = shuffled[by_piece], piece[by_piece]
-        n_strata = np.count_nonzero(np.bincount(self.strata))
-        minimum = np.clip(count // (2 * n_strata), 1, STRATUM_MINIMUM)
-        strata = self.strata
-        if (
-            self.parents is not None
-        ):  # originals have a minimum of their own, as only they are tested
-            strata = 2 * strata + (self.parents[:, 0] == self.parents[:, 1])
-        wanted = rank_within(strata[shuffled]) < minimum
-        wanted[:count] = True
-        return np.sort(shuffled[np.isin(piece, piece[wanted])])
 
     def _of_originals(self, split: Callable[["Resampling"], Splits]) -> Splits:
         """An interpolated row is never tested, and is trained on only with both its parents."""

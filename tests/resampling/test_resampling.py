@@ -1,6 +1,4 @@
-"""Splits in runs and forward in time, and samples of rows."""
-
-from itertools import pairwise
+"""Splits in runs and forward in time."""
 
 import numpy as np
 import pytest
@@ -78,19 +76,3 @@ def test_five_years_give_outer_and_inner_splits_and_five_periods():
 def test_impossible_forward_splits_are_refused(times, settings, message):
     with pytest.raises(InputError, match=message):
         choose(np.arange(40) % 2, times=times, **settings).folds(5, 0)
-
-
-def test_samples_are_nested_and_keep_rare_classes_and_small_groups():
-    y, groups = (np.arange(9000) < 30) * 1, np.arange(9000) // 3
-    samples = [choose(y, groups).sample(count, 0) for count in (200, 1000, 20_000)]
-    assert all(set(smaller) < set(larger) for smaller, larger in pairwise(samples))
-    assert [len(rows) for rows in samples] == pytest.approx([200, 1000, 9000], abs=35)
-    assert y[samples[0]].sum() == 30
-    assert set(np.bincount(groups[samples[0]])) == {0, 3}
-
-
-def test_a_sample_of_a_few_large_groups_has_rows_of_each():
-    groups = np.arange(20_000) // 4000
-    rows = choose(np.arange(20_000) % 2, groups).sample(1500, 0)
-    assert len(rows) < 1600
-    assert len(set(groups[rows])) == 5
