@@ -24,6 +24,7 @@ from swarm_ray.rankings.target import Target
 HUBER = 1.0  # standard deviations of the target
 TOLERANCE = 0.02  # on the gradient, as a share of the slopes' length
 MOST_ITERATIONS = 50
+MOST_EMPTY = 0.05  # of the documents
 ROWS_AT_ONCE = 1024  # which stay in the cache while the classes take turns
 
 Fit = Callable[[np.ndarray], np.ndarray]  # from columns to their slopes, (columns, outputs)
@@ -35,9 +36,21 @@ def margin_order(values: Any, target: Target, seed: int) -> np.ndarray:
         fit, penalty = _sparse_fit(values, target, seed), 0.5
     else:
         fit, penalty = _dense_fit(values, target), len(values)  # as strong as the ridge ranking's
-    # The slope alone favours rare terms, and its effect on the loss favours common ones.
-    reach = (squares(values).T @ target.weights.astype(values.dtype) + penalty) ** 0.25
-    return eliminate(len(reach), lambda at: np.linalg.norm(fit(at), axis=1) * reach[at])
+    reach = squares(values).T @ target.weights.astype(values.dtype) + penalty
+
+    def usefulness(columns: np.ndarray) -> np.ndarray:
+        """The slope alone favours rare terms, and its effect on the loss favours common ones.
+
+        Halfway between them is best, until rare terms leave documents without any.
+        """
+        is_short = is_sparse(values) and _empty_share(values[:, columns]) > MOST_EMPTY
+        return np.linalg.norm(fit(columns), axis=1) * reach[columns] ** (0.5 if is_short else 0.25)
+
+    return eliminate(len(reach), usefulness)
+
+
+def _empty_share(values: Any) -> float:
+    return float(np.mean(np.bincount(values.indices, minlength=values.shape[0]) == 0))
 
 
 def _sparse_fit(values: Any, target: Target, seed: int) -> Fit:

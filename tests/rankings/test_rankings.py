@@ -236,3 +236,18 @@ def test_the_learners_own_ranking_comes_last_and_once():
     problem = problem_of(*planted())
     assert rankings.suited_names(problem, "mrmr") == [*rankings.suited_names(problem), "mrmr"]
     assert rankings.suited_names(problem, "margin") == ["anova", "neighbors", "margin"]
+
+
+def test_the_first_terms_of_short_documents_leave_few_of_them_empty(monkeypatch):
+    rng, y = np.random.default_rng(0), (np.arange(3000) % 6 == 0) * 1
+    rates = 0.7 / np.arange(2, 602) ** 0.8 * np.exp(rng.normal(-1, 1, (2, 600)))
+    values = sparse.csr_matrix(rng.random((3000, 600)) < rates[y], dtype=float)
+    values = values.multiply(1 - np.log(values.mean(axis=0) + 1e-3)).tocsr()
+
+    def empty_share():
+        first = margin_order(values, target_of(values, y), 0)[:15]
+        return np.mean(values[:, first].getnnz(axis=1) == 0)
+
+    share = empty_share()
+    monkeypatch.setattr("swarm_ray.rankings.margin.MOST_EMPTY", 1)
+    assert share < 0.8 * empty_share()

@@ -18,6 +18,7 @@ from swarm_ray.search.space import SubsetSpace
 FLIPS = 128  # measured in one generation
 JOINED = (1, 2, 3, 4, 6, 8, 12, 16)  # how many flips one step may join
 PAIRED = 3  # the best few adds and drops are also tried in every pair
+SPARSE_ERRORS = 2  # paired standard errors that a step must gain on sparse data
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,15 @@ class Stepper:
     def _gains_over(self, base: Subset, others: list[Subset]) -> np.ndarray:
         subsets = [base, *others]
         scores = Scores(np.concatenate([subset.scores.values for subset in subsets]))
-        levels = self._merit.by_fold(scores).mean(axis=1)
+        by_fold = self._merit.by_fold(scores)
+        levels = by_fold.mean(axis=1)
         sizes = np.array([subset.bits.sum() for subset in subsets]) + self._n_kept
         merits = levels - self._merit.charge(sizes, levels[0])
+        if self._space.sparse:
+            # Among hundreds of rare terms, some always mend a document or two by luck. Such a gain
+            # comes from few of the folds.
+            spread = (by_fold - by_fold[0]).std(axis=1)
+            merits -= SPARSE_ERRORS * spread / np.sqrt(max(by_fold.shape[1] - 1, 1))
         return np.nan_to_num(merits[1:] - merits[0], nan=-np.inf)
 
     def _take_best(self, tried: list[Subset]) -> None:

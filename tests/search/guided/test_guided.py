@@ -39,6 +39,14 @@ def test_a_single_feature_can_be_swapped():
     assert drive(lambda masks: masks @ weights, space).chosen.score == pytest.approx(0.9)
 
 
+def test_a_step_among_terms_must_gain_in_more_than_one_fold():
+    # Term 1 is a little better than term 0 in every fold. Term 2 is much better, in just one.
+    table = 0.8 + np.array([[0] * 5, [0.01] * 5, [0.15, 0, 0, 0, 0]])
+    rankings, counts = {"filter": np.arange(3)}, np.array([500, 500])
+    space = SubsetSpace(3, 1, rankings=rankings, class_counts=counts, sparse=True)
+    assert chosen_by(lambda masks: np.tile((masks @ table)[:, None], (1, 2, 1)), space) == {1}
+
+
 def test_few_rows_get_no_steps():
     problem = Planted(60, 10)
     space = SubsetSpace(60, rankings={"filter": problem.ranking}, class_counts=np.array([50, 50]))
