@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import resample
 
-from swarm_ray import Evaluator, SwarmSelector
+from swarm_ray import Evaluator, SwarmSelector, select
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.callable_scorer import score_model
 from swarm_ray.matrix import FeatureMatrix
@@ -45,6 +45,15 @@ def test_the_default_model_takes_any_scorer_and_folds(options, weights):
     assert selector.best_score_ > 0.9
     with Evaluator(X, Y, "auto", sample_weight=weights, **{"cv": 2} | options) as evaluator:
         assert evaluator.evaluate(selector.support_) > 0.85
+
+
+def test_a_scorer_may_ask_for_probabilities_though_a_baseline_has_none():
+    options = {"estimator": "nb", "assess": "holdout", "min_features": 2, "max_features": 2}
+    named, own = (
+        select(X, Y, scoring=scoring, **options).result["held_out"]["score"]
+        for scoring in ("neg_log_loss", get_scorer("neg_log_loss"))
+    )
+    assert own == pytest.approx(named)
 
 
 def test_the_default_model_takes_a_scorer_of_numbers():

@@ -110,7 +110,8 @@ def held_out_answers(decider: Decider, features: np.ndarray, comparison: Compari
     if callable(problem.metric):
         from swarm_ray.learners.callable_scorer import score_model
 
-        with suppress(ValueError):  # as scorers refuse rows that lack a class, or have a new one
+        # Scorers refuse rows that lack a class, and a baseline may lack what a scorer asks of it.
+        with suppress(ValueError, AttributeError):
             score = score_model(problem.metric, decider, problem.task, test.values, *truth)
     return Tested(decider.predict(test.values), len(features), score)
 
