@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal, get_args
+from typing import Literal
 
 from dateutil.parser import parse, parserinfo
+
+from swarm_ray.data.numerals import NOT_A_NUMBER
 
 # What the three numbers of 10.11.12 are. With "hour-first" they are a time of day.
 DateOrder = Literal["day-first", "month-first", "hour-first"]
 
-_ORDERS = get_args(DateOrder)
+_CALENDAR_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL = re.compile(r"[1-6][0-9]{4}(\.[0-9]+)?")  # a spreadsheet's count of days, 1927 to 2091
 _SERIAL_OF_EPOCH = 25569
@@ -27,7 +29,7 @@ _DATE = re.compile(
     rf"(?:(?:t|,? ){_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
 )
-_DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.([0-5]\d)(?!\d)")
+_DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.([0-5]\d)(?![\d.])")
 _DOTS_AFTER_DATE = re.compile(r"(?<=[\d,][ T])\d\d?(\.\d\d){1,2}(?!\d)")
 
 
@@ -80,17 +82,20 @@ def _parse_spelled(text: str, order: DateOrder) -> datetime:
 def is_date(text: str) -> bool:
     if _SERIAL.fullmatch(text):  # only the other cells of its column can make this a date
         return False
-    return any(parse_date(text, order) is not None for order in _ORDERS)
+    return any(parse_date(text, order) is not None for order in _CALENDAR_ORDERS)
+
+
+def are_dotted_times(texts: Sequence[str]) -> bool:
+    """Whether these are times such as 18.00.00. Versions and codes seldom have a part of 00."""
+    spread = [text for text in texts[:: len(texts) // 500 + 1] if text.lower() not in NOT_A_NUMBER]
+    clocks = [clock.groups() for clock in map(_DOTTED_CLOCK.match, spread) if clock]
+    has_zero = any("00" in parts for parts in clocks)
+    return has_zero and len(clocks) > max(0.8 * len(spread), sum(map(is_date, spread)))
 
 
 def shown_order(texts: Sequence[str]) -> DateOrder | None:
-    """The order that some date proves, by a day above 12. Dates with dots put the day first.
-
-    Values such as 18.00.00 are times if more of them can be read as times than as dates.
-    """
-    dotted = [text for text in texts[:: len(texts) // 500 + 1] if text.count(".") >= 2]
-    n_dates = sum(any(parse_date(text, way) is not None for way in _ORDERS[:2]) for text in dotted)
-    if sum(bool(_DOTTED_CLOCK.match(text)) for text in dotted) > n_dates:
+    """The order that some date proves, by a day above 12. Dates with dots put the day first."""
+    if are_dotted_times(texts):
         return "hour-first"
     for found in filter(None, map(_YEAR_LAST.match, texts)):
         if int(found[1]) > 12 or found[2] == ".":

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -261,11 +261,15 @@ def _read_cells(cells: Cells, name: str, schema: Schema) -> Cells:
 
 def _value_or_blank(cell: str, level: str) -> str:
     """Such a category was read as numbers in training, where $50 was 50 and a dash was blank."""
-    number, known = (numerals.parse_number(text, "point") for text in (cell, level))
-    if number is not None and math.isnan(number):
-        return ""
-    # Either may have been held as a float32.
-    return level if number and known and math.isclose(number, known, rel_tol=1e-6) else cell
+    known = numerals.parse_number(level, "point")
+    for mark in get_args(DecimalMark):
+        if (number := numerals.parse_number(cell, mark)) is None:
+            continue
+        if math.isnan(number):
+            return ""
+        if known is not None and math.isclose(number, known, rel_tol=1e-6):  # as float32 holds it
+            return level
+    return cell
 
 
 def _read_block(table: RawTable, positions: list[int], names: list[str], schema: Schema) -> Any:

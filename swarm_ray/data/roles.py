@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -94,10 +93,10 @@ class Roles:
         sample = [value for value in spread if value.lower() not in numerals.NOT_A_NUMBER]
         if len(present) > 2 and all(value.isdecimal() and len(value) > 15 for value in spread):
             return self._identifier(position, "its numbers are too long to be amounts")
-        if self.table.declared.get(position) != "category" and sample:
-            if not self.table.is_sparse and _holds_numbers(sample, cells):
+        if self.table.declared.get(position) != "category" and sample and not self.table.is_sparse:
+            if _holds_numbers(sample, cells):
                 return "number"
-            if not self.table.is_sparse and _nearly_all(dates.is_date, sample, cells):
+            if dates.are_dotted_times(cells.values) or _nearly_all(dates.is_date, sample, cells):
                 return "date"
         if names.names_id(name) and len(present) > 2:
             return self._identifier(position, "its name says so")
@@ -170,10 +169,12 @@ def is_prose(values: list[str]) -> bool:
 def _holds_numbers(sample: list[str], cells: Cells) -> bool:
     # A few values with a unit, such as 36 months and 60 months, are levels.
     bare = numerals.without_unit(sample)[0] if len(sample) > 8 else sample
-    numbers = set(compress(sample, map(numerals.is_number, bare)))
-    # Mostly fractions or units means a measurement, whatever words are among them: codes have none.
-    measured = sum(not value.isdecimal() for value in numbers)
-    return measured >= max(8, 0.8 * len(sample)) or _nearly_all(numbers.__contains__, sample, cells)
+    numbers = {text: own for text, own in zip(sample, bare, strict=True) if numerals.is_number(own)}
+    # Mostly fractions means a measurement, whatever words are among them: codes have none.
+    fractions = sum(not number.isdecimal() for number in numbers.values())
+    if fractions >= max(8, 0.8 * len(sample)):
+        return True
+    return _nearly_all(numbers.__contains__, sample, cells)
 
 
 def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -> bool:

@@ -46,7 +46,8 @@ def holds_dates(table: RawTable, position: int) -> bool:
     if position not in table.strings:
         return False
     sample = table.strings[position].take(np.arange(0, table.n_rows, table.n_rows // 100 + 1))
-    return any(dates.is_date(value.strip()) for value in sample.compact().values)
+    values = list(map(str.strip, sample.compact().values))
+    return any(map(dates.is_date, values)) or dates.are_dotted_times(table.strings[position].values)
 
 
 def read_times(

@@ -302,7 +302,7 @@ def test_columns_can_be_shown_while_the_target_is_unclear(save):
     [
         "{0:02}:00:00",
         "{0}:10:00",  # all but midnight could be dates of October 2000
-        "{0:02}:{1:02}:{1:02}.5",
+        "{0:02}:{1:02}:{1:02},5",
         "13/03/2024 {0:02}:{1:02}",
         "01.03.24 {0}:{1:02}:00",
         "2024-03-13T{0:02}:{1:02}:00+01:00",
@@ -319,6 +319,18 @@ def test_a_time_with_dots_is_read_as_with_colons(spelling, save):
     assert alone.number_columns(["at"]) == expected.number_columns(["at"])[10]
 
 
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["10.20.30.1", "10.20.30.2", "10.00.30.17"],
+        ["10.15.20", "11.20.31", "14.17.45"],
+        ["1 year", "1 year", "1 year", *(f"{n} years" for n in range(2, 13))],
+    ],
+)
+def test_addresses_versions_and_ages_in_words_are_levels(levels, save):
+    assert roles(read(save(table(kind=cycle(*levels), y=LABELS))))["kind"] == "category"
+
+
 def test_dates_with_dots_and_the_month_first_are_not_taken_for_times(save):
     with pytest.raises(InputError, match=r"'01\.13\.24' is not a date"):
         read(save(table(at=[f"01.{row % 28 + 1:02}.24" for row in range(N)], y=LABELS)))
@@ -332,7 +344,7 @@ def test_dates_with_dots_that_could_be_times_stay_dates(save):
     ).all()
 
 
-@pytest.mark.parametrize("value", ["50", "0", "$2.50", "2024-03-01"])
+@pytest.mark.parametrize("value", ["50", "0", "$2.50", "1.234,50", "2024-03-01"])
 def test_one_value_or_a_blank_tells_rows_apart(value, save):
     path = save(table(x=NOISE, fee=cycle(value, value, value, "", value, "-"), z=NOISE, y=LABELS))
     dataset = read(path, target="y")
