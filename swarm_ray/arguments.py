@@ -92,7 +92,7 @@ def _column(data: Any, name: str, position: int) -> Any:
         return data.iloc[:, position].dropna()
     if isinstance(data, dict):
         return list(data.values())[position]
-    if isinstance(data, list):
+    if isinstance(data, list | tuple):
         return [row.get(name) if isinstance(row, dict) else row[position] for row in data]
     return data[:, position] if isinstance(data, np.ndarray) else None
 

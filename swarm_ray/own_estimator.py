@@ -91,10 +91,15 @@ class _Trial:
         return None
 
     def _rows(self) -> np.ndarray:
+        """Some of each class, and one of each level, since an estimator may limit their number."""
         strata = self._inputs.task.strata(self._inputs.train.y)
         order, kinds = np.random.default_rng(0).permutation(len(strata)), np.unique(strata)
         count, shuffled = max(TRIAL_ROWS // len(kinds), LEAST_OF_A_CLASS), strata[order]
-        return np.sort(np.concatenate([order[shuffled == kind][:count] for kind in kinds]))
+        rows = [order[shuffled == kind][:count] for kind in kinds]
+        for name in self.categories:
+            codes = self._inputs.train.dataset.cells[name].codes
+            rows.append(np.unique(codes, return_index=True)[1][:TRIAL_ROWS])
+        return np.unique(np.concatenate(rows))
 
 
 def _frames(data: Any, dataset: Dataset) -> Iterator[Given]:

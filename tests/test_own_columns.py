@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -74,6 +75,14 @@ def test_catboost_gets_its_categories_and_predicts_new_and_missing_ones(shops):
     run = select(frame, y, estimator=model, **QUICK)
     assert run.result["held_out"]["accuracy"] > 0.95
     assert len(run.predict(frame[:2].assign(town=["new", None]))) == 2
+
+
+def test_more_levels_than_an_estimator_takes_come_encoded():
+    rng = np.random.default_rng(0)
+    shop = np.concatenate([np.arange(600), rng.integers(5, size=2400)])
+    frame = pd.DataFrame({"shop": pd.Categorical(rng.permutation(shop)), "x": rng.random(3000)})
+    model = HistGradientBoostingClassifier(max_iter=5)  # at most 255 levels
+    assert select(frame, frame.x.values > 0.5, estimator=model, **QUICK).selected == ["x"]
 
 
 def test_a_bad_parameter_is_reported_and_not_the_columns_type(shops):

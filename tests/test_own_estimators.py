@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from lightgbm import LGBMRegressor
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import (
     AdaBoostClassifier,
     HistGradientBoostingRegressor,
@@ -101,8 +101,9 @@ def test_parameters_by_column_follow_the_subset(make, parameter, for_all, for_su
         np.testing.assert_allclose(evaluator.evaluate_folds(MASK)[0], expected, rtol=1e-5)
 
 
-def test_a_subset_that_a_pipeline_drops_scores_as_a_guess():
-    with Evaluator(X, Y, transformed(["d"]), cv=2) as evaluator:
+@pytest.mark.parametrize("wrap", [lambda model: model, TransformedTargetRegressor])
+def test_a_subset_that_a_pipeline_drops_scores_as_a_guess(wrap):
+    with Evaluator(X, Y, wrap(transformed(["d"])), cv=2) as evaluator:
         assert -0.1 < evaluator.evaluate([True, True, False, False]) <= 0
 
 

@@ -140,7 +140,7 @@ class ByColumn:
                     raise InputError(f"{type(owner).__name__}'s {key} {why}") from None
             _refuse_monotone_categories(rewritten, seen, part, self.one_hot)
             owner.set_params(**rewritten)
-            is_step = any(step is owner for _, step in getattr(estimator, "steps", ()))
+            is_step = any(step is owner for step in _steps(estimator))
             if is_step and isinstance(owner, ColumnTransformer) and _drops_all(owner, seen):
                 return False
         return True
@@ -194,6 +194,14 @@ def _after(steps: Sequence[Any], values: Any, names: list[str], y: Any) -> tuple
         if hasattr(step, "get_feature_names_out"):
             names = list(step.get_feature_names_out(names))
     return values, names
+
+
+def _steps(estimator: Any) -> list[Any]:
+    """Of its pipeline, which a calibration, a grid search or a transformed target may wrap."""
+    for key in ("estimator", "regressor"):
+        if hasattr(estimator, key):
+            return _steps(getattr(estimator, key))
+    return [step for _, step in getattr(estimator, "steps", ())]
 
 
 def _drops_all(transformer: ColumnTransformer, values: Any) -> bool:
