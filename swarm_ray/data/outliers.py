@@ -22,6 +22,7 @@ MOST_FACTOR = 1000
 # exp(this) times. A target needs more proof, since leaving out a true record flatters the score.
 _FEATURE_RARITY, _TARGET_RARITY = 5, 8
 _TAIL = 20  # the most distinct values that the weight of a tail is estimated from
+_LEAST_QUARTER = 10  # rows; fewer may lie apart from the others by chance
 _BLOCK_CELLS = 2**18  # sorted at a time, so that their copy stays in the cache
 
 
@@ -59,6 +60,7 @@ def slips_and_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _bounds(columns: np.ndarray, rarity: float) -> np.ndarray:
+    has_trend = _has_trend(columns.T)
     columns.sort(axis=1)  # NaN sorts last
     n_known = np.count_nonzero(~np.isnan(columns), axis=1)
     median = np.nan_to_num(columns[np.arange(len(columns)), (n_known - 1) // 2]).astype(float)
@@ -81,7 +83,19 @@ def _bounds(columns: np.ndarray, rarity: float) -> np.ndarray:
             distances[at, n_wild - 1] > np.maximum(reach_of_rest, reach_of_levels)
         ) & ~is_none
         reach[at[is_wild]] = reach_of_rest[is_wild]
-    return np.clip([median - reach, median + reach], -LARGEST_NUMBER, LARGEST_NUMBER)
+    # Compound growth soon leaves its range. So a trend with no wild value may go on at its rate
+    # for as many rows again: from its median to its top took half of them.
+    grows, top = has_trend & (median > 0) & (distances[:, 0] <= reach), values[:, 0]
+    growth = np.minimum(top / np.where(grows, median, np.inf), MOST_FACTOR**0.5) ** 2
+    highest = np.maximum(median + reach, np.where(grows, top * growth, -np.inf))
+    return np.clip([median - reach, highest], -LARGEST_NUMBER, LARGEST_NUMBER)
+
+
+def _has_trend(values: np.ndarray) -> np.ndarray:
+    """Which columns have no overlap between their first quarter of rows and their last."""
+    quarter = max(len(values) // 4, _LEAST_QUARTER)
+    first, last = extremes(values[:quarter]), extremes(values[-quarter:])
+    return (first[1] < last[0]) | (last[1] < first[0])
 
 
 def _tails(ordered: np.ndarray, n_known: np.ndarray, median: np.ndarray) -> _Tails:
