@@ -125,6 +125,8 @@ class Evidence:
         if (best := _errorless_score(metric)) is not None:
             errors, replicates = (best - own, best - theirs), (best - owns, best - others)
             return self.jackknife.saving_interval(*errors, *replicates)
+        if metric == "average_precision":  # for a rare class, its spread grows with its size too
+            return self.jackknife.saving_interval(theirs, own, others, owns)
         return self.jackknife.interval(own - theirs, owns - others)
 
     def figures(self, name: str) -> dict[str, float | None]:

@@ -40,6 +40,17 @@ def test_a_perfect_score_under_a_trend_is_clearly_better_than_the_mean():
     assert "did not help: its" not in " ".join(findings(result))
 
 
+def test_a_low_average_precision_can_be_clearly_better_than_a_guess():
+    frame = table(12_000)
+    is_rare = np.random.default_rng(1).logistic(size=len(frame)) < 1.5 * frame.x0 - 6
+    result = select(
+        frame.assign(y=is_rare), target="y", scoring="average_precision", assess="holdout", **QUICK
+    ).result
+    own, guess = result["held_out"]["value"], result["held_out"]["baselines"]["majority"]
+    assert 5 * guess["value"] < own < 0.3
+    assert 0 < guess["lead"][0] < own - guess["value"] < guess["lead"][1]
+
+
 def test_the_areas_of_unequal_sites_are_weighted_by_their_rows(tmp_path):
     frame = table(912).assign(site=np.repeat(list("ABCD"), [510, 260, 84, 58]))
     run = select(frame, target="y", group="site", scoring="roc_auc", **QUICK)
