@@ -209,7 +209,9 @@ class Attempt:
                 held_out["periods"] = describe_periods(evidence[0], held_out["metric"], tested)
         used = np.unique(np.concatenate([subset.features for subset in curve.subsets]))
         subsets = [np.searchsorted(used, subset.features) for subset in curve.subsets]
-        mask, rows = final.problem.matrix.mask, final.rows
+        mask, in_file = final.problem.matrix.mask, inputs.train.dataset.source_rows
+        in_file = np.arange(len(inputs.train.y)) if in_file is None else in_file
+        rows = in_file[final.rows]
         encoder = final.encoder.select(mask(selection.features))
         predictor = Predictor(inputs.train.dataset.schema, encoder, inputs.task, model.decider)
         add_coefficients(whole, predictor)
@@ -221,7 +223,7 @@ class Attempt:
             CurveRows(final.problem.select(used), final.encoder.select(mask(used)), subsets),
             rows,
             search_tests=[rows[test] for _, test in final.problem.splits],
-            outer_tests=[test for _, test in self.folds.splits],
+            outer_tests=[in_file[test] for _, test in self.folds.splits],
             evidence=evidence[0] if evidence else None,
             tested_file=tested,
         )

@@ -110,7 +110,7 @@ class Result:
     history: list[dict[str, float]]
     predictor: Predictor
     curve_rows: CurveRows
-    rows: np.ndarray  # the positions of `curve_rows` among the labelled rows
+    rows: np.ndarray  # the positions of `curve_rows` in their file
     search_tests: list[np.ndarray]  # the rows that each of the final search's folds tests
     outer_tests: list[np.ndarray]
     evidence: Evidence | None  # behind `summary["held_out"]`

@@ -98,6 +98,24 @@ def test_a_linear_model_follows_a_trend_for_twice_its_range():
     assert r2_score(later.y, run.predict(later)) > 0.999
 
 
+def test_compound_growth_goes_on_but_a_slip_in_a_trend_is_wild():
+    days = np.arange(450)
+    frame = pd.DataFrame({"users": 1.03**days, "y": 3 * 1.03**days})
+    run = select(frame[:300], estimator="ridge", test=frame[300:], **QUICK)
+    assert score(run) > 0.999 and "wild" not in notes(run)
+    frame = pd.DataFrame({"age": days / 3, "y": days + 0.5})
+    frame.loc[400, "age"] = 999
+    run = select(frame[:300], estimator="ridge", test=frame[300:], **QUICK)
+    assert "'age' has 999" in notes(run)
+
+
+def test_folds_name_the_files_rows_when_one_is_left_out(tmp_path):
+    select(table(y=[999]), estimator="ridge", **QUICK).save(tmp_path / "run")
+    folds, held_out = (pd.read_csv(tmp_path / f"run/{name}.csv") for name in ("folds", "held_out"))
+    assert folds.row.tolist() == [1, 2, *range(4, 301)]
+    assert set(held_out.row[held_out.split == 1]) == set(folds.row[folds.outer_1 == 1])
+
+
 def test_wild_values_can_be_kept():
     run = select(table(a=[9999], y=[19_998]), estimator="ridge", file={"keep_wild": True}, **QUICK)
     assert run.result["data"]["rows"] == 300
