@@ -83,3 +83,9 @@ class Design:
             in_order = np.argsort(order, kind="stable")
             donors[in_order] = donors[in_order[::-1]]
         return donors
+
+    def distinct_permutations(self, outputs: np.ndarray) -> float:
+        """About how many independent permutations there are. Neighbouring shifts are alike."""
+        if self.resampling.order is None:
+            return np.inf
+        return 2 * len(outputs) / (1 + self.neighbours * self.intraclass_correlation(outputs))

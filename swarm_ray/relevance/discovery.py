@@ -122,7 +122,8 @@ def _test(problem: Problem, count: int, map_tasks: MapTasks) -> tuple[np.ndarray
     shapes = map_tasks(make_shapes, blocks(matrix), (matrix, design))
     test = _Test(shapes, n_features, design, outputs, problem.seed)
     (marginal,) = test.run(count, map_tasks)
-    p_values, strength = pooled_p_values(marginal), marginal[:, 0]
+    distinct = design.distinct_permutations(outputs)
+    p_values, strength = pooled_p_values(marginal, distinct), marginal[:, 0]
 
     is_clear = false_discovery_control(p_values) <= COVARIATE_RATE
     strongest = np.argsort(-strength, kind="stable")[: np.count_nonzero(is_clear)]
@@ -132,19 +133,20 @@ def _test(problem: Problem, count: int, map_tasks: MapTasks) -> tuple[np.ndarray
     pairs = statistics.Pairs(shapes, n_features, design, most_columns)
     test = replace(test, outputs=residuals, pairs=pairs, covariates=covariates[: most_columns // 4])
     for each in test.run(count, map_tasks):
-        p_values = np.minimum(p_values, pooled_p_values(each))
+        p_values = np.minimum(p_values, pooled_p_values(each, distinct))
     return np.minimum(CORRECTION * p_values, 1), strength
 
 
-def pooled_p_values(found: np.ndarray) -> np.ndarray:
+def pooled_p_values(found: np.ndarray, distinct: float) -> np.ndarray:
     """For the first column of (features, permutations), against all features in the others.
 
     Pooling resolves p-values as finely as the number of features demands (Storey and Tibshirani).
-    The true target counts as one more permutation.
+    The true target counts as one permutation among at most `distinct`.
     """
     null = np.sort(found[:, 1:], axis=None)
     observed = found[:, 0] - np.float32(1e-4) * (1 + np.abs(found[:, 0]))  # a rounded tie is a tie
-    return (1 + len(null) - np.searchsorted(null, observed)) / (1 + len(null))
+    own = max((found.shape[1] - 1) / distinct, 1)
+    return (own + len(null) - np.searchsorted(null, observed)) / (own + len(null))
 
 
 def _row_weights(problem: Problem) -> np.ndarray:

@@ -115,7 +115,7 @@ def test_a_trend_is_tested_as_spearman_would():
 
 def test_pooled_p_values_count_ties_and_are_never_zero():
     found = np.array([[9, 1, 2], [2, 3, 0], [-np.inf, -np.inf, -np.inf]], np.float32)
-    assert pooled_p_values(found).tolist() == [1 / 7, 3 / 7, 1]
+    assert pooled_p_values(found, np.inf).tolist() == [1 / 7, 3 / 7, 1]
 
 
 def test_constant_features_and_very_few_rows_give_an_empty_list():
