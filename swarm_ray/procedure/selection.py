@@ -26,6 +26,7 @@ STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
 # A blend hardly suffers from useless features, so unless a limit is given they must be charged for.
 SHARE_PENALTY = 3.0
 SAMPLED_COST = 50  # a sample is searched as thriftily as with a slow learner, since a race follows
+LEAST_SECONDS = 1.0  # a search that is cut sooner has not yet scored a useful subset
 
 Algorithm = Callable[[Settings, Any], Search]
 
@@ -126,7 +127,9 @@ def select_features(
     ]
     with stages(SEARCHING):
         try:
-            outcomes = engine.run(jobs, stages.progress, max(until - time.monotonic(), 0.05))
+            outcomes = engine.run(
+                jobs, stages.progress, max(until - time.monotonic(), LEAST_SECONDS)
+            )
         except KeyboardInterrupt as stop:
             best = getattr(stop, "outcomes", [None])[0]
             first = best and Selection(problems[0], objectives[0], spaces[0], best)
@@ -189,7 +192,7 @@ def _space(
         score_weight=score_weight,
         share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
         loss_scale=loss_scale,
-        precision=1 if problem is whole else max(unweighted / loss_scale, 1),
+        precision=max(unweighted / loss_scale, 1),
         favourite=learner.ranking_for(problem),
     )
 
