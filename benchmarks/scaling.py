@@ -27,7 +27,7 @@ R8_JOBS = {
     "pso": "--algorithm pso --classifier knn --evaluations 1500 --assess none",
     "pso-la": "--algorithm pso-la --classifier knn --evaluations 1500 --assess none",
     "iagm": "--algorithm iagm --classifier knn --evaluations 1500 --assess none",
-    "svm": "--algorithm pso --classifier svm --evaluations 120 --assess none",
+    "svm": "--algorithm pso --classifier svm --evaluations 90 --assess none",
     "nested": "--algorithm pso --classifier knn --evaluations 300",
     "guided": "--algorithm guided --classifier knn --max-features 50 --assess none",
 }

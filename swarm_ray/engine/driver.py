@@ -80,6 +80,8 @@ class Driver:
         except Exception as error:
             self._snapshot.ended[assignment.number] = Failure.of(error).during("the search")
             return
+        if not tracker.search.has_even_costs:
+            workload.batch_size = 1  # equal pieces would leave a worker idle
         self._searches[workload] = assignment.number, tracker
         self._ready.append(workload)
         # Replay the saved scores now: a stop during the replay would lose the saved best subset.

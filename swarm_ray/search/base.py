@@ -21,6 +21,7 @@ class Search(ABC):
 
     generation: int = 0  # of the batch last asked for; one generation may take several batches
     planned_evaluations: int = 0  # an estimate, for the progress bar and the choice of back end
+    has_even_costs = False  # whether the candidates of a batch take about equally long to score
 
     @abstractmethod
     def ask(self) -> np.ndarray:

@@ -11,10 +11,10 @@ import numpy as np
 
 
 class LookaheadGenerator(np.random.Generator):
-    """Gives the numbers of `default_rng(seed)`, whatever it has drawn ahead."""
+    """Gives the numbers of a plain `Generator`, whatever it has drawn ahead."""
 
-    def __init__(self, seed: list[int]) -> None:
-        super().__init__(np.random.PCG64(seed))
+    def __init__(self, bit_generator: np.random.BitGenerator) -> None:
+        super().__init__(bit_generator)
         self._requests: list[tuple[Any, ...]] = []  # this generation's calls of `array`
         # By the state before a draw and its request: the numbers, and the state after.
         self._drawn: dict[tuple[Any, ...], tuple[np.ndarray, Any]] = {}

@@ -19,13 +19,14 @@ Space = TypeVar("Space", bound=SubsetSpace | Box)
 
 
 class PopulationSearch(RoundSearch, Generic[Space]):
+    has_even_costs = True
     size_weight = 0.0  # beta in the IAGM paper
     draw_next: Callable[[], np.ndarray] | None = None  # draws the `forecast`, for one batch only
 
     def __init__(self, options: SearchOptions, space: Space) -> None:
         self.options, self.space = options, space
         self.size = options.population.size
-        self.rng = LookaheadGenerator([options.seed, 1])
+        self.rng = LookaheadGenerator(np.random.PCG64([options.seed, 1]))
         if options.population.size_weight is not None:
             self.size_weight = options.population.size_weight
 

@@ -8,7 +8,7 @@ from tests.search.drive import Planted, start, step
 
 @pytest.mark.parametrize("draws_between", [0, 1, 2])
 def test_the_numbers_are_numpys_whether_or_not_the_guess_was_right(draws_between):
-    plain, rng = np.random.default_rng([3, 1]), LookaheadGenerator([3, 1])
+    plain, rng = np.random.default_rng([3, 1]), LookaheadGenerator(np.random.PCG64([3, 1]))
     for shape in [(3, 5), (3, 5), (3, 5), (2, 5), (2, 5)]:  # odd counts leave half a draw over
         rng.start_generation()
         for method in ("random", "standard_normal", "random"):
