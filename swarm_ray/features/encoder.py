@@ -66,17 +66,16 @@ class Encoder(BaseModel):
             dtype = np.result_type(dtype, *{block.dtype for block in blocks})
             is_whole = len(blocks) == 1 and blocks[0].dtype == dtype
             values = blocks[0] if is_whole else np.hstack(blocks, dtype=dtype)
-        owners = None
-        if any(transformer.width > 1 for transformer in self.parts):
-            widths = np.repeat(
-                [transformer.width for transformer in self.parts],
-                [len(transformer.names) for transformer in self.parts],
-            )
-            owners = np.repeat(np.arange(len(widths)), widths)
-        matrix = FeatureMatrix(values, owners)
-        if self.given is None:
-            return matrix
-        return replace(matrix, names=np.array(self.names, object)[matrix.column_owners()])
+        owners = self.column_owners()
+        names = np.array(self.names, object)[owners] if self.given else None
+        has_wide_features = any(transformer.width > 1 for transformer in self.parts)
+        return FeatureMatrix(values, owners if has_wide_features else None, names)
+
+    def column_owners(self) -> np.ndarray:
+        """The feature of each column of a matrix."""
+        counts = [len(transformer.names) for transformer in self.parts]
+        widths = np.repeat([transformer.width for transformer in self.parts], counts)
+        return np.repeat(np.arange(len(widths)), widths)
 
     def select(self, mask: np.ndarray) -> "Encoder":
         """An encoder of only these features, which needs only their columns."""

@@ -31,7 +31,8 @@ class SavedArrays:
     def check_training_rows(self) -> None:
         n_rows = self._rows("values", has_gaps=True)
         self._targets(n_rows, "weights")
-        if not np.array_equal(self._array("feature_of_column", int, _ANY), self._owners):
+        owners = self._array("feature_of_column", int, _ANY)
+        if not np.array_equal(owners, self.encoder.column_owners()):
             raise ValueError("its columns are not those of the features")
         if "first_fold" in self.arrays:
             roles = self._array("fold_of_row", int, _ANY, n_rows)
@@ -150,12 +151,6 @@ class SavedArrays:
 
     def _under(self, prefix: str) -> "SavedArrays":
         return replace(self, arrays=under(prefix, self.arrays))
-
-    @property
-    def _owners(self) -> np.ndarray:
-        """Each column's feature."""
-        widths = [part.width for part in self.encoder.parts for _ in part.names]
-        return np.repeat(np.arange(len(widths)), widths)
 
     @property
     def _n_columns(self) -> int:
