@@ -50,7 +50,7 @@ def learner_settings(estimator: Any, task: str | None) -> dict[str, Any]:
 
 
 def as_learner(estimator: Any, problem: Problem, options: Any = None) -> tuple[Learner, Problem]:
-    """With the names of the problem's columns, if parameters of the estimator refer to them."""
+    """The learner and its problem, whose columns are named if a parameter refers to them."""
     matrix = problem.matrix
     if not has_parameters_by_column(estimator):
         return make_learner(estimator, problem.task, matrix.is_sparse, options), problem
@@ -82,7 +82,7 @@ def with_label_type(inputs: Inputs, data: Any, y: Any, has_scorer: bool) -> Inpu
 
 
 def _column(data: Any, name: str, position: int) -> Any:
-    """Of data in memory; None for a file."""
+    """A column's values, if the data is in memory; None for a file."""
     if hasattr(data, "collect_schema"):  # Polars, whose frames may be lazy
         name = data.collect_schema().names()[position]
         return data.lazy().select(name).unique().collect()[name].to_list()

@@ -38,9 +38,9 @@ def learner_for(estimator: Any, data: Any, inputs: Inputs, settings: Settings) -
             "the estimator has parameters for single columns, but it would see terms or textures; "
             "remove them, or use SwarmSelector"
         )
-    # A compiled path reads the matrix itself, and stands in only for estimators of numbers.
-    has_use = not is_recognised(estimator) if trial.categories else schema.has_header
-    has_frames = has_use and schema.kind == "table" and not schema.sparse and find_spec("pandas")
+    # A frame adds names and categories. Estimators that have a compiled path take no categories.
+    is_useful = not is_recognised(estimator) if trial.categories else schema.has_header
+    has_frames = is_useful and schema.kind == "table" and not schema.sparse and find_spec("pandas")
     if not has_frames and not is_by_column:
         return trial.learner(Given())
     frames = list(_frames(data, dataset)) if has_frames else []
@@ -50,8 +50,8 @@ def learner_for(estimator: Any, data: Any, inputs: Inputs, settings: Settings) -
         if (refusal := trial.refusal(learner)) is None:
             return learner
         refusals.append((refusal, learner))
-    # The first fit of a subset will report the fault. One that a frame shares with plain numbers
-    # is the estimator's own; else it is best shown on the user's columns.
+    # Every form failed, and the first real fit will say why. Prefer a form that fails as encoded
+    # numbers do, since the fault then lies in a parameter; else the user's own columns.
     shared = (learner for refusal, learner in refusals[:-1] if refusal == refusals[-1][0])
     return next(shared, refusals[0][1])
 
@@ -154,7 +154,7 @@ def _category(cells: Cells, dtype: Any, is_plain: bool, fills: bool) -> GivenCol
 
 
 def _in_words(given: Given) -> Given:
-    """An estimator of numbers would take levels such as postcodes for amounts, without a word."""
+    """With levels such as 98101 as "#98101", which an estimator of plain numbers must refuse."""
     columns = dict(given.columns)
     for name, column in given.columns.items():
         levels = list(map(spell_value, column.levels or ()))

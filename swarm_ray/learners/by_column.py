@@ -197,7 +197,7 @@ def _after(steps: Sequence[Any], values: Any, names: list[str], y: Any) -> tuple
 
 
 def _steps(estimator: Any) -> list[Any]:
-    """Of its pipeline, which a calibration, a grid search or a transformed target may wrap."""
+    """A pipeline's steps, also inside a calibration, a grid search or a transformed target."""
     for key in ("estimator", "regressor"):
         if hasattr(estimator, key):
             return _steps(getattr(estimator, key))

@@ -137,6 +137,6 @@ def _read_text(data: Content, source: str, request: ReadRequest) -> RawTable | B
 
 
 def _text_reader(data: Content, request: ReadRequest) -> _Reader | None:
-    """Of the text formats that are read whole."""
-    head = head_of(data, 2**18).decode(errors="replace").encode()
+    """The reader of a text format that is read whole, such as JSON. None for delimited text."""
+    head = head_of(data, 2**18).decode(errors="replace").encode()  # it may not be UTF-8
     return next((read for recognises, read in _TEXT_FORMATS if recognises(head, request)), None)
