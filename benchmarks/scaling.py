@@ -28,7 +28,7 @@ R8_JOBS = {
     "pso-la": "--algorithm pso-la --classifier knn --evaluations 1500 --assess none",
     "iagm": "--algorithm iagm --classifier knn --evaluations 1500 --assess none",
     "svm": "--algorithm pso --classifier svm --evaluations 90 --assess none",
-    "nested": "--algorithm pso --classifier knn --evaluations 300",
+    "nested": "--algorithm pso --classifier knn --evaluations 1500",
     "guided": "--algorithm guided --classifier knn --max-features 50 --assess none",
 }
 
