@@ -8,24 +8,26 @@ from swarm_ray.config import Settings
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.engine import Engine
 from swarm_ray.learners import make_learner
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.learners.fitted import FittedLearner
+from swarm_ray.learners.saved import Saved
+from swarm_ray.matrix import FeatureMatrix, is_sparse
 from swarm_ray.problem import Problem
 from swarm_ray.procedure.selection import select_features, with_inner_folds
 from swarm_ray.progress.listener import Listener, Stages
 from swarm_ray.rankings import rank_all
 from swarm_ray.resampling import choose_resampling
-from swarm_ray.tasks import Classification, Regression
+from swarm_ray.tasks import Classification, Regression, Target
 
 
-def problem_of(X, y, splits=(), scoring=None, positive=None, **fields):
+def problem_of(X, y, splits=(), scoring=None, positive=None, weights=None, **fields):
     """A float `y` is a quantity."""
     matrix, y = X if isinstance(X, FeatureMatrix) else FeatureMatrix(X), np.asarray(y)
     if y.dtype.kind == "f":
-        return Problem(matrix, y, Regression(), list(splits), scoring, **fields)
+        return Problem(matrix, Target(Regression(), y, weights), list(splits), scoring, **fields)
     if positive is None and len(set(y)) == 2 and 1 in set(y):
         positive = 1
     task, codes = Classification.of(y, positive)
-    return Problem(matrix, codes, task, list(splits), scoring, **fields)
+    return Problem(matrix, Target(task, codes, weights), list(splits), scoring, **fields)
 
 
 def learner_for(problem, estimator):
@@ -44,8 +46,17 @@ def fit_learner(X, y, estimator, seed=0, n_classes=None, **fields):
     """With `n_classes`, `y` holds codes, of which some may have no rows."""
     problem = problem_of(X, y, seed=seed, **fields)
     if n_classes:
-        problem = replace(problem, y=y, task=Classification(np.arange(n_classes)))
+        problem = replace(
+            problem, target=Target(Classification(np.arange(n_classes)), y, problem.weights)
+        )
     return learner_for(problem, estimator).train(problem)
+
+
+def reloaded(fitted, X, state=None):
+    """The model again, from its arrays or from these."""
+    n_classes = getattr(fitted.loss, "n_classes", 0)
+    task = Classification(np.arange(n_classes)) if n_classes else Regression()
+    return FittedLearner.load(Saved(state or fitted.state(), task, X.shape[1], is_sparse(X)))
 
 
 def rank(name, X, y, seed=0):
@@ -58,9 +69,7 @@ def search(X, y, settings: Settings, engine=None, **fields):
     learner = make_learner(settings.learner_name, problem.task, problem.matrix.is_sparse, settings)
     if not problem.splits:
         shuffled = settings.model_copy(update={"split": "shuffled"})
-        rule = choose_resampling(
-            problem.matrix, problem.y, problem.task.strata(problem.y), shuffled
-        )
+        rule = choose_resampling(problem.matrix, problem.target, shuffled)
         problem = with_inner_folds(problem, rule, learner, settings)
     with engine or Engine(settings) as running:
         return select_features([problem], learner, settings, running, Stages(Listener()))[0]

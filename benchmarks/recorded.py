@@ -1,6 +1,6 @@
 """Seeded runs of every task, model and split, to show that a change to the code changes no result.
 
-    python -m benchmarks.recorded            # compare with recorded.json; exits with 1 if any differ
+    python -m benchmarks.recorded            # compare with recorded.json; fails if any differ
     python -m benchmarks.recorded --write    # after a change that is meant to alter results
 
 Results are exact only on one kind of processor. On another, write them before you change the code.

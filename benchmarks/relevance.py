@@ -27,8 +27,8 @@ COLUMNS = "Runs", "Relevant", "Found", "False share", "Runs with a false one"
 def relevant(X, y, split="shuffled", groups=None, times=None, rate=RATE, **fields):
     """The features that a run with these settings lists, and their q-values."""
     problem = problem_of(X, y, **fields)
-    strata, options = problem.task.strata(problem.y), AssessOptions(split=split)
-    rule = choose_resampling(problem.matrix, problem.y, strata, options, groups=groups, times=times)
+    options = AssessOptions(split=split)
+    rule = choose_resampling(problem.matrix, problem.target, options, groups=groups, times=times)
     return find_relevant(replace(problem, resampling=rule), rate, _map_here)
 
 

@@ -18,6 +18,7 @@ from swarm_ray.engine.on_ray.nodes import TASK_SECONDS, choose_layout
 from swarm_ray.engine.scheduler import Workloads
 from swarm_ray.engine.tasks import FoldItems, Scorer
 from swarm_ray.objective import Objective, Scores
+from swarm_ray.tasks.log_loss import LogLoss
 
 CPUS = 256
 ROUND_TRIP = 0.01  # seconds, assumed
@@ -117,7 +118,7 @@ def main():
         begun = search(X, y, settings.model_copy(update={"evaluations": 1}))
         space = begun.space
         if settings.algorithm == "guided":  # it plans fewer evaluations for a slow estimator
-            space = replace(space, cost=EstimatorLearner(SVC()).cost(len(y), 2))
+            space = replace(space, cost=EstimatorLearner(SVC()).cost(len(y), LogLoss(2)))
         whole = SearchJob(label, begun.objective, search_factory(settings, space), 1500)
         split = replace(whole, objective=ByFolds(begun.objective, range(10)))
         for seconds in (10, 100):

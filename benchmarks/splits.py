@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import generated, markdown
+from benchmarks.problems import problem_of
 from swarm_ray.config.assess import AssessOptions
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling import choose_resampling
@@ -35,7 +36,9 @@ def estimate(job, resampling):
 
 
 def choose(job, split="auto"):
-    return choose_resampling(FeatureMatrix(job.X), job.y, job.y, AssessOptions(split=split))
+    return choose_resampling(
+        FeatureMatrix(job.X), problem_of(job.X, job.y).target, AssessOptions(split=split)
+    )
 
 
 def main(n_seeds=10):

@@ -78,7 +78,7 @@ def with_label_type(inputs: Inputs, data: Any, y: Any, has_scorer: bool) -> Inpu
         labels = np.array([each for each in set(labels.tolist()) if spell_value(each)])
     if labels.dtype.kind not in "biuf" or not labels.size:
         return inputs
-    return replace(inputs, task=replace(task, dtype=labels.dtype.name))
+    return inputs.with_task(replace(task, dtype=labels.dtype.name))
 
 
 def _column(data: Any, name: str, position: int) -> Any:

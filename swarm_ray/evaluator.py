@@ -10,6 +10,7 @@ from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.problem import Problem
+from swarm_ray.tasks import Target
 
 
 class Evaluator:
@@ -67,11 +68,9 @@ class Evaluator:
         self._engine = Engine(validate(EngineOptions, settings))
         problem = Problem(
             matrix,
-            y,
-            kind,
+            Target(kind, y, as_weights(sample_weight, matrix.n_rows)),
             as_splits(cv, matrix.values, kind, y, groups),
             scoring,
-            as_weights(sample_weight, matrix.n_rows),
             random_state or 0,
             self._engine.memory_budget,
         ).without_weightless_rows()

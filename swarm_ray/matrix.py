@@ -1,6 +1,5 @@
 """The encoded rows that subsets are cut from."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,15 +14,6 @@ def is_sparse(values: Any) -> bool:
 def by_position(values: Any) -> Any:
     """What indexes an array, a sparse matrix or a data frame by row and column numbers."""
     return getattr(values, "iloc", values)
-
-
-def checked_csr(arrays: Mapping[str, np.ndarray], shape: Any) -> Any:
-    """From a file's `data`, `indices` and `indptr`. Compiled code trusts the indices."""
-    from scipy.sparse import csr_matrix
-
-    values = csr_matrix((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(shape))
-    values.check_format()
-    return values
 
 
 @dataclass(frozen=True)

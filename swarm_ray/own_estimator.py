@@ -74,7 +74,7 @@ class _Trial:
         """None if it fits a sample, and then predicts a row that lacks all that a row may lack."""
         sample, given = self._inputs.train.take(self._rows()), learner.given
         matrix = fit_encoder(sample.dataset, self._settings, learner.takes_gaps, given)[1]
-        problem = Problem(matrix, sample.y, self._inputs.task, [], seed=self._settings.seed)
+        problem = Problem(matrix, sample.target, [], seed=self._settings.seed)
         row = matrix.values[:1].copy()
         if given and given.columns:
             is_level = np.isin(matrix.column_names, self.categories)
@@ -92,7 +92,7 @@ class _Trial:
 
     def _rows(self) -> np.ndarray:
         """Some of each class, and one of each level, since an estimator may limit their number."""
-        strata = self._inputs.task.strata(self._inputs.train.y)
+        strata = self._inputs.train.target.strata
         order, kinds = np.random.default_rng(0).permutation(len(strata)), np.unique(strata)
         count, shuffled = max(TRIAL_ROWS // len(kinds), LEAST_OF_A_CLASS), strata[order]
         rows = [order[shuffled == kind][:count] for kind in kinds]

@@ -10,7 +10,7 @@ from swarm_ray.features import Encoder
 from swarm_ray.learners.decision import Decider
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.problem import Problem
-from swarm_ray.tasks import Classification, Prediction, Task
+from swarm_ray.tasks import Prediction, Task
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Predictor:
 
     @property
     def classes(self) -> list[str]:
-        return self.task.classes.tolist() if isinstance(self.task, Classification) else []
+        return self.task.names[: self.task.n_classes]
 
     def predict(self, matrix: FeatureMatrix) -> Prediction:
         if self.decider is None:

@@ -11,7 +11,7 @@ from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
 from swarm_ray.resampling import Resampling
 from swarm_ray.resampling.samples import training_sample
-from swarm_ray.tasks import Task
+from swarm_ray.tasks import Target, Task
 
 DEFAULT_MEMORY_BUDGET = 1 << 30
 
@@ -19,17 +19,27 @@ DEFAULT_MEMORY_BUDGET = 1 << 30
 @dataclass(frozen=True)
 class Problem:
     matrix: FeatureMatrix
-    y: np.ndarray  # as `task` encodes it
-    task: Task
+    target: Target
     splits: Splits
     scoring: Any = None  # a metric's name, a callable (estimator, X, y), or None for the default
-    weights: np.ndarray | None = None  # all above zero
     seed: int = 0
     memory_budget: int = DEFAULT_MEMORY_BUDGET  # bytes that one fit may use
     keep: Sequence[int] = ()  # features that every subset must have
     name: str = "final"  # files its work in a checkpoint
     resampling: Resampling | None = None  # what made the splits, unless a user did
     class_weights: np.ndarray | None = None  # on rows, in the smooth criterion alone
+
+    @property
+    def task(self) -> Task:
+        return self.target.task
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.target.y
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.target.weights
 
     @property
     def metric(self) -> Any:
@@ -43,13 +53,12 @@ class Problem:
     def n_rows(self) -> int:
         return len(self.y)
 
-    def blind_score(self) -> float:
+    def dummy_score(self) -> float:
         """The named metric's value for the best guess that ignores the features."""
-        guess = self.task.constant(self.y, self.weights, self.n_rows)
-        return self.task.score(self.metric, self.y, guess, self.weights)
+        return self.target.score(self.metric, self.target.dummy(self.n_rows))
 
-    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
-        return None if self.weights is None else self.weights[rows]
+    def weighted(self, weights: np.ndarray | None) -> "Problem":
+        return replace(self, target=self.target.weighted(weights))
 
     def select(self, features: np.ndarray) -> "Problem":
         """Only these features, given by their indices."""
@@ -69,9 +78,8 @@ class Problem:
         return replace(
             self,
             matrix=self.matrix.take(rows),
-            y=self.y[rows],
+            target=self.target.take(rows),
             splits=[(train, test) for train, test in splits if len(train) and len(test)],
-            weights=self.weights_of(rows),
             resampling=self.resampling and self.resampling.take(rows),
         )
 
@@ -79,7 +87,7 @@ class Problem:
         """About `count` rows to train on. Rare classes keep theirs, with lower weights."""
         if self.n_rows <= count:
             return self
-        classes = self.task.sampling_classes(self.y)
+        classes = self.target.sampling_classes
         resampling = self.resampling or Resampling("shuffled", "", classes, np.arange(self.n_rows))
         rows, weights = training_sample(resampling, classes, self.weights, count, self.seed)
-        return replace(self.take(rows), weights=weights)
+        return self.take(rows).weighted(weights)

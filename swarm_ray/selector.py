@@ -36,7 +36,7 @@ from swarm_ray.progress.display import showing_work
 from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import choose_resampling
 from swarm_ray.selector_columns import LEFT_OUT, Columns, find_columns, group_numbers
-from swarm_ray.tasks import Task
+from swarm_ray.tasks import Target, Task
 
 # What `settings` may hold: the rest either has a parameter of its own, or is about files or about
 # the delivered model.
@@ -148,7 +148,9 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         weights, memory = as_weights(sample_weight, len(y)), settings.memory_budget
         if is_named and not task.n_classes and len(slips := slips_and_codes(y)[0]):
             weights = np.where(np.isin(y, slips), 0.0, 1.0 if weights is None else weights)
-        problem = Problem(columns.matrix, y, task, [], self.scoring, weights, settings.seed, memory)
+        problem = Problem(
+            columns.matrix, Target(task, y, weights), [], self.scoring, settings.seed, memory
+        )
         learner, problem = as_learner(estimator, problem, settings)
         problem = self._with_folds(problem, X, learner, settings, groups)
         keep = np.setdiff1d(columns.feature_of_column[kept], LEFT_OUT).tolist()
@@ -224,13 +226,12 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             if groups is not None and weights is not None:
                 groups = groups[weights > 0]
             problem = problem.without_weightless_rows()
-            strata = task.strata(problem.y)
-            rule = choose_resampling(problem.matrix, problem.y, strata, settings, groups=groups)
+            rule = choose_resampling(problem.matrix, problem.target, settings, groups=groups)
             return with_inner_folds(problem, rule, learner, settings)
         cv = learner.default_folds if self.cv is None else self.cv
         if isinstance(cv, Integral):
             # scikit-learn refuses more folds than there are groups, or rows in the largest class.
-            most = int(np.bincount(y).max()) if task.n_classes else len(y)
+            most = int(np.bincount(problem.target.classes).max())
             if groups is not None:
                 most = min(most, len(set(np.ravel(groups).tolist())))
             cv = min(int(cv), max(2, most))

@@ -13,7 +13,7 @@ from swarm_ray.learners import make_learner
 from swarm_ray.learners.callable_scorer import score_model
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.problem import Problem
-from swarm_ray.tasks import Classification
+from swarm_ray.tasks import Classification, Target
 
 X, Y = make_classification(
     150, 5, n_informative=2, n_redundant=0, class_sep=2, shuffle=False, random_state=1
@@ -80,7 +80,9 @@ def test_a_scorer_sees_numbers_that_were_read_as_text_in_their_own_order():
     labels = np.array([2, 10, 1])[np.digitize(X[:, 0], [-1, 1])]
     names, y = np.unique(labels.astype(str), return_inverse=True)
     task = Classification(names, dtype="int64")
-    model = make_learner("nb", task, sparse=False).train(Problem(FeatureMatrix(X), y, task, []))
+    model = make_learner("nb", task, sparse=False).train(
+        Problem(FeatureMatrix(X), Target(task, y), [])
+    )
     expected = log_loss(labels, GaussianNB().fit(X, labels).predict_proba(X), sample_weight=WEIGHTS)
-    score = score_model(get_scorer("neg_log_loss"), model, task, X, y, WEIGHTS)
+    score = score_model(get_scorer("neg_log_loss"), model, X, Target(task, y, WEIGHTS))
     assert score == pytest.approx(-expected, rel=1e-3)

@@ -9,6 +9,7 @@ from swarm_ray.config.base import Options
 
 class Listing(NamedTuple):
     package: str  # in swarm_ray.learners
+    label: str  # as a sentence names it
     tasks: tuple[str, ...]
     estimators: tuple[str, ...] = ()  # the scikit-learn classes that it can stand in for
 
@@ -21,14 +22,19 @@ class Listing(NamedTuple):
 CUSTOM_SCORE = "custom_score"  # what a result calls a `scoring` that was given as a function
 _CLASSES, _NUMBERS = ("classification",), ("regression",)
 LEARNERS = {
-    "auto": Listing("auto", _CLASSES + _NUMBERS),
-    "knn": Listing("knn", _CLASSES + _NUMBERS, ("KNeighborsClassifier", "KNeighborsRegressor")),
-    "svm": Listing("svm", _CLASSES, ("SVC",)),
-    "linear-svm": Listing("linear", _CLASSES, ("LinearSVC",)),
-    "logistic": Listing("linear", _CLASSES, ("LogisticRegression",)),
-    "nb": Listing("bayes", _CLASSES, ("GaussianNB", "MultinomialNB")),
-    "boosting": Listing("boosting", _CLASSES + _NUMBERS),
-    "ridge": Listing("ridge", _NUMBERS, ("Ridge", "LinearRegression")),
+    "auto": Listing("auto", "the leading candidate models", _CLASSES + _NUMBERS),
+    "knn": Listing(
+        "knn",
+        "nearest neighbours",
+        _CLASSES + _NUMBERS,
+        ("KNeighborsClassifier", "KNeighborsRegressor"),
+    ),
+    "svm": Listing("svm", "a support vector machine", _CLASSES, ("SVC",)),
+    "linear-svm": Listing("linear", "a linear support vector machine", _CLASSES, ("LinearSVC",)),
+    "logistic": Listing("linear", "logistic regression", _CLASSES, ("LogisticRegression",)),
+    "nb": Listing("bayes", "naive Bayes", _CLASSES, ("GaussianNB", "MultinomialNB")),
+    "boosting": Listing("boosting", "boosted trees", _CLASSES + _NUMBERS),
+    "ridge": Listing("ridge", "ridge regression", _NUMBERS, ("Ridge", "LinearRegression")),
 }
 
 

@@ -1,19 +1,26 @@
-"""The delivered model as an ONNX file, built from the arrays that a run saves."""
+"""The delivered model as an ONNX file."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
+from swarm_ray.data.table import listed
 from swarm_ray.errors import InputError
+from swarm_ray.features import Encoder
+from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.predictor import Predictor
 from swarm_ray.store.atomic import write_atomically
+
+COARSE = 0.01  # a step of float32 that is this share of a model's resolution changes predictions
 
 
 def write_onnx(predictor: Predictor, path: Path) -> list[str]:
     """Write the file, and return notes for its user."""
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path}: the model is written as ONNX, so its name must end in .onnx")
-    state = predictor.decider.fitted.state() if predictor.decider else None
-    if state is None:
+    fitted = predictor.decider and predictor.decider.fitted
+    if not isinstance(fitted, FittedLearner):
         raise InputError(
             "this run used an estimator object, which is not saved and cannot be exported; "
             "select with a learner's name, or convert the estimator with its own library's tools"
@@ -21,7 +28,22 @@ def write_onnx(predictor: Predictor, path: Path) -> list[str]:
     if find_spec("onnx") is None:
         raise InputError('export needs the onnx extra: pip install ".[onnx]"')
     from swarm_ray.export.model import build_model
-    from swarm_ray.export.precision import precision_notes
 
-    write_atomically(path, build_model(predictor, state).SerializeToString())
-    return precision_notes(predictor.encoder, state)
+    write_atomically(path, build_model(predictor, fitted).SerializeToString())
+    return _precision_notes(predictor.encoder, fitted)
+
+
+def _precision_notes(encoder: Encoder, fitted: FittedLearner) -> list[str]:
+    """The graph's inputs are float32, and the model was fitted in float64."""
+    owners = encoder.column_owners()
+    blurred = dict.fromkeys(
+        encoder.names[owners[column]]
+        for column, center, width in fitted.resolutions()
+        if np.spacing(np.float32(abs(center))) > COARSE * width > 0
+    )
+    if not blurred:
+        return []
+    return [
+        f"The inputs are float32, whose seven digits blur the values of {listed(list(blurred))}, "
+        "so predictions may differ. Subtract a constant from such a column, and run again."
+    ]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from swarm_ray.core.onnx_graph import FLOAT, STRING, Graph, Tensor
 from swarm_ray.data import Schema
 from swarm_ray.data.spelling import MISSING, find_spellings, fold
-from swarm_ray.export.graph import FLOAT, ML, STRING, Graph, Tensor
 from swarm_ray.features import Encoder
 from swarm_ray.features.columns import WEIGHT_BESIDE_TEXT, Category, Numbers, Ranks
 
@@ -27,19 +27,10 @@ def encode(graph: Graph, encoder: Encoder, schema: Schema) -> Tensor:
                     "Or", values.op("Greater", part.bounds[1])
                 )
                 values = is_wild.where(np.nan, values)
-            blocks.append(filled(values, np.nan if part.keep_gaps else part.fill))
+            blocks.append(values.filled(np.nan if part.keep_gaps else part.fill))
         else:
-            blocks.append(filled(graph.join(columns).cast(), 0.0))
+            blocks.append(graph.join(columns).cast().filled(0.0))
     return graph.join(blocks)
-
-
-def filled(values: Tensor, fill: object) -> Tensor:
-    return _is_known(values).where(values, fill)
-
-
-def _is_known(values: Tensor) -> Tensor:
-    """An infinite number is missing too, as it is in a file."""
-    return values.op("Abs").op("Less", np.inf)
 
 
 def _ranks(column: Tensor, quantiles: list[float]) -> Tensor:
@@ -49,7 +40,7 @@ def _ranks(column: Tensor, quantiles: list[float]) -> Tensor:
     values = column.cast()
     ramps = ((values - knots) / np.diff(knots, append=np.inf)).op("Clip", 0.0, 1.0)
     rank = ramps @ np.diff(levels, append=levels[-1])[:, None] + levels[0]
-    rank = _is_known(values).where(rank, 0.5)
+    rank = values.is_known().where(rank, 0.5)
     return (rank * [1.0, -1.0] + [0.0, 1.0]) * WEIGHT_BESIDE_TEXT
 
 
@@ -79,9 +70,8 @@ def _other_spellings(levels: list[str], missing: list[str]) -> dict[str, int]:
 
 
 def _look_up(texts: Tensor, places: dict[str, int], default: int) -> Tensor:
-    return texts.op(
+    return texts.ml_op(
         "LabelEncoder",
-        domain=ML,
         keys_strings=list(places),
         values_int64s=list(places.values()),
         default_int64=default,

@@ -6,11 +6,11 @@ import numpy as np
 from onnx import ModelProto, helper
 
 from swarm_ray import __version__
+from swarm_ray.core.onnx_graph import DOUBLE, INT64, OPSETS, ROWS, STRING, Graph, Tensor
 from swarm_ray.export.columns import encode
-from swarm_ray.export.graph import DOUBLE, INT64, OPSETS, ROWS, STRING, Graph, Tensor
-from swarm_ray.export.learners import Answer, predict
-from swarm_ray.learners.base import State
 from swarm_ray.learners.decision import Decision
+from swarm_ray.learners.fitted import FittedLearner
+from swarm_ray.learners.model import OnnxAnswer
 from swarm_ray.predictor import Predictor
 
 _MEANINGS = {
@@ -21,14 +21,14 @@ _MEANINGS = {
 _EXTRACTED = "a feature of a text or a picture, as `swarm-ray transform` gives it"
 
 
-def build_model(predictor: Predictor, state: State) -> ModelProto:
+def build_model(predictor: Predictor, fitted: FittedLearner) -> ModelProto:
     assert predictor.decider
     encoder, classes = predictor.encoder, predictor.classes
     graph = Graph(reserved=set(encoder.names))
-    answer = predict(encode(graph, encoder, predictor.schema), state, encoder.sparse)
+    answer = fitted.to_onnx(encode(graph, encoder, predictor.schema), encoder.sparse)
     if classes:
         labels = graph.constant(classes).take(_decide(answer, predictor.decider.decision), axis=0)
-        kind = "probabilities" if state["has_probabilities"] else "margins"
+        kind = "probabilities" if fitted.has_probabilities else "margins"
         outputs = [
             graph.output("prediction", labels, STRING, [ROWS]),
             graph.output(kind, answer.scores, DOUBLE, [ROWS, len(classes)]),
@@ -36,7 +36,7 @@ def build_model(predictor: Predictor, state: State) -> ModelProto:
     else:
         outputs = [graph.output("prediction", answer.scores.take(0, axis=1), DOUBLE, [ROWS])]
     model = helper.make_model_gen_version(
-        graph.finish(str(state["name"]), outputs),
+        graph.finish(fitted.name, outputs),
         opset_imports=[helper.make_opsetid(*each) for each in OPSETS.items()],
         producer_name="swarm-ray",
         producer_version=__version__,
@@ -45,7 +45,7 @@ def build_model(predictor: Predictor, state: State) -> ModelProto:
     return model
 
 
-def _decide(answer: Answer, decision: Decision) -> Tensor:
+def _decide(answer: OnnxAnswer, decision: Decision) -> Tensor:
     """Class codes, as `Decision.apply` gives them."""
     if decision.threshold is not None:
         is_below = answer.scores.take(decision.positive, axis=1).op("Less", decision.threshold)

@@ -7,9 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from swarm_ray.matrix import is_sparse
+from swarm_ray.tasks import Target
+from swarm_ray.tasks.losses import SQUARED, Loss
 
 State = dict[str, np.ndarray]
-ROWS_FOR_AN_UNCOMMON_ROW = 5  # an uncommon row is one outside the commonest class
 
 
 class NoFastPath(Exception):
@@ -31,13 +32,27 @@ class Training:
     # float64: a C-ordered array, or CSR with sorted indices and no stored zeros. All finite, but
     # NaN marks a missing dense value for a learner that is not `is_scaled`.
     values: Any
-    y: np.ndarray  # int32 class codes, of which some may have no rows; or float64 quantities
-    n_classes: int  # 0 for quantities
+    target: Target  # in its loss's dtype. Some classes may have no rows.
     seed: int
     memory_budget: int  # bytes of working memory
     unit_rows: bool  # scale each row to length 1 after masking (a learner's name on sparse values)
-    weights: np.ndarray | None = None  # float64, all above zero
     feature_of_column: np.ndarray | None = None  # the columns of a category share a number
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.target.y
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.target.weights
+
+    @property
+    def loss(self) -> Loss:
+        return self.target.loss
+
+    @property
+    def n_classes(self) -> int:
+        return self.target.task.n_classes
 
     @property
     def is_sparse(self) -> bool:
@@ -57,6 +72,14 @@ class Predictions:
     # column 1 is the decision function). The last axis has length 0 when the metric needs none.
     scores: np.ndarray
 
+    def fill(self, at: Any, scores: np.ndarray, y: np.ndarray, loss: Loss) -> None:
+        """From the calibrated scores of the rows that `at` indexes."""
+        if self.scores.shape[-1]:
+            self.scores[at] = scores
+        if loss.case != SQUARED:
+            self.labels[at] = loss.predictions(scores)
+            self.credit[at] = log_credit(loss.fits(scores, y), loss.n_scores)
+
 
 class Validator(Protocol):
     """Cross-validates masks. Pickled once, and shared read-only between workers and threads.
@@ -71,25 +94,6 @@ class Validator(Protocol):
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
         """Fill `out` for each of the non-empty bool `masks` over columns."""
-
-
-class Model(Protocol):
-    """What a fit learned. It takes values prepared like `Training.values`."""
-
-    def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Class codes or quantities, and scores (rows, outputs) as in `Predictions`."""
-
-    def state(self) -> State:
-        """Plain arrays, none of objects."""
-
-
-def informative_rows(y: np.ndarray, n_classes: int) -> int:
-    """How many rows of balanced classes would teach about as much.
-
-    Of 200,000 rows with 400 positives, a flexible model can learn no more than from a few thousand.
-    """
-    uncommon = len(y) - np.bincount(y).max() if n_classes else len(y)
-    return int(np.clip(ROWS_FOR_AN_UNCOMMON_ROW * uncommon, 1, len(y)))
 
 
 def log_credit(probability: np.ndarray, n_classes: int) -> np.ndarray:

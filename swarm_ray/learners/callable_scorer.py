@@ -10,22 +10,14 @@ from sklearn.utils.metaestimators import available_if
 
 from swarm_ray.learners.decision import Decider
 from swarm_ray.learners.learner import Fitted
-from swarm_ray.tasks import Task
+from swarm_ray.tasks import Target, Task
 from swarm_ray.tasks.scorers import call_scorer
 
 
-def score_model(
-    scorer: Any,
-    model: Fitted | Decider,
-    task: Task,
-    values: Any,
-    y: np.ndarray,
-    weights: np.ndarray | None,
-) -> float:
-    """`values` are what the model predicts from, and `y` is as the task encodes it."""
-    fitted = model.fitted if isinstance(model, Decider) else model
-    X = fitted.table(values)[0] if hasattr(fitted, "table") else values
-    return call_scorer(scorer, AsEstimator(model, task), X, task.labels(y), weights)
+def score_model(scorer: Any, model: Fitted | Decider, values: Any, target: Target) -> float:
+    """`values` are what the model predicts from."""
+    estimator, labels = AsEstimator(model, target.task), target.task.labels(target.y)
+    return call_scorer(scorer, estimator, values, labels, target.weights)
 
 
 class AsEstimator:

@@ -8,12 +8,14 @@ import numpy as np
 
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import Folds, lay_out
-from swarm_ray.learners.base import FoldScaling, Model, NoFastPath, Predictions, Training, Validator
+from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, Training, Validator
 from swarm_ray.learners.empty_rows import EmptyRowRule
 from swarm_ray.learners.fitted import FittedLearner, Preparation, named_values
 from swarm_ray.learners.learner import Learner, SubsetObjective
+from swarm_ray.learners.model import Model
 from swarm_ray.learners.scorer import ClassScorer, QuantityScorer, allocate, fold_scorer
 from swarm_ray.problem import Problem
+from swarm_ray.tasks import Target
 
 PREDICTION_BYTES = 16 << 20  # a longer batch is scored in parts
 
@@ -24,6 +26,7 @@ class CompiledLearner(Learner):
     releases_gil = True
     # Whether it needs standardised columns without gaps, and sparse rows of length 1. Trees do not.
     is_scaled = True
+    has_empty_row_rule = True  # see `empty_rows`
 
     @abstractmethod
     def validator(self, training: Training, folds: Folds, scaling: FoldScaling | None) -> Validator:
@@ -67,24 +70,26 @@ class CompiledLearner(Learner):
     ) -> Validator:
         """`validator`, with the rule for documents that have none of the selected terms."""
         validator = self.validator(training, folds, scaling)
-        if training.unit_rows and training.n_classes:
+        if training.unit_rows and self.has_empty_row_rule:
             return EmptyRowRule(validator, training, folds, self.has_probabilities)
         return validator
 
     def prepared(self, raw: Training) -> tuple[Training, Preparation]:
         """The rows as this learner takes them, and how to bring new rows into that form."""
-        return Preparation.fit(raw, self.is_scaled)
+        return Preparation.fit(raw, self.is_scaled, self.has_empty_row_rule)
 
     def train(self, problem: Problem) -> FittedLearner:
         return self.train_on(*self.prepared(self.raw_training(problem)))
 
     def train_on(self, training: Training, preparation: Preparation) -> FittedLearner:
         model = self.fit(preparation.for_fit(training))
-        return FittedLearner(self.name, self.parameters, self.has_probabilities, model, preparation)
+        return FittedLearner(
+            self.name, self.parameters, self.has_probabilities, training.loss, model, preparation
+        )
 
     def cross_predict(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
         training, folds = self.prepared(self.raw_training(problem))[0], folds_of(problem)
-        out = allocate(1, folds, training.n_classes or 1)
+        out = allocate(1, folds, training.loss.n_scores)
         every_column = np.ones((1, training.values.shape[1]), bool)
         self.complete_validator(training, folds).predict(every_column, out)
         is_tested = folds.fold_of_row >= 0
@@ -97,17 +102,9 @@ class CompiledLearner(Learner):
 
 
 def training_of(problem: Problem, values: Any, weights: np.ndarray | None) -> Training:
-    n_classes = problem.task.n_classes
-    return Training(
-        values,
-        problem.y.astype(np.int32 if n_classes else np.float64),
-        n_classes,
-        problem.seed,
-        problem.memory_budget,
-        unit_rows=False,
-        weights=weights,
-        feature_of_column=problem.matrix.feature_of_column,
-    )
+    target = Target(problem.task, problem.y.astype(problem.task.loss.dtype), weights)
+    owners = problem.matrix.feature_of_column
+    return Training(values, target, problem.seed, problem.memory_budget, False, owners)
 
 
 def folds_of(problem: Problem) -> Folds:

@@ -10,7 +10,7 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.errors import InputError
 from swarm_ray.learners.learner import Fitted, Learner
 from swarm_ray.problem import Problem
-from swarm_ray.tasks import Classification, Prediction
+from swarm_ray.tasks import Prediction
 
 # A calibrated probability is divided by its class's share to this power. A power of 1 is optimal
 # for the mean recall. The others also count false alarms, and do best about halfway.
@@ -73,7 +73,7 @@ class Decider:
             positive = positive_for_threshold(problem)
             parts = map(learner.cross_predict, stand_ins or [problem])
             rows, scores = map(np.concatenate, zip(*parts, strict=True))
-            is_positive, weights = problem.y[rows] == positive, problem.weights_of(rows)
+            is_positive, weights = problem.y[rows] == positive, problem.target.take(rows).weights
             threshold = _threshold(is_positive, scores[:, positive], weights, options)
             decision = Decision(None, threshold, positive)
         elif (balances or learner.is_calibrated) and (
@@ -87,7 +87,7 @@ class Decider:
 
 
 def positive_for_threshold(problem: Problem) -> int:
-    if not isinstance(problem.task, Classification) or problem.task.positive is None:
+    if problem.task.positive is None:
         raise InputError("--min-recall and --min-precision need a target of two classes")
     return problem.task.positive
 

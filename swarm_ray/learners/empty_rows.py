@@ -22,11 +22,9 @@ class _Targets(NamedTuple):
 
     @classmethod
     def of(cls, training: Training) -> "_Targets":
-        y = training.y
-        weights = np.ones(len(y)) if training.weights is None else training.weights
-        if training.n_classes:
-            return cls(y.astype(np.uint32), weights, weights)
-        return cls(np.zeros(len(y), np.uint32), weights * y, weights)
+        outputs, amounts = training.loss.contributions(training.y)
+        weights = training.target.row_weights
+        return cls(outputs, weights * amounts, weights)
 
 
 def mean_when_empty(training: Training) -> np.ndarray:
@@ -34,11 +32,7 @@ def mean_when_empty(training: Training) -> np.ndarray:
     is_empty = np.diff(training.values.indptr) == 0
     rows = is_empty if is_empty.any() else slice(None)
     outputs, amounts, weights = (array[rows] for array in _Targets.of(training))
-    return np.bincount(outputs, amounts, training.n_classes) / weights.sum()
-
-
-def as_scores(shares: np.ndarray, has_probabilities: bool) -> np.ndarray:
-    return shares if has_probabilities else 2 * shares - 1
+    return np.bincount(outputs, amounts, training.loss.n_scores) / weights.sum()
 
 
 class EmptyRowRule:
@@ -50,15 +44,15 @@ class EmptyRowRule:
         self.validator, self.memory_bytes = validator, validator.memory_bytes
         self.batch_size = getattr(validator, "batch_size", 1)
         self.starts, self.rows, _ = Postings.of(training.values)
-        self.targets, self.n_outputs = _Targets.of(training), training.n_classes or 1
-        self.folds, self.gives_means = folds, has_probabilities or not training.n_classes
+        self.targets, self.loss = _Targets.of(training), training.loss
+        self.folds, self.has_probabilities = folds, has_probabilities
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
         self.validator.predict(masks, out)
         roles = readonly(self.folds.fold_of_row)
         shared = (self.starts, self.rows, *self.targets, roles, self.folds.first_fold)
         empty = np.ones((len(masks), roles.shape[1]), bool)
-        sums = np.zeros((len(masks), self.folds.n_folds, self.n_outputs + 1))
+        sums = np.zeros((len(masks), self.folds.n_folds, self.loss.n_scores + 1))
         for mask, is_empty, mask_sums in zip(masks, empty, sums, strict=True):
             _sum_empty_rows(*map(readonly, shared), mask.nonzero()[0], is_empty, mask_sums)
         if (has_none := sums[..., -1:] == 0).any():
@@ -67,7 +61,11 @@ class EmptyRowRule:
             _sum_empty_rows(*map(readonly, shared), no_columns, np.ones_like(empty[0]), all_rows)
             sums = np.where(has_none, all_rows, sums)
         means = sums[..., :-1] / sums[..., -1:]
-        by_fold = (means.argmax(axis=-1), means, as_scores(means, self.gives_means))
+        by_fold = (
+            means.argmax(axis=-1),
+            means,
+            self.loss.from_means(means, self.has_probabilities),
+        )
         outputs = readonly(self.targets.outputs)
         _overwrite(outputs, roles, empty, *by_fold, out.labels, out.credit, out.scores)
 

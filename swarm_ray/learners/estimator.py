@@ -20,7 +20,6 @@ from swarm_ray.errors import InputError
 from swarm_ray.features.given import Given
 from swarm_ray.learners.base import NoFastPath, log_credit
 from swarm_ray.learners.by_column import ByColumn
-from swarm_ray.learners.calibration import Truth, as_logits, calibrated, log_shares_of
 from swarm_ray.learners.callable_scorer import AsEstimator
 from swarm_ray.learners.compiled import folds_of, training_of
 from swarm_ray.learners.importance import IMPORTANCE, has_importances
@@ -31,6 +30,7 @@ from swarm_ray.learners.refitting import RefittedLearner
 from swarm_ray.problem import Problem
 from swarm_ray.tasks import Classification, Prediction, Task
 from swarm_ray.tasks.classification import BATCHED_METRICS
+from swarm_ray.tasks.losses import Loss
 from swarm_ray.tasks.scorers import call_scorer
 
 
@@ -114,7 +114,7 @@ class EstimatorLearner(RefittedLearner):
     def parameters(self) -> dict[str, Any]:
         return {"estimator": repr(self.estimator)}
 
-    def cost(self, n_rows: int, n_classes: int) -> float:
+    def cost(self, n_rows: int, loss: Loss) -> float:
         return 10_000 if self.is_tree_model else 100
 
     def score_weight(self, n_rows: int) -> float:
@@ -190,7 +190,7 @@ class EstimatorLearner(RefittedLearner):
             return score, score
         if task.needs(metric) == "predictions":
             predicted = fitted.predicted(values)
-            answer = Prediction(predicted, np.zeros((len(y), task.n_classes or 1)))
+            answer = Prediction(predicted, np.zeros((len(y), task.loss.n_scores)))
         else:
             # scikit-learn's two-class areas take margins where there are any.
             is_area = metric in ("roc_auc", "average_precision", "top_k_accuracy")
@@ -201,10 +201,10 @@ class EstimatorLearner(RefittedLearner):
         if self.score_weight(train.n_rows) == 1:
             return score, score
         # Trees grow too sure with more features, even where they order the rows better.
-        logits = as_logits(fitted.scores(values, as_probabilities=True), has_probabilities=True)
-        shares = log_shares_of(training_of(train, None, train.weights))
-        truth = Truth(y.astype(np.int32), np.ones(len(y)) if weights is None else weights, shares)
-        own = truth.own(calibrated(logits, truth.fit(logits), shares))
+        loss, baseline = task.loss, task.loss.baseline(train.y, train.weights)
+        logits = loss.link(fitted.scores(values, as_probabilities=True), has_probabilities=True)
+        calibration = loss.fit_calibration(logits, y, test.target.row_weights, baseline)
+        own = loss.fits(loss.calibrated(logits, calibration, baseline), y)
         return score, np.average(log_credit(own, task.n_classes), weights=weights)
 
 
@@ -221,7 +221,6 @@ class CodedEstimatorLearner(EstimatorLearner):
         super().__init__(_copy(estimator).set_params(**by_code), *others)
 
     def _as_seen(self, task: Task) -> Task:
-        assert isinstance(task, Classification)
         return Classification(np.arange(task.n_classes), task.positive)
 
 
@@ -267,6 +266,9 @@ class FittedEstimator:
     def _codes(self, labels: np.ndarray) -> np.ndarray:
         assert isinstance(self.task, Classification)
         return np.searchsorted(self.task.classes, labels)
+
+    def formula(self) -> None:
+        return None
 
     def state(self) -> None:
         return None

@@ -1,14 +1,17 @@
 """A compiled learner fitted on the selected features, as plain arrays."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from swarm_ray.config.learners import LEARNERS
 from swarm_ray.errors import InputError
-from swarm_ray.learners.base import Model, NoFastPath, State, Training
-from swarm_ray.learners.empty_rows import as_scores, mean_when_empty
+from swarm_ray.learners.base import NoFastPath, State, Training
+from swarm_ray.learners.empty_rows import mean_when_empty
+from swarm_ray.learners.model import Model, OnnxAnswer, Resolution, nested
 from swarm_ray.learners.prepare import (
     numeric_values,
     rescale,
@@ -17,8 +20,13 @@ from swarm_ray.learners.prepare import (
     with_gaps_filled,
 )
 from swarm_ray.learners.registry import package_named
+from swarm_ray.learners.saved import DATA, Saved
 from swarm_ray.matrix import is_sparse
 from swarm_ray.tasks import Prediction
+from swarm_ray.tasks.losses import Formula, Loss
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Tensor
 
 _MODEL_PREFIX = "model."
 
@@ -38,7 +46,7 @@ class Preparation:
         return cls(False, np.zeros(n_columns), np.ones(n_columns), np.empty(0))
 
     @classmethod
-    def fit(cls, raw: Training, is_scaled: bool) -> tuple[Training, Self]:
+    def fit(cls, raw: Training, is_scaled: bool, has_empty_row_rule: bool) -> tuple[Training, Self]:
         """Sparse rows are only marked: a validator scales them after each mask."""
         plain = replace(cls.none(raw.values.shape[1]), is_scaled=is_scaled)
         if not is_scaled:
@@ -48,7 +56,7 @@ class Preparation:
             center, scale = standard_scaling(values, raw.feature_of_column)
             scaled = replace(raw, values=rescale(values, center, scale))
             return scaled, replace(plain, center=center, scale=scale)
-        if raw.n_classes:
+        if has_empty_row_rule:
             plain = replace(plain, empty_shares=mean_when_empty(raw))
         return replace(raw, unit_rows=True), plain
 
@@ -64,12 +72,29 @@ class Preparation:
             return unit_rows(values)
         return rescale(with_gaps_filled(values, self.center), self.center, self.scale)
 
+    def to_onnx(self, values: "Tensor", sparse: bool) -> "Tensor":
+        if not self.is_scaled:
+            return values
+        if sparse:
+            return values.unit_rows()
+        return (values.filled(self.center) - self.center) * self.scale
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        center, scale = (saved.array(name, float, saved.n_columns) for name in ("center", "scale"))
+        length = (
+            saved.task.loss.n_scores if saved.is_sparse and saved.arrays["empty_shares"].size else 0
+        )
+        shares = saved.array("empty_shares", float, length, within=DATA)
+        return cls(bool(saved.arrays.get("is_scaled", True)), center, scale, shares)
+
 
 @dataclass(frozen=True)
 class FittedLearner:
     name: str
     parameters: dict[str, Any]
     has_probabilities: bool
+    loss: Loss
     model: Model
     preparation: Preparation
 
@@ -80,12 +105,31 @@ class FittedLearner:
         predicted, scores = self.model.predict(preparation.apply(values))
         if len(shares := preparation.empty_shares):
             empty = np.diff(values.indptr) == 0
-            if predicted.dtype.kind == "f":  # a quantity
-                predicted[empty] = scores[empty] = shares[0]
-            else:
-                predicted[empty] = shares.argmax()
-                scores[empty] = as_scores(shares, self.has_probabilities)
+            predicted[empty] = self.loss.predictions(shares[None])
+            scores[empty] = self.loss.from_means(shares, self.has_probabilities)
         return Prediction(predicted, scores)
+
+    def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
+        """As `predict`."""
+        answer = self.model.to_onnx(self.preparation.to_onnx(values, sparse), sparse)
+        if not len(shares := self.preparation.empty_shares):
+            return answer
+        is_empty, scores = (
+            values.is_zero_row(),
+            self.loss.from_means(shares, self.has_probabilities),
+        )
+        votes = answer.votes and is_empty.where(shares, answer.votes)
+        return OnnxAnswer(is_empty.where(scores, answer.scores), votes)
+
+    def formula(self) -> Formula | None:
+        """A linear model over the columns in their own units; None for any other."""
+        if (scaled := self.model.formula()) is None:
+            return None
+        weights = scaled.weights * self.preparation.scale[:, None]
+        return Formula(weights, scaled.intercepts - self.preparation.center @ weights)
+
+    def resolutions(self) -> Iterator[Resolution]:
+        return self.model.resolutions(self.preparation.center, 1 / self.preparation.scale)
 
     def state(self) -> State:
         return {
@@ -97,24 +141,17 @@ class FittedLearner:
         }
 
     @classmethod
-    def load(cls, state: State) -> Self:
-        name, is_scaled = str(state["name"]), bool(state.get("is_scaled", True))
+    def load(cls, saved: Saved) -> Self:
+        if (name := str(saved.arrays["name"])) not in LEARNERS:
+            raise ValueError(f"its model {name!r} is unknown")
         return cls(
             name,
-            json.loads(str(state["parameters"])),
-            bool(state["has_probabilities"]),
-            package_named(name).load(under(_MODEL_PREFIX, state)),
-            Preparation(is_scaled, state["center"], state["scale"], state["empty_shares"]),
+            json.loads(str(saved.arrays["parameters"])),
+            bool(saved.arrays["has_probabilities"]),
+            saved.task.loss,
+            package_named(name).load(saved.under(_MODEL_PREFIX)),
+            Preparation.load(saved),
         )
-
-
-def nested(prefix: str, state: State) -> State:
-    return {prefix + key: array for key, array in state.items()}
-
-
-def under(prefix: str, state: State) -> State:
-    """The inverse of `nested`."""
-    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
 
 
 def named_values(values: Any, name: str) -> Any:

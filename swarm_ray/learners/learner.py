@@ -11,6 +11,7 @@ from swarm_ray.learners.base import State
 from swarm_ray.objective import Scores
 from swarm_ray.problem import Problem
 from swarm_ray.tasks import Prediction
+from swarm_ray.tasks.losses import Formula, Loss
 
 
 class MaskScorer(Protocol):
@@ -70,6 +71,9 @@ class Fitted(Protocol):
 
     def predict(self, values: Any) -> Prediction: ...
 
+    def formula(self) -> Formula | None:
+        """None unless it is a linear model whose coefficients we know."""
+
     def state(self) -> State | None:
         """Plain arrays to save; None if only a pickle could hold the model."""
 
@@ -90,7 +94,7 @@ class Learner(ABC):
     def parameters(self) -> dict[str, Any]:
         """Its settings, as JSON."""
 
-    def cost(self, n_rows: int, n_classes: int) -> float:
+    def cost(self, n_rows: int, loss: Loss) -> float:
         """Roughly what scoring a subset takes, as a multiple of the compiled KNN's."""
         return 1
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.learners.base import NoFastPath, Training
+from swarm_ray.learners.base import NoFastPath
 
 
 def credit_for(margins: np.ndarray) -> np.ndarray:
@@ -20,10 +20,6 @@ def credit_for(margins: np.ndarray) -> np.ndarray:
 def warn_unconverged(model: str) -> None:
     message = f"{model} stopped short of its tolerance; scale the columns or lower C"
     warnings.warn(message, RuntimeWarning, stacklevel=2)
-
-
-def row_weights(training: Training) -> np.ndarray:
-    return np.ones(len(training.y)) if training.weights is None else training.weights
 
 
 @dataclass(frozen=True)

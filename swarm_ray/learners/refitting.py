@@ -12,10 +12,11 @@ from swarm_ray.learners.fitted import Preparation
 from swarm_ray.learners.learner import Fitted, Learner, SubsetObjective
 from swarm_ray.learners.scorer import require_probabilities
 from swarm_ray.problem import Problem
+from swarm_ray.tasks.losses import Loss
 
 
 class RefittedLearner(Learner):
-    def cost(self, n_rows: int, n_classes: int) -> float:
+    def cost(self, n_rows: int, loss: Loss) -> float:
         return 100
 
     def score_weight(self, n_rows: int) -> float:
@@ -60,9 +61,9 @@ class RefittedCompiled(RefittedLearner):
     def score_fold(self, train: Problem, test: Problem) -> tuple[float, float]:
         model, metric, values = self.train(train), test.metric, test.matrix.values
         if callable(metric):
-            score = score_model(metric, model, test.task, values, test.y, test.weights)
+            score = score_model(metric, model, values, test.target)
         else:
-            score = test.task.score(metric, test.y, model.predict(values), test.weights)
+            score = test.target.score(metric, model.predict(values))
         return score, score
 
 

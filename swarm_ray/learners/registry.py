@@ -1,7 +1,7 @@
 """Finds the package of a learner that `config/learners.py` lists. Each has these functions:
 
 from_options(name, options, sparse) -> CompiledLearner
-load(state) -> Model                         # the inverse of Model.state()
+load(saved) -> Model                         # the inverse of Model.state()
 from_estimator(estimator) -> CompiledLearner  # if it lists estimators; may raise NoFastPath
 """
 

@@ -40,7 +40,7 @@ class _Scorer:
         self.task, self.metric, self.folds = problem.task, problem.metric, folds
         self.needs = self.task.needs(self.metric)
         self.y, self.is_weighted = problem.y, problem.weights is not None
-        self.weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
+        self.weights = problem.target.row_weights
         # For each fold, its round and its test rows.
         self.tests = [
             (number, np.flatnonzero(roles == fold))

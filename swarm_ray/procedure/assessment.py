@@ -26,7 +26,8 @@ from swarm_ray.procedure.predictions import (
     Tested,
 )
 from swarm_ray.resampling.samples import rows_for_a_score
-from swarm_ray.tasks import Prediction, Task
+from swarm_ray.tasks import Prediction, Target
+from swarm_ray.tasks.target import joined
 
 _FROM_0_TO_1 = re.compile(r".*accuracy|roc_auc.*|average_precision|(f1|precision|recall|jaccard).*")
 
@@ -37,8 +38,7 @@ class TestedFold:
 
     selected: list[str]
     rows: np.ndarray  # positions in their file
-    y: np.ndarray
-    weights: np.ndarray | None
+    target: Target
     units: np.ndarray
     models: dict[str, Tested]
 
@@ -46,16 +46,13 @@ class TestedFold:
 class Evidence:
     """The held-out rows of some folds, end to end, with each model's answers."""
 
-    def __init__(
-        self, task: Task, method: str, folds: list[TestedFold], is_ordered: bool = False
-    ) -> None:
+    def __init__(self, method: str, folds: list[TestedFold], is_ordered: bool = False) -> None:
         self._is_ordered = is_ordered
-        self.task, self.method, self.folds = task, method, folds
-        self.y = np.concatenate([fold.y for fold in folds])
+        self.method, self.folds = method, folds
+        self.target = joined([fold.target for fold in folds])
+        self.task, self.y = self.target.task, self.target.y
         self.rows = np.concatenate([fold.rows for fold in folds])
-        self.fold_of_row = np.repeat(np.arange(len(folds)), [len(fold.y) for fold in folds])
-        weights = [fold.weights for fold in folds if fold.weights is not None]
-        self.weights = np.concatenate(weights) if weights else None
+        self.fold_of_row = np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds])
         self.n_rows = len(np.unique(self.rows))
         self._rounds = len(self.rows) / self.n_rows  # how often each row was tested
         self.names = [name for name in folds[0].models if all(name in f.models for f in folds)]
@@ -64,7 +61,7 @@ class Evidence:
     @cached_property
     def jackknife(self) -> Jackknife:
         units = np.concatenate([fold.units for fold in self.folds])
-        most_rows = rows_for_a_score(self.task.sampling_classes(self.y), MOST_ROWS)
+        most_rows = rows_for_a_score(self.target.sampling_classes, MOST_ROWS)
         widening = ORDERED_WIDENING if self._is_ordered else OUTER_FOLD_WIDENING
         return Jackknife(units, 1 if self.method == "test-file" else widening, most_rows)
 
@@ -79,7 +76,9 @@ class Evidence:
         """NaN where the metric is undefined."""
         if metric == CUSTOM_SCORE:
             by_fold = [fold.models[name].custom_score for fold in self.folds]
-            return float(np.average(by_fold, weights=np.bincount(self.fold_of_row, self.weights)))
+            return float(
+                np.average(by_fold, weights=np.bincount(self.fold_of_row, self.target.weights))
+            )
         among = np.ones(len(self.y), bool) if among is None else among
         parts = [np.flatnonzero(among)]
         if self.task.needs(metric) == "scores":
@@ -88,14 +87,11 @@ class Evidence:
             parts = [rows for rows in folds if len(rows) and np.ptp(self.y[rows])] or parts
         if not len(parts[0]):
             return np.nan
-        answer, weights = self.answer(name), self.weights
+        targets, answer = list(map(self.target.take, parts)), self.answer(name)
         scores = [
-            self.task.score(
-                metric, self.y[rows], answer.take(rows), None if weights is None else weights[rows]
-            )
-            for rows in parts
+            own.score(metric, answer.take(rows)) for own, rows in zip(targets, parts, strict=True)
         ]
-        sizes = [len(rows) if weights is None else weights[rows].sum() for rows in parts]
+        sizes = [own.row_weights.sum() for own in targets]
         return float(np.average(scores, weights=sizes) if len(parts) > 1 else scores[0])
 
     def _replicates(self, metric: str, name: str) -> np.ndarray:
@@ -141,7 +137,7 @@ class Evidence:
 
     def details(self, name: str) -> dict[str, Any]:
         return self.figures(name) | self.task.details(
-            self.y, self.answer(name).predicted, self.weights
+            self.y, self.answer(name).predicted, self.target.weights
         )
 
 
@@ -169,7 +165,7 @@ def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
     for key, own in task.figures.items():
         ends = evidence.interval(own, SELECTED)
         intervals[key] = (ends and own.startswith("neg_") and [-ends[1], -ends[0]]) or ends
-    baselines = [task.constant_baseline, ALL_FEATURES, FILTER, task.sparse_baseline]
+    baselines = [task.dummy_baseline, ALL_FEATURES, FILTER, task.sparse_baseline]
     baselines += [KEPT] if KEPT in evidence.names else []
     sizes = (name for name in evidence.names if name.startswith(SIZE))
     summary = {

@@ -180,7 +180,7 @@ class Attempt:
             if (subset := curve.at_most(size)) and subset is not curve.chosen:
                 entries.append(Entry(f"{SIZE}{size}", tuned, subset.features, is_tuned=True))
         assert fold.held_out
-        test, truth = fold.test_matrix(), fold.held_out.truth
+        test, truth = fold.test_matrix(), fold.held_out.labelled.target
         return Comparison(fold.problem, test, truth, chosen, tuned.is_calibrated, order, entries)
 
     def _evidence(self) -> list[Evidence]:
@@ -189,11 +189,7 @@ class Attempt:
         on_file = int(inputs.test is not None)
         methods = {"test-file": self._tested[:on_file], self.folds.method: self._tested[on_file:]}
         is_ordered = self.folds.resampling.order is not None
-        return [
-            Evidence(inputs.task, name, own, is_ordered)
-            for name, own in methods.items()
-            if name and own
-        ]
+        return [Evidence(name, own, is_ordered) for name, own in methods.items() if name and own]
 
     def _result(
         self, selection: Selection, curve: SizeCurve, model: Delivered, evidence: list[Evidence]
@@ -210,7 +206,7 @@ class Attempt:
         used = np.unique(np.concatenate([subset.features for subset in curve.subsets]))
         subsets = [np.searchsorted(used, subset.features) for subset in curve.subsets]
         mask, in_file = final.problem.matrix.mask, inputs.train.dataset.source_rows
-        in_file = np.arange(len(inputs.train.y)) if in_file is None else in_file
+        in_file = np.arange(len(inputs.train.target)) if in_file is None else in_file
         rows = in_file[final.rows]
         encoder = final.encoder.select(mask(selection.features))
         predictor = Predictor(inputs.train.dataset.schema, encoder, inputs.task, model.decider)

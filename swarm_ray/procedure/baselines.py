@@ -25,7 +25,7 @@ def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray
     matrix = as_numbers(problem.matrix)
     owners, values = matrix.column_owners(), matrix.values
     values = unit_rows(values) if matrix.is_sparse else standardised(values, owners)
-    weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
+    weights = problem.target.row_weights
     weights = weights / weights.mean()
     targets = problem.y[:, None]
     if problem.task.n_classes:

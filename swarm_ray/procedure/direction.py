@@ -30,7 +30,7 @@ def _directions(values: np.ndarray, problem: Problem) -> list[str]:
     from scipy.sparse import csr_array
 
     y, task = problem.y, problem.task
-    weights = np.ones(len(y)) if problem.weights is None else problem.weights
+    weights = problem.target.row_weights
     if not isinstance(task, Classification):
         slopes = values.T @ (weights * (y - np.average(y, weights=weights)))
         return ["higher" if slope > 0 else "lower" for slope in slopes]

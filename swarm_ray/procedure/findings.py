@@ -9,7 +9,6 @@ from swarm_ray.data.table import listed
 from swarm_ray.problem import Problem
 from swarm_ray.procedure.curve import Evaluate, SizeCurve
 from swarm_ray.procedure.selection import Selection
-from swarm_ray.tasks import Classification
 
 _SUSPECTS = 10  # so many of the selected features, and of the filter's, are tried alone
 # The share of a blind guess's errors that a leak leaves at most: one feature, or several.
@@ -23,10 +22,8 @@ _MOST_NAMED = 5
 
 
 def small_classes(problem: Problem) -> list[str]:
-    if not isinstance(problem.task, Classification):
-        return []
-    classes, counts, n_folds = problem.task.names, np.bincount(problem.y), len(problem.splits)
-    small = [f"{classes[code]!r} ({counts[code]})" for code in np.flatnonzero(counts < n_folds)]
+    counts, n_folds = problem.task.class_counts(problem.y), len(problem.splits)
+    small = [f"{name!r} ({count})" for name, count in counts.items() if count < n_folds]
     if not small:
         return []
     more = f" and {len(small) - _MOST_NAMED} more" if len(small) > _MOST_NAMED else ""
@@ -57,7 +54,7 @@ def leakage(
     problem, space = selection.problem, selection.space
     if callable(problem.metric):  # nothing says which of its values is perfect
         return []
-    blind_error = 1 - space.level(problem.blind_score())
+    blind_error = 1 - space.level(problem.dummy_score())
 
     def is_within(score: Any, share: float) -> Any:
         error = 1 - space.level(score)

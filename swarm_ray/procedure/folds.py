@@ -38,10 +38,6 @@ class HeldOut:
     rows: np.ndarray  # their positions in their file
     units: np.ndarray  # rows with the same number are one piece of evidence
 
-    @property
-    def truth(self) -> tuple[np.ndarray, np.ndarray | None]:
-        return self.labelled.y, self.labelled.dataset.weights
-
 
 @dataclass(frozen=True)
 class Fold:
@@ -67,7 +63,7 @@ class Fold:
     def tested(self, selected: list[str], models: dict[str, Tested]) -> TestedFold:
         held_out = self.held_out
         assert held_out
-        return TestedFold(selected, held_out.rows, *held_out.truth, held_out.units, models)
+        return TestedFold(selected, held_out.rows, held_out.labelled.target, held_out.units, models)
 
 
 class Folds:
@@ -78,13 +74,12 @@ class Folds:
     ) -> None:
         self.inputs, self._settings, self._scoring = inputs, settings, scorer or settings.scoring
         self.learner = learner or _named_learner(inputs, settings)
-        task, dataset, y = inputs.task, inputs.train.dataset, inputs.train.y
+        dataset, target = inputs.train.dataset, inputs.train.target
         _require_later(inputs.test, dataset)
         self._encoded = self._encode(dataset)
         self.resampling = choose_resampling(
             self._encoded[1],
-            y,
-            task.strata(y),
+            target,
             settings,
             groups=dataset.groups,
             times=dataset.times,
@@ -94,8 +89,8 @@ class Folds:
         self._kept = [
             encoder.names[feature] for feature in sorted(set(map(encoder.find, settings.keep)))
         ]
-        self._prefix, self.most_rows = "", len(y)
-        self._lay_out(outer_method(settings, len(y), has_test=inputs.test is not None))
+        self._prefix, self.most_rows = "", len(target)
+        self._lay_out(outer_method(settings, len(target), has_test=inputs.test is not None))
 
     def reduced(self, most_rows: int, method: str | None, prefix: str) -> "Folds":
         """The same job with less work. `prefix` keeps its checkpoint apart."""
@@ -108,8 +103,7 @@ class Folds:
         """The same job, with each row's target taken from another, and one round of outer folds."""
         folds, train = copy.copy(self), self.inputs.train
         # Weights may follow from the target, as those that balance classes do, so they move too.
-        dataset = replace(train.dataset, weights=self._rows(donors).weights)
-        folds.inputs = replace(self.inputs, train=Labelled(dataset, train.y[donors]))
+        folds.inputs = replace(self.inputs, train=replace(train, target=train.target.take(donors)))
         folds.resampling = replace(self.resampling, strata=self.resampling.strata[donors])
         folds._lay_out(self.method, repeats=1)
         return folds
@@ -141,13 +135,13 @@ class Folds:
     def _lay_out(self, method: str | None, repeats: int | None = None) -> None:
         self.method, test = method, self.inputs.test
         self.splits = self._outer_splits(repeats or self._settings.outer.repeats)
-        every_row = np.arange(len(self.inputs.train.y))
+        every_row = np.arange(len(self.inputs.train.target))
         self.final = self._fold(
             "final", every_row, _whole_file(test, self.resampling) if test else None
         )
 
     def _outer_splits(self, repeats: int | None) -> Splits:
-        outer, seed, y = self._settings.outer, self._settings.seed, self.inputs.train.y
+        outer, seed, y = self._settings.outer, self._settings.seed, self.inputs.train.target.y
         if self.method is None:
             return []
         if self.method == "holdout":
@@ -184,8 +178,7 @@ class Folds:
         return Fold(problem, encoder, rows, fitted_on, held_out)
 
     def _rows(self, rows: np.ndarray) -> Sample:
-        weights = self.inputs.train.dataset.weights
-        return Sample(rows, None if weights is None else weights[rows])
+        return Sample(rows, self.inputs.train.target.take(rows).weights)
 
     def _sample(self, whole: Sample, count: int) -> Sample:
         if len(whole.rows) <= count:
@@ -195,18 +188,15 @@ class Folds:
         return Sample(whole.rows[places], weights)
 
     def _to_sample(self, rows: np.ndarray) -> tuple[Resampling, np.ndarray]:
-        classes = self.inputs.task.sampling_classes(self.inputs.train.y[rows])
-        return self.resampling.take(rows), classes
+        return self.resampling.take(rows), self.inputs.train.target.take(rows).sampling_classes
 
     def _pose(self, name: str, matrix: FeatureMatrix, sample: Sample) -> Problem:
         settings, train, (rows, weights) = self._settings, self.inputs.train, sample
         problem = Problem(
             matrix,
-            train.y[rows],
-            self.inputs.task,
+            train.target.take(rows).weighted(weights),
             splits=[],
             scoring=self._scoring,
-            weights=weights,
             seed=settings.seed,
             memory_budget=settings.memory_budget,
             name=name,
@@ -243,7 +233,7 @@ def _require_later(test: Labelled | None, training: Dataset) -> None:
 
 
 def _whole_file(test: Labelled, resampling: Resampling) -> HeldOut:
-    dataset, rows = test.dataset, np.arange(len(test.y))
+    dataset, rows = test.dataset, np.arange(len(test.target))
     if resampling.kind == "runs":  # the test file's neighbouring rows are then alike too
         return HeldOut(test, rows, rows * TEST_FILE_RUNS // len(rows))
     if dataset.schema.kind != "table":  # identical documents or pictures are copies

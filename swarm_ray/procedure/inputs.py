@@ -12,22 +12,22 @@ from swarm_ray.data import Dataset, read_new, read_training
 from swarm_ray.features.textures import MapTasks
 from swarm_ray.features.wild import wild_cells, wild_notes, wild_targets
 from swarm_ray.procedure import findings
-from swarm_ray.tasks import Classification, Regression, Task
+from swarm_ray.tasks import Classification, Regression, Target, Task
 
 
 @dataclass(frozen=True)
 class Labelled:
     dataset: Dataset
-    y: np.ndarray
+    target: Target
     fingerprint_as_read: str | None = None  # where rows were left out after reading
 
     def take(self, rows: np.ndarray) -> "Labelled":
-        return Labelled(self.dataset.take(rows), self.y[rows])
+        return Labelled(self.dataset.take(rows), self.target.take(rows))
 
     def without(self, rows: np.ndarray) -> "Labelled":
         if not len(rows):
             return self
-        kept = self.take(np.delete(np.arange(len(self.y)), rows))
+        kept = self.take(np.delete(np.arange(len(self.target)), rows))
         return replace(kept, fingerprint_as_read=self.fingerprint())
 
     def fingerprint(self) -> str:
@@ -36,10 +36,19 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Inputs:
-    task: Task
     train: Labelled
     test: Labelled | None
     notes: list[str]  # beside those of the training data set
+
+    @property
+    def task(self) -> Task:
+        return self.train.target.task
+
+    def with_task(self, task: Task) -> "Inputs":
+        def changed(rows: Labelled) -> Labelled:
+            return replace(rows, target=replace(rows.target, task=task))
+
+        return replace(self, train=changed(self.train), test=self.test and changed(self.test))
 
     def with_sample_size(self, settings: Settings) -> Settings:
         """Where memory set the size of a sample, a resume must take the same, wherever it runs."""
@@ -73,24 +82,24 @@ def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any
     assert dataset.labels is not None
     task: Task = Regression()
     y = dataset.labels
-    if y.dtype.kind != "f":
+    if dataset.schema.classes:
         task, y = Classification.of(dataset.labels, settings.positive)
-    train, test = Labelled(dataset, y), settings.test if test is None else test
+    train, test = (
+        Labelled(dataset, Target(task, y, dataset.weights)),
+        settings.test if test is None else test,
+    )
     slips, notes = wild_targets(dataset)
     train = train.without(slips)
     if test is None or settings.assess == "none":
-        return Inputs(task, train, None, notes)
+        return Inputs(train, None, notes)
     if isinstance(test, tuple):  # (X, y)
         new = read_new(test[0], dataset.schema, labelled=True, y=test[1])
     else:
         new = read_new(test, dataset.schema, labelled=True, labels=settings.labels)
     assert new.labels is not None
-    truth = new.labels
-    if isinstance(task, Classification):
-        task = replace(task, unseen=tuple(sorted(set(truth.tolist()) - set(task.names))))
-        codes = {name: code for code, name in enumerate(task.names)}
-        truth = np.array([codes[label] for label in truth.tolist()])
+    task, y = task.encode(new.labels)
     slips, test_notes = wild_targets(new, beside=train.dataset)
     notes += [f"Test file: {note}" for note in new.notes + test_notes]
     notes += findings.shared_rows(dataset.row_keys(), new.row_keys())
-    return Inputs(task, train, Labelled(new, truth).without(slips), notes)
+    tested = Labelled(new, Target(task, y, new.weights)).without(slips)
+    return Inputs(train, tested, notes).with_task(task)

@@ -27,7 +27,7 @@ def describe_periods(evidence: Evidence, metric: str, tested: Dataset) -> list[d
         except InputError:  # some scorers refuse rows that lack a class
             return None
 
-    baselines = ALL_FEATURES, evidence.task.constant_baseline
+    baselines = ALL_FEATURES, evidence.task.dummy_baseline
     return [
         {
             "start": tested.schema.spell_time(times[rows].min()),

@@ -29,7 +29,7 @@ def add_p_value(
     held_out, evidence = result.summary["held_out"], result.evidence
     assert held_out and evidence
     metric, numbers = held_out["metric"], range(settings.permutations)
-    first_round = Evidence(evidence.task, evidence.method, evidence.folds[: settings.outer.folds])
+    first_round = Evidence(evidence.method, evidence.folds[: settings.outer.folds])
     observed = first_round.score(metric, SELECTED)
     job = f"{folds.final.problem.name}/{folds.method}/{settings.evaluations}"
     keys, scores = [f"permutation/{job}/{number}" for number in numbers], {}
@@ -57,7 +57,7 @@ def _shuffled_score(shared: tuple[Folds, Settings, str], number: int) -> dict[st
     here = {"backend": "inline", "workers": None, "address": None, "time_limit": None}
     settings = settings.model_copy(update=here)
     tested = [_select_and_test(fold, folds, settings) for fold in held]
-    return {"score": np.array(Evidence(folds.inputs.task, "", tested).score(metric, SELECTED))}
+    return {"score": np.array(Evidence("", tested).score(metric, SELECTED))}
 
 
 def _shuffled(folds: Folds, rng: np.random.Generator) -> tuple[Folds, list[Fold]]:

@@ -16,7 +16,7 @@ from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.problem import Problem
 from swarm_ray.procedure.baselines import sparse_linear_features
 from swarm_ray.progress.listener import Stages
-from swarm_ray.tasks import Prediction
+from swarm_ray.tasks import Prediction, Target
 
 SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "size "
 KEPT = "kept"  # the features of --keep alone
@@ -42,7 +42,7 @@ class Comparison:
 
     problem: Problem
     test: FeatureMatrix
-    truth: tuple[np.ndarray, np.ndarray | None]  # the held-out rows' target and weights
+    truth: Target  # of the held-out rows
     selected: np.ndarray
     is_calibrated: bool  # the selection's model, whose class factors the sparse baseline then gets
     filter_order: np.ndarray
@@ -95,9 +95,8 @@ def predict_held_out(
         answer = Prediction(record["predicted"], record["scores"])
         tested[at][entry.name] = Tested(answer, int(record["size"]), float(record["custom_score"]))
     for each, own in zip(comparisons, tested, strict=True):
-        problem = each.problem
-        constant = problem.task.constant(problem.y, problem.weights, each.test.n_rows)
-        own[problem.task.constant_baseline] = Tested(constant, 0)
+        target = each.problem.target
+        own[target.task.dummy_baseline] = Tested(target.dummy(each.test.n_rows), 0)
     return tested
 
 
@@ -112,7 +111,7 @@ def held_out_answers(decider: Decider, features: np.ndarray, comparison: Compari
 
         # Scorers refuse rows that lack a class, and a baseline may lack what a scorer asks of it.
         with suppress(ValueError, AttributeError):
-            score = score_model(problem.metric, decider, problem.task, test.values, *truth)
+            score = score_model(problem.metric, decider, test.values, truth)
     return Tested(decider.predict(test.values), len(features), score)
 
 

@@ -22,19 +22,17 @@ def add_relevant(
 
     train, whole = folds.inputs.train, folds.final.problem
     room = whole.n_rows * whole.memory_budget // (COPIES * whole.matrix.n_bytes)
-    count, classes = min(max(room, LEAST_ROWS), MOST_ROWS), whole.task.sampling_classes(train.y)
+    count, classes = min(max(room, LEAST_ROWS), MOST_ROWS), train.target.sampling_classes
     rows, weights = training_sample(
-        folds.resampling, classes, train.dataset.weights, count, settings.seed
+        folds.resampling, classes, train.target.weights, count, settings.seed
     )
     with stages("Testing each feature"):
         # Encoded again, as the learner's matrix may have its gaps filled, and a gap can be a sign.
         encoder, matrix = fit_encoder(train.dataset.take(rows), settings, keep_gaps=True)
         problem = Problem(
             matrix,
-            train.y[rows],
-            whole.task,
+            train.target.take(rows).weighted(weights),
             splits=[],
-            weights=weights,
             seed=settings.seed,
             resampling=folds.resampling.take(rows),
         )
@@ -44,7 +42,7 @@ def add_relevant(
         except OutOfTime:
             stages.note(["The time limit left no time for --relevant."])
             return
-    if len(rows) < len(train.y):
+    if len(rows) < len(train.target):
         stages.note([f"Relevance was tested on a sample of {len(rows):,} rows."])
     result.summary["relevant"] = [
         {"feature": encoder.names[feature], "q_value": q_value}

@@ -19,7 +19,7 @@ from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import Resampling
 from swarm_ray.search import Search, search_factory
 from swarm_ray.search.guided import GuidedSpace
-from swarm_ray.tasks.classification import LOG_LOSS, is_skewed
+from swarm_ray.tasks.classification import LOG_LOSS
 
 SEARCHING = "Searching"
 STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
@@ -155,7 +155,7 @@ def _class_weights(problem: Problem, learner: Learner) -> np.ndarray | None:
     counts = np.maximum(np.bincount(problem.y, minlength=problem.task.n_classes), 1)
     if problem.metric != "accuracy":
         return counts.max() / counts
-    return np.sqrt(counts.max() / counts) if is_skewed(problem.y) else None
+    return np.sqrt(counts.max() / counts) if problem.task.is_skewed(problem.y) else None
 
 
 def _for_search(shared: tuple[Learner, list[Problem], list[Ranked], Settings], at: int) -> Learner:
@@ -174,21 +174,19 @@ def _space(
     elif not task.n_classes and score_weight < 1:
         score_weight = 0  # the smooth criterion is the same R², without each fold's luck
     loss_scale = _loss_scale(problem, score_weight)
-    unweighted = _loss_scale(replace(problem, weights=None), score_weight)
+    unweighted = _loss_scale(problem.weighted(None), score_weight)
     return GuidedSpace(
         n_features=problem.matrix.n_features,
         max_features=settings.max_features,
         min_features=settings.min_features,
         keep=np.asarray(problem.keep, np.intp),
         rankings=ranked.orders,
-        class_counts=np.unique(task.strata(problem.y), return_counts=True)[1],
+        class_counts=np.unique(problem.target.strata, return_counts=True)[1],
         sparse=problem.matrix.is_sparse,
         prefilter=settings.prefilter,
         blind_loss=_blind_loss(problem) if score_weight else None,
         trials=tuple(ranked.trials),
-        cost=max(
-            learner.cost(problem.n_rows, task.n_classes), SAMPLED_COST * (problem is not whole)
-        ),
+        cost=max(learner.cost(problem.n_rows, task.loss), SAMPLED_COST * (problem is not whole)),
         score_weight=score_weight,
         share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
         loss_scale=loss_scale,
@@ -201,12 +199,11 @@ def _loss_scale(problem: Problem, score_weight: float) -> float:
     """Only the log loss shrinks as a class gets rarer: see `GuidedSpace.loss_scale`."""
     if not problem.task.n_classes or problem.class_weights is not None:
         return 1
-    blind = problem.task.constant(problem.y, problem.weights, problem.n_rows)
-    log_loss = -problem.task.score(LOG_LOSS, problem.y, blind, problem.weights)
+    log_loss = -replace(problem, scoring=LOG_LOSS).dummy_score()
     return score_weight + (1 - score_weight) * min(log_loss / math.log(2), 1)
 
 
 def _blind_loss(problem: Problem) -> float | None:
     if not (isinstance(problem.metric, str) and problem.metric.startswith("neg_")):
         return None
-    return -problem.blind_score()
+    return -problem.dummy_score()

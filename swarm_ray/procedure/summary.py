@@ -28,17 +28,13 @@ from swarm_ray.procedure.result import (
 )
 from swarm_ray.procedure.selection import Selection
 from swarm_ray.rankings.columns import as_numbers
-from swarm_ray.tasks import Classification
-from swarm_ray.tasks.classification import is_skewed
 
 _WITH_SUBSTITUTES = 200  # the most important features; a longer list is not read one by one
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "ray")
 
 
 def describe_data(inputs: Inputs, final: Fold, source: str) -> DataSummary:
-    task, dataset, counts = inputs.task, inputs.train.dataset, {}
-    if isinstance(task, Classification):
-        counts = dict(zip(task.names, np.bincount(inputs.train.y).tolist(), strict=False))
+    task, dataset = inputs.task, inputs.train.dataset
     return DataSummary(
         task=task.name,
         rows=dataset.n_rows,
@@ -48,7 +44,7 @@ def describe_data(inputs: Inputs, final: Fold, source: str) -> DataSummary:
         target=dataset.schema.target,
         kind=dataset.schema.kind,
         source=source,
-        class_counts=counts,
+        class_counts=task.class_counts(inputs.train.target.y),
     )
 
 
@@ -88,7 +84,7 @@ def describe_held_out(evidence: Evidence, problem: Problem) -> dict[str, Any]:
     # An interval needs a metric that can be worked out again on parts of the predictions.
     metric = problem.scoring if isinstance(problem.scoring, str) else task.headline_metric(y)
     described = assess(evidence, problem.metric_name, metric)
-    return described | {"skewed": bool(task.n_classes) and is_skewed(y)}
+    return described | {"skewed": task.is_skewed(y)}
 
 
 def describe_stability(outer: list[list[str]], n_features: int) -> StabilitySummary | None:

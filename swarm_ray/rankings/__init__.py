@@ -17,7 +17,7 @@ from swarm_ray.rankings.neighbors import neighbor_order
 from swarm_ray.rankings.redundancy import mrmr_order
 from swarm_ray.rankings.ridge import ridge_order
 from swarm_ray.rankings.stepwise import stepwise_order
-from swarm_ray.rankings.target import Target
+from swarm_ray.tasks import Target
 
 MOST_CELLS = 20_000_000  # a model is fitted on a sample of the rows that holds this many values
 MOST_UNSCALED_ROWS = 30_000  # trees cost by the row, however few the columns
@@ -77,7 +77,7 @@ def rank_all(
 ) -> dict[str, np.ndarray]:
     """Several rankings, which share their preparation. With `rows`, of those rows alone."""
     matrix, used = as_numbers(problem.matrix), np.arange(problem.n_rows) if rows is None else rows
-    target = Target.of(problem, used)
+    target = problem.target.take(used).for_ranking()
     filters = {filter_name(matrix), *(FILTERS.keys() & set(names))}
     orders = {name: best_first(FILTERS[name](matrix.values, target, rows)) for name in filters}
     start = orders[filter_name(matrix)]
@@ -107,7 +107,7 @@ def _prepare(
 ) -> tuple[Any, Target]:
     """What a model is fitted to."""
     values, task = matrix.values[:, shortlist] if matrix.is_sparse else matrix.values, problem.task
-    per_row = values.nnz / matrix.n_rows + (task.n_classes or 1) if stays_sparse else len(shortlist)
+    per_row = values.nnz / matrix.n_rows + task.loss.n_scores if stays_sparse else len(shortlist)
     if len(rows) * per_row > MOST_CELLS:
         rows = rows[_sample(task.strata(problem.y[rows]), int(MOST_CELLS / per_row), problem.seed)]
     if stays_sparse:
@@ -119,7 +119,7 @@ def _prepare(
         values = standardised(
             values[np.ix_(rows, shortlist)], None if owners is None else owners[shortlist]
         )
-    return values, Target.of(problem, rows)
+    return values, problem.target.take(rows).for_ranking()
 
 
 def _unscaled(
@@ -138,7 +138,9 @@ def _unscaled(
         values[np.isinf(values)] = np.nan
     # Numbered in the filter's order, which then settles ties.
     _, firsts, owners = np.unique(matrix.column_owners()[shortlist], True, True)
-    return FeatureMatrix(values, firsts.argsort().argsort()[owners]), Target.of(problem, rows)
+    return FeatureMatrix(values, firsts.argsort().argsort()[owners]), problem.target.take(
+        rows
+    ).for_ranking()
 
 
 def _sample(y: np.ndarray, count: int, seed: int) -> np.ndarray:

@@ -7,20 +7,11 @@ from swarm_ray.learners.boosting.importance import Importances
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.problem import DEFAULT_MEMORY_BUDGET
 from swarm_ray.rankings.elimination import eliminate
-from swarm_ray.rankings.target import Target
+from swarm_ray.tasks import Target
 
 
 def boosting_order(matrix: FeatureMatrix, target: Target, seed: int) -> np.ndarray:
     owners = matrix.column_owners()
-    training = Training(
-        matrix.values,
-        target.y,
-        target.n_classes,
-        seed,
-        DEFAULT_MEMORY_BUDGET,
-        unit_rows=False,
-        weights=target.weights,
-        feature_of_column=owners,
-    )
+    training = Training(matrix.values, target, seed, DEFAULT_MEMORY_BUDGET, False, owners)
     places = np.argsort(eliminate(matrix.n_features, Importances(training, owners).among))
     return np.argsort(places[owners], kind="stable")

@@ -6,6 +6,7 @@ import numpy as np
 
 from swarm_ray.learners.prepare import rescale, standard_scaling, with_gaps_filled
 from swarm_ray.matrix import FeatureMatrix, is_sparse
+from swarm_ray.tasks import Target
 
 
 def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
@@ -32,6 +33,14 @@ def standardised(values: np.ndarray, owners: np.ndarray | None = None) -> np.nda
     """float32, with each feature at mean 0 and variance 1. `owners` gives each column's feature."""
     values = values.astype(np.float64, copy=False)
     return rescale(values, *standard_scaling(values, owners)).astype(np.float32)
+
+
+def whitened(values: np.ndarray, target: Target) -> np.ndarray:
+    """Centred and weighted, so that the products of columns are weighted covariances."""
+    weights = target.row_weights.astype(np.float32)
+    centred = values - weights @ values / len(weights)
+    centred *= np.sqrt(weights[:, None])
+    return centred
 
 
 def _column_as_numbers(column: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.matrix import is_sparse
 from swarm_ray.rankings.columns import one_hot, squares
-from swarm_ray.rankings.target import Target
+from swarm_ray.tasks import Target
 
 
 def explained_variance(values: Any, target: Target, rows: np.ndarray | None = None) -> np.ndarray:
@@ -16,9 +16,9 @@ def explained_variance(values: Any, target: Target, rows: np.ndarray | None = No
 
     With `rows`, the target is of those rows alone.
     """
-    weights, n_rows = target.weights, len(target.y)
+    weights, n_rows = target.row_weights, len(target.y)
     # Each row lies along one of some orthogonal axes: its class's, or the centred quantity.
-    if target.n_classes:
+    if target.task.n_classes:
         axis, along = target.y, np.ones(n_rows)
     else:
         axis, along = np.zeros(n_rows, np.int64), target.y - weights @ target.y / n_rows
@@ -69,9 +69,9 @@ def information_gain(values: Any, target: Target, rows: np.ndarray | None = None
     from scipy import sparse
 
     values = values if rows is None else values[rows]
-    y, weights, (n_rows, n_columns) = target.y, target.weights, values.shape
+    y, weights, (n_rows, n_columns) = target.y, target.row_weights, values.shape
     above = values > (0 if is_sparse(values) else np.average(values, 0, weights))
-    if not target.n_classes:
+    if not target.task.n_classes:
         return -np.log(np.maximum(1 - explained_variance(above, target), 1e-12)) / 2
     members = sparse.csr_array((weights, (np.arange(n_rows), y)))
     # Sparse, because most terms never meet most classes.

@@ -19,7 +19,7 @@ from swarm_ray.learners.ridge import Ridge
 from swarm_ray.matrix import is_sparse
 from swarm_ray.rankings.columns import squares
 from swarm_ray.rankings.elimination import eliminate
-from swarm_ray.rankings.target import Target
+from swarm_ray.tasks import Target
 
 HUBER = 1.0  # standard deviations of the target
 TOLERANCE = 0.02  # on the gradient, as a share of the slopes' length
@@ -36,7 +36,7 @@ def margin_order(values: Any, target: Target, seed: int) -> np.ndarray:
         fit, penalty = _sparse_fit(values, target, seed), 0.5
     else:
         fit, penalty = _dense_fit(values, target), len(values)  # as strong as the ridge ranking's
-    reach = squares(values).T @ target.weights.astype(values.dtype) + penalty
+    reach = squares(values).T @ target.row_weights.astype(values.dtype) + penalty
 
     def usefulness(columns: np.ndarray) -> np.ndarray:
         """The slope alone favours rare terms, and its effect on the loss favours common ones.
@@ -55,11 +55,13 @@ def _empty_share(values: Any) -> float:
 
 def _sparse_fit(values: Any, target: Target, seed: int) -> Fit:
     """Text tells little about one row's error, so a quantity keeps the plain squared loss."""
-    learner = Linear("linear-svm", tolerance=1e-2) if target.n_classes else Ridge(tolerance=1e-2)
+    learner = (
+        Linear("linear-svm", tolerance=1e-2) if target.task.n_classes else Ridge(tolerance=1e-2)
+    )
 
     def fit(columns: np.ndarray) -> np.ndarray:
         chosen = values[:, columns].astype(float)
-        training = Training(chosen, target.y, target.n_classes, seed, 0, False, target.weights)
+        training = Training(chosen, target, seed, 0, unit_rows=False)
         return learner.fit(training).weights
 
     return fit
@@ -68,18 +70,18 @@ def _sparse_fit(values: Any, target: Target, seed: int) -> Fit:
 def _dense_fit(values: np.ndarray, target: Target) -> Fit:
     """Each fit starts from the last one's slopes, and so takes only a few steps."""
     n_rows, n_columns = values.shape
-    outputs, padded = target.outputs.T, n_rows + -n_rows % LANES
+    outputs, padded = target.ranking_outputs.T, n_rows + -n_rows % LANES
     table = np.zeros((n_columns + 1, padded), np.float32)  # a line a column; last, the intercept's
     table[:-1, :n_rows], table[-1] = values.T, 1
     goals, shares = np.zeros((len(outputs), padded), np.float32), np.zeros(padded, np.float32)
-    goals[:, :n_rows] = 2 * outputs - 1 if target.n_classes else outputs
-    shares[:n_rows] = target.weights / n_rows
+    goals[:, :n_rows] = 2 * outputs - 1 if target.task.n_classes else outputs
+    shares[:n_rows] = target.row_weights / n_rows
     slopes = np.zeros((n_columns + 1, len(outputs)), np.float32)
 
     def fit(columns: np.ndarray) -> np.ndarray:
         lines = np.append(columns, n_columns)
         own = slopes[lines]
-        _descend(table, lines, goals, shares, target.n_classes > 0, own)
+        _descend(table, lines, goals, shares, target.task.n_classes > 0, own)
         slopes[lines] = own
         return own[:-1]
 

@@ -27,7 +27,7 @@ from swarm_ray.kernels.simd import (
     total,
 )
 from swarm_ray.rankings.elimination import eliminate
-from swarm_ray.rankings.target import Target
+from swarm_ray.tasks import Target
 
 STEPS = 4  # between eliminations
 STEP_LENGTH = 0.3  # in log weight
@@ -44,8 +44,8 @@ def neighbor_order(values: np.ndarray, target: Target, seed: int) -> np.ndarray:
     rng, n_rows = np.random.default_rng(seed), len(values)
     log_weights, averaged = np.zeros((2, values.shape[1]), np.float32)
     # Class codes differ by at least 1, so one rule of agreement serves both tasks.
-    y = (target.y if target.n_classes else target.y / AGREEMENT).astype(np.float32)
-    row_weights = target.weights.astype(np.float32)
+    y = (target.y if target.task.n_classes else target.y / AGREEMENT).astype(np.float32)
+    row_weights = target.row_weights.astype(np.float32)
     pairs = aligned_empty((min(n_rows, REFERENCES), BATCH))
     n_batches = min(max(round(n_rows / BATCH), 1), ANCHORS // BATCH)
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from swarm_ray.rankings.columns import whitened
 from swarm_ray.rankings.filters import explained_variance
-from swarm_ray.rankings.target import Target
+from swarm_ray.tasks import Target
 
 PICKS = 300  # the rest stay in the order given
 
@@ -11,7 +12,7 @@ PICKS = 300  # the rest stay in the order given
 def mrmr_order(values: np.ndarray, target: Target, seed: int) -> np.ndarray:
     explained = explained_variance(values, target)
     relevance = explained / (1.0001 - np.minimum(explained, 1))
-    columns = np.ascontiguousarray(target.whiten(values).T)
+    columns = np.ascontiguousarray(whitened(values, target).T)
     correlations = np.zeros(len(columns))
     picked: list[int] = []
     for count in range(min(PICKS, len(columns))):

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from swarm_ray.rankings.columns import whitened
 from swarm_ray.rankings.elimination import eliminate
-from swarm_ray.rankings.target import Target
+from swarm_ray.tasks import Target
 
 PENALTY = 1.0  # per row. Strong, so that correlated columns share weight and none fits noise
 
 
 def ridge_order(values: np.ndarray, target: Target, seed: int) -> np.ndarray:
-    values, targets = target.whiten(values), target.whiten(target.outputs)
+    values, targets = whitened(values, target), whitened(target.ranking_outputs, target)
     penalty = PENALTY * len(values)
 
     def usefulness(columns: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from swarm_ray.rankings.target import Target
+from swarm_ray.rankings.columns import whitened
+from swarm_ray.tasks import Target
 
 MOST_MEMBERS = 40
 ROWS_PER_MEMBER = 5
@@ -20,7 +21,7 @@ def stepwise_order(values: np.ndarray, target: Target, seed: int) -> np.ndarray:
     """The best subset from its most needed member on; then what forward selection adds to it."""
     n_rows, n_columns = values.shape
     largest = min(MOST_MEMBERS, n_rows // ROWS_PER_MEMBER + 1, n_columns)
-    products = _Products(target.whiten(values), target.whiten(target.outputs))
+    products = _Products(whitened(values, target), whitened(target.ranking_outputs, target))
     # Growing too far and shrinking again finds columns that an early mistake hid.
     fit, path = _Fit(products, []).grown(largest), []
     while fit.members:

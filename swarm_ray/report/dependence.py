@@ -13,7 +13,6 @@ from swarm_ray.matrix import is_sparse
 from swarm_ray.predictor import Predictor
 from swarm_ray.procedure.result import Result
 from swarm_ray.report.metrics import amount
-from swarm_ray.tasks import Classification
 
 MOST_FEATURES = 8
 MOST_LEVELS = 6  # the commonest of a category
@@ -71,7 +70,7 @@ def partial_dependence(result: Result) -> list[Dependence]:
     flat = changed.reshape(-1, background.shape[1])
     assert predictor.decider
     scores = predictor.decider.predict(type(matrix.values)(flat) if matrix.is_sparse else flat)[1]
-    weights = rows.problem.weights_of(sample[: len(background)])
+    weights = rows.problem.target.take(sample[: len(background)]).weights
     means = np.average(scores.reshape(n_values, len(background), -1), axis=1, weights=weights)
     return [
         Dependence(word, values, *_shown_output(own, predictor))
@@ -81,10 +80,8 @@ def partial_dependence(result: Result) -> list[Dependence]:
 
 def _shown_output(means: np.ndarray, predictor: Predictor) -> tuple[np.ndarray, str | None]:
     task = predictor.task
-    if not isinstance(task, Classification):
-        return means[:, 0], None
     code = int(np.ptp(means, axis=0).argmax()) if task.positive is None else task.positive
-    return means[:, code], task.names[code]
+    return means[:, code], task.names[code] if task.names else None
 
 
 def _reads(predictor: Predictor, n_columns: int) -> int:

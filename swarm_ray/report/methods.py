@@ -55,14 +55,13 @@ def _search(result: Summary, settings: Settings) -> Iterator[str]:
         f"(seed {search['seed']}) by {how}."
     )
     name, metric = search["classifier"]["name"], Metric(search["scoring"]).name
-    learner = "the leading candidate models" if name == "auto" else learner_name(name)
     if algorithm == "guided":
         metric += " or a smooth stand-in for it, with a charge for size"
     limit = f" of at most {settings.max_features:,} features" if settings.max_features else ""
     sample = f" on a sample of {search['rows']:,} rows" if search["rows"] < n_rows else ""
     yield (
         f"It scored {search['evaluations']:,} subsets{limit} by {len(search['fold_scores'])}-fold "
-        f"cross-validation of {learner}{sample} (criterion: {metric}), "
+        f"cross-validation of {learner_name(name)}{sample} (criterion: {metric}), "
         f"and chose {len(result['selected']):,} of the features."
     )
     if settings.keep:
@@ -74,7 +73,7 @@ def _model(result: Summary, settings: Settings) -> Iterator[str]:
     parameters, name = model["parameters"], model_name(result, most_members=len(LEARNERS))
     if model["name"] not in LEARNERS:
         name = " ".join(parameters["estimator"].split())
-    elif model["name"] != "auto":
+    elif "members" not in parameters:
         own = (f"{key} = {value}" for key, value in parameters.items() if value is not None)
         name += f" ({', '.join(own)})"
     yield f"The final model, fitted on {model['rows']:,} rows, was {name}."

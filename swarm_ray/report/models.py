@@ -4,17 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from swarm_ray.config.learners import LEARNERS
 from swarm_ray.report.metrics import amount
-
-_NAMES = {
-    "knn": "nearest neighbours",
-    "svm": "a support vector machine",
-    "linear-svm": "a linear support vector machine",
-    "logistic": "logistic regression",
-    "nb": "naive Bayes",
-    "boosting": "boosted trees",
-    "ridge": "ridge regression",
-}
 
 
 class CandidateRow(NamedTuple):
@@ -25,7 +16,7 @@ class CandidateRow(NamedTuple):
 
 def learner_name(name: str) -> str:
     """An estimator object goes by its class's name."""
-    return _NAMES.get(name, name)
+    return LEARNERS[name].label if name in LEARNERS else name
 
 
 def model_name(result: Mapping[str, Any], most_members: int = 3) -> str:

@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictions import ALL_FEATURES, SELECTED
 from swarm_ray.report.plots import BLUE, GREEN, GREY, legend_above, new_axes
-from swarm_ray.tasks import Classification
 
 MOST_CLASSES = 6  # that get a curve each
 _MOST_ROWS = 50_000  # more would not move a curve visibly
@@ -31,7 +30,7 @@ class Curves(NamedTuple):
 def threshold_curves(evidence: Evidence) -> list[Curves]:
     """Of two classes, for the selection and all features; of a few more, for each class."""
     task = evidence.task
-    if not isinstance(task, Classification) or task.n_classes > MOST_CLASSES:
+    if task.n_classes > MOST_CLASSES:
         return []
     if task.positive is None:
         # A legend skips a label that begins with an underscore, hence the space.
@@ -56,7 +55,7 @@ def _by_fold(evidence: Evidence, model: str, code: int) -> list[tuple[np.ndarray
     curves, sample = [], _sample(evidence, _MOST_ROWS)
     for fold in range(len(evidence.folds)):
         rows = sample[evidence.fold_of_row[sample] == fold]
-        is_positive, weights = evidence.y[rows] == code, _weights(evidence, rows)
+        is_positive, weights = evidence.y[rows] == code, evidence.target.take(rows).row_weights
         if is_positive.all() or not is_positive.any():
             continue
         scores = evidence.answer(model).scores[rows, code]
@@ -90,8 +89,7 @@ def precision_recall(curves: list[Curves]) -> Figure:
 def calibration(evidence: Evidence) -> Figure:
     """Of two classes, for the positive one; of more, for each row's likeliest."""
     task, rows = evidence.task, _sample(evidence, _MOST_ROWS)
-    assert isinstance(task, Classification)
-    scores, weights = evidence.answer(SELECTED).scores[rows], _weights(evidence, rows)
+    scores, weights = evidence.answer(SELECTED).scores[rows], evidence.target.take(rows).row_weights
     codes = scores.argmax(axis=1) if task.positive is None else task.positive
     stated, happened = scores[np.arange(len(rows)), codes], evidence.y[rows] == codes
     count = 10 if evidence.n_rows >= 1000 else 5
@@ -126,7 +124,3 @@ def _unit_axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
 def _sample(evidence: Evidence, count: int) -> np.ndarray:
     n_rows = len(evidence.y)
     return np.sort(np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False))
-
-
-def _weights(evidence: Evidence, rows: np.ndarray) -> np.ndarray:
-    return np.ones(len(rows)) if evidence.weights is None else evidence.weights[rows]

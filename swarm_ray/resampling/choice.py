@@ -16,6 +16,7 @@ from swarm_ray.resampling.ordered import blocks
 from swarm_ray.resampling.points import Points
 from swarm_ray.resampling.resampling import NEVER_TESTED, Resampling
 from swarm_ray.resampling.serial import depends_on_order
+from swarm_ray.tasks import Target
 
 GAP_SHARE = 0.03  # of the rows, on each side of a tested run
 # Few and long, as in the method of batch means: how far the dependence reaches is hard to measure.
@@ -24,25 +25,24 @@ N_BLOCKS = 20
 
 def choose_resampling(
     matrix: FeatureMatrix,
-    y: np.ndarray,
-    strata: np.ndarray,
+    target: Target,
     options: AssessOptions,
     *,
     groups: np.ndarray | None = None,
     times: np.ndarray | None = None,
     content_keys: np.ndarray | None = None,
 ) -> Resampling:
-    """`y` is class codes or, if float, quantities. `content_keys` hash documents or pictures."""
+    """`content_keys` hash documents or pictures."""
     _check_times(times, options)
     points = None if options.split == "shuffled" else Points(matrix)
-    related = _related_rows(points, y, groups, content_keys)
-    groups, every_row = related.groups, np.arange(len(y))
+    related = _related_rows(points, target, groups, content_keys)
+    groups, every_row = related.groups, np.arange(len(target))
     units = every_row if groups is None else groups
     resampling = partial(
         Resampling,
-        strata=strata,
+        strata=target.strata,
         groups=groups,
-        strata_are_classes=y.dtype.kind != "f",
+        strata_are_classes=bool(target.task.n_classes),
         parents=related.parents,
     )
     also = f", with {related.phrase}" if related.phrase else ""
@@ -59,7 +59,7 @@ def choose_resampling(
     firsts = every_row if groups is None else np.unique(groups, return_index=True)[1]
     distinct = np.sort(firsts[related.is_original[firsts]])
     examined = distinct[~related.is_blank[distinct]]
-    if options.split == "runs" or (points and depends_on_order(points, y, examined)):
+    if options.split == "runs" or (points and depends_on_order(points, target, examined)):
         why = "as asked" if options.split == "runs" else "because neighbouring rows are alike"
         order = firsts[units]
         gap = GAP_SHARE * len(distinct) if options.gap is None else options.gap
@@ -89,12 +89,15 @@ class _Related(NamedTuple):
 
 
 def _related_rows(
-    points: Points | None, y: np.ndarray, groups: np.ndarray | None, content_keys: np.ndarray | None
+    points: Points | None,
+    target: Target,
+    groups: np.ndarray | None,
+    content_keys: np.ndarray | None,
 ) -> _Related:
+    y, classes = target.y, target.classes
     parents, is_original = None, np.ones(len(y), dtype=bool)
     is_blank, found = ~is_original, []
     if points:
-        classes = np.zeros(len(y), dtype=np.intp) if y.dtype.kind == "f" else y
         distinct, copies, is_blank = exact_copies(points, y, classes)
         parents = find_parents(points, distinct, classes)
         if parents is not None:

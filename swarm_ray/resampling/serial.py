@@ -4,6 +4,7 @@ import numpy as np
 
 from swarm_ray.resampling.folds import codes, rank_within
 from swarm_ray.resampling.points import Points, spread, squared_distances
+from swarm_ray.tasks import Target
 
 N_WINDOWS, WINDOW_ROWS = 32, 128  # the stretches of a long file that are examined
 # Lag-one autocorrelations: of one feature, which a search would find, and means over features.
@@ -14,7 +15,7 @@ MAX_KEYS = 16
 MIN_TICKS = 20  # of a clock; a column with fewer values may be a dose or a grade
 
 
-def depends_on_order(points: Points, y: np.ndarray, rows: np.ndarray) -> bool:
+def depends_on_order(points: Points, target: Target, rows: np.ndarray) -> bool:
     """Whether neighbours among `rows` are alike in the target, and in the features beyond what
     their class, or the columns that the file is sorted by, explain."""
     if len(rows) < 20:
@@ -22,8 +23,8 @@ def depends_on_order(points: Points, y: np.ndarray, rows: np.ndarray) -> bool:
     if len(rows) > N_WINDOWS * WINDOW_ROWS:
         starts = np.linspace(0, len(rows) - WINDOW_ROWS, N_WINDOWS).astype(np.intp)
         rows = rows[(starts[:, None] + np.arange(WINDOW_ROWS)).ravel()]
-    y, has_classes = y[rows], y.dtype.kind != "f"
-    classes = y if has_classes else np.zeros(len(rows), dtype=np.intp)
+    target = target.take(rows)
+    y, classes, has_classes = target.y, target.classes, bool(target.task.n_classes)
     if not _target_persists(y, has_classes):
         return False
     unclipped = points[rows]
@@ -45,7 +46,9 @@ def depends_on_order(points: Points, y: np.ndarray, rows: np.ndarray) -> bool:
             return False
     # Many files are mildly ordered, by batch or by site. That matters only if it moves a score.
     weights = np.maximum(products.mean(axis=0), 0)[owners]
-    return _overall(products).mean() > RECORDING or _shuffling_leaks(features * weights, y)
+    return _overall(products).mean() > RECORDING or _shuffling_leaks(
+        features * weights, y, classes, has_classes
+    )
 
 
 def _are_clocks(columns: np.ndarray) -> np.ndarray:
@@ -126,13 +129,14 @@ def _detrended(features: np.ndarray, keys: np.ndarray, classes: np.ndarray) -> n
     return np.concatenate(residuals) * (np.mean(unexplained, axis=0) > 0.5)
 
 
-def _shuffling_leaks(features: np.ndarray, y: np.ndarray) -> bool:
+def _shuffling_leaks(
+    features: np.ndarray, y: np.ndarray, classes: np.ndarray, has_classes: bool
+) -> bool:
     """Whether five nearest neighbours predict plainly better with the rows next to the tested
     one, than with as many others and without them."""
-    n_rows, has_classes = len(y), y.dtype.kind != "f"
+    n_rows = len(y)
     tested = spread(n_rows, TESTED_ROWS)
     distances = squared_distances(features[tested], features)
-    classes = y if has_classes else np.zeros(n_rows, dtype=np.intp)
     sizes = np.bincount(classes)
     place, ranks = rank_within(classes), _ranks(y)
     # Of the row's own class, a fifth is left out: the nearest in the file, or rows all over it.

@@ -17,11 +17,13 @@ from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.decision import Decider, Decision
 from swarm_ray.learners.fitted import FittedLearner
-from swarm_ray.matrix import FeatureMatrix, checked_csr
+from swarm_ray.learners.model import matrix_arrays
+from swarm_ray.learners.saved import ANY, Saved
+from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.objective import Splits
 from swarm_ray.predictor import CurveRows, Predictor
 from swarm_ray.problem import DEFAULT_MEMORY_BUDGET, Problem
 from swarm_ray.store.atomic import current, write_atomically
-from swarm_ray.store.checks import SavedArrays
 from swarm_ray.store.folder import read_json, reading, write_json
 from swarm_ray.tasks import Classification, Regression, Task
 
@@ -40,7 +42,7 @@ def save_model(
         "schema": predictor.schema.model_dump(mode="json"),
         "encoder": rows.encoder.to_json(),
         "classes": predictor.classes,
-        "positive": task.positive if isinstance(task, Classification) else None,
+        "positive": task.positive,
         "label_dtype": task.dtype if isinstance(task, Classification) else None,
         "decision": asdict(predictor.decider.decision),
         "options": options.model_dump(mode="json", include=set(LearnerOptions.model_fields)),
@@ -68,9 +70,7 @@ def load_model(folder: Path, size: int | None = None) -> Predictor:
         decider = None
         if description["checksums"] and size == description["size"]:
             with reading(folder / ARRAYS):
-                state = _read_arrays(folder / ARRAYS, description)
-                SavedArrays(state, selected, task.n_classes).check_model()
-                fitted = FittedLearner.load(state)
+                fitted = FittedLearner.load(_saved(folder / ARRAYS, description, task, selected))
             decider = Decider(fitted, Decision(**description.get("decision", {})))
         elif description["checksums"]:  # a user's own estimator is not saved
             decider = _refit(folder, description, task, encoder, features)
@@ -81,28 +81,35 @@ def _refit(
     folder: Path, description: dict[str, Any], task: Task, encoder: Encoder, features: np.ndarray
 ) -> Decider:
     """The saved model's learner, on other features."""
-    with reading(folder / TRAINING_ROWS):
-        arrays = _read_arrays(folder / TRAINING_ROWS, description)
-        SavedArrays(arrays, encoder, task.n_classes).check_training_rows()
     options = LearnerOptions.model_validate(description["options"])
-    owners, y = arrays["feature_of_column"], arrays["y"]
-    values = arrays["values"] if "values" in arrays else checked_csr(arrays, (len(y), len(owners)))
-    splits = []
-    if "first_fold" in arrays:
-        folds = Folds(arrays["fold_of_row"], arrays["first_fold"])
-        splits = [folds.split(fold) for fold in range(folds.n_folds)]
+    with reading(folder / TRAINING_ROWS):
+        saved = _saved(folder / TRAINING_ROWS, description, task, encoder)
+        matrix = FeatureMatrix(saved.matrix("values", allows_nan=True), encoder.column_owners())
+        target, splits = saved.target(matrix.n_rows, "weights"), _saved_splits(saved, matrix.n_rows)
     memory = description.get("memory_budget", DEFAULT_MEMORY_BUDGET)
-    matrix, weights, seed = (
-        FeatureMatrix(values, owners),
-        arrays.get("weights"),
-        description["seed"],
-    )
-    problem = Problem(matrix, y, task, splits, options.scoring, weights, seed, memory)
+    problem = Problem(matrix, target, splits, options.scoring, description["seed"], memory)
     with reading(folder / ARRAYS):
         model = _read_arrays(folder / ARRAYS, description)
         learner = make_learner(str(model["name"]), task, matrix.is_sparse, options)
         learner = learner.with_parameters(json.loads(str(model["parameters"])))
     return Decider.train(learner, problem.select(features), options)
+
+
+def _saved_splits(saved: Saved, n_rows: int) -> Splits:
+    if "first_fold" not in saved.arrays:
+        return []
+    roles = saved.array("fold_of_row", int, ANY, n_rows)
+    firsts = saved.array("first_fold", int, len(roles) + 1, within=(0, roles.size))
+    if firsts[0] or not np.array_equal(np.unique(roles[roles >= 0]), range(firsts[-1])):
+        raise ValueError("its folds do not fit together")
+    folds = Folds(roles, firsts)
+    return [folds.split(fold) for fold in range(folds.n_folds)]
+
+
+def _saved(path: Path, description: dict[str, Any], task: Task, encoder: Encoder) -> Saved:
+    return Saved(
+        _read_arrays(path, description), task, len(encoder.column_owners()), encoder.sparse
+    )
 
 
 def _saved_size(description: dict[str, Any], wanted: int | None) -> int:
@@ -130,11 +137,7 @@ def _read_arrays(path: Path, description: dict[str, Any]) -> dict[str, np.ndarra
 
 
 def _problem_arrays(problem: Problem) -> dict[str, np.ndarray]:
-    values = problem.matrix.values
-    arrays = {"y": problem.y, "feature_of_column": problem.matrix.column_owners()}
-    arrays |= vars(lay_out(problem.splits, problem.n_rows))
+    arrays = {"y": problem.y, **vars(lay_out(problem.splits, problem.n_rows))}
     if problem.weights is not None:
         arrays["weights"] = problem.weights
-    if not problem.matrix.is_sparse:
-        return {"values": values, **arrays}
-    return {"data": values.data, "indices": values.indices, "indptr": values.indptr, **arrays}
+    return arrays | matrix_arrays("values", problem.matrix.values)

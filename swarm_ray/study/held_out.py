@@ -37,7 +37,7 @@ def score_held_out(
         return folds[at].tested([], {SELECTED: Tested(answer, subset.size)})
 
     def evidence(subsets: list[Point]) -> Evidence:
-        return Evidence(first.task, "study", [test(*each) for each in enumerate(subsets)])
+        return Evidence("study", [test(*each) for each in enumerate(subsets)])
 
     trail = [evidence(subsets).figures(SELECTED) for subsets in earlier.values()]
     final = evidence(chosen)

@@ -3,5 +3,6 @@
 from swarm_ray.tasks.base import Prediction, Task
 from swarm_ray.tasks.classification import Classification
 from swarm_ray.tasks.regression import Regression
+from swarm_ray.tasks.target import Target
 
-__all__ = ["Classification", "Prediction", "Regression", "Task"]
+__all__ = ["Classification", "Prediction", "Regression", "Target", "Task"]

@@ -1,6 +1,6 @@
 """Classes to predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -10,21 +10,17 @@ from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.tasks.base import Needs, Prediction, Task
 from swarm_ray.tasks.counts import COUNT_METRICS, FRACTIONS, Counts, n_trials
 from swarm_ray.tasks.curves import MEAN_AREAS, areas
+from swarm_ray.tasks.log_loss import LogLoss
 from swarm_ray.tasks.regression import Regression
 from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
 
 LARGEST_CONFUSION = 1000  # classes; the matrix grows with their square
+ROWS_FOR_AN_UNCOMMON_ROW = 5  # an uncommon row is one outside the commonest class
 LOG_LOSS = "neg_log_loss"
 _AREAS = ("roc_auc", "average_precision")  # in the order that `areas` gives them
 BATCHED_METRICS = (*COUNT_METRICS, *_AREAS, *MEAN_AREAS, LOG_LOSS)
 # Metrics of the positive class, and what to use for more than two classes.
 _TWO_CLASSES_ONLY = {"roc_auc": "roc_auc_ovr"} | {name: f"{name}_macro" for name in FRACTIONS}
-
-
-def is_skewed(y: np.ndarray) -> bool:
-    """Whether the largest class is over twice the smallest."""
-    counts = np.bincount(y)
-    return bool(counts.max() > 2 * counts[counts > 0].min())
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +38,7 @@ class Classification(Task):
         "macro_f1": "f1_macro",
         "roc_auc": "roc_auc_ovr",
     }
-    constant_baseline = "majority"
+    dummy_baseline = "majority"
     sparse_baseline = "l1_logistic"
     linear_learner = "logistic"
 
@@ -70,11 +66,20 @@ class Classification(Task):
         return len(self.classes)
 
     @property
+    def loss(self) -> LogLoss:
+        return LogLoss(self.n_classes)
+
+    @property
     def names(self) -> list[str]:
         return [*map(str, self.classes.tolist()), *self.unseen]
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         return (np.array(self.names) if self.unseen else self.classes)[y]
+
+    def encode(self, labels: np.ndarray) -> tuple[Self, np.ndarray]:
+        task = replace(self, unseen=tuple(sorted(set(labels.tolist()) - set(self.names))))
+        codes = {name: code for code, name in enumerate(task.names)}
+        return task, np.array([codes[label] for label in labels.tolist()])
 
     def labels(self, y: np.ndarray) -> np.ndarray:
         names = self.decode(y)
@@ -85,6 +90,17 @@ class Classification(Task):
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y
 
+    def class_codes(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def informative_rows(self, y: np.ndarray) -> int:
+        """Of 200,000 rows with 400 positives, a model learns no more than from a few thousand."""
+        uncommon = len(y) - np.bincount(y).max()
+        return int(np.clip(ROWS_FOR_AN_UNCOMMON_ROW * uncommon, 1, len(y)))
+
+    def for_ranking(self, y: np.ndarray, weights: np.ndarray) -> tuple[Task, np.ndarray]:
+        return Classification.of(y)
+
     def n_trials(self, metric: str, y: np.ndarray, predicted: np.ndarray) -> float:
         counts = self._counts(y, predicted[None], None)
         own = Counts(counts.hits[0], counts.predicted[0], counts.actual)
@@ -92,7 +108,7 @@ class Classification(Task):
 
     def headline_metric(self, y: np.ndarray) -> str:
         """With skewed classes, always guessing the commonest already has a high accuracy."""
-        if not is_skewed(y):
+        if not self.is_skewed(y):
             return "accuracy"
         return "roc_auc" if self.n_classes == 2 else "balanced_accuracy"
 
@@ -158,7 +174,7 @@ class Classification(Task):
                 "use a scoring such as accuracy"
             ) from None
 
-    def constant(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
+    def dummy(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
         counts = np.bincount(y, weights, self.n_classes)
         shares = np.tile(counts / counts.sum(), (n_rows, 1))
         return Prediction(np.full(n_rows, counts.argmax()), shares)

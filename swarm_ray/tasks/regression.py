@@ -8,10 +8,12 @@ import numpy as np
 
 from swarm_ray.errors import InputError
 from swarm_ray.tasks.base import Needs, Prediction, Task
+from swarm_ray.tasks.losses import SquaredError
 from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
 
 MOST_STRATA = 10
 ROWS_IN_STRATUM = 20
+FENCE = 0.75  # times the range of the middle 80%: for a normal target, at 3.2 deviations
 EXTREME = 5  # standard deviations from the mean
 
 
@@ -39,13 +41,17 @@ class Regression(Task):
     name = "regression"
     default_scoring = "r2"
     figures: ClassVar = {"r2": "r2", "rmse": "neg_root_mean_squared_error", "mae": _ABSOLUTE}
-    constant_baseline = "mean"
+    dummy_baseline = "mean"
     sparse_baseline = "lasso"
     linear_learner = "ridge"
 
     @property
     def n_classes(self) -> int:
         return 0
+
+    @property
+    def loss(self) -> SquaredError:
+        return SquaredError()
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         return y
@@ -58,6 +64,16 @@ class Regression(Task):
     def sampling_classes(self, y: np.ndarray) -> np.ndarray:
         """A few extreme values can hold most of the variance, and are then like a rare class."""
         return (np.abs(y - y.mean()) > EXTREME * y.std()).astype(np.intp)
+
+    def for_ranking(self, y: np.ndarray, weights: np.ndarray) -> tuple[Task, np.ndarray]:
+        """Winsorised, and standardised to the precision that rankings work in."""
+        low, high = np.quantile(y, [0.1, 0.9], method="inverted_cdf", weights=weights)
+        if reach := FENCE * (high - low):
+            y = np.clip(y, low - reach, high + reach)
+        if not (span := np.ptp(y)):
+            return self, np.zeros(len(y))
+        centred = (y - y.mean()) / span  # so that squares neither overflow nor vanish
+        return self, (centred / centred.std()).astype(np.float32).astype(float)
 
     def needs(self, metric: str) -> Needs:
         if metric not in self.figures.values() and find_scorer(metric):
@@ -81,6 +97,6 @@ class Regression(Task):
             return -np.average(np.abs(errors), -1, weights)
         return apply_scorer(metric, y, answers, weights)
 
-    def constant(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
+    def dummy(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
         means = np.full(n_rows, np.average(y, weights=weights))
         return Prediction(means, means[:, None])

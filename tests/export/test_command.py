@@ -8,8 +8,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from swarm_ray import load_run, select
+from swarm_ray.core import onnx_graph as graph
 from swarm_ray.errors import InputError
-from swarm_ray.export import graph
 from tests.command import run, swarm_ray
 from tests.export.runtime import assert_agrees
 from tests.samples import table

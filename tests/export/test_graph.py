@@ -15,6 +15,7 @@ from swarm_ray.data import read_new
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.decision import Decider, Decision
 from swarm_ray.problem import Problem
+from swarm_ray.tasks import Target
 from tests.export.runtime import assert_agrees, run_onnx
 from tests.samples import documents, mixed_columns
 
@@ -217,7 +218,7 @@ def test_a_class_without_training_rows(name, path):
     predictor, rows = run._predictor, mixed(2)
     matrix = predictor.encoder.transform(read_new(rows, predictor.schema, labelled=False))
     y, halves = np.where(rows.y == "ill", 0, 2), np.split(np.arange(200), 2)
-    problem = Problem(matrix, y, predictor.task, [tuple(halves), tuple(halves[::-1])])
+    problem = Problem(matrix, Target(predictor.task, y), [tuple(halves), tuple(halves[::-1])])
     fitted = make_learner(name, predictor.task, sparse=False).tuned(problem).train(problem)
     run._predictor = replace(predictor, decider=Decider(fitted, Decision()))
     run.export(path)

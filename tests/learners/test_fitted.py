@@ -8,10 +8,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
-from benchmarks.problems import fit_learner
+from benchmarks.problems import fit_learner, reloaded
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.learners.fitted import FittedLearner
-from swarm_ray.learners.knn import dense, learner
+from swarm_ray.learners.knn import dense
+from swarm_ray.learners.knn import model as knn_model
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.reference import objective_for, random_corpus, random_table, shuffled_folds
 
@@ -23,7 +23,7 @@ def saved_and_loaded(X, y, seed=0, **settings):
     file = io.BytesIO()
     np.savez(file, **fitted.state())
     file.seek(0)
-    return FittedLearner.load(dict(np.load(file, allow_pickle=False)))
+    return reloaded(fitted, X, dict(np.load(file, allow_pickle=False)))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def saved_and_loaded(X, y, seed=0, **settings):
     ],
 )
 def test_a_loaded_model_predicts_as_scikit_learn_does(make, settings, twin, monkeypatch):
-    monkeypatch.setattr(learner, "PREDICTION_ROWS", 50)
+    monkeypatch.setattr(knn_model, "PREDICTION_ROWS", 50)
     X, y = make(0, n_rows=220)
     pipeline = make_pipeline(Normalizer() if sparse.issparse(X) else StandardScaler(), twin)
     pipeline.fit(X[:100], y[:100])
@@ -70,7 +70,7 @@ def test_a_model_builds_a_tree_only_for_many_pairs(monkeypatch):
     monkeypatch.setattr(dense, "search_tree", lambda *a: trees.append(1) or search_tree(*a))
     expected = model.predict(X).scores
     assert not trees
-    monkeypatch.setattr(learner, "PAIRS_WITHOUT_TREE", 1e6)
+    monkeypatch.setattr(knn_model, "PAIRS_WITHOUT_TREE", 1e6)
     assert (model.predict(X).scores == expected).all()
     assert trees
 

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from benchmarks.problems import fit_learner
+from benchmarks.problems import fit_learner, reloaded
 from swarm_ray.config import Settings
-from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 
 
@@ -14,4 +13,4 @@ def test_a_stored_model_cannot_point_outside_its_columns(name):
     model = fit_learner(FeatureMatrix(values), np.arange(30) % 2, Settings(classifier=name), 0)
     state = model.state()
     with pytest.raises(ValueError, match="indices"):
-        FittedLearner.load(state | {"model.indices": state["model.indices"] + 20})
+        reloaded(model, values, state | {"model.indices": state["model.indices"] + 20})

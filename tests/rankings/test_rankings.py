@@ -18,13 +18,12 @@ from swarm_ray.rankings.columns import standardised
 from swarm_ray.rankings.filters import information_gain
 from swarm_ray.rankings.margin import margin_order
 from swarm_ray.rankings.ridge import ridge_order
-from swarm_ray.rankings.target import Target
 
 EVERY = [*FILTERS, *MODELS]
 
 
 def target_of(values, y, **fields):
-    return Target.of(problem_of(values, y, **fields), np.arange(len(y)))
+    return problem_of(values, y, **fields).target.for_ranking()
 
 
 def planted(n_rows=200, n_columns=40, n_classes=2, seed=0):

@@ -9,6 +9,7 @@ from sklearn.preprocessing import scale
 
 from benchmarks import generated
 from benchmarks.generated import generate
+from benchmarks.problems import problem_of
 from swarm_ray.config.assess import AssessOptions
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling import choose_resampling
@@ -16,9 +17,10 @@ from swarm_ray.resampling.folds import stratified_folds
 
 
 def choose(X, y, split="auto", **known):
-    strata = np.argsort(np.argsort(y)) * 5 // len(y) if y.dtype.kind == "f" else y
     matrix = X if isinstance(X, FeatureMatrix) else FeatureMatrix(X)
-    return choose_resampling(matrix, y, strata, AssessOptions(split=split), **known)
+    return choose_resampling(
+        matrix, problem_of(matrix, y).target, AssessOptions(split=split), **known
+    )
 
 
 def estimate(X, y, resampling):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.problems import problem_of
 from swarm_ray.config.assess import AssessOptions
 from swarm_ray.errors import InputError
 from swarm_ray.matrix import FeatureMatrix
@@ -11,7 +12,9 @@ from swarm_ray.resampling import choose_resampling
 
 def choose(y, groups=None, times=None, **settings):
     matrix = FeatureMatrix(np.random.default_rng(0).random((len(y), 3)))
-    return choose_resampling(matrix, y, y, AssessOptions(**settings), groups=groups, times=times)
+    return choose_resampling(
+        matrix, problem_of(matrix, y).target, AssessOptions(**settings), groups=groups, times=times
+    )
 
 
 def test_runs_test_every_row_once_and_keep_their_gap_in_inner_folds_too():

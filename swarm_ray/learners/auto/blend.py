@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.candidates import MANY_CLASSES, Candidate
-from swarm_ray.learners.base import FoldScaling, Predictions, State, Training, log_credit
-from swarm_ray.learners.calibration import (
-    Calibration,
-    Truth,
-    as_logits,
-    calibrated,
-    log_shares_of,
-)
+from swarm_ray.learners.auto.model import BlendModel
+from swarm_ray.learners.base import FoldScaling, Predictions, Training
 from swarm_ray.learners.compiled import CompiledLearner, folds_of
-from swarm_ray.learners.fitted import FittedLearner, nested, under
 from swarm_ray.learners.scorer import allocate
 from swarm_ray.problem import Problem
 from swarm_ray.resampling.folds import stratified_folds
+from swarm_ray.tasks.losses import Calibration, Loss
+from swarm_ray.tasks.target import joined
+
+if TYPE_CHECKING:
+    pass
 
 CALIBRATION_FOLDS = 3
 
@@ -69,12 +67,11 @@ class Blend(Calibrated):
             "candidates": [asdict(each) | {"loss": loss} for each, loss in self.losses],
         }
 
-    def cost(self, n_rows: int, n_classes: int) -> float:
+    def cost(self, n_rows: int, loss: Loss) -> float:
         learners = (member.candidate.learner(self.sparse) for member in self.members)
         # Calibrating costs about twice as much as KNN does, for each class past the first two.
-        return (
-            sum(learner.cost(n_rows, n_classes) for learner in learners) + max(n_classes - 2, 0) * 2
-        )
+        calibrating = 2 * max(loss.n_scores - 2, 0)
+        return sum(learner.cost(n_rows, loss) for learner in learners) + calibrating
 
     def recalibrated(self, problems: Sequence[Problem]) -> "Blend":
         parts = [OutOfFold(self.raw_training(each), folds_of(each)) for each in problems]
@@ -86,7 +83,7 @@ class Blend(Calibrated):
     ) -> "BlendValidator":
         return BlendValidator(self.members, OutOfFold(training, folds))
 
-    def fit(self, training: Training) -> "BlendModel":
+    def fit(self, training: Training) -> BlendModel:
         learners = [member.candidate.learner(self.sparse) for member in self.members]
         by_need = {learner.is_scaled: learner for learner in learners}
         prepared = {need: learner.prepared(training) for need, learner in by_need.items()}
@@ -98,12 +95,12 @@ class Blend(Calibrated):
             [learner.train_on(*prepared[learner.is_scaled]) for learner in learners],
             np.array([member.weight for member in self.members]),
             np.array(calibrations),
-            log_shares_of(training),
+            training.loss.baseline(training.y, training.weights),
         )
 
 
 def shuffled_folds(training: Training, n_folds: int) -> Folds:
-    strata = training.y if training.n_classes else np.zeros(len(training.y), int)
+    strata = training.target.classes
     folds = lay_out(stratified_folds(strata, n_folds, training.seed), len(strata))
     assert folds
     return folds
@@ -112,9 +109,9 @@ def shuffled_folds(training: Training, n_folds: int) -> Folds:
 def _calibration(member: Member, parts: list["OutOfFold"]) -> Calibration:
     """Fitted on the member's out-of-fold scores, with every column, in all the parts together."""
     logits = [rows.validate(member.candidate).logits(rows.every_column)[0] for rows in parts]
-    y = np.concatenate([rows.truth.y for rows in parts])
-    weights = np.concatenate([rows.truth.weights for rows in parts])
-    return Truth(y, weights, parts[0].truth.log_shares).fit(np.concatenate(logits))
+    target = joined([rows.tested for rows in parts])
+    arrays = np.concatenate(logits), target.y, target.row_weights, parts[0].baseline
+    return target.loss.fit_calibration(*arrays)
 
 
 class OutOfFold:
@@ -122,8 +119,11 @@ class OutOfFold:
 
     def __init__(self, training: Training, folds: Folds) -> None:
         self.folds, self.is_tested = folds, folds.fold_of_row >= 0
-        self.truth = Truth.of(training, np.nonzero(self.is_tested)[1])
-        self.n_classes, self._sparse = training.n_classes, training.is_sparse
+        self.loss, self._sparse = training.loss, training.is_sparse
+        self.tested = training.target.weighted(training.target.row_weights).take(
+            np.nonzero(self.is_tested)[1]
+        )
+        self.baseline = self.loss.baseline(training.y, training.weights)
         self.every_column = np.ones((1, training.values.shape[1]), bool)
         self._prepared = {False: training}  # by `is_scaled`
 
@@ -132,76 +132,50 @@ class OutOfFold:
         if learner.is_scaled not in self._prepared:
             self._prepared[True] = learner.prepared(self._prepared[False])[0]
         validator = learner.complete_validator(self._prepared[learner.is_scaled], self.folds)
-        n_outputs = self.n_classes or 1
-        return CandidateValidator(validator, self.folds, n_outputs, learner.has_probabilities)
+        return CandidateValidator(validator, self.folds, self.loss, learner.has_probabilities)
+
+    def calibration(self, logits: np.ndarray) -> Calibration:
+        return self.loss.fit_calibration(
+            logits, self.tested.y, self.tested.row_weights, self.baseline
+        )
 
 
 @dataclass(frozen=True)
 class CandidateValidator:
     validator: Any
     folds: Folds
-    n_outputs: int
+    loss: Loss
     has_probabilities: bool
 
     def logits(self, masks: np.ndarray) -> list[np.ndarray]:
         """For each mask, those of the tested rows."""
         out, is_tested = (
-            allocate(len(masks), self.folds, self.n_outputs),
+            allocate(len(masks), self.folds, self.loss.n_scores),
             self.folds.fold_of_row >= 0,
         )
         self.validator.predict(masks, out)
-        return [as_logits(scores[is_tested], self.has_probabilities) for scores in out.scores]
+        return [self.loss.link(scores[is_tested], self.has_probabilities) for scores in out.scores]
 
 
 class BlendValidator:
     def __init__(self, members: tuple[Member, ...], rows: OutOfFold) -> None:
         self._members = [(member, rows.validate(member.candidate)) for member in members]
-        self._truth, self._is_tested, self._n_classes = rows.truth, rows.is_tested, rows.n_classes
-        self._step = max(1, 2**18 // (rows.is_tested.size * (rows.n_classes or 1)))
+        self._loss, self._tested, self._baseline = rows.loss, rows.tested, rows.baseline
+        self._places, n_cells = np.nonzero(rows.is_tested), rows.is_tested.size * rows.loss.n_scores
+        self._step = max(1, 2**18 // n_cells)
         largest = max(each.validator.memory_bytes for _, each in self._members)
-        self.memory_bytes = largest + 40 * self._step * rows.is_tested.size * (rows.n_classes or 1)
+        self.memory_bytes = largest + 40 * self._step * n_cells
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
-        truth, tested = self._truth, self._is_tested
         for start in range(0, len(masks), self._step):
             for number, mean in enumerate(self._means(masks[start : start + self._step]), start):
-                if out.scores.shape[-1]:
-                    out.scores[number][tested] = mean
-                if self._n_classes:
-                    out.labels[number][tested] = mean.argmax(axis=1)
-                    out.credit[number][tested] = log_credit(truth.own(mean), self._n_classes)
+                out.fill((number, *self._places), mean, self._tested.y, self._loss)
 
     def _means(self, masks: np.ndarray) -> np.ndarray:
-        truth = self._truth
-        means = np.zeros((len(masks), len(truth.y), self._n_classes or 1))
+        loss, y, weights = self._loss, self._tested.y, self._tested.row_weights
+        means = np.zeros((len(masks), len(y), loss.n_scores))
         for member, validator in self._members:
             for mean, logits in zip(means, validator.logits(masks), strict=True):
-                calibration = member.calibration or truth.fit(logits)
-                mean += member.weight * calibrated(logits, calibration, truth.log_shares)
+                own = member.calibration or loss.fit_calibration(logits, y, weights, self._baseline)
+                mean += member.weight * loss.calibrated(logits, own, self._baseline)
         return means
-
-
-@dataclass(frozen=True)
-class BlendModel:
-    members: list[FittedLearner]
-    weights: np.ndarray
-    calibrations: np.ndarray  # (members, 2)
-    log_shares: np.ndarray
-
-    def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
-        mean = np.zeros((values.shape[0], len(self.log_shares) or 1))
-        for member, weight, fit in zip(self.members, self.weights, self.calibrations, strict=True):
-            logits = as_logits(member.predict(values).scores, member.has_probabilities)
-            mean += weight * calibrated(logits, fit, self.log_shares)
-        return mean.argmax(axis=1) if len(self.log_shares) else mean[:, 0], mean
-
-    def state(self) -> State:
-        state = {key: value for key, value in vars(self).items() if key != "members"}
-        for number, member in enumerate(self.members):
-            state |= nested(f"{number}.", member.state())
-        return state
-
-
-def load(state: State) -> BlendModel:
-    members = [FittedLearner.load(under(f"{at}.", state)) for at in range(len(state["weights"]))]
-    return BlendModel(members, state["weights"], state["calibrations"], state["log_shares"])

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
-from swarm_ray.learners.base import Training, informative_rows
+from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
+from swarm_ray.tasks import Target
+from swarm_ray.tasks.losses import SQUARED
 
 MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
 MOST_ROWS_FOR_PAIRS_ALONE = 12_000  # where no trees can take their place
@@ -26,33 +26,36 @@ class Candidate:
     name: str
     settings: dict[str, Any] = field(default_factory=dict)  # sections of `LearnerOptions`
 
+    @property
+    def grows_trees(self) -> bool:
+        return self.name == _TREES.name
+
     def learner(self, sparse: bool) -> CompiledLearner:
         options = LearnerOptions.model_validate(self.settings)
         return package_named(self.name).from_options(self.name, options, sparse)
 
 
+_TREES, _BAYES, _RIDGE = Candidate("boosting"), Candidate("nb"), Candidate("ridge")
 _NEIGHBORS = Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}})
 _FOREST = Candidate("boosting", {"boosting": {"forest": True, "trees": 60}})
 _SHALLOW = Candidate("boosting", {"boosting": {"depth": 2}})
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
 
 
-def candidates_for(training: Training, y: np.ndarray, options: LearnerOptions) -> list[Candidate]:
-    """For a model of the rows with the targets `y`, of which `training` may be a sample.
+def candidates_for(training: Training, whole: Target, options: LearnerOptions) -> list[Candidate]:
+    """For a model of the rows of `whole`, of which `training` may be a sample.
 
     A learner whose settings the user has changed is a candidate with just those settings.
     """
-    n_classes, n_columns = training.n_classes, training.values.shape[1]
-    usual = _for_terms(len(y), n_classes)
-    if not training.is_sparse:
-        usual = _for_columns(y, n_columns, n_classes)
-    if n_classes > MOST_CLASSES_FOR_ALL:
-        usual = [each for each in usual if each.name not in ("svm", "boosting")] or [_NEIGHBORS]
+    suited, n_columns = names_for(whole.task.name), training.values.shape[1]
+    usual = _for_terms(len(whole)) if training.is_sparse else _for_columns(whole, n_columns)
+    usual = [each for each in usual if each.name in suited]
+    if training.n_classes > MOST_CLASSES_FOR_ALL:
+        usual = [each for each in usual if each != _SVM and not each.grows_trees] or [_NEIGHBORS]
     changed = options.model_dump(exclude_defaults=True)
-    task = "classification" if n_classes else "regression"
     own = [
         Candidate(name, {section: changed[section]})
-        for name in names_for(task)
+        for name in suited
         if changed.get(section := LEARNERS[name].section)
     ]
     return own + [each for each in usual if each.name not in {other.name for other in own}]
@@ -62,39 +65,39 @@ def quick_versions(candidates: list[Candidate], n_rows: int, n_classes: int) -> 
     """Those that are cheap enough to score hundreds of subsets with."""
     if n_classes > MANY_CLASSES and n_rows * n_classes > MOST_OUTPUTS_FOR_SEARCH:
         # These two fit no model for each class, or each pair of classes.
-        candidates = [each for each in candidates if each.name in ("knn", "nb")] or candidates
+        candidates = [
+            each for each in candidates if each.name in (_NEIGHBORS.name, _BAYES.name)
+        ] or candidates
     return [_with_fewer_trees(each) for each in candidates if each != _FOREST]
 
 
 def _with_fewer_trees(candidate: Candidate) -> Candidate:
     """Fewer, longer steps order subsets as well as many short ones."""
-    if candidate.name != "boosting":
+    if not candidate.grows_trees:
         return candidate
     own = candidate.settings.get("boosting", {})
     return Candidate("boosting", {"boosting": own | {"trees": 40, "bins": 32}})
 
 
-def _for_columns(y: np.ndarray, n_columns: int, n_classes: int) -> list[Candidate]:
-    has_trees = n_columns * (n_classes if n_classes > 2 else 1) <= MOST_COLUMNS_FOR_TREES
-    has_pairs = len(y) <= (MOST_ROWS_FOR_PAIRS if has_trees else MOST_ROWS_FOR_PAIRS_ALONE)
-    is_classes = n_classes > 0
+def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
+    """Of any task; the caller drops those that do not suit its own."""
+    has_trees = n_columns * target.loss.n_outputs <= MOST_COLUMNS_FOR_TREES
+    has_pairs = len(target) <= (MOST_ROWS_FOR_PAIRS if has_trees else MOST_ROWS_FOR_PAIRS_ALONE)
     if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
-        return [_SVM if is_classes else Candidate("ridge")]
+        return [_SVM, _RIDGE]
     suits = [
-        (Candidate("logistic"), is_classes),
-        (Candidate("ridge"), not is_classes),
-        (Candidate("boosting"), has_trees),
-        (_SHALLOW, has_trees and informative_rows(y, n_classes) <= MOST_ROWS_FOR_ALL),
+        (Candidate("logistic"), True),
+        (_RIDGE, True),
+        (_TREES, has_trees),
+        (_SHALLOW, has_trees and target.informative_rows <= MOST_ROWS_FOR_ALL),
         (_NEIGHBORS, has_pairs),
-        (_SVM, has_pairs and is_classes),
-        (Candidate("nb"), has_pairs and is_classes),
-        (_FOREST, has_pairs and has_trees and not is_classes),
+        (_SVM, has_pairs),
+        (_BAYES, has_pairs),
+        (_FOREST, has_pairs and has_trees and target.loss.case == SQUARED),  # no gain for classes
     ]
     return [candidate for candidate, is_suited in suits if is_suited]
 
 
-def _for_terms(n_rows: int, n_classes: int) -> list[Candidate]:
-    found = [Candidate("linear-svm"), Candidate("nb")] if n_classes else [Candidate("ridge")]
-    if n_rows <= MOST_ROWS_FOR_PAIRS_ALONE:
-        found += [_NEIGHBORS, _SVM] if n_classes else [_NEIGHBORS]
-    return found
+def _for_terms(n_rows: int) -> list[Candidate]:
+    by_pairs = [_NEIGHBORS, _SVM] if n_rows <= MOST_ROWS_FOR_PAIRS_ALONE else []
+    return [Candidate("linear-svm"), _BAYES, _RIDGE, *by_pairs]

@@ -1,4 +1,4 @@
-"""How `auto` chooses: a race for the learner to search with, and a blend for the one to deliver."""
+"""How `auto` chooses: the leading candidates to search with, and a blend to deliver."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,20 +10,20 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.blend import (
     Blend,
-    BlendModel,
     Calibrated,
     Member,
     OutOfFold,
     shuffled_folds,
 )
 from swarm_ray.learners.auto.candidates import Candidate, candidates_for, quick_versions
-from swarm_ray.learners.base import FoldScaling, Training, Validator, informative_rows
-from swarm_ray.learners.calibration import Truth, calibrated
+from swarm_ray.learners.auto.model import BlendModel
+from swarm_ray.learners.base import FoldScaling, Training, Validator
 from swarm_ray.learners.compiled import folds_of
 from swarm_ray.problem import Problem
+from swarm_ray.tasks import Target
 
 MOST_TUNING_ROWS = 20_000
-RACED_FEATURES, RACED_TERMS = 12, 200
+TRIED_FEATURES, TRIED_TERMS = 12, 200
 SEARCH_MEMBERS = 2
 PRIOR_ROWS = 3.0  # as if each candidate had been the best on so many rows
 LEAST_WEIGHT = 0.08  # a lighter member is not worth fitting
@@ -45,25 +45,25 @@ class Auto(Calibrated):
 
     def validator(self, training: Training, folds: Folds, scaling: FoldScaling | None) -> Validator:
         """With nothing chosen yet, all the candidates count alike."""
-        candidates = candidates_for(training, training.y, self.options)
+        candidates = candidates_for(training, training.target, self.options)
         members = tuple(Member(candidate, 1 / len(candidates)) for candidate in candidates)
         return Blend(members, self.sparse).validator(training, folds, scaling)
 
     def fit(self, training: Training) -> BlendModel:
         folds = shuffled_folds(training, self.default_folds)
-        candidates = candidates_for(training, training.y, self.options)
+        candidates = candidates_for(training, training.target, self.options)
         return self._best_blend(candidates, training, folds).fit(training)
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> Blend:
-        """The leaders of a race on the tops of the rankings."""
-        size = min(limit, RACED_TERMS if self.sparse else RACED_FEATURES)
+        """The two best candidates on the tops of the rankings."""
+        size = min(limit, TRIED_TERMS if self.sparse else TRIED_FEATURES)
         tops = [np.union1d(order[:size], problem.keep) for order in rankings] or [np.arange(size)]
         used = np.unique(np.concatenate(tops)).astype(int)
         narrow = problem.select(used)
         masks = narrow.matrix.column_mask(np.unique([np.isin(used, top) for top in tops], axis=0))
         training = self.raw_training(narrow)
         widest = replace(training, values=training.values[:, masks[masks.sum(axis=1).argmax()]])
-        candidates = candidates_for(widest, problem.y, self.options)
+        candidates = candidates_for(widest, problem.target, self.options)
         quick = quick_versions(candidates, problem.n_rows, training.n_classes)
         # A user's folds may use a row twice, which no validator can do.
         folds = lay_out(narrow.splits, narrow.n_rows)
@@ -77,10 +77,9 @@ class Auto(Calibrated):
     def tuned(self, problem: Problem) -> Blend:
         sample = problem.sample(MOST_TUNING_ROWS)
         training = self.raw_training(sample)
-        candidates = candidates_for(training, problem.y, self.options)
+        candidates = candidates_for(training, problem.target, self.options)
         blend = self._best_blend(candidates, training, folds_of(sample))
-        n_classes = training.n_classes
-        share = informative_rows(sample.y, n_classes) / informative_rows(problem.y, n_classes)
+        share = sample.target.informative_rows / problem.target.informative_rows
         return replace(blend, members=tuple(_for_more_rows(each, share) for each in blend.members))
 
     def _best_blend(
@@ -95,44 +94,42 @@ class Auto(Calibrated):
         masks = rows.every_column if masks is None else masks
         by_candidate = [rows.validate(candidate).logits(masks) for candidate in candidates]
         blends = [
-            self._blend(candidates, logits, rows.truth)
-            for logits in zip(*by_candidate, strict=True)
+            self._blend(candidates, logits, rows) for logits in zip(*by_candidate, strict=True)
         ]
         return min(blends, key=lambda each: each[0])[1]
 
     def _blend(
-        self, candidates: list[Candidate], logits: Sequence[np.ndarray], truth: Truth
+        self, candidates: list[Candidate], logits: Sequence[np.ndarray], rows: OutOfFold
     ) -> tuple[float, Blend]:
         """With its loss."""
-        fits = list(map(truth.fit, logits))
-        owns = [
-            truth.own(calibrated(*each, truth.log_shares))
-            for each in zip(logits, fits, strict=True)
-        ]
-        weights = _weights(np.array(owns), truth)
-        members = tuple(
-            each for each in map(Member, candidates, weights.tolist(), fits) if each.weight
-        )
-        losses = sorted(zip(candidates, map(truth.loss, owns), strict=True), key=lambda x: x[1])
-        return truth.loss(weights @ owns), Blend(members, self.sparse, tuple(losses))
+        loss, y, row_weights = rows.loss, rows.tested.y, rows.tested.row_weights
+        calibrations = list(map(rows.calibration, logits))
+        pairs = zip(logits, calibrations, strict=True)
+        fits = np.array([loss.fits(loss.calibrated(*each, rows.baseline), y) for each in pairs])
+        weights = _stacking_weights(fits, rows.tested)
+        members = map(Member, candidates, weights.tolist(), calibrations)
+        losses = zip(candidates, (loss.mean(each, row_weights) for each in fits), strict=True)
+        best_first = tuple(sorted(losses, key=lambda each: each[1]))
+        blend = Blend(tuple(each for each in members if each.weight), self.sparse, best_first)
+        return loss.mean(weights @ fits, row_weights), blend
 
 
 def _for_more_rows(member: Member, share: float) -> Member:
     """Trees overfit a sample more than all the rows, which need so much less correction."""
-    if member.candidate.name != "boosting" or member.calibration is None:
+    if not member.candidate.grows_trees or member.calibration is None:
         return member
     slope, second = member.calibration
     return replace(member, calibration=(1 + share * (slope - 1), share * second))
 
 
-def _weights(owns: np.ndarray, truth: Truth) -> np.ndarray:
+def _stacking_weights(fits: np.ndarray, target: Target) -> np.ndarray:
     """Stacking under a Dirichlet prior: learners that the rows cannot tell apart share alike."""
-    weights = np.full(len(owns), 1 / len(owns))
+    weights = np.full(len(fits), 1 / len(fits))
     for _ in range(12):  # Newton's method, among weights that add up to 1
-        slopes, curvatures = truth.derivatives(weights @ owns)
-        gradient = owns @ slopes - PRIOR_ROWS / weights
-        hessian = (owns * curvatures) @ owns.T + np.diag(PRIOR_ROWS / weights**2)
-        free, across = np.linalg.solve(hessian, np.column_stack([gradient, np.ones(len(owns))])).T
+        slopes, curvatures = target.loss.derivatives(weights @ fits, target.row_weights)
+        gradient = fits @ slopes - PRIOR_ROWS / weights
+        hessian = (fits * curvatures) @ fits.T + np.diag(PRIOR_ROWS / weights**2)
+        free, across = np.linalg.solve(hessian, np.column_stack([gradient, np.ones(len(fits))])).T
         step = free - across * free.sum() / across.sum()
         weights -= step / max(1, 1.25 * np.max(step / weights))  # none may reach zero
     weights[weights < LEAST_WEIGHT] = 0

@@ -4,10 +4,12 @@ from numbers import Real
 from typing import Any
 
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.learners.base import Model, NoFastPath, State, require_defaults
+from swarm_ray.learners.base import NoFastPath, require_defaults
 from swarm_ray.learners.bayes.gaussian import GaussianBayes, GaussianModel
 from swarm_ray.learners.bayes.multinomial import MultinomialBayes, MultinomialModel
 from swarm_ray.learners.compiled import CompiledLearner
+from swarm_ray.learners.model import Model
+from swarm_ray.learners.saved import ANY, LOGARITHMS, POSITIVE, Saved
 
 
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> CompiledLearner:
@@ -27,5 +29,13 @@ def from_estimator(estimator: Any) -> CompiledLearner:
     return GaussianBayes(float(smoothing), fallback_variance=0.0)
 
 
-def load(state: State) -> Model:
-    return MultinomialModel(**state) if "log_rates" in state else GaussianModel(**state)
+def load(saved: Saved) -> Model:
+    n_classes, n_columns = saved.task.n_classes, saved.n_columns
+    log_priors = saved.array("log_priors", float, n_classes, within=LOGARITHMS)
+    if saved.is_sparse:
+        signed = saved.array("signed", int, ANY, within=(0, n_columns - 1))
+        log_rates = saved.array("log_rates", float, n_classes, n_columns + len(signed))
+        return MultinomialModel(log_priors, log_rates, signed)
+    means = saved.array("means", float, n_classes, n_columns)
+    variances = saved.array("variances", float, n_classes, n_columns, within=POSITIVE)
+    return GaussianModel(log_priors, means, variances)

@@ -1,16 +1,27 @@
 """Gaussian naive Bayes. Each fold's means and variances are computed once and serve every mask."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import jit, readonly
-from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training
-from swarm_ray.learners.bayes.posterior import class_totals, log_shares, parts, posterior, record
+from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, Training
+from swarm_ray.learners.bayes.posterior import (
+    class_totals,
+    log_shares,
+    parts,
+    posterior,
+    posterior_onnx,
+    record,
+)
 from swarm_ray.learners.compiled import CompiledLearner
+from swarm_ray.learners.model import Model, OnnxAnswer
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Tensor
 
 
 @dataclass(frozen=True)
@@ -151,7 +162,7 @@ def _joint(
 
 
 @dataclass(frozen=True)
-class GaussianModel:
+class GaussianModel(Model):
     log_priors: np.ndarray
     means: np.ndarray
     variances: np.ndarray
@@ -163,5 +174,10 @@ class GaussianModel:
         ]
         return posterior(self.log_priors - np.column_stack(distances) / 2)
 
-    def state(self) -> State:
-        return dict(vars(self))
+    def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
+        distances = [
+            ((values - means) / np.sqrt(variances)).squared_length(1)
+            for means, variances in zip(self.means, self.variances, strict=True)
+        ]
+        likelihoods = (values.graph.join(distances) + np.log(self.variances).sum(axis=1)) * -0.5
+        return OnnxAnswer(posterior_onnx(likelihoods, self.log_priors))

@@ -1,7 +1,7 @@
 """Multinomial naive Bayes: the settings, the cross-validator and the fitted model."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -10,11 +10,22 @@ from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import readonly
 from swarm_ray.kernels.postings import Postings
 from swarm_ray.kernels.simd import aligned_empty
-from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, State, Training
+from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, Training
 from swarm_ray.learners.bayes.logs import WIDTH
-from swarm_ray.learners.bayes.posterior import class_totals, log_shares, parts, posterior, record
+from swarm_ray.learners.bayes.posterior import (
+    class_totals,
+    log_shares,
+    parts,
+    posterior,
+    posterior_onnx,
+    record,
+)
 from swarm_ray.learners.bayes.term_counts import joint_log_likelihoods
 from swarm_ray.learners.compiled import CompiledLearner
+from swarm_ray.learners.model import Model, OnnxAnswer
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Tensor
 
 
 def _as_counts(values: Any, signed: np.ndarray) -> Any:
@@ -23,10 +34,6 @@ def _as_counts(values: Any, signed: np.ndarray) -> Any:
     if not (values.data < 0).any() and not len(signed):
         return values
     return sparse.hstack([values.maximum(0), (-values[:, signed]).maximum(0)], "csr")
-
-
-def _row_weights(training: Training) -> np.ndarray:
-    return np.ones(len(training.y)) if training.weights is None else training.weights
 
 
 def _signed_columns(values: Any) -> np.ndarray:
@@ -57,7 +64,7 @@ class MultinomialBayes(CompiledLearner):
     def fit(self, training: Training) -> "MultinomialModel":
         signed = _signed_columns(training.values)
         y, shape = training.y, (training.n_classes, len(training.y))
-        members = sparse.csr_array((_row_weights(training), (y, np.arange(len(y)))), shape)
+        members = sparse.csr_array((training.target.row_weights, (y, np.arange(len(y)))), shape)
         counts = (members @ _as_counts(training.values, signed)).toarray() + self.alpha
         log_priors = log_shares(class_totals(training, np.arange(len(y))))
         return MultinomialModel(log_priors, log_shares(counts), signed)
@@ -73,7 +80,7 @@ class MultinomialValidator:
         signed: np.ndarray,
     ) -> None:
         self.alpha, self.y, self.folds, self.signed = alpha, training.y, folds, signed
-        self.unit_rows, self.weights = training.unit_rows, _row_weights(training)
+        self.unit_rows, self.weights = training.unit_rows, training.target.row_weights
         self.postings = Postings.of(_as_counts(training.values, signed))
         totals = [class_totals(training, folds.split(fold)[0]) for fold in range(folds.n_folds)]
         self.log_priors = log_shares(np.array(totals))
@@ -106,7 +113,7 @@ class MultinomialValidator:
 
 
 @dataclass(frozen=True)
-class MultinomialModel:
+class MultinomialModel(Model):
     log_priors: np.ndarray
     log_rates: np.ndarray  # (classes, terms)
     signed: np.ndarray
@@ -114,5 +121,8 @@ class MultinomialModel:
     def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         return posterior(_as_counts(values, self.signed) @ self.log_rates.T + self.log_priors)
 
-    def state(self) -> State:
-        return dict(vars(self))
+    def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
+        counts = values.op("Max", 0.0)
+        if len(self.signed):
+            counts = values.graph.join([counts, (counts - values).take(self.signed, axis=1)])
+        return OnnxAnswer(posterior_onnx(counts @ self.log_rates.T, self.log_priors))

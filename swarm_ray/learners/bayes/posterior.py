@@ -1,9 +1,14 @@
 """From log-likelihoods to predictions."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import Predictions, Training
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Tensor
 
 
 def class_totals(training: Training, rows: np.ndarray) -> np.ndarray:
@@ -22,6 +27,10 @@ def posterior(joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Labels and probabilities from joint log-likelihoods (rows, classes)."""
     odds = np.exp(joint - joint.max(axis=1, keepdims=True))
     return joint.argmax(axis=1).astype(np.int32), odds / odds.sum(axis=1, keepdims=True)
+
+
+def posterior_onnx(likelihoods: "Tensor", log_priors: np.ndarray) -> "Tensor":
+    return (likelihoods + np.maximum(log_priors, -1e30)).softmax()  # ONNX gets no infinities
 
 
 def record(joint: np.ndarray, y: np.ndarray, part: slice, repeat: int, out: Predictions) -> None:

@@ -10,7 +10,7 @@ from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Plan, Workspace, boost
 from swarm_ray.learners.boosting.histograms import AHEAD, Layout, block_starts, lay_out
 from swarm_ray.learners.boosting.intrinsics import WORD
-from swarm_ray.learners.boosting.losses import n_outputs, standard_targets
+from swarm_ray.learners.boosting.losses import standard_targets
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.boosting.splitting import DRAWS, NODE
 
@@ -20,9 +20,9 @@ class Booster:
 
     def __init__(self, training: Training, plan: Plan) -> None:
         self.plan, self.bins = plan, bin_values(training, plan.bins)
-        self.y, self.n_classes = training.y, training.n_classes
+        self.y, self.loss = training.y, training.loss
         self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
-        self.weights = np.ones(len(self.y)) if training.weights is None else training.weights
+        self.weights = training.target.row_weights
         generator = np.random.default_rng(training.seed)
         self.draws = generator.random((DRAWS + TAGS) * plan.forest, np.float32)
         self.samples = _row_samples(generator, plan, padded(len(self.y)) // WORD)
@@ -34,7 +34,7 @@ class Booster:
         else:
             entries = (2 * len(variables) + LANES) * n_rows
         histograms = 8 * self.plan.leaves * block_starts(bins, variables)[-1]
-        by_row = 80 + 24 * n_outputs(self.n_classes)
+        by_row = 80 + 24 * self.loss.n_outputs
         return int(entries + histograms + by_row * n_rows + self.samples.nbytes)
 
     def prepare(self, variables: np.ndarray) -> tuple[Layout, Workspace]:
@@ -44,12 +44,12 @@ class Booster:
                 f"has {self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer"
             )
         layout, n_rows = lay_out(self.bins, variables), padded(len(self.y))
-        scores = aligned_empty((n_outputs(self.n_classes), n_rows))
+        scores = aligned_empty((self.loss.n_outputs, n_rows))
         return layout, Workspace(
             scores=scores,
             priors=aligned_empty(scores.shape) if self.plan.forest else scores,
             draws=readonly(self.draws),
-            means=aligned_empty((n_outputs(self.n_classes), n_rows)),
+            means=aligned_empty((self.loss.n_outputs, n_rows)),
             hessians=aligned_empty((n_rows,)),
             packed=aligned_empty((n_rows,), np.int64),
             node_of_row=aligned_empty((n_rows,), np.uint8),
@@ -63,18 +63,17 @@ class Booster:
     def scores(self, layout: Layout, work: Workspace, is_training: np.ndarray) -> np.ndarray:
         """(outputs, rows), for all rows, from trees that learn from some."""
         nodes = np.empty(2 * self.plan.leaves, NODE)
-        baseline, unit = self._boost(layout, work, is_training, nodes, np.empty(0, np.int64))
-        scores = work.scores[:, : len(self.y)].astype(np.float64)
-        return scores if self.n_classes else baseline + unit * scores
+        _, origin, unit = self._boost(layout, work, is_training, nodes, np.empty(0, np.int64))
+        return origin + unit * work.scores[:, : len(self.y)].astype(np.float64)
 
     def fit(self, mask: np.ndarray) -> TreeEnsemble:
         """Trees on every row, and on the columns in `mask`."""
-        bins, outputs = self.bins, n_outputs(self.n_classes)
+        bins, outputs = self.bins, self.loss.n_outputs
         variables = bins.variables(mask)
         sizes = np.empty(self.plan.trees * outputs, np.int64)
         nodes = np.zeros(len(sizes) * 2 * self.plan.leaves, NODE)
         every_row = np.ones(len(self.y), bool)
-        baseline, unit = self._boost(*self.prepare(variables), every_row, nodes, sizes)
+        start, origin, unit = self._boost(*self.prepare(variables), every_row, nodes, sizes)
 
         nodes, roots = nodes[: sizes.sum()], np.cumsum(sizes) - sizes
         is_split = nodes["child"] > 0
@@ -89,9 +88,8 @@ class Booster:
             return spread
 
         return TreeEnsemble(
-            n_columns=self.n_columns,
-            n_classes=self.n_classes,
-            baseline=baseline,
+            loss=self.loss,
+            baseline=origin + start,
             roots=roots,
             column=of_splits(bins.columns[entry], -1),
             threshold=of_splits(bins.thresholds[entry], 0),
@@ -108,15 +106,15 @@ class Booster:
         is_training: np.ndarray,
         nodes: np.ndarray,
         sizes: np.ndarray,
-    ) -> tuple[np.ndarray, float]:
+    ) -> tuple[np.ndarray, float, float]:
         n_rows, own_weights = len(self.y), self.weights * is_training
         targets, weights = np.zeros((2, padded(n_rows)), np.float32)
-        targets[:n_rows], baseline, unit = standard_targets(self.y, own_weights, self.n_classes)
+        targets[:n_rows], start, origin, unit = standard_targets(self.y, own_weights, self.loss)
         weights[:n_rows] = own_weights
         samples = self.samples & _as_words(weights > 0)
-        work.scores[:] = work.priors[:] = baseline[:, None] if self.n_classes else 0
-        boost(layout, self.plan, self.n_classes, targets, weights, samples, work, nodes, sizes)
-        return baseline, unit
+        work.scores[:] = work.priors[:] = start[:, None]
+        boost(layout, self.plan, self.loss.case, targets, weights, samples, work, nodes, sizes)
+        return start, origin, unit
 
 
 def _as_words(flags: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout, fill_hi
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
 from swarm_ray.learners.boosting.losses import exact_step, fill_means, pack_gradients
 from swarm_ray.learners.boosting.splitting import find_split, settle_split
+from swarm_ray.tasks.losses import SQUARED
 
 LEAST_HESSIAN = 1e-3  # a leaf with less has nothing left to learn
 
@@ -53,7 +54,7 @@ class Workspace(NamedTuple):
 def boost(
     layout: Layout,
     plan: Plan,
-    n_classes: int,
+    case: int,
     targets: np.ndarray,
     weights: np.ndarray,
     samples: np.ndarray,
@@ -68,14 +69,14 @@ def boost(
     first, n_outputs = 0, len(work.scores)
     node_of_row, values = work.node_of_row, work.values
     for number in range(plan.trees):
-        fill_means(work.priors, n_classes, work.means)
+        fill_means(work.priors, case, work.means)
         for output in range(n_outputs):
             scores, tree = work.scores[output], nodes[first:]
             index, prior, l2 = number * n_outputs + output, work.means[output, 0], plan.l2
             if plan.forest:  # as if more rows had the classes' shares; a mean needs no such help
-                l2 *= prior * (1 - prior) if n_classes else 0
+                l2 *= prior * (1 - prior) if case != SQUARED else 0
             gradient_scale, hessian_scale = pack_gradients(
-                work.means[output], targets, weights, n_classes, output, work.hessians, work.packed
+                work.means[output], targets, weights, case, output, work.hessians, work.packed
             )
             size = _grow(layout, plan, samples[number], index, l2, hessian_scale, work, tree)
             for at in range(size - 1, -1, -1):
@@ -86,8 +87,8 @@ def boost(
                 else:
                     hessian = (node.sums & HESSIAN_BITS) / hessian_scale + l2 + LEAST_HESSIAN
                     step = -(node.sums >> 32) / gradient_scale / hessian
-                    if plan.forest and n_classes:
-                        step = exact_step(step, prior, n_classes)
+                    if plan.forest and case != SQUARED:
+                        step = exact_step(step, prior, case)
                     values[at] = node.value = plan.learning_rate * step
             for row in range(len(scores)):
                 scores[row] += values[node_of_row[row]]

@@ -7,12 +7,12 @@ import numpy as np
 
 from swarm_ray.config.learners import BoostingOptions, LearnerOptions
 from swarm_ray.kernels.folds import UNUSED, Folds
-from swarm_ray.learners.base import FoldScaling, Predictions, Training, informative_rows, log_credit
+from swarm_ray.learners.base import FoldScaling, Predictions, Training
 from swarm_ray.learners.boosting.booster import Booster
 from swarm_ray.learners.boosting.grower import Plan
-from swarm_ray.learners.boosting.losses import as_predictions, n_outputs
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.compiled import CompiledLearner
+from swarm_ray.tasks.losses import Loss
 
 FOREST = {"leaves": 128, "bins": 64, "leaf_rows": 2, "l2": 0.5, "row_share": 1.0}
 
@@ -31,11 +31,11 @@ class Boosting(CompiledLearner):
     def parameters(self) -> dict[str, Any]:
         return self.options.model_dump()
 
-    def cost(self, n_rows: int, n_classes: int) -> float:
+    def cost(self, n_rows: int, loss: Loss) -> float:
         per_tree = (0.09 + 60 / (n_rows + 300)) * min(self.options.depth / 4, 1)
         if self.options.forest:
             per_tree *= 1.5 + 4000 / (n_rows + 1500)
-        return n_outputs(n_classes) * self.options.trees * per_tree
+        return loss.n_outputs * self.options.trees * per_tree
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
@@ -56,7 +56,7 @@ def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
 def plan_for(options: BoostingOptions, training: Training) -> Plan:
     """What the options leave open follows the rows."""
     chosen = options.model_dump(exclude_none=True)
-    n_rows = informative_rows(training.y, training.n_classes)
+    n_rows = training.target.informative_rows
     settings: dict[str, Any]
     if options.forest:
         settings = FOREST | chosen | {"learning_rate": 1 / options.trees}
@@ -76,9 +76,8 @@ def plan_for(options: BoostingOptions, training: Training) -> Plan:
 def _uncommon_weight(training: Training) -> float:
     """The mean weight outside the commonest class. In a sample, a rare class's rows weigh little,
     and the usual penalty would hide what they teach."""
-    if training.weights is None or not training.n_classes:
-        return 1
-    uncommon = training.weights[training.y != np.bincount(training.y).argmax()]
+    classes = training.target.classes
+    uncommon = training.target.row_weights[classes != np.bincount(classes).argmax()]
     return float(uncommon.mean()) if len(uncommon) else 1
 
 
@@ -90,17 +89,12 @@ class BoostingValidator:
         self.memory_bytes = min(booster.memory_bytes(every), booster.memory_budget)
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
-        booster, n_classes = self._booster, self._booster.n_classes
+        booster, loss = self._booster, self._booster.loss
         for number, mask in enumerate(masks):
             layout, work = booster.prepare(booster.bins.variables(mask))
             for repeat, roles in enumerate(self._folds.fold_of_row):
                 for fold in self._folds.in_round(repeat):
-                    scores = booster.scores(layout, work, (roles != fold) & (roles != UNUSED))
+                    outputs = booster.scores(layout, work, (roles != fold) & (roles != UNUSED))
                     test = np.flatnonzero(roles == fold)
-                    predictions = as_predictions(scores[:, test], n_classes)
-                    if out.scores.shape[-1]:
-                        out.scores[number, repeat, test] = predictions
-                    if n_classes:
-                        own = predictions[np.arange(len(test)), booster.y[test]]
-                        out.labels[number, repeat, test] = predictions.argmax(axis=1)
-                        out.credit[number, repeat, test] = log_credit(own, n_classes)
+                    scores = loss.inverse_link(outputs[:, test])
+                    out.fill((number, repeat, test), scores, booster.y[test], loss)

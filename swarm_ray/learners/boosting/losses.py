@@ -1,6 +1,6 @@
-"""Squared error for quantities and log loss for classes. Nothing else differs between the tasks.
+"""Each loss's case in the booster: its starting point, and its gradients and Hessians.
 
-Scores have one output for a quantity or for the second of two classes, and else one for each class.
+Nothing else differs between the losses. `case` is `Loss.case`.
 """
 
 import numpy as np
@@ -17,26 +17,23 @@ from swarm_ray.kernels.simd import (
     store,
     total,
 )
+from swarm_ray.tasks.losses import LOGISTIC, SOFTMAX, SQUARED, Loss
 
 FENCE = 3  # a quantity is clipped this many times the span of its middle 98% beyond that span
 _LOG2_E = float(np.log2(np.e))
 _SUM = 2.0**30  # what the sizes of all rows' gradients add up to once rounded; hessians likewise
 
 
-def n_outputs(n_classes: int) -> int:
-    return n_classes if n_classes > 2 else 1
-
-
 def standard_targets(
-    y: np.ndarray, weights: np.ndarray, n_classes: int
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Targets to boost on, and `baseline` and `unit`: a score is baseline + unit * the trees' sum.
+    y: np.ndarray, weights: np.ndarray, loss: Loss
+) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """Targets to boost on, the outputs to start from, and the origin and the unit of both.
 
     Only rows with a weight count.
     """
-    if n_classes:
-        logs = np.log(np.maximum(np.bincount(y, weights, n_classes) / weights.sum(), 1e-12))
-        return y, logs if n_classes > 2 else logs[-1:] - logs[0], 1.0
+    if loss.case != SQUARED:
+        logs = np.log(np.maximum(np.bincount(y, weights, loss.n_scores) / weights.sum(), 1e-12))
+        return y, logs if loss.case == SOFTMAX else logs[-1:] - logs[0], 0.0, 1.0
     seen = np.sort(y[weights > 0])
     # Among the distinct values too: where nearly all rows are 0, the others are no outliers.
     ends = [*_middle(seen), *_middle(seen[np.append(True, seen[1:] > seen[:-1])])]
@@ -46,7 +43,7 @@ def standard_targets(
     y = y.clip(max(low - reach, seen[0]), min(high + reach, seen[-1]))
     mean = np.average(y, weights=weights)
     unit = float(np.abs(y - mean).max()) or 1.0
-    return (y - mean) / unit, np.array([mean]), unit
+    return (y - mean) / unit, np.zeros(1), float(mean), unit
 
 
 def _middle(ordered: np.ndarray) -> tuple[float, float]:
@@ -54,32 +51,22 @@ def _middle(ordered: np.ndarray) -> tuple[float, float]:
     return ordered[tail], ordered[-1 - tail]
 
 
-def as_predictions(scores: np.ndarray, n_classes: int) -> np.ndarray:
-    """From (outputs, rows) to (rows, classes) of probabilities, or (rows, 1) of quantities."""
-    if n_classes < 2:
-        return np.ones_like(scores.T) if n_classes else scores.T
-    if n_classes == 2:
-        scores = scores * [[0.0], [1.0]]
-    powers = np.exp(scores - scores.max(axis=0))
-    return (powers / powers.sum(axis=0)).T
-
-
 @helper(_nrt=False)
-def exact_step(newton_step: float, prior: float, n_classes: int) -> float:
+def exact_step(newton_step: float, prior: float, case: int) -> float:
     """The change of score that gives a leaf its own share of the class, if all rows had `prior`."""
     step = np.log1p(max((1 - prior) * newton_step, -0.999))
-    return step if n_classes > 2 else step - np.log1p(max(-prior * newton_step, -0.999))
+    return step if case == SOFTMAX else step - np.log1p(max(-prior * newton_step, -0.999))
 
 
 @helper(_nrt=False)
-def fill_means(scores: np.ndarray, n_classes: int, means: np.ndarray) -> None:
+def fill_means(scores: np.ndarray, case: int, means: np.ndarray) -> None:
     """What the scores predict for each output: the quantity, or the class's probability."""
     n_rows = scores.shape[1]
     for row in range(0, n_rows, LANES):
         top = load(scores, row, LANES)
-        if n_classes == 0:
+        if case == SQUARED:
             store(means, row, top)
-        elif n_classes <= 2:
+        elif case == LOGISTIC:
             store(means, row, 1 / (1 + exp2(minimum(top * -_LOG2_E, 60))))
         else:
             for at in range(row, scores.size, n_rows):
@@ -99,7 +86,7 @@ def pack_gradients(
     means: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    n_classes: int,
+    case: int,
     output: int,
     hessians: np.ndarray,
     packed: np.ndarray,
@@ -109,10 +96,10 @@ def pack_gradients(
     for row in range(0, len(means), LANES):
         mean, target = load(means, row, LANES), load(targets, row, LANES)
         hessian = load(weights, row, LANES)
-        if n_classes > 2:
+        if case == SOFTMAX:
             target = if_below((target - output) * (target - output), 0.5, 1, 0)
         gradient = hessian * (mean - target)
-        if n_classes:
+        if case != SQUARED:
             hessian = hessian * mean * (1 - mean)
         store(means, row, gradient)
         store(hessians, row, hessian)

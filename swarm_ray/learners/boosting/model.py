@@ -2,27 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit, readonly
 from swarm_ray.learners.base import State
-from swarm_ray.learners.boosting.losses import as_predictions, n_outputs
+from swarm_ray.learners.model import Model, OnnxAnswer, Resolution
+from swarm_ray.learners.saved import ANY, LOGARITHMS, Saved
 from swarm_ray.matrix import is_sparse
+from swarm_ray.tasks.losses import Loss
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Tensor
 
 BLOCK_CELLS = 1 << 18  # values that pass through all trees together
 
 
 @dataclass(frozen=True)
-class TreeEnsemble:
-    """An output's score is its baseline plus a leaf of each of its trees.
+class TreeEnsemble(Model):
+    """An output is its baseline plus a leaf of each of its trees.
 
-    It is the quantity, the log odds of the second of two classes, or one class's input to softmax.
+    The loss's inverse link turns the outputs into predictions.
     """
 
-    n_columns: int
-    n_classes: int  # 0 for a quantity
+    loss: Loss
     baseline: np.ndarray  # for each output
     roots: np.ndarray  # each tree's first node; tree t belongs to output t % outputs
     # For each node. A row goes left if its value is at most the threshold, which may be infinite.
@@ -38,8 +42,8 @@ class TreeEnsemble:
         used, nodes = self._compact()
         for rows, block in _dense_blocks(values, used):
             _add_leaves(block, nodes, scores[rows])
-        predictions = as_predictions(scores.T, self.n_classes)
-        return predictions.argmax(axis=1) if self.n_classes else predictions[:, 0], predictions
+        scores = self.loss.inverse_link(scores.T)
+        return self.loss.predictions(scores), scores
 
     def importances(self, values: Any, feature_of_column: np.ndarray) -> np.ndarray:
         """How far each feature moves the score of one of these rows, in the mean (Saabas, 2014).
@@ -53,8 +57,37 @@ class TreeEnsemble:
             _add_moves(block, nodes, owners, moves, sums)
         return np.bincount(features, sums / values.shape[0], feature_of_column.max() + 1)
 
+    def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
+        is_leaf, n_outputs, nodes = self.column < 0, len(self.baseline), np.arange(len(self.column))
+        tree = np.searchsorted(self.roots, nodes, side="right") - 1
+        first = self.roots[tree]
+        arrays = {
+            "nodes_treeids": tree,
+            "nodes_nodeids": nodes - first,
+            "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+            "nodes_featureids": np.maximum(self.column, 0),
+            "nodes_values": _float32_thresholds(np.where(is_leaf, 0, self.threshold)),
+            "nodes_missing_value_tracks_true": self.missing_left.astype(int),
+            "nodes_truenodeids": np.where(is_leaf, 0, self.left - first),
+            "nodes_falsenodeids": np.where(is_leaf, 0, self.right - first),
+            "target_treeids": tree[is_leaf],
+            "target_nodeids": (nodes - first)[is_leaf],
+            "target_ids": tree[is_leaf] % n_outputs,
+            "target_weights": self.value[is_leaf],
+        }
+        lists = {name: array.tolist() for name, array in arrays.items()}
+        leaves = values.as_float32().ml_op("TreeEnsembleRegressor", n_targets=n_outputs, **lists)
+        outputs = leaves.cast() + self.baseline  # in float64, for targets far from zero
+        return OnnxAnswer(self.loss.inverse_link_onnx(outputs))
+
+    def resolutions(self, center: np.ndarray, spread: np.ndarray) -> Iterator[Resolution]:
+        is_split = (self.column >= 0) & np.isfinite(self.threshold)
+        for column in np.unique(self.column[is_split]):
+            thresholds = self.threshold[is_split & (self.column == column)]
+            yield Resolution(column, thresholds.mean(), np.ptp(thresholds))
+
     def state(self) -> State:
-        return {name: np.asarray(value) for name, value in vars(self).items()}
+        return {name: array for name, array in vars(self).items() if name != "loss"}
 
     def _compact(self) -> tuple[np.ndarray, "_Nodes"]:
         """The columns that some split uses, and the trees over those alone."""
@@ -73,35 +106,39 @@ class _Nodes(NamedTuple):
     value: np.ndarray
 
 
-_TYPES = {
-    "baseline": np.float64,
-    "roots": np.int64,
-    "column": np.int64,
-    "threshold": np.float64,
-    "missing_left": np.bool_,
-    "left": np.int64,
-    "right": np.int64,
-    "value": np.float64,
-}
+def load(saved: Saved) -> TreeEnsemble:
+    column = saved.array("column", int, ANY, within=(-1, saved.n_columns - 1)).astype(np.int64)
+    n_nodes, loss = len(column), saved.task.loss
 
+    def nodes(name: str, length: int | None, lowest: int) -> np.ndarray:
+        return saved.array(name, int, length, within=(lowest, n_nodes - 1)).astype(np.int64)
 
-def load(state: State) -> TreeEnsemble:
-    """The kernel trusts the indices, so they are checked here."""
-    arrays: State = {name: state[name].astype(kind).ravel() for name, kind in _TYPES.items()}
-    trees = TreeEnsemble(int(state["n_columns"]), int(state["n_classes"]), **arrays)
-    _, _, *lengths = map(len, arrays.values())
-    if len(set(lengths)) > 1 or len(trees.baseline) != n_outputs(trees.n_classes):
-        raise ValueError("the trees' arrays do not fit together")
-    splits, n_nodes = np.flatnonzero(trees.column != -1), len(trees.column)
-    ranges = (
-        (trees.roots, 0, n_nodes),
-        (trees.column, -1, trees.n_columns),
-        (trees.left[splits], splits + 1, n_nodes),  # children come later, so every walk ends
-        (trees.right[splits], splits + 1, n_nodes),
+    trees = TreeEnsemble(
+        loss,
+        saved.array("baseline", float, loss.n_outputs, within=LOGARITHMS).astype(float),
+        nodes("roots", ANY, 0),
+        column,
+        saved.array("threshold", float, n_nodes, within=(-np.inf, np.inf)).astype(float),
+        saved.array("missing_left", bool, n_nodes),
+        nodes("left", n_nodes, -1),
+        nodes("right", n_nodes, -1),
+        saved.array("value", float, n_nodes).astype(float),
     )
-    if not all(((low <= indices) & (indices < end)).all() for indices, low, end in ranges):
-        raise ValueError("the trees' indices are out of range")
+    splits = np.flatnonzero(column >= 0)
+    if (np.minimum(trees.left, trees.right)[splits] <= splits).any():  # a walk would never end
+        raise ValueError("a tree has a node that comes before its parent")
     return trees
+
+
+def _float32_thresholds(thresholds: np.ndarray) -> np.ndarray:
+    """Those that send a float32 the way that its shortest decimal form goes in float64.
+
+    A new 0.2 lies on the threshold between 0.1 and 0.3, and rounding must not decide its side.
+    """
+    with np.errstate(over="ignore"):
+        rounded = thresholds.astype(np.float32)
+    goes_left = rounded.astype(str).astype(float) <= thresholds
+    return np.where(goes_left, rounded, np.nextafter(rounded, np.float32(-np.inf)))
 
 
 def _dense_blocks(values: Any, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

@@ -4,9 +4,11 @@ from numbers import Integral
 from typing import Any
 
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.learners.base import NoFastPath, State, require_defaults
-from swarm_ray.learners.knn.learner import Knn, KnnModel
-from swarm_ray.matrix import checked_csr
+from swarm_ray.learners.base import NoFastPath, require_defaults
+from swarm_ray.learners.knn.learner import Knn
+from swarm_ray.learners.knn.model import KnnSettings, load
+
+__all__ = ["from_estimator", "from_options", "load"]
 
 # scikit-learn's names, with Minkowski's p where it counts.
 _METRICS: dict[tuple[str, int | None], str] = {
@@ -21,7 +23,8 @@ _METRICS: dict[tuple[str, int | None], str] = {
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> Knn:
     knn = options.knn
     automatic = "cosine" if sparse else "euclidean"
-    return Knn(knn.neighbors, knn.weights, automatic if knn.metric == "auto" else knn.metric)
+    metric = automatic if knn.metric == "auto" else knn.metric
+    return Knn(KnnSettings(knn.neighbors, knn.weights, metric))
 
 
 def from_estimator(estimator: Any) -> Knn:
@@ -36,10 +39,6 @@ def from_estimator(estimator: Any) -> Knn:
     if not isinstance(estimator.n_neighbors, Integral) or estimator.n_neighbors < 1:
         raise NoFastPath(f"n_neighbors={estimator.n_neighbors!r} has no compiled path")
     weights = estimator.weights or "uniform"
-    return Knn(int(estimator.n_neighbors), weights, _METRICS[metric], is_estimator=True)
-
-
-def load(state: State) -> KnnModel:
-    values = state["values"] if "values" in state else checked_csr(state, state["shape"])
-    knn = Knn(int(state["neighbors"]), str(state["weights"]), str(state["metric"]))
-    return KnnModel(knn, values, state["y"], state.get("row_weights"), int(state["n_classes"]))
+    return Knn(
+        KnnSettings(int(estimator.n_neighbors), weights, _METRICS[metric]), is_estimator=True
+    )

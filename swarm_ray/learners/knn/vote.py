@@ -7,6 +7,7 @@ from swarm_ray.kernels.simd import LANES, load, maximum, splat, store
 from swarm_ray.learners.base import Predictions
 from swarm_ray.learners.knn.keys import ROW_BITS, distance_of
 from swarm_ray.learners.knn.lanes import if_equal
+from swarm_ray.tasks import Target
 
 _LIGHTEST = 1e-30  # a lighter row's vote could round to zero in float32
 
@@ -14,14 +15,12 @@ _LIGHTEST = 1e-30  # a lighter row's vote could round to zero in float32
 class Voters:
     """The training rows' targets and weights. A vote also weighs distance ** -power (0, 1/2, 1)."""
 
-    def __init__(
-        self, y: np.ndarray, weights: np.ndarray | None, n_classes: int, power: float
-    ) -> None:
-        self.n_classes, self.power = n_classes, power
+    def __init__(self, target: Target, power: float) -> None:
+        y, self.n_classes, self.power = target.y, target.task.n_classes, power
         # The extra row has no weight, and stands for a missing neighbour.
-        self.table = np.zeros((len(y) + 1, 2), np.float32 if n_classes else np.float64)
+        self.table = np.zeros((len(y) + 1, 2), np.float32 if self.n_classes else np.float64)
         self.table[:-1, 0] = y
-        self.table[:-1, 1] = 1 if weights is None else np.maximum(weights, _LIGHTEST)
+        self.table[:-1, 1] = np.maximum(target.row_weights, _LIGHTEST)
 
     def predict(
         self, keys: np.ndarray, roles: np.ndarray, places: np.ndarray, repeat: int, out: Predictions

@@ -13,11 +13,12 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
 from swarm_ray.learners.compiled import CompiledLearner
-from swarm_ray.learners.linear.descent import Loss
+from swarm_ray.learners.linear.descent import LinearLoss
 from swarm_ray.learners.linear.model import LinearModel
 from swarm_ray.learners.linear.validator import LinearSettings, LinearValidator
 from swarm_ray.learners.margins import ClassWeight, positive
 from swarm_ray.quiet import ignoring_warnings
+from swarm_ray.tasks.losses import Loss
 
 HANDLED = ("C", "alpha", "class_weight", "tol", "max_iter", "random_state", "dual")
 AGREEMENT = 0.02  # between scikit-learn's probabilities or margins and ours
@@ -25,7 +26,7 @@ AGREEMENT = 0.02  # between scikit-learn's probabilities or margins and ours
 
 @dataclass(frozen=True)
 class Linear(CompiledLearner):
-    name: Loss
+    name: LinearLoss
     c: float = 1.0
     class_weight: ClassWeight = field(default_factory=ClassWeight)
     tolerance: float = 3e-4  # on the change in scores
@@ -44,12 +45,12 @@ class Linear(CompiledLearner):
     def _settings(self) -> LinearSettings:
         return LinearSettings(self.name, self.c, self.class_weight, self.tolerance)
 
-    def cost(self, n_rows: int, n_classes: int) -> float:
+    def cost(self, n_rows: int, loss: Loss) -> float:
         if self.is_sparse:
-            return max(1, n_classes / 2)
+            return max(1, loss.n_scores / 2)
         if self.name == "logistic":  # its time grows with the rows, and KNN's with their square
-            return max(1, 150 * n_classes / n_rows)
-        return 3 * n_classes
+            return max(1, 150 * loss.n_scores / n_rows)
+        return 3 * loss.n_scores
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
@@ -91,7 +92,7 @@ class Linear(CompiledLearner):
 
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> Linear:
     weight = ClassWeight("balanced" if options.linear.balanced else None)
-    return Linear(cast(Loss, name), options.linear.c, weight, is_sparse=sparse)
+    return Linear(cast(LinearLoss, name), options.linear.c, weight, is_sparse=sparse)
 
 
 def from_estimator(estimator: Any) -> Linear:
@@ -107,5 +108,5 @@ def from_estimator(estimator: Any) -> Linear:
         c = 1 / positive(estimator.alpha, "alpha")
     else:
         c = positive(estimator.C, "C")
-    name: Loss = "linear-svm" if kind == "LinearSVC" else "logistic"
+    name: LinearLoss = "linear-svm" if kind == "LinearSVC" else "logistic"
     return Linear(name, c, ClassWeight.of_estimator(estimator), 1e-5, estimator)

@@ -15,7 +15,7 @@ from swarm_ray.learners.linear.losses import Trial
 from swarm_ray.learners.linear.steps import N_FIGURES, Search, choose_direction, take_step
 from swarm_ray.learners.margins import warn_unconverged
 
-Loss = Literal["linear-svm", "logistic"]
+LinearLoss = Literal["linear-svm", "logistic"]
 
 MOST_ITERATIONS = 3000
 ROW_ARRAYS, COLUMN_ARRAYS = 7, 5  # held at once, of one float32 for each problem
@@ -32,7 +32,7 @@ def _zeros(n_rows: int, width: int) -> np.ndarray:
 
 
 def descend(
-    design: DenseDesign | SparseDesign, loss: Loss, costs: np.ndarray, tolerance: float
+    design: DenseDesign | SparseDesign, loss: LinearLoss, costs: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights (weights, outputs x folds), and every row's scores in the shape of `costs`.
 

@@ -10,11 +10,17 @@ from swarm_ray.kernels.folds import TRAIN_ONLY, UNUSED, Folds
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.kernels.simd import LANES
 from swarm_ray.learners.base import Predictions, Training
-from swarm_ray.learners.linear.descent import COLUMN_ARRAYS, ROW_ARRAYS, Loss, descend, padded_width
+from swarm_ray.learners.linear.descent import (
+    COLUMN_ARRAYS,
+    ROW_ARRAYS,
+    LinearLoss,
+    descend,
+    padded_width,
+)
 from swarm_ray.learners.linear.design import design_of
 from swarm_ray.learners.linear.lbfgs import LogisticSolver, Rows, working_bytes
 from swarm_ray.learners.linear.model import ABSENT, LinearModel
-from swarm_ray.learners.margins import ClassWeight, credit_for, row_weights, warn_unconverged
+from swarm_ray.learners.margins import ClassWeight, credit_for, warn_unconverged
 
 BATCH_BYTES = 128 << 20  # folds are solved together up to this; a fixed figure keeps one result
 MOST_PROBLEMS = 128  # classes times folds; more than this no longer fit the cache
@@ -23,7 +29,7 @@ MOST_COLUMNS = 100  # for L-BFGS, whose Hessians grow with their square
 
 @dataclass(frozen=True)
 class LinearSettings:
-    loss: Loss
+    loss: LinearLoss
     c: float
     class_weight: ClassWeight
     tolerance: float  # on the change in scores
@@ -36,7 +42,7 @@ class LinearValidator:
         self._settings, self._y, self._folds = settings, training.y, folds
         self._unit_rows, self._sparse = training.unit_rows, training.is_sparse
         self._values = training.values.tocsc() if self._sparse else training.values
-        self._weights, self._is_logistic = row_weights(training), settings.loss == "logistic"
+        self._weights, self._is_logistic = training.target.row_weights, settings.loss == "logistic"
         self._n_outputs = training.n_classes - (training.n_classes == 2)
         # The first line is for all rows, and the folds follow.
         trained: list[Any] = [slice(None), *(folds.split(fold)[0] for fold in range(folds.n_folds))]

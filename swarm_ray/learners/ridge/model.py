@@ -1,15 +1,20 @@
 """A fitted ridge regression, in the arrays of a linear classifier with one output."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swarm_ray.learners.base import State
+from swarm_ray.learners.model import Model, OnnxAnswer
+from swarm_ray.learners.saved import Saved
+from swarm_ray.tasks.losses import Formula
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Tensor
 
 
 @dataclass(frozen=True)
-class RidgeModel:
+class RidgeModel(Model):
     weights: np.ndarray  # (columns, 1)
     intercepts: np.ndarray  # (1,)
 
@@ -17,9 +22,13 @@ class RidgeModel:
         outputs = values @ self.weights + self.intercepts
         return outputs[:, 0], outputs
 
-    def state(self) -> State:
-        return dict(vars(self))
+    def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
+        return OnnxAnswer(values @ self.weights + self.intercepts)
+
+    def formula(self) -> Formula:
+        return Formula(self.weights, self.intercepts)
 
 
-def load(state: State) -> RidgeModel:
-    return RidgeModel(state["weights"], state["intercepts"])
+def load(saved: Saved) -> RidgeModel:
+    weights = saved.array("weights", float, saved.n_columns, 1)
+    return RidgeModel(weights, saved.array("intercepts", float, 1))

@@ -25,6 +25,7 @@ class Ridge(CompiledLearner):
 
     name = "ridge"
     has_probabilities = False
+    has_empty_row_rule = False  # its intercept already serves such rows
     ranking = "stepwise"
 
     @property
@@ -52,7 +53,7 @@ class Ridge(CompiledLearner):
         self, training: Training, folds: Folds, scale: np.ndarray | None
     ) -> FoldRegressions:
         values, y = training.values, training.y
-        weights = np.ones(len(y)) if training.weights is None else training.weights.astype(float)
+        weights = training.target.row_weights.astype(float)
         return FoldRegressions(
             values, y, weights, folds, scale, self.alpha, self.cutoff, self.tolerance
         )

@@ -15,6 +15,7 @@ from swarm_ray.learners.svm.model import SvmModel
 from swarm_ray.learners.svm.solver import Solver
 from swarm_ray.learners.svm.trainer import SvmSettings, Trainer
 from swarm_ray.learners.svm.voting import predict_tested
+from swarm_ray.tasks.losses import Loss
 
 HANDLED = ("kernel", "C", "gamma", "class_weight", "tol")
 # None of these can change what an SVC with one of our kernels predicts.
@@ -62,8 +63,8 @@ class Svm(CompiledLearner):
         weight = settings.class_weight.setting
         return {"kernel": settings.kernel, "C": settings.c, **gamma, "class_weight": weight}
 
-    def cost(self, n_rows: int, n_classes: int) -> float:
-        return max(10, n_classes)
+    def cost(self, n_rows: int, loss: Loss) -> float:
+        return max(10, loss.n_scores)
 
     def validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None

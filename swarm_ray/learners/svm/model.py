@@ -1,12 +1,17 @@
 """A fitted SVM, as plain arrays."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarm_ray.learners.base import State
-from swarm_ray.matrix import checked_csr, is_sparse
+from swarm_ray.learners.model import Model, OnnxAnswer, matrix_arrays
+from swarm_ray.learners.saved import FINITE, Saved
+from swarm_ray.matrix import is_sparse
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Tensor
 
 ENTRIES_AT_ONCE = 2**21
 
@@ -19,7 +24,7 @@ def class_scores(votes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class SvmModel:
+class SvmModel(Model):
     """`alpha`, `bias` and `class_start` mean what they do in `Solutions`, for one problem."""
 
     vectors: Any  # the support vectors by class: an array, or CSR
@@ -51,27 +56,43 @@ class SvmModel:
         sums = np.stack([kernel[:, span] @ self.alpha[:, span].T for span in spans], axis=1)
         return sums - sums.transpose(0, 2, 1) + self.bias
 
+    def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
+        graph, n_classes = values.graph, len(self.present)
+        vectors = graph.constant(self.vectors.T)
+        distances = values.squared_length(1) + vectors.squared_length(0) - (values @ vectors) * 2.0
+        kernel = (distances * -self.gamma).op("Exp") if self.gamma else distances * -0.5
+        by_class = [
+            kernel.take(own, axis=1) @ self.alpha[:, own].T
+            if len(own)
+            else kernel.take([0] * n_classes, axis=1) * 0.0
+            for own in map(np.arange, self.class_start[:-1], self.class_start[1:])
+        ]
+        sums = graph.join([each.expand(1) for each in by_class])
+        met, later = np.outer(self.present, self.present), np.tri(n_classes, k=-1)
+        decisions = (sums - sums.op("Transpose", perm=[0, 2, 1]) + self.bias) * met.astype(float)
+        wins = decisions.op("Equal", 0.0).where(later * met, decisions.op("Greater", 0.0).cast())
+        votes = wins.sum(2, keepdims=False) - (~self.present).astype(float)
+        confidence = decisions.sum(2, keepdims=False)
+        if n_classes == 2:
+            return OnnxAnswer(confidence, votes)
+        return OnnxAnswer(votes + confidence / ((confidence.op("Abs") + 1.0) * 3.0), votes)
+
     def state(self) -> State:
-        vectors = self.vectors
-        if is_sparse(vectors):
-            parts = {"data": vectors.data, "indices": vectors.indices, "indptr": vectors.indptr}
-            parts["shape"] = np.array(vectors.shape)
-        else:
-            parts = {"vectors": vectors}
-        return {
-            **parts,
-            "class_start": self.class_start,
-            "alpha": self.alpha,
-            "bias": self.bias,
-            "present": self.present,
-            "gamma": np.array(self.gamma),
-        }
+        others = ("class_start", "alpha", "bias", "present", "gamma")
+        arrays = {name: np.asarray(getattr(self, name)) for name in others}
+        return arrays | matrix_arrays("vectors", self.vectors)
 
 
-def load(state: State) -> SvmModel:
-    vectors = state["vectors"] if "vectors" in state else checked_csr(state, state["shape"])
-    arrays = state["class_start"], state["alpha"], state["bias"], state["present"]
-    return SvmModel(vectors, *arrays, float(state["gamma"]))
+def load(saved: Saved) -> SvmModel:
+    vectors, n_classes = saved.matrix("vectors"), saved.task.n_classes
+    return SvmModel(
+        vectors,
+        saved.array("class_start", int, n_classes + 1, within=(0, vectors.shape[0])),
+        saved.array("alpha", float, n_classes, vectors.shape[0]),
+        saved.array("bias", float, n_classes, n_classes),
+        saved.array("present", bool, n_classes),
+        float(saved.array("gamma", float, within=(0, FINITE[1]))),
+    )
 
 
 def _squared_distances(values: Any, vectors: Any) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import readonly
 from swarm_ray.learners.base import FoldScaling, Training
-from swarm_ray.learners.margins import ClassWeight, row_weights
+from swarm_ray.learners.margins import ClassWeight
 from swarm_ray.learners.svm.dense import DenseColumns, DenseSubset
 from swarm_ray.learners.svm.kernel import LINEAR, RBF, Kernel
 from swarm_ray.learners.svm.one_against_one import Solutions
@@ -73,7 +73,7 @@ class Trainer:
             if training.is_sparse
             else DenseColumns(training.values)
         )
-        self._weights, self._is_weighted = row_weights(training), training.weights is not None
+        self._weights, self._is_weighted = training.target.row_weights, training.weights is not None
         self._by_class = np.argsort(training.y, kind="stable")
         self._scale = None if scaling is None else scaling.scale
         needs_moments = settings.kernel == "rbf" and settings.gamma == "scale"

@@ -5,7 +5,7 @@ from scipy.special import expit, log_softmax
 from sklearn.metrics import balanced_accuracy_score, log_loss, r2_score
 
 from swarm_ray import load_run, select
-from swarm_ray.learners.calibration import Truth, calibrated
+from swarm_ray.tasks.log_loss import LogLoss
 
 
 def weights_of(run):
@@ -34,9 +34,11 @@ def test_calibration_reaches_the_least_log_loss(seed):
             np.arange(2000), y
         ].mean()
 
-    found = Truth(y.astype(np.int32), np.ones(2000), log_shares).fit(logits)
+    found = LogLoss(len(shares)).fit_calibration(logits, y, np.ones(2000), log_shares)
     best = minimize(loss, [1 / logits.std(), 0], method="Nelder-Mead").fun
-    assert log_loss(y, calibrated(logits, found, log_shares)) == pytest.approx(best, abs=2e-3)
+    assert log_loss(y, LogLoss(len(shares)).calibrated(logits, found, log_shares)) == pytest.approx(
+        best, abs=2e-3
+    )
 
 
 def test_its_probabilities_are_close_to_the_true_ones():

@@ -11,16 +11,16 @@ from sklearn.ensemble import (
 )
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
-from benchmarks.problems import build_objective, fit_learner, problem_of, rank
+from benchmarks.problems import build_objective, fit_learner, problem_of, rank, reloaded
 from swarm_ray.config.learners import BoostingOptions
 from swarm_ray.errors import InputError
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting import Boosting, gains, load
 from swarm_ray.learners.boosting.booster import Booster
 from swarm_ray.learners.boosting.learner import plan_for
-from swarm_ray.learners.boosting.losses import as_predictions
-from swarm_ray.learners.fitted import FittedLearner
+from swarm_ray.learners.saved import Saved
 from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.tasks import Classification, Regression, Target
 
 EXACT = {"row_share": 1, "bins": 32, "leaf_rows": 1, "learning_rate": 0.2}
 
@@ -174,11 +174,12 @@ def test_the_saved_trees_send_every_row_where_the_fit_did(seed):
     y = rng.integers(n_classes, size=n_rows) if n_classes else rng.standard_cauchy(n_rows)
     values, weights = sparse.csr_matrix(X) if seed % 4 == 1 else X, rng.lognormal(size=n_rows)
     options = BoostingOptions(trees=4, leaves=128, bins=rng.choice([2, 255]), forest=seed % 3 == 0)
-    training = Training(values, y, n_classes, seed, 1 << 30, False, weights)
+    task = Classification(np.arange(n_classes)) if n_classes else Regression()
+    training = Training(values, Target(task, y, weights), seed, 1 << 30, False)
     booster, mask = Booster(training, plan_for(options, training)), np.ones(X.shape[1], bool)
     fitted = booster.scores(*booster.prepare(booster.bins.variables(mask)), np.ones(n_rows, bool))
-    found = load(booster.fit(mask).state()).predict(values)[1]
-    np.testing.assert_allclose(found, as_predictions(fitted, n_classes), atol=1e-4, equal_nan=False)
+    found = load(Saved(booster.fit(mask).state(), task, len(mask), False)).predict(values)[1]
+    np.testing.assert_allclose(found, task.loss.inverse_link(fitted), atol=1e-4, equal_nan=False)
 
 
 def test_constant_and_empty_columns_give_the_class_shares():
@@ -235,10 +236,10 @@ def test_a_saved_model_predicts_the_same_and_is_checked():
     X, y = table(n_classes=3, gaps=0.1)
     model = fit_learner(X, y, "boosting")
     state = model.state()
-    loaded = FittedLearner.load(state)
+    loaded = reloaded(model, X, state)
     np.testing.assert_array_equal(loaded.predict(X).scores, model.predict(X).scores)
     for name, change in [("column", 5), ("left", -1), ("right", 10**6), ("roots", -1)]:
-        with pytest.raises(ValueError, match="indices"):
-            FittedLearner.load(state | {f"model.{name}": state[f"model.{name}"] + change})
-    with pytest.raises(ValueError, match="fit together"):
-        FittedLearner.load(state | {"model.value": state["model.value"][1:]})
+        with pytest.raises(ValueError, match=r"out of range|before its parent"):
+            reloaded(model, X, state | {f"model.{name}": state[f"model.{name}"] + change})
+    with pytest.raises(ValueError, match="wrong shape"):
+        reloaded(model, X, state | {"model.value": state["model.value"][1:]})

@@ -6,8 +6,7 @@ from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
-from benchmarks.problems import fit_learner, learner_for, problem_of
-from swarm_ray.learners.fitted import FittedLearner
+from benchmarks.problems import fit_learner, learner_for, problem_of, reloaded
 from tests.learners.reference import (
     fold_scores,
     objective_for,
@@ -77,7 +76,7 @@ def test_the_name_weighs_neighbours_and_empty_documents(task, n_empty):
 
     for train, test in splits[:3]:
         fitted = fit_learner(X[train], y[train], "knn", weights=weights[train])
-        answers = FittedLearner.load(fitted.state()).predict(X[test])
+        answers = reloaded(fitted, X).predict(X[test])
         expected = plain_prediction(
             scaler.fit(X[train]).transform(X), targets, weights, train, test
         )

@@ -8,9 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize, scale
 from sklearn.svm import LinearSVC
 
-from benchmarks.problems import build_objective, fit_learner
+from benchmarks.problems import build_objective, fit_learner, reloaded
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs, uneven_weights
 
@@ -140,7 +139,9 @@ def test_the_name_scores_a_mask_and_saves_a_model_as_scikit_learn_would(name, ki
 
     fitted = fit_learner(FeatureMatrix(values[:, mask]), y, options, 0)
     np.savez(tmp_path / "model.npz", **fitted.state())
-    loaded = FittedLearner.load(dict(np.load(tmp_path / "model.npz", allow_pickle=False)))
+    loaded = reloaded(
+        fitted, values[:, mask], dict(np.load(tmp_path / "model.npz", allow_pickle=False))
+    )
     expected = reference_scores(CONVERGED[name], prepared, y, [(slice(None),) * 2])
     assert loaded.predict(values[:, mask]).scores == pytest.approx(expected, abs=0.01)
 

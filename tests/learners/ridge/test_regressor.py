@@ -15,8 +15,7 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from benchmarks.problems import build_objective, fit_learner
-from swarm_ray.learners.fitted import FittedLearner
+from benchmarks.problems import build_objective, fit_learner, reloaded
 
 THREE_FOLDS = KFold(3, shuffle=True, random_state=0)
 MAE = "neg_mean_absolute_error"
@@ -157,5 +156,5 @@ def test_a_saved_fit_predicts_as_scikit_learn(data):
     X, y = data
     scaler, weights = Normalizer() if sparse.issparse(X) else StandardScaler(), weights_for(y)
     reference = make_pipeline(scaler, Ridge(tol=1e-12)).fit(X, y, ridge__sample_weight=weights)
-    fitted = FittedLearner.load(fit_learner(X, y, "ridge", weights=weights).state())
+    fitted = reloaded(fit_learner(X, y, "ridge", weights=weights), X)
     np.testing.assert_allclose(fitted.predict(2 * X).predicted, reference.predict(2 * X), 1e-6)

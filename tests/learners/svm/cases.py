@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedKFold
 from swarm_ray.kernels.folds import lay_out
 from swarm_ray.learners.base import Predictions, Training
 from swarm_ray.learners.recognise import fit_per_fold, recognise
+from swarm_ray.tasks import Classification, Target
 
 
 def blobs(seed, n_rows=150, n_columns=6, n_classes=3, skew=1.0):
@@ -37,7 +38,13 @@ def five_folds(y):
 
 def validator_for(estimator, values, y, splits, budget=1 << 30, weights=None):
     classifier, scaler = recognise(estimator, np.unique(y))
-    training = Training(values, y.astype(np.int32), int(y.max()) + 1, 0, budget, False, weights)
+    training = Training(
+        values,
+        Target(Classification(np.arange(y.max() + 1)), y.astype(np.int32), weights),
+        0,
+        budget,
+        False,
+    )
     folds = lay_out(splits, len(y))
     scaling = None if scaler is None else fit_per_fold(scaler, training, folds)
     return classifier.validator(training, folds, scaling), folds

@@ -3,9 +3,8 @@ import pytest
 from sklearn.preprocessing import normalize, scale
 from sklearn.svm import SVC
 
-from benchmarks.problems import build_objective, fit_learner
+from benchmarks.problems import build_objective, fit_learner, reloaded
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, theirs, uneven_weights
 
@@ -79,7 +78,7 @@ def test_a_saved_model_predicts_as_svc(make, n_classes, settings, svc, tmp_path)
         values = (values - values[:150].mean(axis=0)) / values[:150].std(axis=0)
     fitted = fit_learner(FeatureMatrix(values[:150]), y[:150], options(settings), 0)
     np.savez(tmp_path / "model.npz", **fitted.state())
-    loaded = FittedLearner.load(dict(np.load(tmp_path / "model.npz", allow_pickle=False)))
+    loaded = reloaded(fitted, values, dict(np.load(tmp_path / "model.npz", allow_pickle=False)))
     svc, new = svc.fit(values[:150], y[:150]), values[150:]
     assert (loaded.predict(new).predicted == svc.predict(new)).mean() >= 0.995
     scores = loaded.predict(new).scores[:, 1] if n_classes == 2 else loaded.predict(new).scores

@@ -28,6 +28,9 @@ class Tensor:
     def op(self, operator: str, *others: Any, **attributes: Any) -> "Tensor":
         return self.graph.op(operator, self, *others, **attributes)
 
+    def ml_op(self, operator: str, **attributes: Any) -> "Tensor":
+        return self.op(operator, domain=ML, **attributes)
+
     def __add__(self, other: Any) -> "Tensor":
         return self.op("Add", other)
 
@@ -45,6 +48,22 @@ class Tensor:
 
     def cast(self, kind: int = DOUBLE) -> "Tensor":
         return self.op("Cast", to=kind)
+
+    def as_float32(self) -> "Tensor":
+        return self.cast(FLOAT)
+
+    def is_known(self) -> "Tensor":
+        """An infinite number is missing too, as it is in a file."""
+        return self.op("Abs").op("Less", np.inf)
+
+    def filled(self, fill: Any) -> "Tensor":
+        return self.is_known().where(self, fill)
+
+    def is_zero_row(self) -> "Tensor":
+        return self.squared_length(1).op("Equal", 0.0)
+
+    def unit_rows(self) -> "Tensor":
+        return self / self.is_zero_row().where(1.0, self.squared_length(1).op("Sqrt"))
 
     def where(self, if_true: Any, if_false: Any) -> "Tensor":
         return self.op("Where", if_true, if_false)

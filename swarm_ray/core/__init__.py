@@ -1,0 +1,1 @@
+"""What every layer may use: the matrix, the objective, the ONNX builder, the machine."""
