@@ -191,9 +191,8 @@ def _has_spent(stored: Stored, evaluations: int | None) -> bool:
 def _extent(result: Stored) -> tuple[int, int, int, bool]:
     """How much of its job a result has done. A time limit cuts rows, outer folds and the search."""
     data, search = result["data"], result["search"]
-    rows = data.get("used_rows") or (result.get("model") or data)["rows"]
-    splits = (result.get("outer") or result["held_out"] or {}).get("splits", 0)
-    return rows, splits, search["evaluations"], search["stop"] != "time-limit"
+    splits = (result["outer"] or result["held_out"] or {}).get("splits", 0)
+    return data["used_rows"], splits, search["evaluations"], search["stop"] != "time-limit"
 
 
 def _settings_digest(settings: Settings) -> str:

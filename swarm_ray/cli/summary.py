@@ -38,7 +38,7 @@ def _lines(result: Mapping[str, Any], folder: str) -> list[str]:
 
 
 def _table(result: Mapping[str, Any]) -> list[str]:
-    if (held_out := verdict.held_out_of(result)) is None:
+    if (held_out := result["held_out"]) is None:
         return []
     header = verdict.ScoreRow("", "Features", Metric(held_out["metric"]).title, "95% interval", "")
     rows = [header, *verdict.score_rows(result)]

@@ -86,7 +86,7 @@ class Preparation:
             saved.task.loss.n_scores if saved.is_sparse and saved.arrays["empty_shares"].size else 0
         )
         shares = saved.array("empty_shares", float, length, within=DATA)
-        return cls(bool(saved.arrays.get("is_scaled", True)), center, scale, shares)
+        return cls(bool(saved.arrays["is_scaled"]), center, scale, shares)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def learner_name(name: str) -> str:
 
 def model_name(result: Mapping[str, Any], most_members: int = 3) -> str:
     """Such as "a blend of boosted trees (67%) and logistic regression (33%)"."""
-    model = result.get("model") or result["search"]["classifier"]
+    model = result["model"] or result["search"]["classifier"]
     weights: Counter[str] = Counter()
     for member in model.get("parameters", {}).get("members", ()):
         weights[learner_name(member["name"])] += member["weight"]

@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.report.metrics import Metric
-from swarm_ray.report.verdict import held_out_of
 
 BLUE, ORANGE, GREY, GREEN = "#1f5fa8", "#c8570f", "#6b7280", "#1b7f5c"
 _MOST_LABELS = 25
@@ -56,7 +55,7 @@ def svg(figure: Figure) -> Markup:
 
 def size_curve(result: dict[str, Any]) -> Figure:
     """Score against subset size, with its 95% band, the baselines and the chosen size."""
-    curve, held_out, scoring = result["curve"], held_out_of(result), result["search"]["scoring"]
+    curve, held_out, scoring = result["curve"], result["held_out"], result["search"]["scoring"]
     metric = Metric(held_out["metric"] if held_out else scoring)
     figure, axes = _score_axes("Features", metric)
     sizes, chosen = [point["size"] for point in curve], len(result["selected"])

@@ -28,27 +28,8 @@ class ScoreRow(NamedTuple):
     standing: str  # against the selection
 
 
-def held_out_of(result: Summary) -> dict[str, Any] | None:
-    """`held_out`, with the keys that format 1 lacks: it judged by accuracy, balanced if skewed."""
-    held_out = result["held_out"]
-    if held_out is None or "metric" in held_out:
-        return held_out
-    metric, interval = "accuracy", held_out["interval"]
-    if held_out["skewed"]:
-        metric, interval = "balanced_accuracy", held_out["balanced_interval"]
-    others = {
-        key: {
-            name: each | {"value": each[metric], "value_interval": None}
-            for name, each in held_out[key].items()
-        }
-        for key in ("baselines", "by_size")
-    }
-    own = {"metric": metric, "value": held_out[metric], "value_interval": interval}
-    return held_out | own | others
-
-
 def headline(result: Summary) -> str:
-    data, held_out, search = result["data"], held_out_of(result), result["search"]
+    data, held_out, search = result["data"], result["held_out"], result["search"]
     noun = "terms" if data["kind"] == "text" else "features"
     opening = f"Selected {len(result['selected']):,} of {data['features']:,} {noun}"
     if held_out is None:
@@ -56,14 +37,14 @@ def headline(result: Summary) -> str:
         return f"{opening}. No held-out score was taken; the search's own {own} is optimistic."
     where = "the test file"
     if held_out["method"] != "test-file":
-        where = "held-out rows" + (f" ({result['split']['reason']})" if "split" in result else "")
+        where = f"held-out rows ({result['split']['reason']})"
     return f"{opening}: {Metric(held_out['metric']).phrase(held_out['value'])} on {where}."
 
 
 def findings(result: Summary) -> list[str]:
     """The sentences that follow the headline."""
     sentences = [_threshold(result)]
-    if held_out := held_out_of(result):
+    if held_out := result["held_out"]:
         judged = _verdict(result, held_out), _chance(held_out)
         opening = _custom_score(result, held_out), _detections(result, held_out)
         sentences = [*opening, *sentences, *judged]
@@ -72,7 +53,7 @@ def findings(result: Summary) -> list[str]:
 
 def score_rows(result: Summary) -> list[ScoreRow]:
     """The selection, then its baselines, in the user's metric."""
-    if (held_out := held_out_of(result)) is None:
+    if (held_out := result["held_out"]) is None:
         return []
     metric, baselines = Metric(held_out["metric"]), held_out["baselines"]
 
@@ -90,7 +71,7 @@ def score_rows(result: Summary) -> list[ScoreRow]:
 
 def filter_offer(result: Summary) -> str | None:
     """The filter's own features, if it beat the selection and a blind guess."""
-    held_out, features = held_out_of(result), result.get("filter_selected", [])
+    held_out, features = result["held_out"], result["filter_selected"]
     if held_out is None or set(features) <= set(result["selected"]):
         return None
     rival = held_out["baselines"]["filter"]
@@ -171,7 +152,7 @@ def _detections(result: Summary, held_out: Summary) -> str | None:
 
 
 def _threshold(result: Summary) -> str | None:
-    model, held_out = result.get("model") or {}, result["held_out"] or {}
+    model, held_out = result["model"] or {}, result["held_out"] or {}
     for name, key in (("recall", "sensitivity"), ("precision", "precision")):
         if asked := model.get(f"min_{name}"):
             sentence = (

@@ -16,8 +16,8 @@ from swarm_ray.config.loading import input_files, load_settings
 from swarm_ray.config.writing import to_toml
 from swarm_ray.errors import InputError
 from swarm_ray.store.atomic import current, write_atomically
+from swarm_ray.store.migration import FORMAT, upgraded
 
-FORMAT = 1
 RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "checkpoint"
 FEATURES, HISTORY, FOLDS, HELD_OUT = "features.csv", "history.csv", "folds.csv", "held_out.csv"
 RELEVANT = "relevant.csv"
@@ -125,7 +125,8 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
         raise InputError(f"{path} has format {content['format']}: upgrade swarm-ray to open it")
     if missing:
         raise InputError(f"{path} is damaged: it has no {missing[0]!r}")
-    return content
+    with reading(path):
+        return upgraded(path.name, content)
 
 
 @contextmanager

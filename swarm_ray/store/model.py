@@ -22,10 +22,11 @@ from swarm_ray.learners.saved import ANY, Saved
 from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.objective import Splits
 from swarm_ray.predictor import CurveRows, Predictor
-from swarm_ray.problem import DEFAULT_MEMORY_BUDGET, Problem
+from swarm_ray.problem import Problem
 from swarm_ray.store.atomic import current, write_atomically
 from swarm_ray.store.folder import read_json, reading, write_json
-from swarm_ray.tasks import Classification, Regression, Task
+from swarm_ray.store.migration import upgraded_arrays
+from swarm_ray.tasks import TASKS, Task
 
 DESCRIPTION, ARRAYS, TRAINING_ROWS = "model.json", "model.npz", "sizes.npz"
 
@@ -41,9 +42,7 @@ def save_model(
         "checksums": {name: _write_arrays(folder / name, each) for name, each in arrays.items()},
         "schema": predictor.schema.model_dump(mode="json"),
         "encoder": rows.encoder.to_json(),
-        "classes": predictor.classes,
-        "positive": task.positive,
-        "label_dtype": task.dtype if isinstance(task, Classification) else None,
+        **task.to_json(),
         "decision": asdict(predictor.decider.decision),
         "options": options.model_dump(mode="json", include=set(LearnerOptions.model_fields)),
         "seed": rows.problem.seed,
@@ -58,12 +57,10 @@ def load_model(folder: Path, size: int | None = None) -> Predictor:
     """The run's model, or the one on the largest saved subset of at most `size` features."""
     description = read_json(folder / DESCRIPTION)
     with reading(folder / DESCRIPTION):
-        size, classes = _saved_size(description, size), description["classes"]
-        task: Task = Regression()
-        if classes:
-            positive, dtype = description.get("positive"), description.get("label_dtype")
-            task = Classification(np.array(classes), positive, dtype=dtype)
-            task.labels(np.arange(len(classes)))  # a damaged type is refused here
+        size, task = (
+            _saved_size(description, size),
+            TASKS[description["task"]].from_json(description),
+        )
         encoder = Encoder.from_json(description["encoder"])
         features = np.array(description["subsets"][str(size)])
         selected = encoder.select(np.isin(np.arange(len(encoder.names)), features))
@@ -71,7 +68,7 @@ def load_model(folder: Path, size: int | None = None) -> Predictor:
         if description["checksums"] and size == description["size"]:
             with reading(folder / ARRAYS):
                 fitted = FittedLearner.load(_saved(folder / ARRAYS, description, task, selected))
-            decider = Decider(fitted, Decision(**description.get("decision", {})))
+            decider = Decider(fitted, Decision(**description["decision"]))
         elif description["checksums"]:  # a user's own estimator is not saved
             decider = _refit(folder, description, task, encoder, features)
         return Predictor(Schema.model_validate(description["schema"]), selected, task, decider)
@@ -86,7 +83,7 @@ def _refit(
         saved = _saved(folder / TRAINING_ROWS, description, task, encoder)
         matrix = FeatureMatrix(saved.matrix("values", allows_nan=True), encoder.column_owners())
         target, splits = saved.target(matrix.n_rows, "weights"), _saved_splits(saved, matrix.n_rows)
-    memory = description.get("memory_budget", DEFAULT_MEMORY_BUDGET)
+    memory = description["memory_budget"]
     problem = Problem(matrix, target, splits, options.scoring, description["seed"], memory)
     with reading(folder / ARRAYS):
         model = _read_arrays(folder / ARRAYS, description)
@@ -133,7 +130,7 @@ def _read_arrays(path: Path, description: dict[str, Any]) -> dict[str, np.ndarra
     content = current(path.parent, path.name).read_bytes()
     if hashlib.sha256(content).hexdigest() != description["checksums"][path.name]:
         raise ValueError(f"it does not match {DESCRIPTION}; `swarm-ray resume` writes both anew")
-    return dict(np.load(io.BytesIO(content), allow_pickle=False))
+    return upgraded_arrays(dict(np.load(io.BytesIO(content), allow_pickle=False)))
 
 
 def _problem_arrays(problem: Problem) -> dict[str, np.ndarray]:

@@ -5,4 +5,6 @@ from swarm_ray.tasks.classification import Classification
 from swarm_ray.tasks.regression import Regression
 from swarm_ray.tasks.target import Target
 
-__all__ = ["Classification", "Prediction", "Regression", "Target", "Task"]
+__all__ = ["TASKS", "Classification", "Prediction", "Regression", "Target", "Task"]
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}

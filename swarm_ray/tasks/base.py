@@ -1,6 +1,7 @@
 """What classification and regression both provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -102,6 +103,13 @@ class Task(ABC):
     def n_trials(self, metric: str, y: np.ndarray, predicted: np.ndarray) -> float:
         """How many of these rows a metric from 0 to 1 really rests on."""
         return len(y)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"task": self.name}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls()
 
     def headline_metric(self, y: np.ndarray) -> str:
         """What a selection is judged by when the user names no metric."""

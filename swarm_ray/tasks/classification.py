@@ -1,5 +1,6 @@
 """Classes to predict."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -60,6 +61,20 @@ class Classification(Task):
                 f"the classes are {known[0]!r} and {known[1]!r}{hint}"
             )
         return cls(classes, known.index(positive)), y
+
+    def to_json(self) -> dict[str, Any]:
+        own = {
+            "classes": self.classes.tolist(),
+            "positive": self.positive,
+            "label_dtype": self.dtype,
+        }
+        return super().to_json() | own
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        task = cls(np.array(stored["classes"]), stored["positive"], dtype=stored["label_dtype"])
+        task.labels(np.arange(task.n_classes))  # a damaged type is refused here
+        return task
 
     @property
     def n_classes(self) -> int:

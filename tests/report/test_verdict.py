@@ -1,10 +1,10 @@
 """The short answer, on results whose figures are known."""
 
-import json
 from pathlib import Path
 
 import pytest
 
+from swarm_ray import load_run
 from swarm_ray.cli.summary import print_summary
 from swarm_ray.report import plots
 from swarm_ray.report.verdict import filter_offer, findings, headline, score_rows
@@ -83,7 +83,7 @@ def test_the_filters_features_are_offered_only_when_it_is_ahead():
 
 @pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.parent.name)
 def test_a_result_of_format_1_is_still_summed_up_and_drawn(path, capsys):
-    result = json.loads(path.read_text(encoding="utf-8"))
+    result = load_run(path.parent).result
     print_summary(result, "out", as_json=False, quiet=False)
     first, held_out = capsys.readouterr().out.splitlines()[0], result["held_out"]
     assert f"{held_out['accuracy'] if held_out else result['search']['score']:.1%} acc" in first

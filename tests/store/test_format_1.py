@@ -40,6 +40,19 @@ def test_it_predicts_what_it_did(folder):
     assert len(load_run(folder, size=1).predict(data)) == len(expected)
 
 
+def test_its_result_is_migrated_and_loses_nothing(folder):
+    def holds(new, old):
+        if isinstance(old, dict):
+            return all(key in new and holds(new[key], old[key]) for key in old)
+        return new == old
+
+    stored, result = json.loads((folder / "result.json").read_text()), load_run(folder).result
+    assert (stored.pop("format"), result["format"]) == (1, 2)
+    assert holds(result, stored)
+    assert {"split", "model", "filter_selected"} < result.keys()
+    assert result["data"]["used_rows"] == result["data"]["rows"]
+
+
 def test_resume_keeps_its_result_or_extends_it_as_an_unbroken_run_would(folder, tmp_path):
     copy, data = shutil.copytree(folder, tmp_path / "run"), data_of(folder)
     stored = load_run(folder).result
