@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from swarm_ray.arguments import as_learner
 from swarm_ray.config import Settings
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.engine import Engine
@@ -32,9 +33,10 @@ def problem_of(X, y, splits=(), scoring=None, positive=None, weights=None, **fie
 
 def learner_for(problem, estimator):
     """From settings, a name or an object."""
-    options = estimator if isinstance(estimator, LearnerOptions) else None
-    chosen = (options.regressor or options.classifier) if options else estimator
-    return make_learner(chosen, problem.task, problem.matrix.is_sparse, options)
+    if isinstance(estimator, LearnerOptions):
+        sparse = problem.matrix.is_sparse
+        return make_learner(estimator.named_learner, problem.task, sparse, estimator)
+    return as_learner(estimator, problem)[0]
 
 
 def build_objective(X, y, splits, estimator, scoring=None, **fields):

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import type_of_target
 
-from swarm_ray.config.learners import LEARNERS
+from swarm_ray.config.learners import implied_task
 from swarm_ray.data.cells import spell_value
 from swarm_ray.data.quantities import is_quantity
 from swarm_ray.errors import InputError
@@ -22,17 +22,16 @@ from swarm_ray.objective import Splits
 from swarm_ray.problem import Problem
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.quiet import ignoring_warnings
-from swarm_ray.tasks import Classification, Regression, Task
+from swarm_ray.tasks import TASKS, Classification, Regression, Task
 
 
 def stated_task(estimator: Any, task: str | None) -> str | None:
     """The task that the arguments name or imply; None leaves it to the target's values."""
-    if task not in (None, Classification.name, Regression.name):
+    if task not in (None, *TASKS):
         raise InputError(f"task must be 'classification', 'regression' or None, not {task!r}")
     if isinstance(estimator, str):
         package_named(estimator)
-        only, *others = LEARNERS[estimator].tasks
-        implied = None if others else only
+        implied = implied_task(estimator)
     else:
         implied = task_of_estimator(estimator)
     if task and implied and task != implied:
@@ -43,17 +42,16 @@ def stated_task(estimator: Any, task: str | None) -> str | None:
 def learner_settings(estimator: Any, task: str | None) -> dict[str, Any]:
     """The settings that an `estimator` argument stands for."""
     task = stated_task(estimator, task)
-    settings = {"task": task} if task else {}
-    if isinstance(estimator, str):
-        settings["regressor" if task == Regression.name else "classifier"] = estimator
-    return settings
+    return {"task": task} | ({"model": estimator} if isinstance(estimator, str) else {})
 
 
 def as_learner(estimator: Any, problem: Problem, options: Any = None) -> tuple[Learner, Problem]:
     """The learner and its problem, whose columns are named if a parameter refers to them."""
     matrix = problem.matrix
-    if not has_parameters_by_column(estimator):
+    if isinstance(estimator, str):
         return make_learner(estimator, problem.task, matrix.is_sparse, options), problem
+    if not has_parameters_by_column(estimator):
+        return EstimatorLearner(estimator), problem
     values = matrix.values
     names = list(map(str, getattr(values, "columns", range(values.shape[1]))))
     by_column = ByColumn(names)

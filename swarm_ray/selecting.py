@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from swarm_ray.arguments import learner_settings, stated_task, with_label_type
+from swarm_ray.arguments import learner_settings, with_label_type
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.loading import load_settings, locate, with_absolute_paths
@@ -76,9 +76,7 @@ def select(
             fingerprints = inputs.fingerprints()
         name = locate(source) if source else IN_MEMORY
         inputs, own = with_label_type(inputs, data, y, scorer is not None), None
-        if isinstance(estimator, str):  # some names serve both tasks, so it waits for the target
-            options = options.model_copy(update=learner_settings(estimator, inputs.task.name))
-        elif estimator is not None:
+        if estimator is not None and not isinstance(estimator, str):
             own = learner_for(estimator, data, inputs, options)
         with Engine(options, None, listener.notice) as engine:
             options = with_absolute_paths(inputs.with_sample_size(options))
@@ -96,9 +94,11 @@ def _as_settings(given: dict[str, Any], estimator: Any, config: Any) -> Settings
     if "n_jobs" in given:
         given |= for_n_jobs(given.pop("n_jobs"), given.get("address"))
     if estimator is not None:
-        if given.get("classifier") or given.get("regressor"):
-            raise InputError("give the model as estimator, classifier or regressor, but only once")
-        given["task"] = stated_task(estimator, given.get("task"))
+        if any(map(given.get, ("model", "classifier", "regressor"))):
+            raise InputError(
+                "give the model as estimator, model, classifier or regressor, but only once"
+            )
+        given |= learner_settings(estimator, given.get("task"))
     return load_settings(config and Path(config), given)
 
 

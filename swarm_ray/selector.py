@@ -42,7 +42,7 @@ from swarm_ray.tasks import Target, Task
 # the delivered model.
 _TUNABLE = {*SearchOptions.model_fields, *LearnerOptions.model_fields} - {
     *("algorithm", "max_features", "min_features", "evaluations", "keep", "seed"),
-    *("classifier", "regressor", "scoring", "folds", "min_recall", "min_precision"),
+    *("model", "classifier", "regressor", "scoring", "folds", "min_recall", "min_precision"),
 } | {"worker_memory", "evaluation_timeout", "split", "language", "terms"}
 _KNOWN = {name for group in GROUPS for name in group.model_fields}
 

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from swarm_ray.config.assess import AssessOptions
 from swarm_ray.config.data import DataOptions
 from swarm_ray.config.engine import EngineOptions
-from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.config.learners import LEARNERS, LearnerOptions, implied_task
 from swarm_ray.config.search import SearchOptions
 
 GROUPS = (DataOptions, SearchOptions, LearnerOptions, AssessOptions, EngineOptions)
@@ -25,16 +25,18 @@ class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, Data
             raise ValueError("the task is regression, so name a regressor and no classifier")
         if self.task == "classification" and self.regressor:
             raise ValueError("the task is classification, so name a classifier and no regressor")
+        if self.stated_task and self.stated_task not in (tasks := LEARNERS[self.model].tasks):
+            raise ValueError(f"the task is {self.stated_task}, but {self.model} is for {tasks[0]}")
         return self
 
     @property
     def learner_name(self) -> str:
         """The papers' algorithms score thousands of subsets, so their `auto` is the quick KNN."""
-        name = self.regressor or self.classifier
+        name = self.named_learner
         return "knn" if name == "auto" and self.algorithm != "guided" else name
 
     @property
     def stated_task(self) -> str | None:
-        """Naming a classifier or a regressor implies the task."""
+        """Naming a classifier or a regressor implies the task, as does a model for only one."""
         named = "classification" if self.classifier != "auto" else None
-        return self.task or ("regression" if self.regressor else named)
+        return self.task or ("regression" if self.regressor else named) or implied_task(self.model)

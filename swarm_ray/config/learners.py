@@ -38,14 +38,22 @@ LEARNERS = {
 }
 
 
+def implied_task(name: str) -> str | None:
+    """The task of a learner that serves only one."""
+    only, *others = LEARNERS[name].tasks
+    return None if others else only
+
+
 def names_for(task: str) -> tuple[str, ...]:
     return tuple(name for name, listing in LEARNERS.items() if task in listing.tasks)
 
 
 if TYPE_CHECKING:
+    ModelName: TypeAlias = str
     ClassifierName: TypeAlias = str
     RegressorName: TypeAlias = str
 else:
+    ModelName = Literal[tuple(LEARNERS)]
     ClassifierName = Literal[names_for("classification")]
     RegressorName = Literal[names_for("regression")]
 
@@ -124,11 +132,14 @@ class BoostingOptions(Options):
 class LearnerOptions(Options):
     """Model"""
 
+    model: ModelName = Field(
+        "auto", description="The model, for any task; auto chooses and blends the others."
+    )
     classifier: ClassifierName = Field(
-        "auto", description="The model for classes; auto chooses and blends the others."
+        "auto", description="As model, and says that the target is classes."
     )
     regressor: RegressorName | None = Field(
-        None, description="The model for a quantity; by default auto."
+        None, description="As model, and says that the target is a number."
     )
     scoring: str | None = Field(
         None, description="A scikit-learn scorer's name; by default accuracy, or r2 for a quantity."
@@ -149,10 +160,17 @@ class LearnerOptions(Options):
     boosting: BoostingOptions = Field(default_factory=BoostingOptions)
     ridge: RidgeOptions = Field(default_factory=RidgeOptions)
 
+    @property
+    def named_learner(self) -> str:
+        by_task = self.regressor or self.classifier
+        return self.model if by_task == "auto" else by_task
+
     @model_validator(mode="after")
     def _asks_for_one_thing(self) -> Self:
         if self.regressor and self.classifier != "auto":
             raise ValueError("give a classifier or a regressor, not both")
+        if self.model not in ("auto", self.named_learner):
+            raise ValueError("give the model as model, classifier or regressor, but only once")
         if self.min_recall and self.min_precision:
             raise ValueError("one threshold cannot promise both: give min_recall or min_precision")
         return self

@@ -28,14 +28,9 @@ def package_for_estimator(kind: type) -> Any:
 
 
 def make_learner(
-    estimator: Any, task: Task, sparse: bool, options: LearnerOptions | None = None
+    name: str, task: Task, sparse: bool, options: LearnerOptions | None = None
 ) -> Learner:
-    """From a learner's name, with its settings in `options`, or from a scikit-learn object."""
-    if not isinstance(estimator, str):
-        from swarm_ray.learners.estimator import EstimatorLearner
-
-        return EstimatorLearner(estimator)
-    package = package_named(estimator)
-    if estimator not in (suited := names_for(task.name)):
-        raise InputError(f"{estimator} is not for {task.name}; use one of {', '.join(suited)}")
-    return package.from_options(estimator, options or LearnerOptions(), sparse)
+    package = package_named(name)
+    if name not in (suited := names_for(task.name)):
+        raise InputError(f"{name} is not for {task.name}; use one of {', '.join(suited)}")
+    return package.from_options(name, options or LearnerOptions(), sparse)

@@ -20,6 +20,8 @@ from swarm_ray.study.algorithms import StudyAlgorithm, study_algorithm
 
 SIZE_WEIGHT = 0.01  # one fitness for all, unless the study states another
 _AXES = {key: f"{key}s" for key in ("algorithm", "classifier", "regressor", "seed")}
+_AXES["model"] = "classifiers or regressors"
+_NO_MODEL = {"model": "auto", "classifier": "auto", "regressor": None}
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def _plan(file: StudyFile, path: Path) -> Study:
     shared = _merge(shared, _located(file.settings, folder))
     shared.pop("algorithm", None)  # the config file's own
     if file.learners:  # as in a run, naming one says how the target is to be read
-        shared |= {"classifier": "auto", "regressor": None}
+        shared |= _NO_MODEL
         shared |= {"regressor" if file.regressors else "classifier": file.learners[0]}
     settings = validate(Settings, shared)
 
@@ -109,8 +111,7 @@ def _plan(file: StudyFile, path: Path) -> Study:
 
     cells = []
     for subject, learner, algorithm in product(subjects, learners, algorithms):
-        kind = "regressor" if subject.settings.stated_task == "regression" else "classifier"
-        own = {"algorithm": algorithm.planned_as, kind: learner or settings.classifier}
+        own = _NO_MODEL | {"algorithm": algorithm.planned_as, "model": learner or "auto"}
         base = validate(Settings, _merge(subject.settings.model_dump(), algorithm.overrides | own))
         for seed in file.seeds:
             seeded = base.model_copy(update={"seed": seed})
@@ -134,7 +135,7 @@ def _check_rank_by(study: Study) -> None:
 
 def _default_learner(settings: Settings) -> str:
     """All algorithms must score subsets alike, and for all but `guided`, `auto` is `knn`."""
-    name = settings.regressor or settings.classifier
+    name = settings.named_learner
     return "knn" if name == "auto" else name
 
 

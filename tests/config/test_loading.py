@@ -42,3 +42,23 @@ def test_a_written_config_reads_back_the_same(tmp_path):
 def test_every_setting_is_described():
     plain = [(key, field) for key, field in walk(Settings) if not section_model(field.annotation)]
     assert [key for key, field in plain if not field.description] == []
+
+
+@pytest.mark.parametrize(
+    ("given", "learner", "task"),
+    [
+        ({"model": "boosting"}, "boosting", None),
+        ({"model": "ridge"}, "ridge", "regression"),
+        ({"model": "knn", "classifier": "knn"}, "knn", "classification"),
+        ({"model": "nb", "regressor": "auto"}, None, None),
+        ({"model": "ridge", "task": "classification"}, None, None),
+        ({"model": "svm", "classifier": "nb"}, None, None),
+    ],
+)
+def test_a_model_names_the_task_only_if_it_serves_one(given, learner, task):
+    if learner is None:
+        with pytest.raises(InputError, match=r"is for|only once"):
+            load_settings(None, given)
+    else:
+        settings = load_settings(None, given)
+        assert (settings.learner_name, settings.stated_task) == (learner, task)
