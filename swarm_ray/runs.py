@@ -130,15 +130,14 @@ def _carry_out(
         has_result = stored and stored["status"] == "complete"
         if (settings.relevant or settings.permutations) and not has_result:
             _save(folder, result, scores_depend_on, stages)  # these two are slow, and may fail
-        procedure.add_evidence(result)
+        result = procedure.with_evidence(result)
     _save(folder, result, settings, stages)
     return run_folder.read_result(folder)
 
 
 def _save(folder: Path, result: Result, answered: Settings, stages: Stages) -> None:
-    result.summary["settings_digest"] = _settings_digest(answered)
     with stages("Saving"):
-        write_result(folder, result)
+        write_result(folder, result.updated(settings_digest=_settings_digest(answered)))
 
 
 def _save_so_far(procedure: Procedure, folder: Path, stored: Stored | None) -> None:

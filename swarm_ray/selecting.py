@@ -81,8 +81,7 @@ def select(
         with Engine(options, None, listener.notice) as engine:
             options = with_absolute_paths(inputs.with_sample_size(options))
             procedure = Procedure(name, inputs, options, engine, stages, own, scorer)
-            result = procedure.run()
-            procedure.add_evidence(result)
+            result = procedure.with_evidence(procedure.run())
     summary = {"format": run_folder.FORMAT, **result.summary}
     report, write = partial(_render, result), partial(_write, result, fingerprints)
     return Run(result.predictor, summary, result.history, report, write)

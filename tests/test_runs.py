@@ -117,7 +117,7 @@ def test_a_result_that_a_time_limit_cut_is_replaced_by_the_whole_job(tmp_path, m
 
 
 @pytest.mark.parametrize(
-    "step", ["procedure.procedure.add_p_value", "report.run.partial_dependence"]
+    "step", ["procedure.procedure.with_p_value", "report.run.partial_dependence"]
 )
 def test_the_model_is_saved_although_an_extra_fails(tmp_path, monkeypatch, step):
     def fail(*_):

@@ -36,6 +36,11 @@ class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, Data
         return "knn" if name == "auto" and self.algorithm != "guided" else name
 
     @property
+    def second_opinions(self) -> tuple[str, ...]:
+        """The PSO-LA paper assesses every subset with both of these, whichever selected it."""
+        return ("knn", "svm")
+
+    @property
     def stated_task(self) -> str | None:
         """Naming a classifier or a regressor implies the task, as does a model for only one."""
         named = "classification" if self.classifier != "auto" else None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.config.learners import CUSTOM_SCORE
+from swarm_ray.config.learners import CUSTOM_SCORE, LEARNERS
 from swarm_ray.procedure.intervals import (
     MOST_ROWS,
     NEXT_STRETCH_WIDENING,
@@ -20,7 +20,6 @@ from swarm_ray.procedure.predictions import (
     COMPARED,
     FILTER,
     KEPT,
-    SECOND_OPINIONS,
     SELECTED,
     SIZE,
     Tested,
@@ -183,7 +182,7 @@ def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
         "by_size": {name.removeprefix(SIZE): brief(name) for name in sizes},
     }
     if task.n_classes:
-        opinions = (name for name in SECOND_OPINIONS if name in evidence.names)
+        opinions = (name for name in LEARNERS if name in evidence.names)
         summary["classifiers"] = {name: evidence.details(name) for name in opinions}
         summary["balanced_interval"] = intervals["balanced_accuracy"]
     return summary

@@ -1,21 +1,25 @@
 """A linear model as a formula over the columns, in their own units."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swarm_ray.features.columns import Category, Ranks, Transformer
 from swarm_ray.predictor import Predictor
-from swarm_ray.procedure.result import Summary
 
 
-def add_coefficients(summary: Summary, predictor: Predictor) -> None:
-    """Give a linear model's summary its intercept, and each feature its coefficient."""
-    model, task = summary["model"], predictor.task
-    assert model and predictor.decider
+class Coefficients(NamedTuple):
+    of_model: dict[str, Any]  # the intercept, and the class that the signs point to
+    by_feature: dict[str, Any]
+
+
+def coefficients(predictor: Predictor) -> Coefficients:
+    """Both are empty unless the model is linear."""
+    assert predictor.decider
     if (formula := predictor.decider.fitted.formula()) is None:
-        return
+        return Coefficients({}, {})
+    task, model = predictor.task, {}
     sign = 1
     if task.positive is not None:
         model["positive"], sign = predictor.classes[task.positive], 1 if task.positive else -1
@@ -25,10 +29,8 @@ def add_coefficients(summary: Summary, predictor: Predictor) -> None:
             return sign * float(outputs[0])
         return dict(zip(predictor.classes, outputs.tolist(), strict=True))
 
-    model["intercept"] = by_class(formula.intercepts)
-    found = dict(_by_feature(predictor, map(by_class, formula.weights)))
-    for feature in summary["features"]:
-        feature["coefficient"] = found[feature["feature"]]
+    by_feature = dict(_by_feature(predictor, map(by_class, formula.weights)))
+    return Coefficients(model | {"intercept": by_class(formula.intercepts)}, by_feature)
 
 
 def _by_feature(predictor: Predictor, by_column: Iterator[Any]) -> Iterator[tuple[str, Any]]:

@@ -18,7 +18,7 @@ from swarm_ray.objective import Splits
 from swarm_ray.problem import Problem
 from swarm_ray.procedure.assessment import TestedFold
 from swarm_ray.procedure.inputs import Inputs, Labelled
-from swarm_ray.procedure.predictions import Tested
+from swarm_ray.procedure.predictions import Tested, TestRows
 from swarm_ray.procedure.selection import with_inner_folds
 from swarm_ray.resampling import Resampling, choose_resampling
 from swarm_ray.resampling.samples import Sample, rows_to_test, training_sample
@@ -56,9 +56,10 @@ class Fold:
     def names(self, features: Any) -> list[str]:
         return [self.encoder.names[feature] for feature in features]
 
-    def test_matrix(self) -> FeatureMatrix:
+    def test_rows(self) -> TestRows:
         assert self.held_out
-        return self.encoder.transform(self.held_out.labelled.dataset)
+        rows = self.held_out.labelled
+        return TestRows(self.encoder.transform(rows.dataset), rows.target, self.problem.scoring)
 
     def tested(self, selected: list[str], models: dict[str, Tested]) -> TestedFold:
         held_out = self.held_out
@@ -116,11 +117,11 @@ class Folds:
             held_out = HeldOut(self.inputs.train.take(rows), rows, self.resampling.units[rows])
             yield self._fold(f"{self.method}-{number}", inside, held_out)
 
-    def wave_sizes(self) -> list[int]:
+    def batch_sizes(self) -> list[int]:
         """How many folds to work on at a time, so that their matrices fit in memory."""
         total, problem = 1 + len(self.splits), self.final.problem
         at_once = max(problem.memory_budget // (COPIES * problem.matrix.n_bytes), 1)
-        return [len(wave) for wave in np.array_split(range(total), -(-total // at_once))]
+        return [len(batch) for batch in np.array_split(range(total), -(-total // at_once))]
 
     def on_all_rows(self, fold: Fold, selected: np.ndarray) -> Problem:
         """The fold's problem on these features, without the sampling."""

@@ -8,21 +8,20 @@ from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, OutOfTime
 from swarm_ray.errors import InputError
 from swarm_ray.procedure.assessment import Evidence, TestedFold
-from swarm_ray.procedure.attempt import fit_model
+from swarm_ray.procedure.fitting import select_and_fit
 from swarm_ray.procedure.folds import Fold, Folds
-from swarm_ray.procedure.predictions import SELECTED, Tested
-from swarm_ray.procedure.result import Result
-from swarm_ray.procedure.selection import select_features
+from swarm_ray.procedure.predictions import SELECTED
+from swarm_ray.procedure.result import Permutations, Result
 from swarm_ray.progress.listener import Listener, Stages
 from swarm_ray.resampling.permutation import donor_rows
 
 MOST_DRAWS = 50
 
 
-def add_p_value(
+def with_p_value(
     result: Result, folds: Folds, settings: Settings, engine: Engine, stages: Stages
-) -> None:
-    """Adds `p_value` and `permutations` to the held-out summary.
+) -> Result:
+    """With `p_value` and `permutations` in its held-out summary.
 
     The statistic is the score on one round of outer folds, for the true target as for the others.
     """
@@ -42,12 +41,9 @@ def add_p_value(
             stages.note([f"The time limit allowed {len(scores):,} of the permutations."])
     chance = np.array([scores[number] for number in sorted(scores)])
     as_good = np.count_nonzero(~(chance < observed - 1e-12))  # one that has no score counts too
-    held_out["p_value"] = (1 + int(as_good)) / (1 + len(chance))
-    held_out["permutations"] = {
-        "count": len(chance),
-        "observed": observed,
-        "scores": chance[np.isfinite(chance)].tolist(),
-    }
+    p_value, known = (1 + int(as_good)) / (1 + len(chance)), chance[np.isfinite(chance)].tolist()
+    described = Permutations(count=len(chance), observed=observed, scores=known)
+    return result.updated(held_out=held_out | {"p_value": p_value, "permutations": described})
 
 
 def _shuffled_score(shared: tuple[Folds, Settings, str], number: int) -> dict[str, np.ndarray]:
@@ -75,11 +71,5 @@ def _shuffled(folds: Folds, rng: np.random.Generator) -> tuple[Folds, list[Fold]
 
 def _select_and_test(fold: Fold, folds: Folds, settings: Settings) -> TestedFold:
     with Engine(settings) as engine:
-        stages = Stages(Listener())
-        (selection,) = select_features([fold.problem], folds.learner, settings, engine, stages)
-    chosen, test = selection.features, fold.test_matrix()
-    model = fit_model(
-        folds.learner, folds.on_all_rows(fold, chosen), settings, selection.stand_ins()
-    )
-    answer = model.decider.predict(test.select(test.mask(chosen)).values)
-    return fold.tested([], {SELECTED: Tested(answer, len(chosen))})
+        ((_, model),) = select_and_fit(folds, [fold], settings, engine, Stages(Listener()))
+    return model.tested_on(fold)

@@ -4,7 +4,7 @@ import hashlib
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,36 @@ from swarm_ray.tasks import Prediction, Target
 SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "size "
 KEPT = "kept"  # the features of --keep alone
 COMPARED = "compared"  # the selection, fitted on no more rows than its baselines
-SECOND_OPINIONS = ("knn", "svm")  # the PSO-LA paper assesses every subset with both
-# Above either of these, one such fit can outlast the search.
+# Above either of these, the fit of a second opinion can outlast the search.
 SECOND_OPINION_ROWS, SECOND_OPINION_CLASSES = 30_000, 100
+
+
+class Tested(NamedTuple):
+    answer: Prediction
+    size: int
+    custom_score: float = math.nan  # by a scorer that the user gave as a function
+
+
+@dataclass(frozen=True)
+class TestRows:
+    """A fold's held-out rows, encoded as its training rows are."""
+
+    matrix: FeatureMatrix
+    target: Target
+    scoring: Any  # as in `Problem`
+
+    def test(self, decider: Decider, features: np.ndarray) -> Tested:
+        """Of a model that was fitted on these features."""
+        matrix, score = self.matrix, math.nan
+        if len(features) < matrix.n_features:
+            matrix = matrix.select(matrix.mask(features))
+        if callable(self.scoring):
+            from swarm_ray.learners.callable_scorer import score_model
+
+            # Scorers refuse rows that lack a class, and a baseline may lack what one asks of it.
+            with suppress(ValueError, AttributeError):
+                score = score_model(self.scoring, decider, matrix.values, self.target)
+        return Tested(decider.predict(matrix.values), len(features), score)
 
 
 @dataclass(frozen=True)
@@ -41,18 +68,11 @@ class Comparison:
     """A fold's training rows, its held-out rows, and the models to compare on them."""
 
     problem: Problem
-    test: FeatureMatrix
-    truth: Target  # of the held-out rows
+    test: TestRows
     selected: np.ndarray
     is_calibrated: bool  # the selection's model, whose class factors the sparse baseline then gets
     filter_order: np.ndarray
     entries: list[Entry]
-
-
-class Tested(NamedTuple):
-    answer: Prediction
-    size: int
-    custom_score: float = math.nan  # by a scorer that the user gave as a function
 
 
 def baseline_entries(
@@ -73,7 +93,7 @@ def baseline_entries(
     if len(problem.keep):
         entries.append(Entry(KEPT, learner, np.sort(problem.keep)))
     if 0 < task.n_classes <= SECOND_OPINION_CLASSES and problem.n_rows <= SECOND_OPINION_ROWS:
-        others = (name for name in SECOND_OPINIONS if name != learner.name)
+        others = (name for name in settings.second_opinions if name != learner.name)
         entries += [
             Entry(name, make_learner(name, task, sparse, settings), selected) for name in others
         ]
@@ -96,23 +116,8 @@ def predict_held_out(
         tested[at][entry.name] = Tested(answer, int(record["size"]), float(record["custom_score"]))
     for each, own in zip(comparisons, tested, strict=True):
         target = each.problem.target
-        own[target.task.dummy_baseline] = Tested(target.dummy(each.test.n_rows), 0)
+        own[target.task.dummy_baseline] = Tested(target.dummy(each.test.matrix.n_rows), 0)
     return tested
-
-
-def held_out_answers(decider: Decider, features: np.ndarray, comparison: Comparison) -> Tested:
-    """Of a model that was fitted on these features."""
-    problem, test, truth = comparison.problem, comparison.test, comparison.truth
-    if len(features) < test.n_features:
-        test = test.select(test.mask(features))
-    score = math.nan
-    if callable(problem.metric):
-        from swarm_ray.learners.callable_scorer import score_model
-
-        # Scorers refuse rows that lack a class, and a baseline may lack what a scorer asks of it.
-        with suppress(ValueError, AttributeError):
-            score = score_model(problem.metric, decider, test.values, truth)
-    return Tested(decider.predict(test.values), len(features), score)
 
 
 def _key(comparison: Comparison, entry: Entry) -> str:
@@ -133,9 +138,9 @@ def _predict(
         features = sparse_linear_features(whole, len(comparison.selected), comparison.filter_order)
     problem = whole.select(features) if len(features) < whole.matrix.n_features else whole
     learner = entry.learner if entry.is_tuned else entry.learner.tuned(problem)
-    if entry.name in SECOND_OPINIONS:  # their few distinct scores cannot carry a threshold
+    if entry.name in settings.second_opinions:  # their few distinct scores cannot carry a threshold
         settings = settings.model_copy(update={"min_recall": None, "min_precision": None})
     balances = entry.features is None and comparison.is_calibrated
     decider = Decider.train(learner, problem, settings, balances)
-    answer, size, custom_score = held_out_answers(decider, features, comparison)
+    answer, size, custom_score = comparison.test.test(decider, features)
     return {**answer._asdict(), "size": np.array(size), "custom_score": np.array(custom_score)}

@@ -15,8 +15,8 @@ from swarm_ray.procedure import findings
 from swarm_ray.procedure.attempt import MAKING_FEATURES, Attempt
 from swarm_ray.procedure.folds import Folds
 from swarm_ray.procedure.inputs import Inputs
-from swarm_ray.procedure.permutations import add_p_value
-from swarm_ray.procedure.relevant import add_relevant
+from swarm_ray.procedure.permutations import with_p_value
+from swarm_ray.procedure.relevant import with_relevant
 from swarm_ray.procedure.result import Result
 from swarm_ray.procedure.time_limit import Schedule
 from swarm_ray.progress.listener import Stages
@@ -54,17 +54,21 @@ class Procedure:
             result = self.attempt.run()
         if self.attempt.folds is self._folds:
             self._stages.note(findings.samples(result.summary, self._folds.final.is_sampled))
-        return result
+        return self._with_notes(result)
 
-    def add_evidence(self, result: Result) -> None:
-        """What `relevant` and `permutations` ask for. The result stands if either is impossible."""
+    def with_evidence(self, result: Result) -> Result:
+        """With what `relevant` and `permutations` ask for, as far as that is possible."""
         folds, settings = self.attempt.folds, self.attempt.settings
-        for option, add in (("relevant", add_relevant), ("permutations", add_p_value)):
+        for option, add in (("relevant", with_relevant), ("permutations", with_p_value)):
             try:
                 if getattr(settings, option):
-                    add(result, folds, settings, self._engine, self._stages)
+                    result = add(result, folds, settings, self._engine, self._stages)
             except InputError as error:
                 self._stages.note([f"--{option} gave no answer: {error}."])
+        return self._with_notes(result)
+
+    def _with_notes(self, result: Result) -> Result:
+        return result.updated(notes=list(self._stages.notes), seconds=dict(self._stages.seconds))
 
     def _run_until(self, end: float) -> Result:
         """A quick attempt comes first, so that a result is at hand if a larger one overruns."""
@@ -84,6 +88,6 @@ class Procedure:
             with suppress(OutOfTime):  # a test file's score must be the delivered model's own
                 result = self.attempt.refit(whole)
         if step.folds is not whole:
-            result.summary["search"]["stop"] = "time-limit"
+            result = result.updated(search=result.summary["search"] | {"stop": "time-limit"})
             stages.note([step.shortfall(whole, result)])
         return replace(result, settings=self._settings)

@@ -15,9 +15,9 @@ MOST_ROWS, LEAST_ROWS = 20_000, 1_000
 COPIES = 4  # of the matrix, that its shapes and their making take
 
 
-def add_relevant(
+def with_relevant(
     result: Result, folds: Folds, settings: Settings, engine: Engine, stages: Stages
-) -> None:
+) -> Result:
     from swarm_ray.relevance import find_relevant  # scipy.stats is slow to import
 
     train, whole = folds.inputs.train, folds.final.problem
@@ -41,10 +41,11 @@ def add_relevant(
             features, q_values = find_relevant(problem, settings.false_discovery_rate, map_tasks)
         except OutOfTime:
             stages.note(["The time limit left no time for --relevant."])
-            return
+            return result
     if len(rows) < len(train.target):
         stages.note([f"Relevance was tested on a sample of {len(rows):,} rows."])
-    result.summary["relevant"] = [
+    relevant = [
         {"feature": encoder.names[feature], "q_value": q_value}
         for feature, q_value in zip(features.tolist(), q_values.tolist(), strict=True)
     ]
+    return result.updated(relevant=relevant)

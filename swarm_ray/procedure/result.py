@@ -1,7 +1,7 @@
 """What the procedure returns. `Summary` is the content of result.json."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NotRequired, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 import numpy as np
 
@@ -48,8 +48,8 @@ class ModelSummary(TypedDict):
     parameters: dict[str, Any]
     has_probabilities: bool
     threshold: float | None
-    min_recall: NotRequired[float | None]  # what the threshold was set for; likewise the next
-    min_precision: NotRequired[float | None]
+    min_recall: float | None  # what the threshold was set for; likewise the next
+    min_precision: float | None
     rows: int  # that it was fitted on
     intercept: NotRequired[float | dict[str, float]]  # of a linear model; by class past two
     positive: NotRequired[str]  # of two classes, the one that the coefficients point to
@@ -82,6 +82,39 @@ class RelevantFeature(TypedDict):
     q_value: float
 
 
+class ModelScores(TypedDict):
+    """Of one model on held-out rows. The task's `figures` are beside these, under their keys."""
+
+    size: float
+    score: float | None  # by the search's scoring
+    value: float | None  # by the headline's metric
+    value_interval: list[float] | None
+    lead: NotRequired[list[float] | None]  # of the selection, over a baseline
+
+
+class Permutations(TypedDict):
+    count: int
+    observed: float
+    scores: list[float]
+
+
+class HeldOutSummary(ModelScores):
+    """The selection's scores. The task adds its `details`."""
+
+    method: str
+    rows: int
+    splits: int
+    metric: str
+    interval: list[float] | None
+    intervals: dict[str, list[float] | None]
+    baselines: dict[str, ModelScores]
+    by_size: dict[str, ModelScores]
+    skewed: bool
+    periods: list[dict[str, Any]]
+    p_value: NotRequired[float]
+    permutations: NotRequired[Permutations]
+
+
 class Summary(TypedDict):
     status: Literal["complete", "interrupted"]
     data: DataSummary
@@ -89,8 +122,8 @@ class Summary(TypedDict):
     selected: list[str]
     search: SearchSummary
     model: ModelSummary | None
-    held_out: dict[str, Any] | None  # its keys depend on the task; see `assessment.assess`
-    outer: dict[str, Any] | None
+    held_out: HeldOutSummary | None
+    outer: HeldOutSummary | None
     stability: StabilitySummary | None
     features: list[FeatureSummary]
     filter_selected: list[str]  # as many, by the filter that the selection is compared with
@@ -105,6 +138,8 @@ class Summary(TypedDict):
 
 @dataclass(frozen=True)
 class Result:
+    """Nothing changes one once it is built; `updated` gives another."""
+
     summary: Summary
     settings: Settings
     history: list[dict[str, float]]
@@ -115,3 +150,7 @@ class Result:
     outer_tests: list[np.ndarray]
     evidence: Evidence | None  # behind `summary["held_out"]`
     tested_file: Dataset  # the one that its rows are in
+
+    def updated(self, **entries: Any) -> "Result":
+        """With these entries in its summary."""
+        return replace(self, summary=cast(Summary, self.summary | entries))

@@ -1,8 +1,10 @@
-"""The parts of a result's summary."""
+"""From what an attempt has found to its summary and its result."""
 
 import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,27 +12,103 @@ from swarm_ray import __version__
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset
 from swarm_ray.learners import Learner
-from swarm_ray.learners.decision import Decider
+from swarm_ray.predictor import CurveRows, Predictor
 from swarm_ray.problem import Problem
-from swarm_ray.procedure import stability
+from swarm_ray.procedure import findings, stability
 from swarm_ray.procedure.assessment import Evidence, assess
+from swarm_ray.procedure.coefficients import coefficients
 from swarm_ray.procedure.curve import SizeCurve
 from swarm_ray.procedure.direction import direction_of_levels, direction_of_numbers
-from swarm_ray.procedure.folds import Fold
+from swarm_ray.procedure.fitting import Delivered
+from swarm_ray.procedure.folds import Fold, Folds
 from swarm_ray.procedure.inputs import Inputs
+from swarm_ray.procedure.periods import describe_periods
 from swarm_ray.procedure.result import (
     CurvePoint,
     DataSummary,
     FeatureSummary,
+    HeldOutSummary,
     ModelSummary,
+    Result,
     SearchSummary,
     StabilitySummary,
+    Summary,
 )
 from swarm_ray.procedure.selection import Selection
+from swarm_ray.progress.listener import Stages
 from swarm_ray.rankings.columns import as_numbers
 
 _WITH_SUBSTITUTES = 200  # the most important features; a longer list is not read one by one
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "ray")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What is known of the final fold. An attempt that was stopped has no evidence."""
+
+    source: str
+    folds: Folds
+    settings: Settings
+    backend: str
+    stages: Stages
+    selection: Selection
+    curve: SizeCurve
+    filter_order: np.ndarray
+    evidence: Sequence[Evidence] = ()  # the headline's first
+    is_complete: bool = False
+
+    def summary(self, model: ModelSummary | None, by_feature: Mapping[str, Any] = {}) -> Summary:
+        """`by_feature` has a linear model's coefficients."""
+        folds, selection, curve = self.folds, self.selection, self.curve
+        final, inputs = folds.final, folds.inputs
+        held_out = [describe_held_out(each, final.problem, inputs) for each in self.evidence]
+        outer = [each for each in self.evidence if each.method == "nested"]
+        chosen = [fold.selected for each in outer for fold in each.folds]
+        stable = describe_stability(chosen, final.problem.matrix.n_features)
+        without_terms = empty_share(inputs.train.dataset, final.problem, selection.features)
+        self.stages.note(findings.empty_documents(without_terms))
+        return Summary(
+            status="complete" if self.is_complete else "interrupted",
+            data=describe_data(inputs, final, self.source),
+            split={"kind": folds.resampling.kind, "reason": folds.resampling.reason},
+            selected=final.names(selection.features),
+            search=describe_search(selection, folds.learner, self.settings, self.backend),
+            model=model,
+            held_out=held_out[0] if held_out else None,
+            outer=held_out[1] if len(held_out) > 1 else None,
+            stability=stable,
+            features=describe_features(inputs.train.dataset, final, curve, stable, by_feature),
+            filter_selected=final.names(self.filter_order[: len(curve.order)]),
+            curve=describe_curve(final, curve),
+            empty_documents=without_terms,
+            notes=list(self.stages.notes),
+            seconds=dict(self.stages.seconds),
+            versions=versions(),
+        )
+
+    def result(self, model: Delivered) -> Result:
+        final, inputs, subsets = self.folds.final, self.folds.inputs, self.curve.subsets
+        mask, dataset = final.problem.matrix.mask, inputs.train.dataset
+        encoder = final.encoder.select(mask(model.features))
+        predictor = Predictor(dataset.schema, encoder, inputs.task, model.decider)
+        formula = coefficients(predictor)
+        described = describe_model(model, self.settings, formula.of_model)
+        used = np.unique(np.concatenate([subset.features for subset in subsets]))
+        places = [np.searchsorted(used, subset.features) for subset in subsets]
+        in_file = np.arange(dataset.n_rows) if dataset.source_rows is None else dataset.source_rows
+        rows = in_file[final.rows]
+        return Result(
+            self.summary(described, formula.by_feature),
+            self.settings,
+            self.selection.outcome.history,
+            predictor,
+            CurveRows(final.problem.select(used), final.encoder.select(mask(used)), places),
+            rows,
+            search_tests=[rows[test] for _, test in final.problem.splits],
+            outer_tests=[in_file[test] for _, test in self.folds.splits],
+            evidence=self.evidence[0] if self.evidence else None,
+            tested_file=(inputs.test or inputs.train).dataset,
+        )
 
 
 def describe_data(inputs: Inputs, final: Fold, source: str) -> DataSummary:
@@ -68,23 +146,28 @@ def describe_search(
     )
 
 
-def describe_model(learner: Learner, decider: Decider, n_rows: int) -> ModelSummary:
-    return ModelSummary(
-        name=learner.name,
-        parameters=learner.parameters,
-        has_probabilities=decider.fitted.has_probabilities,
-        threshold=decider.decision.threshold,
-        rows=n_rows,
+def describe_model(model: Delivered, settings: Settings, formula: Any) -> ModelSummary:
+    described = ModelSummary(
+        name=model.learner.name,
+        parameters=model.learner.parameters,
+        has_probabilities=model.decider.fitted.has_probabilities,
+        threshold=model.decider.decision.threshold,
+        rows=model.n_rows,
+        min_recall=settings.min_recall,
+        min_precision=settings.min_precision,
     )
+    return described | formula
 
 
-def describe_held_out(evidence: Evidence, problem: Problem) -> dict[str, Any]:
+def describe_held_out(evidence: Evidence, problem: Problem, inputs: Inputs) -> HeldOutSummary:
     # Oversampled training rows look balanced, but the original rows that are tested are not.
     task, y = problem.task, problem.y if evidence.method == "test-file" else evidence.y
     # An interval needs a metric that can be worked out again on parts of the predictions.
     metric = problem.scoring if isinstance(problem.scoring, str) else task.headline_metric(y)
     described = assess(evidence, problem.metric_name, metric)
-    return described | {"skewed": task.is_skewed(y)}
+    tested = inputs.test if inputs.test and evidence.method == "test-file" else inputs.train
+    periods = describe_periods(evidence, described["metric"], tested.dataset)
+    return cast(HeldOutSummary, described | {"skewed": task.is_skewed(y), "periods": periods})
 
 
 def describe_stability(outer: list[list[str]], n_features: int) -> StabilitySummary | None:
@@ -99,7 +182,11 @@ def describe_stability(outer: list[list[str]], n_features: int) -> StabilitySumm
 
 
 def describe_features(
-    dataset: Dataset, final: Fold, curve: SizeCurve, stable: StabilitySummary | None
+    dataset: Dataset,
+    final: Fold,
+    curve: SizeCurve,
+    stable: StabilitySummary | None,
+    by_feature: Mapping[str, Any],
 ) -> list[FeatureSummary]:
     """The selected features, most important first."""
     chosen, problem = curve.chosen.features, final.problem
@@ -112,7 +199,7 @@ def describe_features(
             directions[feature] = direction_of_levels(
                 dataset.cells[names[feature]].take(final.rows), problem
             )
-    return [
+    described = [
         FeatureSummary(
             feature=names[feature],
             word=words[feature],
@@ -123,6 +210,9 @@ def describe_features(
         )
         for feature in curve.order.tolist()
     ]
+    for each in described if by_feature else ():
+        each["coefficient"] = by_feature[each["feature"]]
+    return described
 
 
 def describe_curve(final: Fold, curve: SizeCurve) -> list[CurvePoint]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from swarm_ray.config import Settings
-from swarm_ray.procedure.attempt import ASSESSING, FITTING
+from swarm_ray.procedure.attempt import ASSESSING
+from swarm_ray.procedure.fitting import FITTING
 from swarm_ray.procedure.folds import MOST_ENCODED_ROWS, Folds
 from swarm_ray.procedure.racing import MOST_UNRACED_ROWS
 from swarm_ray.procedure.result import Result

@@ -106,7 +106,7 @@ def _subset_record(cell: Cell, materials: Materials) -> Record:
         spent = _milestones(cell, materials.held_out_points)
         earlier = {at: [run.leader_at(at) for run in runs] for at in spent}
         record["held_out"] = {
-            name: score_held_out(folds, chosen, earlier, cell.settings, name)
+            name: score_held_out(made, folds, chosen, earlier, cell.settings, name)
             for name in dict.fromkeys([cell.learner, *materials.also_assess_with])
         }
     return record

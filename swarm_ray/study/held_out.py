@@ -7,14 +7,15 @@ import numpy as np
 
 from swarm_ray.config import Settings
 from swarm_ray.learners import make_learner
-from swarm_ray.learners.decision import Decider
 from swarm_ray.procedure.assessment import Evidence, TestedFold, known
-from swarm_ray.procedure.folds import Fold
-from swarm_ray.procedure.predictions import SELECTED, Tested
+from swarm_ray.procedure.fitting import FitRequest, fit_model
+from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.search import Point
 
 
 def score_held_out(
+    job: Folds,
     folds: list[Fold],
     chosen: list[Point],
     earlier: dict[int, list[Point]],
@@ -27,14 +28,11 @@ def score_held_out(
     """
     first = folds[0].problem
     learner = make_learner(learner_name, first.task, first.matrix.is_sparse, settings)
-    tests = [fold.test_matrix() for fold in folds]
 
     @cache
     def test(at: int, subset: Point) -> TestedFold:
-        problem = folds[at].problem.select(np.flatnonzero(subset.candidate))
-        decider = Decider.train(learner.tuned(problem), problem, settings)
-        answer = decider.predict(tests[at].select(subset.candidate).values)
-        return folds[at].tested([], {SELECTED: Tested(answer, subset.size)})
+        request = FitRequest.of(job, folds[at], np.flatnonzero(subset.candidate))
+        return fit_model(learner, request, settings).tested_on(folds[at])
 
     def evidence(subsets: list[Point]) -> Evidence:
         return Evidence("study", [test(*each) for each in enumerate(subsets)])

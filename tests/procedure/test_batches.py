@@ -23,8 +23,8 @@ def all_at_once(data):
 
 
 @pytest.fixture
-def waves(monkeypatch):
-    """The number of searches in each wave."""
+def batches(monkeypatch):
+    """The number of searches in each batch."""
     seen, search = [], Engine.run
 
     def counting(self, jobs, *rest):
@@ -40,14 +40,14 @@ def essence(result):
 
 
 @pytest.mark.parametrize("backend", ["inline", pytest.param("ray", marks=pytest.mark.ray)])
-def test_waves_change_no_result(data, all_at_once, waves, backend, tmp_path):
+def test_batches_change_no_result(data, all_at_once, batches, backend, tmp_path):
     result = run(data, tmp_path / "out", *OPTIONS, *SMALL_MEMORY, "--backend", backend)
-    assert waves == [2, 2, 2]
+    assert batches == [2, 2, 2]
     assert result["search"]["backend"] == backend
     assert essence(result) == all_at_once
 
 
-def test_a_stop_between_waves_saves_the_final_subset(data, all_at_once, tmp_path, monkeypatch):
+def test_a_stop_between_batches_saves_the_final_subset(data, all_at_once, tmp_path, monkeypatch):
     def stop(_):
         monkeypatch.undo()
         raise KeyboardInterrupt
