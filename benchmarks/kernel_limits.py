@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.datasets import load_corpus, load_table
 from benchmarks.markdown import heading, row
 from benchmarks.problems import build_objective
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.resampling.folds import stratified_folds
 
 

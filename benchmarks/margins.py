@@ -20,7 +20,7 @@ from benchmarks.markdown import heading, row
 from benchmarks.problems import fit_learner
 from swarm_ray import Evaluator
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 
 PEERS = {"linear-svm": LinearSVC(), "logistic": LogisticRegression()}
 

@@ -26,11 +26,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.markdown import heading, row
 from benchmarks.problems import build_objective
 from swarm_ray import features
+from swarm_ray.api.runs import reading
 from swarm_ray.config.algorithms import ALGORITHMS
 from swarm_ray.config.search import SearchOptions
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 from swarm_ray.resampling.folds import stratified_folds
-from swarm_ray.runs import reading
 from swarm_ray.search import SubsetSpace, make_search
 from swarm_ray.study.plan import load_study
 

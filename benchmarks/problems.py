@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarm_ray.arguments import as_learner
+from swarm_ray.api.arguments import as_learner
 from swarm_ray.config import Settings
 from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.core.matrix import FeatureMatrix, is_sparse
 from swarm_ray.engine import Engine
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.fitted import FittedLearner
+from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.saved import Saved
-from swarm_ray.matrix import FeatureMatrix, is_sparse
-from swarm_ray.problem import Problem
 from swarm_ray.procedure.selection import select_features, with_inner_folds
 from swarm_ray.progress.listener import Listener, Stages
 from swarm_ray.rankings import rank_all

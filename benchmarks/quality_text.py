@@ -18,10 +18,10 @@ from benchmarks.markdown import print_table
 from benchmarks.problems import fit_learner, rank
 from benchmarks.quality_rivals import elimination_order, stored
 from swarm_ray.config import Settings
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data import read_new, read_training
 from swarm_ray.features import extract, fit_encoder
 from swarm_ray.learners.prepare import unit_rows
-from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling.folds import holdout
 
 CASES = (

@@ -18,10 +18,10 @@ from benchmarks.problems import fit_learner, problem_of
 from benchmarks.quality import select
 from benchmarks.quality_rivals import split, stored, table
 from swarm_ray.config import Settings
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data import read_training
 from swarm_ray.engine import Engine
 from swarm_ray.features import extract, fit_encoder
-from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.rankings import suited_names
 from swarm_ray.resampling.folds import holdout
 from swarm_ray.search.guided import vote

@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.markdown import heading, row
 from swarm_ray.config.engine import EngineOptions
+from swarm_ray.core.objective import Scores
 from swarm_ray.engine import Engine, SearchJob, stop_ray
-from swarm_ray.objective import Scores
 from swarm_ray.search import RoundSearch
 
 NODES, CPUS_A_NODE = 4, 16

@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from benchmarks.markdown import heading, row
+from swarm_ray.core.objective import Objective, Scores
 from swarm_ray.engine import Outcome, SearchJob
 from swarm_ray.engine.driver import Assignment, Driver
 from swarm_ray.engine.on_ray.nodes import TASK_SECONDS, choose_layout
 from swarm_ray.engine.scheduler import Workloads
 from swarm_ray.engine.tasks import FoldItems, Scorer
-from swarm_ray.objective import Objective, Scores
 from swarm_ray.tasks.log_loss import LogLoss
 
 CPUS = 256

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import generated, markdown
 from benchmarks.problems import problem_of
 from swarm_ray.config.assess import AssessOptions
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.resampling import choose_resampling
 
 SIZES = (60, 200, 600, 2000, 5000)

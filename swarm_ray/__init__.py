@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from swarm_ray.continuous import minimize
-    from swarm_ray.evaluator import Evaluator
+    from swarm_ray.api.continuous import minimize
+    from swarm_ray.api.evaluator import Evaluator
+    from swarm_ray.api.run import load_run
+    from swarm_ray.api.selecting import select
+    from swarm_ray.api.selector import SwarmSelector
     from swarm_ray.features.vectorizer import TextVectorizer
-    from swarm_ray.selecting import select
-    from swarm_ray.selector import SwarmSelector
-    from swarm_ray.store.run import load_run
 
 __version__ = "0.3.0.dev1"
 __all__ = ["Evaluator", "SwarmSelector", "TextVectorizer", "load_run", "minimize", "select"]
 
 # Imported on first use, so that `--help` and Ray workers pay only for what they need.
 _HOMES = {
-    "Evaluator": "evaluator",
-    "SwarmSelector": "selector",
+    "Evaluator": "api.evaluator",
+    "SwarmSelector": "api.selector",
     "TextVectorizer": "features.vectorizer",
-    "load_run": "store.run",
-    "minimize": "continuous",
-    "select": "selecting",
+    "load_run": "api.run",
+    "minimize": "api.continuous",
+    "select": "api.selecting",
 }
 
 

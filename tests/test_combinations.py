@@ -15,7 +15,7 @@ from sklearn.metrics import accuracy_score, make_scorer, mean_absolute_error, r2
 
 from swarm_ray import load_run, select
 from swarm_ray.errors import InputError
-from swarm_ray.procedure import folds, racing, time_limit
+from swarm_ray.procedure import folds, halving, time_limit
 from tests.command import swarm_ray
 from tests.export.runtime import assert_agrees
 
@@ -154,8 +154,8 @@ def finish(job, folder):
 def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_path, monkeypatch):
     monkeypatch.setattr(time_limit, "QUICK_ROWS", 240)
     if job["sample"] == "searched":
-        monkeypatch.setattr(racing, "MOST_UNRACED_ROWS", 150)
-        monkeypatch.setattr(racing, "FIRST_ROWS", 120)
+        monkeypatch.setattr(halving, "MOST_UNRACED_ROWS", 150)
+        monkeypatch.setattr(halving, "FIRST_ROWS", 120)
         monkeypatch.setattr(folds, "MOST_ENCODED_ROWS", 220)
         monkeypatch.setattr(folds, "MOST_TESTED_ROWS", 100)
     rows = table(job["task"], N_ROWS + N_TESTED)

@@ -12,7 +12,7 @@ from swarm_ray.errors import InputError
 from swarm_ray.progress.display import print_note, printable
 
 if TYPE_CHECKING:
-    from swarm_ray.store.run import Run, Table
+    from swarm_ray.api.run import Run, Table
 
 _Out = Annotated[
     Path | None, typer.Option(metavar="FILE.csv", help="A .csv or .tsv file; by default, stdout.")
@@ -54,7 +54,7 @@ def _check_destination(out: Path, folder: Path, *data: str) -> None:
 
 def _holds(source: str, file: Path) -> bool:
     """Whether `source` is that file, under any name, or a folder that has it."""
-    from swarm_ray.store.storage import local_path
+    from swarm_ray.files.storage import local_path
 
     path = local_path(source)
     places = (file, *file.resolve().parents)
@@ -63,8 +63,8 @@ def _holds(source: str, file: Path) -> bool:
 
 def open_run(folder: str, size: int | None, out: Path | None, *data: str) -> "Run":
     """The run at that size, once it is clear that writing `out` would destroy nothing."""
-    from swarm_ray.store.run import load_run
-    from swarm_ray.store.storage import local_copy
+    from swarm_ray.api.run import load_run
+    from swarm_ray.files.storage import local_copy
 
     with local_copy(folder) as local:
         if out:
@@ -82,8 +82,8 @@ def _write(
     make_table: Callable[["Run"], "Table"],
     out: Path | None,
 ) -> None:
+    from swarm_ray.files.spreadsheet import write_csv, write_rows
     from swarm_ray.progress.compiling import announcing_compilation
-    from swarm_ray.store.spreadsheet import write_csv, write_rows
 
     if out and out.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"--out {out}: the output is CSV, so its name must end in .csv or .tsv")

@@ -34,10 +34,10 @@ def compare(
     out = out or str(Path("swarm-runs", study.stem))
     try:
         with showing_work(quiet) as listener:
-            from swarm_ray.store import storage
+            from swarm_ray.files.mirror import writable_folder
             from swarm_ray.study.runner import run_study
 
-            with storage.run_folder(out, new=False) as folder:
+            with writable_folder(out, new=False) as folder:
                 summary = run_study(study, folder, overrides, listener)
     except KeyboardInterrupt:
         print_stopped("The same command goes on from the finished cells.")

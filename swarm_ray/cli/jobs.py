@@ -59,7 +59,7 @@ def submit(
     with showing_progress(quiet) as listener:
         from swarm_ray.cli.job_output import JobOutput
         from swarm_ray.cluster import following, submission
-        from swarm_ray.store import storage
+        from swarm_ray.files import storage
 
         remote, local = (out, None) if out and storage.is_url(out) else (None, out)
         storage.refuse_credentials(remote or "")
@@ -185,7 +185,7 @@ def resume(
     with showing_progress(quiet) as listener:
         from swarm_ray.cli.job_output import JobOutput
         from swarm_ray.cluster import following, submission
-        from swarm_ray.store import storage
+        from swarm_ray.files import storage
 
         load_settings(None, overrides)
         client = _connect(address)

@@ -38,7 +38,7 @@ def run(
 
     out = out or default_folder(data)
     with _offering_resume(out), showing_work(quiet) as listener:
-        from swarm_ray import runs  # slow to import, so after the display is up
+        from swarm_ray.api import runs  # slow to import, so after the display is up
 
         result = runs.run(data, settings, out, listener)
     print_summary(result, out, as_json, quiet)
@@ -68,7 +68,7 @@ def resume(
 ) -> None:
     """Go on with a stopped run, or extend a finished one."""
     with _offering_resume(folder), showing_work(quiet) as listener:
-        from swarm_ray import runs
+        from swarm_ray.api import runs
 
         result = runs.resume(folder, overrides, listener, data, algorithm)
     print_summary(result, folder, as_json, quiet)

@@ -9,9 +9,9 @@ from typing import IO
 
 from swarm_ray.cluster.ticket import Command
 from swarm_ray.errors import RunError
-from swarm_ray.store.atomic import write_atomically
+from swarm_ray.files.atomic import write_atomically
+from swarm_ray.files.storage import files_under
 from swarm_ray.store.folder import locked, refuse_taken
-from swarm_ray.store.storage import files_under
 from swarm_ray.study.folder import refuse_foreign
 
 _COMPRESSION = 1  # the quickest level

@@ -18,7 +18,7 @@ import requests
 from swarm_ray.cluster.archive import pack
 from swarm_ray.cluster.ticket import Ticket
 from swarm_ray.errors import InputError, RunError, did_you_mean
-from swarm_ray.store.storage import is_url, refuse_credentials
+from swarm_ray.files.storage import is_url, refuse_credentials
 
 _TICKET_KEY = "swarm-ray/1"  # in a job's metadata; the number is the ticket's format
 _GREETING_SECONDS = 5

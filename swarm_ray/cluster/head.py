@@ -24,9 +24,10 @@ from swarm_ray.cluster.ticket import (
     archive_name,
 )
 from swarm_ray.errors import InputError, RunError
-from swarm_ray.store import storage
+from swarm_ray.files import storage
+from swarm_ray.files.mirror import writable_folder
+from swarm_ray.files.storage import files_under
 from swarm_ray.store.folder import RECORD, refuse_taken
-from swarm_ray.store.storage import files_under
 
 
 def carry_out(ticket: Ticket, package: Path) -> int:
@@ -39,7 +40,7 @@ def carry_out(ticket: Ticket, package: Path) -> int:
     for source, size in ticket.shared.items():
         _check_shared(source, size)
     is_new = is_first and ticket.command == "run"
-    with storage.run_folder(ticket.out or str(home / RUN_FOLDER), new=is_new) as folder:
+    with writable_folder(ticket.out or str(home / RUN_FOLDER), new=is_new) as folder:
         if is_new:
             refuse_taken(folder)
         if is_first:  # Ray deletes its own copy when the job ends, and a resume needs one

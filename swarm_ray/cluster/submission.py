@@ -26,9 +26,9 @@ from swarm_ray.config.algorithms import plugin_file
 from swarm_ray.config.loading import input_files, locate, with_absolute_paths
 from swarm_ray.config.writing import to_toml
 from swarm_ray.errors import InputError
-from swarm_ray.store import storage
+from swarm_ray.files import storage
+from swarm_ray.files.storage import files_under
 from swarm_ray.store.folder import read_record, resumed_settings
-from swarm_ray.store.storage import files_under
 from swarm_ray.study.folder import CELLS
 
 # Without `exec`, a stop kills Ray's shell first. Where nothing reaps orphans, as in a container,
@@ -70,7 +70,7 @@ def check_ray(client: JobsClient) -> None:
 
 def submit_run(client: JobsClient, data: str, settings: Settings, out: str | None) -> str:
     """Like those below, returns the new job's id. `out` is an address, or None for the head."""
-    from swarm_ray.runs import check
+    from swarm_ray.api.runs import check
 
     data, settings = locate(data), with_absolute_paths(settings)
     settings = settings.model_copy(update={"address": None})
@@ -99,7 +99,7 @@ def resume_folder(
     client: JobsClient, folder: str, overrides: Mapping[str, Any], plugin: str | None
 ) -> str:
     """A folder at an address goes on where it is; one on this machine goes on as a copy."""
-    from swarm_ray.runs import reading
+    from swarm_ray.api.runs import reading
 
     with storage.local_copy(folder) as local:
         record = read_record(Path(local))

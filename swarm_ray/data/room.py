@@ -7,10 +7,10 @@ import sys
 
 import numpy as np
 
+from swarm_ray.core.machine import total_memory
 from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import is_prose
 from swarm_ray.data.table import MAX_CELLS, RawTable
-from swarm_ray.machine import total_memory
 
 _MIB = 2**20
 _PROGRAM = 500 * _MIB  # the libraries, the compiler and the reader's buffers

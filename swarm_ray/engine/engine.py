@@ -10,13 +10,13 @@ from typing import Any, Self, cast
 import numpy as np
 
 from swarm_ray.config.engine import EngineOptions
+from swarm_ray.core.objective import Objective, Scores
 from swarm_ray.engine.jobs import Checkpoint, Interrupted, Outcome, Progress, SearchJob
 from swarm_ray.engine.placement import Placement
 from swarm_ray.engine.scheduler import TICK, Chunk, Scheduler
 from swarm_ray.engine.supervisor import Supervisor
 from swarm_ray.engine.tasks import Failure, Mapper, Packed, Requirements, Scorer, Target
 from swarm_ray.engine.timing import time_first_items, time_searches
-from swarm_ray.objective import Objective, Scores
 
 
 class OutOfTime(Exception):

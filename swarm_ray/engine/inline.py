@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from swarm_ray.core.machine import total_memory
 from swarm_ray.engine.driver import Assignment, Driver
 from swarm_ray.engine.scheduler import Layout, Workloads
 from swarm_ray.engine.tasks import Failure, Reply, Requirements, reuse_freed_memory, run_chunk
 from swarm_ray.engine.threads import ThreadLimit, raise_in
-from swarm_ray.machine import total_memory
 
 SHORTEST_TASK = 0.001  # seconds; below it, handing work to another thread costs what it saves
 

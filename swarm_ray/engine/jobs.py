@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from swarm_ray.objective import Objective
+from swarm_ray.core.objective import Objective
 from swarm_ray.search import Point, Search
 
 Stop = Literal["finished", "evaluations", "stall", "time-limit", "interrupted"]

@@ -6,12 +6,12 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from swarm_ray.config.engine import EngineOptions
+from swarm_ray.core.machine import spare_cpus
 from swarm_ray.engine.inline import InlineBackend
 from swarm_ray.engine.on_ray import log_suppression, session
 from swarm_ray.engine.scheduler import Workload
 from swarm_ray.engine.tasks import Requirements, Target
 from swarm_ray.errors import InputError, RunError
-from swarm_ray.machine import spare_cpus
 
 if TYPE_CHECKING:
     from swarm_ray.engine.on_ray.backend import RayBackend

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.objective import Objective
 from swarm_ray.errors import InputError, RunError
-from swarm_ray.objective import Objective
 
 LONGEST_TASK = 0.5  # seconds; bounds what a stop or a crash loses, and the wait for a straggler
 

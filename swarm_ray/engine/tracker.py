@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from swarm_ray.core.objective import Scores
 from swarm_ray.engine.cache import ScoreCache, keys_of
 from swarm_ray.engine.jobs import Outcome, Record, SearchJob, Stop
 from swarm_ray.engine.tasks import Packed
-from swarm_ray.objective import Scores
 from swarm_ray.search import Front, Point
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from swarm_ray.data.table import listed
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
+from swarm_ray.files.atomic import write_atomically
 from swarm_ray.learners.fitted import FittedLearner
-from swarm_ray.predictor import Predictor
-from swarm_ray.store.atomic import write_atomically
+from swarm_ray.procedure.predictor import Predictor
 
 COARSE = 0.01  # a step of float32 that is this share of a model's resolution changes predictions
 

@@ -11,7 +11,7 @@ from swarm_ray.export.columns import encode
 from swarm_ray.learners.decision import Decision
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.model import OnnxAnswer
-from swarm_ray.predictor import Predictor
+from swarm_ray.procedure.predictor import Predictor
 
 _MEANINGS = {
     "number": "a number; NaN if missing",

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from swarm_ray.config.data import DataOptions
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data import Dataset
 from swarm_ray.data.spelling import find_spellings
 from swarm_ray.errors import InputError, did_you_mean
@@ -21,7 +22,6 @@ from swarm_ray.features.counts import count_terms
 from swarm_ray.features.given import Given, NumberedCategory
 from swarm_ray.features.terms import Terms
 from swarm_ray.features.textures import MapTasks, Textures, describe_pictures
-from swarm_ray.matrix import FeatureMatrix
 
 AnyTransformer = Annotated[
     Numbers | Ranks | Category | NumberedCategory | Terms | Textures, Field(discriminator="kind")

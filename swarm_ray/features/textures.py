@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 
 from swarm_ray.config.data import ImageOptions
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.data import Dataset
 from swarm_ray.data.cells import Cells
 from swarm_ray.errors import InputError
 from swarm_ray.features.columns import Transformer, pick
-from swarm_ray.quiet import ignoring_warnings
 
 MapTasks = Callable[[Callable[[Any], Any], list], list]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.objective import Splits
+from swarm_ray.core.objective import Splits
 
 TRAIN_ONLY = -1  # trains every fold of the round
 UNUSED = -2

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from swarm_ray.matrix import is_sparse
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.tasks import Target
 from swarm_ray.tasks.losses import SQUARED, Loss
 

@@ -1,7 +1,7 @@
 """Learners with kernels of their own: the way from a problem to a validator or a fitted model."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,17 @@ from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, Training, Validator
 from swarm_ray.learners.empty_rows import EmptyRowRule
 from swarm_ray.learners.fitted import FittedLearner, Preparation, named_values
-from swarm_ray.learners.learner import Learner, SubsetObjective
+from swarm_ray.learners.learner import Fitted, Learner, SubsetObjective
 from swarm_ray.learners.model import Model
-from swarm_ray.learners.scorer import ClassScorer, QuantityScorer, allocate, fold_scorer
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
+from swarm_ray.learners.refitting import RefittedLearner
+from swarm_ray.learners.scorer import (
+    ClassScorer,
+    QuantityScorer,
+    allocate,
+    fold_scorer,
+    require_probabilities,
+)
 from swarm_ray.tasks import Target
 
 PREDICTION_BYTES = 16 << 20  # a longer batch is scored in parts
@@ -49,9 +56,7 @@ class CompiledLearner(Learner):
                 raise NoFastPath(f"the scoring {name} has no compiled path")
             folds = folds_of(problem)
         except NoFastPath as reason:
-            from swarm_ray.learners.refitting import RefittedCompiled
-
-            return RefittedCompiled(self, str(reason)).objective(problem)
+            return _RefittedCompiled(self, str(reason)).objective(problem)
         return self.objective_on(problem, self.prepared(self.raw_training(problem))[0], folds)
 
     def objective_on(
@@ -99,6 +104,42 @@ class CompiledLearner(Learner):
         # Weights average 1, so that their unit does not change how strong a penalty is.
         weights = None if problem.weights is None else problem.weights / problem.weights.mean()
         return training_of(problem, named_values(problem.matrix.values, self.name), weights)
+
+
+class _RefittedCompiled(RefittedLearner):
+    """A compiled learner under a scorer, or on folds, that no validator can take."""
+
+    def __init__(self, learner: CompiledLearner, reason: str) -> None:
+        self._learner, self._reason = learner, reason
+        self.name, self.has_probabilities = learner.name, learner.has_probabilities
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self._learner.parameters
+
+    def objective(self, problem: Problem) -> SubsetObjective:
+        if isinstance(problem.metric, str):
+            require_probabilities(problem, self)
+        if not problem.matrix.is_sparse:  # a name standardises once, on all the rows
+            values = self._learner.prepared(self._learner.raw_training(problem))[0].values
+            problem = replace(problem, matrix=replace(problem.matrix, values=values))
+        return self.general_objective(problem, self._reason)
+
+    def train(self, problem: Problem) -> Fitted:
+        if problem.matrix.is_sparse:
+            return self._learner.train(problem)
+        scaled = self._learner.raw_training(problem)
+        return self._learner.train_on(scaled, Preparation.none(scaled.values.shape[1]))
+
+    def score_fold(self, train: Problem, test: Problem) -> tuple[float, float]:
+        model, metric, values = self.train(train), test.metric, test.matrix.values
+        if callable(metric):
+            from swarm_ray.learners.callable_scorer import score_model  # loads scikit-learn
+
+            score = score_model(metric, model, values, test.target)
+        else:
+            score = test.target.score(metric, model.predict(values))
+        return score, score
 
 
 def training_of(problem: Problem, values: Any, weights: np.ndarray | None) -> Training:

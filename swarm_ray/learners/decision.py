@@ -9,7 +9,7 @@ import numpy as np
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.errors import InputError
 from swarm_ray.learners.learner import Fitted, Learner
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Prediction
 
 # A calibrated probability is divided by its class's share to this power. A power of 1 is optimal

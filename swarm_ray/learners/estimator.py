@@ -25,9 +25,9 @@ from swarm_ray.learners.compiled import folds_of, training_of
 from swarm_ray.learners.importance import IMPORTANCE, has_importances
 from swarm_ray.learners.learner import SubsetObjective
 from swarm_ray.learners.prepare import numeric_values
+from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.recognise import fit_per_fold, recognise
 from swarm_ray.learners.refitting import RefittedLearner
-from swarm_ray.problem import Problem
 from swarm_ray.tasks import Classification, Prediction, Task
 from swarm_ray.tasks.classification import BATCHED_METRICS
 from swarm_ray.tasks.losses import Loss

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from swarm_ray.config.learners import LEARNERS
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.errors import InputError
 from swarm_ray.learners.base import NoFastPath, State, Training
 from swarm_ray.learners.empty_rows import mean_when_empty
@@ -21,7 +22,6 @@ from swarm_ray.learners.prepare import (
 )
 from swarm_ray.learners.registry import package_named
 from swarm_ray.learners.saved import DATA, Saved
-from swarm_ray.matrix import is_sparse
 from swarm_ray.tasks import Prediction
 from swarm_ray.tasks.losses import Formula, Loss
 

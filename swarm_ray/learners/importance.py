@@ -1,13 +1,10 @@
 """A ranking by a tree model's own importances."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from swarm_ray.problem import Problem
-
-if TYPE_CHECKING:
-    from swarm_ray.learners.estimator import EstimatorLearner
+from swarm_ray.learners.problem import Problem
 
 IMPORTANCE = "importance"  # the ranking's name
 SURVIVORS = 0.75  # of the features, after each fit; half while there are many
@@ -21,8 +18,11 @@ def has_importances(estimator: Any) -> bool:
     return hasattr(type(estimator), "feature_importances_") and is_of_trees
 
 
-def order_by_importance(learner: "EstimatorLearner", problem: Problem) -> np.ndarray:
-    """Recursive elimination: feature indices from the last one standing to the first dropped."""
+def order_by_importance(learner: Any, problem: Problem) -> np.ndarray:
+    """Recursive elimination: feature indices from the last one standing to the first dropped.
+
+    `learner` is an `EstimatorLearner`.
+    """
     order = np.arange(problem.matrix.n_features)
     count = len(order)
     while count > 1:

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from swarm_ray.core.objective import Scores
 from swarm_ray.learners.base import State
-from swarm_ray.objective import Scores
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Prediction
 from swarm_ray.tasks.losses import Formula, Loss
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.learners.base import State
-from swarm_ray.matrix import is_sparse
 from swarm_ray.tasks.losses import Formula
 
 if TYPE_CHECKING:

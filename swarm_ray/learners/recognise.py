@@ -7,12 +7,12 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_for_estimator
-from swarm_ray.quiet import ignoring_warnings
 
 # These treat each column alone, so one fit per fold serves every mask.
 SCALER_OPTIONS = {

@@ -8,7 +8,7 @@ from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import Predictions
 from swarm_ray.learners.decision import class_factors
 from swarm_ray.learners.learner import Learner
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Classification, Prediction
 from swarm_ray.tasks.counts import COUNT_METRICS, Counts
 from swarm_ray.tasks.regression import SQUARED_METRICS, variance_of

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.learners.prepare import unit_rows
-from swarm_ray.problem import Problem
-from swarm_ray.quiet import ignoring_warnings
+from swarm_ray.learners.problem import Problem
 from swarm_ray.rankings.columns import as_numbers, one_hot, standardised
 
 MOST_FEATURES = 2000  # the filter's first; at least four for each one wanted

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.features.columns import Category, Ranks, Transformer
-from swarm_ray.predictor import Predictor
+from swarm_ray.procedure.predictor import Predictor
 
 
 class Coefficients(NamedTuple):

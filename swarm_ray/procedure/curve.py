@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarm_ray.core.objective import Scores
 from swarm_ray.engine import Outcome
-from swarm_ray.objective import Scores
 from swarm_ray.procedure.selection import Selection
 
 MOST_DROPS = 300  # features whose removal is scored, one evaluation each

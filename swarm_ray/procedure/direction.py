@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data.cells import Cells
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Classification
 
 MOST_LEVELS = 6  # the commonest of a category

@@ -11,7 +11,7 @@ from swarm_ray.config import Settings
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner
 from swarm_ray.learners.decision import Decider
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.assessment import TestedFold
 from swarm_ray.procedure.folds import Fold, Folds
 from swarm_ray.procedure.predictions import SELECTED

@@ -9,13 +9,13 @@ import numpy as np
 
 from swarm_ray import features
 from swarm_ray.config import Settings
+from swarm_ray.core.matrix import FeatureMatrix
+from swarm_ray.core.objective import Splits
 from swarm_ray.data import Dataset
 from swarm_ray.data.table import counted
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.objective import Splits
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.assessment import TestedFold
 from swarm_ray.procedure.inputs import Inputs, Labelled
 from swarm_ray.procedure.predictions import Tested, TestRows

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.config import Settings
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.learners.decision import Decider
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.baselines import sparse_linear_features
 from swarm_ray.progress.listener import Stages
 from swarm_ray.tasks import Prediction, Target

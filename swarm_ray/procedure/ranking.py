@@ -10,7 +10,7 @@ from swarm_ray.config import Settings
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner
 from swarm_ray.learners.importance import IMPORTANCE, order_by_importance
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.progress.listener import Stages
 from swarm_ray.rankings.columns import as_numbers
 from swarm_ray.search.guided import Trial

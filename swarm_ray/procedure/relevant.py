@@ -5,7 +5,7 @@ from functools import partial
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, OutOfTime
 from swarm_ray.features import fit_encoder
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.folds import Folds
 from swarm_ray.procedure.result import Result
 from swarm_ray.progress.listener import Stages

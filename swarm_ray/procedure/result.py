@@ -7,8 +7,8 @@ import numpy as np
 
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset
-from swarm_ray.predictor import CurveRows, Predictor
 from swarm_ray.procedure.assessment import Evidence
+from swarm_ray.procedure.predictor import CurveRows, Predictor
 
 
 class DataSummary(TypedDict):

@@ -12,8 +12,8 @@ import numpy as np
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.learners import Learner, SubsetObjective
-from swarm_ray.problem import Problem
-from swarm_ray.procedure.racing import race, searched_sample
+from swarm_ray.learners.problem import Problem
+from swarm_ray.procedure.halving import race, searched_sample
 from swarm_ray.procedure.ranking import Ranked, rank_problems
 from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import Resampling

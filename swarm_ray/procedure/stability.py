@@ -5,8 +5,8 @@ from heapq import nlargest
 
 import numpy as np
 
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.learners.prepare import with_gaps_filled
-from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.rankings.columns import squares
 
 CLOSE = 0.8  # the absolute correlation from which one feature can stand in for another

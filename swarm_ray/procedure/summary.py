@@ -12,8 +12,7 @@ from swarm_ray import __version__
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset
 from swarm_ray.learners import Learner
-from swarm_ray.predictor import CurveRows, Predictor
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure import findings, stability
 from swarm_ray.procedure.assessment import Evidence, assess
 from swarm_ray.procedure.coefficients import coefficients
@@ -23,6 +22,7 @@ from swarm_ray.procedure.fitting import Delivered
 from swarm_ray.procedure.folds import Fold, Folds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.periods import describe_periods
+from swarm_ray.procedure.predictor import CurveRows, Predictor
 from swarm_ray.procedure.result import (
     CurvePoint,
     DataSummary,

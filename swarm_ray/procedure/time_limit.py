@@ -10,7 +10,7 @@ from swarm_ray.config import Settings
 from swarm_ray.procedure.attempt import ASSESSING
 from swarm_ray.procedure.fitting import FITTING
 from swarm_ray.procedure.folds import MOST_ENCODED_ROWS, Folds
-from swarm_ray.procedure.racing import MOST_UNRACED_ROWS
+from swarm_ray.procedure.halving import MOST_UNRACED_ROWS
 from swarm_ray.procedure.result import Result
 
 QUICK_ROWS, QUICK_EVALUATIONS = 2000, 30

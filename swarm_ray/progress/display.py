@@ -32,7 +32,7 @@ def print_note(text: str) -> None:
 
 
 def print_stopped(way_on: str) -> None:
-    from swarm_ray.store.storage import UPLOADS_VARIABLE
+    from swarm_ray.files.storage import UPLOADS_VARIABLE
 
     if UPLOADS_VARIABLE not in os.environ:  # a job's folder is on the head; `jobs` gives its hint
         print(f"Stopped. {way_on}", file=sys.stderr)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.problem import Problem
+from swarm_ray.core.matrix import FeatureMatrix
+from swarm_ray.learners.problem import Problem
 from swarm_ray.rankings.boosting import boosting_order
 from swarm_ray.rankings.columns import as_numbers, feature_order, standardised
 from swarm_ray.rankings.filters import best_first, explained_variance, information_gain

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.importance import Importances
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.problem import DEFAULT_MEMORY_BUDGET
+from swarm_ray.learners.problem import DEFAULT_MEMORY_BUDGET
 from swarm_ray.rankings.elimination import eliminate
 from swarm_ray.tasks import Target
 

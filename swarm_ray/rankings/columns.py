@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import FeatureMatrix, is_sparse
 from swarm_ray.learners.prepare import rescale, standard_scaling, with_gaps_filled
-from swarm_ray.matrix import FeatureMatrix, is_sparse
 from swarm_ray.tasks import Target
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.jit import jit, readonly
-from swarm_ray.matrix import is_sparse
 from swarm_ray.rankings.columns import one_hot, squares
 from swarm_ray.tasks import Target
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.jit import helper, jit
 from swarm_ray.kernels.simd import LANES, fma, if_below, load, maximum, minimum, splat, store, total
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.linear import Linear
 from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.learners.ridge import Ridge
-from swarm_ray.matrix import is_sparse
 from swarm_ray.rankings.columns import squares
 from swarm_ray.rankings.elimination import eliminate
 from swarm_ray.tasks import Target

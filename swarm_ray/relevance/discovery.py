@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import false_discovery_control, rankdata
 
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.rankings.columns import one_hot
 from swarm_ray.relevance import statistics
 from swarm_ray.relevance.design import Design

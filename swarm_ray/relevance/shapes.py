@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from swarm_ray.matrix import FeatureMatrix, is_sparse
+from swarm_ray.core.matrix import FeatureMatrix, is_sparse
 from swarm_ray.relevance.design import Design
 
 # The shape of a column: a polynomial of the ranks has its degree.

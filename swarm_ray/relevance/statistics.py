@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from swarm_ray.matrix import is_sparse
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.relevance.design import Design
 from swarm_ray.relevance.shapes import PRESENCE, Shapes
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.data.dates import spell_date
 from swarm_ray.data.schema import Schema
 from swarm_ray.features.columns import WEIGHT_BESIDE_TEXT, Category, Ranks
 from swarm_ray.features.terms import Terms
-from swarm_ray.matrix import is_sparse
-from swarm_ray.predictor import Predictor
+from swarm_ray.procedure.predictor import Predictor
 from swarm_ray.procedure.result import Result
 from swarm_ray.report.metrics import amount
 

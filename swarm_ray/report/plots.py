@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from swarm_ray.quiet import ignoring_warnings
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.report.metrics import Metric
 
 BLUE, ORANGE, GREY, GREEN = "#1f5fa8", "#c8570f", "#6b7280", "#1b7f5c"

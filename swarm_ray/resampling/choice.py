@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm_ray.config.assess import AssessOptions
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.errors import InputError
-from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling.copies import exact_copies
 from swarm_ray.resampling.folds import codes, join_groups
 from swarm_ray.resampling.interpolated import find_parents

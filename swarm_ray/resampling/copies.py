@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.resampling.folds import codes
 from swarm_ray.resampling.points import CHUNK_CELLS, Points, spread
 

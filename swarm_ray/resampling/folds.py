@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from swarm_ray.core.objective import Splits
 from swarm_ray.errors import InputError
-from swarm_ray.objective import Splits
 
 
 def stratified_folds(

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from swarm_ray.core.objective import Splits
 from swarm_ray.errors import InputError
-from swarm_ray.objective import Splits
 from swarm_ray.resampling.folds import codes
 
 SHARED_GROUPS_TESTED = 1 / 3  # of the groups that have rows both before and after a cut

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 
 CHUNK_CELLS = 2**16  # hashed or projected at a time, to stay in the processor's cache
 MAX_COLUMNS = 256

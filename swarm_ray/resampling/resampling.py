@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from swarm_ray.objective import Splits
+from swarm_ray.core.objective import Splits
 from swarm_ray.resampling.folds import holdout, stratified_folds
 from swarm_ray.resampling.ordered import blocks, forward_splits, run_splits
 

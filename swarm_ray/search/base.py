@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 import numpy as np
 
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 from swarm_ray.search.front import Front, Point
 
 # Yields each batch of candidates, and is sent back its scores.

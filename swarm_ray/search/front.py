@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from swarm_ray.errors import InputError, did_you_mean
-from swarm_ray.store import storage
+from swarm_ray.files import storage
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from swarm_ray.errors import InputError
-from swarm_ray.store.atomic import write_atomically
+from swarm_ray.files.atomic import write_atomically
 
 FORMAT = 1
 SAVE_EVERY_SECONDS = 4.0

@@ -15,7 +15,7 @@ from swarm_ray.config.algorithms import plugin_file
 from swarm_ray.config.loading import input_files, load_settings
 from swarm_ray.config.writing import to_toml
 from swarm_ray.errors import InputError
-from swarm_ray.store.atomic import current, write_atomically
+from swarm_ray.files.atomic import current, write_atomically
 from swarm_ray.store.migration import FORMAT, upgraded
 
 RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "checkpoint"

@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.core.matrix import FeatureMatrix
+from swarm_ray.core.objective import Splits
 from swarm_ray.data import Schema
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
+from swarm_ray.files.atomic import current, write_atomically
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.decision import Decider, Decision
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.model import matrix_arrays
+from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.saved import ANY, Saved
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.objective import Splits
-from swarm_ray.predictor import CurveRows, Predictor
-from swarm_ray.problem import Problem
-from swarm_ray.store.atomic import current, write_atomically
+from swarm_ray.procedure.predictor import CurveRows, Predictor
 from swarm_ray.store.folder import read_json, reading, write_json
 from swarm_ray.store.migration import upgraded_arrays
 from swarm_ray.tasks import TASKS, Task

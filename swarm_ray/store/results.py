@@ -4,30 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from swarm_ray.errors import RunError
+from swarm_ray.files.atomic import replacing, write_atomically
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.procedure.result import Result
 from swarm_ray.store import tables
-from swarm_ray.store.atomic import replacing, write_atomically
 from swarm_ray.store.folder import RELEVANT, REPORT, RESULT, write_json
 from swarm_ray.store.model import save_model
 
 
-def write_result(folder: Path, result: Result) -> None:
-    from swarm_ray.report.run import render_report  # its libraries are slow to import
-
-    try:
-        report = render_report(result)
-    except Exception as error:
-        _write_files(folder, result, "<p>The report could not be drawn. See result.json.</p>")
-        raise RunError(
-            f"the result and the model are saved, but not the report: {error}"
-        ) from error
-    _write_files(folder, result, report)
-
-
-def _write_files(folder: Path, result: Result, report: str) -> None:
+def write_result(folder: Path, result: Result, report: str) -> None:
     """They all change together, so no crash leaves one result beside another's model."""
     with replacing(folder) as staging:
         tables.write_features(staging, result.summary["features"], result.predictor.classes)

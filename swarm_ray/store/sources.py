@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from swarm_ray.config import Settings
 from swarm_ray.config.loading import PATH_SETTINGS
-from swarm_ray.store import storage
+from swarm_ray.files import storage
 
 
 @contextmanager

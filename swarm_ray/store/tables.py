@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.store.atomic import current
+from swarm_ray.files.atomic import current
+from swarm_ray.files.spreadsheet import write_csv
 from swarm_ray.store.folder import FEATURES, FOLDS, HELD_OUT, HISTORY, RELEVANT, reading
-from swarm_ray.store.spreadsheet import write_csv
 
 
 def write_features(

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.continuous import FunctionObjective, to_box
+from swarm_ray.api.continuous import FunctionObjective, to_box
 from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.errors import InputError, RunError
 from swarm_ray.functions import BenchmarkFunction
 from swarm_ray.learners import Learner
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.folds import Folds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.selection import select_features

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from swarm_ray import __version__
+from swarm_ray.files.atomic import write_atomically
+from swarm_ray.files.spreadsheet import write_csv
 from swarm_ray.report.page import render
 from swarm_ray.report.plots import svg
-from swarm_ray.store.atomic import write_atomically
 from swarm_ray.store.folder import write_json
-from swarm_ray.store.spreadsheet import write_csv
 from swarm_ray.study.curves import Chart, charts, plot
 from swarm_ray.study.folder import SUMMARY
 from swarm_ray.study.ranks import rank_algorithms

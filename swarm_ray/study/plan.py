@@ -13,9 +13,9 @@ from swarm_ray.config.loading import input_files, locate, located_paths, read_to
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.config.study import AlgorithmEntry, DataEntry, StudyFile
 from swarm_ray.errors import InputError
+from swarm_ray.files import storage
 from swarm_ray.functions import BenchmarkFunction, benchmark_function
 from swarm_ray.search.population import DEFAULT_ITERATIONS
-from swarm_ray.store import storage
 from swarm_ray.study.algorithms import StudyAlgorithm, study_algorithm
 
 SIZE_WEIGHT = 0.01  # one fitness for all, unless the study states another

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray import __version__
+from swarm_ray.api.runs import reading
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.learners import names_for
 from swarm_ray.config.loading import PATH_SETTINGS, validate
@@ -18,7 +19,6 @@ from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.progress.listener import Listener
-from swarm_ray.runs import reading
 from swarm_ray.store.checkpoint import Checkpoint
 from swarm_ray.store.folder import locked
 from swarm_ray.study.cell import Materials, Record, run_cell

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 from swarm_ray.search import Front, Point, Search
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.errors import InputError, did_you_mean
-from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.tasks.base import Prediction
 
 _FOR_QUANTITIES = re.compile(r"r2|explained_variance|d2_absolute.*|neg_(mean|median|root|max)_.*")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from swarm_ray.arguments import as_target
+from swarm_ray.api.arguments import as_target
 from swarm_ray.config import Settings
 from swarm_ray.config.loading import load_settings
 from swarm_ray.data import read_new, read_training

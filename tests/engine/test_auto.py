@@ -18,7 +18,7 @@ from tests.engine.toys import Weights, essence, toy_job
 
 @pytest.fixture(autouse=True)
 def two_cpus(monkeypatch):
-    monkeypatch.setattr("swarm_ray.machine.usable_cpus", lambda: 2)
+    monkeypatch.setattr("swarm_ray.core.machine.usable_cpus", lambda: 2)
 
 
 def threads_in_use(engine, **keywords):

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from swarm_ray.core.objective import Scores
 from swarm_ray.engine import SearchJob
-from swarm_ray.objective import Scores
 from swarm_ray.search import RoundSearch
 
 

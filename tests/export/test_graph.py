@@ -14,7 +14,7 @@ from swarm_ray.config.learners import LEARNERS
 from swarm_ray.data import read_new
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.decision import Decider, Decision
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Target
 from tests.export.runtime import assert_agrees, run_onnx
 from tests.samples import documents, mixed_columns

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.model_selection import KFold, cross_val_score
 
 from benchmarks.problems import build_objective
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 
 
 def random_labels(rng, n_rows, n_classes=None):

@@ -10,9 +10,9 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 
 from benchmarks.problems import fit_learner, reloaded
 from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.learners.knn import dense
 from swarm_ray.learners.knn import model as knn_model
-from swarm_ray.matrix import FeatureMatrix
 from tests.learners.reference import objective_for, random_corpus, random_table, shuffled_folds
 
 

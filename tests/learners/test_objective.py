@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.problems import build_objective
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.errors import InputError
 from swarm_ray.learners import compiled
-from swarm_ray.matrix import FeatureMatrix
 from tests.learners.reference import (
     assert_tuned_and_equal,
     fold_scores,

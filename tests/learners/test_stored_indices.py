@@ -4,7 +4,7 @@ from scipy import sparse
 
 from benchmarks.problems import fit_learner, reloaded
 from swarm_ray.config import Settings
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 
 
 @pytest.mark.parametrize("name", ["knn", "svm"])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.procedure.intervals import Jackknife
 from swarm_ray.procedure.stability import stability_index, substitutes
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from swarm_ray import select
-from swarm_ray.procedure import folds, racing, time_limit
+from swarm_ray.procedure import folds, halving, time_limit
 from swarm_ray.progress.listener import Listener
 
 
@@ -21,8 +21,8 @@ def table(n_rows, seed=0):
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(racing, "MOST_UNRACED_ROWS", 2000)
-    monkeypatch.setattr(racing, "FIRST_ROWS", 800)
+    monkeypatch.setattr(halving, "MOST_UNRACED_ROWS", 2000)
+    monkeypatch.setattr(halving, "FIRST_ROWS", 800)
     monkeypatch.setattr(folds, "MOST_ENCODED_ROWS", 6000)
 
 

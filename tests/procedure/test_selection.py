@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 
 from benchmarks import problems
 from swarm_ray.config import Settings
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 
 
 def search(values, y, problem=None, **settings):

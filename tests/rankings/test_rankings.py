@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from benchmarks.problems import problem_of, rank
 from benchmarks.regression import linear_problem
 from swarm_ray import rankings
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.rankings import FILTERS, MODELS
 from swarm_ray.rankings.columns import standardised
 from swarm_ray.rankings.filters import information_gain
@@ -141,7 +141,7 @@ def test_ranking_a_table_does_not_import_scikit_learn():
     code = """
 import sys, numpy as np
 from swarm_ray import rankings
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 matrix = FeatureMatrix(np.random.default_rng(0).normal(size=(30, 5)))
 from benchmarks.problems import problem_of
 problem = problem_of(matrix, np.arange(30) % 2)

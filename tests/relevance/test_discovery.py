@@ -4,7 +4,7 @@ from scipy import sparse, stats
 
 from benchmarks import generated
 from benchmarks.relevance import planted, relevant
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.relevance.design import Design
 from swarm_ray.relevance.discovery import pooled_p_values
 from swarm_ray.relevance.shapes import make_shapes

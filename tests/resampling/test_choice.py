@@ -11,7 +11,7 @@ from benchmarks import generated
 from benchmarks.generated import generate
 from benchmarks.problems import problem_of
 from swarm_ray.config.assess import AssessOptions
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.resampling import choose_resampling
 from swarm_ray.resampling.folds import stratified_folds
 

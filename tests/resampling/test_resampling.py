@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.problems import problem_of
 from swarm_ray.config.assess import AssessOptions
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.errors import InputError
-from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.resampling import choose_resampling
 
 

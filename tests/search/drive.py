@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from swarm_ray.config.search import SearchOptions
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 from swarm_ray.search import Front, SubsetSpace, make_search
 
 

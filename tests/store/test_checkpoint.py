@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from swarm_ray.errors import InputError, RunError
+from swarm_ray.files.atomic import write_atomically
 from swarm_ray.store import checkpoint as module
-from swarm_ray.store.atomic import write_atomically
 from swarm_ray.store.checkpoint import Checkpoint
 
 

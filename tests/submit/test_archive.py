@@ -5,7 +5,7 @@ import pytest
 
 from swarm_ray.cluster.archive import pack, unpack
 from swarm_ray.errors import InputError, RunError
-from swarm_ray.store.storage import files_under
+from swarm_ray.files.storage import files_under
 
 
 def packed(members):

@@ -20,10 +20,10 @@ from typing import IO, Any
 import numpy as np
 
 from swarm_ray.config.data import DataOptions
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.data.formats.file_text import FileText
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
-from swarm_ray.quiet import ignoring_warnings
 
 Content = bytes | FileText
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import by_position
 from swarm_ray.data.cells import EXACT_AS_FLOAT, Cells, spell_value
 from swarm_ray.data.formats.batches import Batches, batch_rows, rows_from
 from swarm_ray.data.formats.corpus import documents_table
 from swarm_ray.data.precision import FLOAT32_FROM_CELLS, is_long
 from swarm_ray.data.table import RawTable, check_size, column_names
 from swarm_ray.errors import InputError
-from swarm_ray.matrix import by_position
 
 _SOURCE = "the data"
 

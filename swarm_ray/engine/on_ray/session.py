@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
 
+from swarm_ray.core.machine import usable_cpus
 from swarm_ray.engine.on_ray import cluster, log_suppression, tokens
 from swarm_ray.engine.on_ray.local import LocalRay
 from swarm_ray.errors import InputError, RayDied
-from swarm_ray.machine import usable_cpus
 
 LAST_WAIT_SECONDS = 3
 

@@ -11,8 +11,8 @@ from swarm_ray.learners.auto.candidates import MANY_CLASSES, Candidate
 from swarm_ray.learners.auto.model import BlendModel
 from swarm_ray.learners.base import FoldScaling, Predictions, Training
 from swarm_ray.learners.compiled import CompiledLearner, folds_of
+from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.scorer import allocate
-from swarm_ray.problem import Problem
 from swarm_ray.resampling.folds import stratified_folds
 from swarm_ray.tasks.losses import Calibration, Loss
 from swarm_ray.tasks.target import joined

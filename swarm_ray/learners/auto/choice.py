@@ -19,7 +19,7 @@ from swarm_ray.learners.auto.candidates import Candidate, candidates_for, quick_
 from swarm_ray.learners.auto.model import BlendModel
 from swarm_ray.learners.base import FoldScaling, Training, Validator
 from swarm_ray.learners.compiled import folds_of
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Target
 
 MOST_TUNING_ROWS = 20_000

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.jit import helper, jit, readonly
 from swarm_ray.learners.base import State
 from swarm_ray.learners.model import Model, OnnxAnswer, Resolution
 from swarm_ray.learners.saved import ANY, LOGARITHMS, Saved
-from swarm_ray.matrix import is_sparse
 from swarm_ray.tasks.losses import Loss
 
 if TYPE_CHECKING:

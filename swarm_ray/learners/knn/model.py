@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.folds import TRAIN_ONLY, Folds
 from swarm_ray.learners.base import State
 from swarm_ray.learners.knn.spaces import METRICS, make_space
@@ -13,7 +14,6 @@ from swarm_ray.learners.knn.vote import Voters
 from swarm_ray.learners.model import Model, OnnxAnswer, Resolution, matrix_arrays
 from swarm_ray.learners.saved import FINITE, Saved
 from swarm_ray.learners.scorer import allocate
-from swarm_ray.matrix import is_sparse
 from swarm_ray.tasks import Target
 
 if TYPE_CHECKING:

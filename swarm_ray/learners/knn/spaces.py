@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.learners.base import NoFastPath
 from swarm_ray.learners.knn.dense import DenseSpace, UnitSpace
 from swarm_ray.learners.knn.parents import Space
 from swarm_ray.learners.knn.sparse import SparseSpace
 from swarm_ray.learners.knn.sweep import COSINE, EUCLIDEAN, MANHATTAN
-from swarm_ray.matrix import is_sparse
 
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
 DENSE_SHARE = 1 / 4  # of the cells: a sparse matrix this full is searched as a dense one

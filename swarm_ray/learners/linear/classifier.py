@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
 from swarm_ray.learners.compiled import CompiledLearner
@@ -17,7 +18,6 @@ from swarm_ray.learners.linear.descent import LinearLoss
 from swarm_ray.learners.linear.model import LinearModel
 from swarm_ray.learners.linear.validator import LinearSettings, LinearValidator
 from swarm_ray.learners.margins import ClassWeight, positive
-from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.tasks.losses import Loss
 
 HANDLED = ("C", "alpha", "class_weight", "tol", "max_iter", "random_state", "dual")

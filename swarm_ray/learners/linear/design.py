@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.jit import jit
 from swarm_ray.kernels.simd import LANES, WIDE, fma, load, splat, store
-from swarm_ray.matrix import is_sparse
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # int64 starts, uint32 indices, values
 

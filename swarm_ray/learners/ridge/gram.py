@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.folds import TRAIN_ONLY
 from swarm_ray.kernels.jit import helper, jit, readonly
 from swarm_ray.learners.ridge.regression import FoldRegressions, middle
-from swarm_ray.matrix import is_sparse
 
 SMALLEST_PIVOT = 1e-9  # of its diagonal entry; below it, too few digits are left
 CUTOFF_MARGIN = 1e3  # a pivot only bounds the smallest eigenvalue from above

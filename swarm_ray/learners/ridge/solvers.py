@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.learners.ridge.gram import CUTOFF_MARGIN, SMALLEST_PIVOT, Grams, gram_bytes
 from swarm_ray.learners.ridge.regression import FoldRegressions, middle
-from swarm_ray.matrix import is_sparse
 
 GRAM_BYTES = 128 << 20  # a fixed figure, so that the result does not depend on a worker's memory
 MOST_COLUMNS = 300  # beyond it, LAPACK or iteration is cheaper than the compiled factorisation

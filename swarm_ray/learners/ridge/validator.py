@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import Predictions
 from swarm_ray.learners.ridge.gram import Grams, gram_bytes
@@ -16,7 +17,6 @@ from swarm_ray.learners.ridge.solvers import (
     is_small,
     solve,
 )
-from swarm_ray.matrix import is_sparse
 
 
 class RidgeValidator:

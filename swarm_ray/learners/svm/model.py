@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.learners.base import State
 from swarm_ray.learners.model import Model, OnnxAnswer, matrix_arrays
 from swarm_ray.learners.saved import FINITE, Saved
-from swarm_ray.matrix import is_sparse
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Tensor

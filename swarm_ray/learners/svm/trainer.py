@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_sparse
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import readonly
 from swarm_ray.learners.base import FoldScaling, Training
@@ -19,7 +20,6 @@ from swarm_ray.learners.svm.points import Points, merge_rows, most_points
 from swarm_ray.learners.svm.solver import Solver, choose_sizes
 from swarm_ray.learners.svm.sparse import SparseColumns, SparseSubset
 from swarm_ray.learners.svm.voting import Rows
-from swarm_ray.matrix import is_sparse
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 
 LEAST_LOSS = 0.01  # that a standard error assumes: rows without a mistake are not proof
 LARGEST_ERROR = 0.015  # that each feature is charged by; few rows must not cost much accuracy

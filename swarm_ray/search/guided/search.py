@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from swarm_ray.config.search import SearchOptions
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
 from swarm_ray.search.front import Front, Point, sizes
 from swarm_ray.search.guided.automata import Automata

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.objective import Splits
+from swarm_ray.core.objective import Splits
 from swarm_ray.search.space import SubsetSpace
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 from swarm_ray.search.base import Rounds
 from swarm_ray.search.guided.automata import Automata
 from swarm_ray.search.guided.merit import Merit

@@ -13,13 +13,13 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from benchmarks.problems import build_objective, fit_learner, problem_of, rank, reloaded
 from swarm_ray.config.learners import BoostingOptions
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.errors import InputError
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting import Boosting, gains, load
 from swarm_ray.learners.boosting.booster import Booster
 from swarm_ray.learners.boosting.learner import plan_for
 from swarm_ray.learners.saved import Saved
-from swarm_ray.matrix import FeatureMatrix
 from swarm_ray.tasks import Classification, Regression, Target
 
 EXACT = {"row_share": 1, "bins": 32, "leaf_rows": 1, "learning_rate": 0.2}

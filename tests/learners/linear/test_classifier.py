@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.problems import build_objective, fit_learner, reloaded
 from swarm_ray.config.learners import LearnerOptions
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs, uneven_weights
 
 CONVERGED = {

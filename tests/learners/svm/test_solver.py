@@ -5,8 +5,8 @@ import pytest
 from sklearn.svm import SVC
 
 from benchmarks.problems import build_objective
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.errors import InputError
-from swarm_ray.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs, validator_for
 
 MIB = 2**20

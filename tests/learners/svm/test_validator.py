@@ -8,7 +8,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.problems import build_objective
-from swarm_ray.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix
 from tests.learners.svm.cases import blobs, documents, five_folds, ours, theirs, uneven_weights
 
 ESTIMATORS = [

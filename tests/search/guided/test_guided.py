@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
-from swarm_ray.objective import Scores
+from swarm_ray.core.objective import Scores
 from swarm_ray.search import Front, SubsetSpace
 from swarm_ray.search.guided import GuidedSpace, Trial
 from swarm_ray.search.guided.automata import Automata

@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarm_ray.arguments import as_matrix
+from swarm_ray.api.arguments import as_matrix
 from swarm_ray.config import Settings
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data import read_training
 from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.features import fit_encoder
 from swarm_ray.learners.prepare import with_gaps_filled
-from swarm_ray.matrix import FeatureMatrix
 
 LEFT_OUT = -1
 

@@ -10,18 +10,18 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import type_of_target
 
 from swarm_ray.config.learners import implied_task
+from swarm_ray.core.matrix import FeatureMatrix
+from swarm_ray.core.objective import Splits
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.data.cells import spell_value
 from swarm_ray.data.quantities import is_quantity
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.learners.by_column import ByColumn, has_parameters_by_column
 from swarm_ray.learners.estimator import EstimatorLearner, task_of_estimator
+from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.registry import package_named
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.objective import Splits
-from swarm_ray.problem import Problem
 from swarm_ray.procedure.inputs import Inputs
-from swarm_ray.quiet import ignoring_warnings
 from swarm_ray.tasks import TASKS, Classification, Regression, Task
 
 

@@ -7,21 +7,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from swarm_ray.arguments import learner_settings, with_label_type
+from swarm_ray.api.arguments import learner_settings, with_label_type
+from swarm_ray.api.own_estimator import learner_for
+from swarm_ray.api.run import Run, save_result
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.loading import load_settings, locate, with_absolute_paths
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
-from swarm_ray.own_estimator import learner_for
 from swarm_ray.procedure.inputs import read_inputs
 from swarm_ray.procedure.procedure import Procedure
 from swarm_ray.procedure.result import Result
 from swarm_ray.progress.display import showing_work, someone_is_watching
 from swarm_ray.progress.listener import Stages
 from swarm_ray.store import folder as run_folder
-from swarm_ray.store.results import write_result
-from swarm_ray.store.run import Run
 from swarm_ray.store.sources import local_sources
 
 IN_MEMORY = "the data in memory"
@@ -109,7 +108,7 @@ def _render(result: Result) -> str:
 
 def _write(result: Result, fingerprints: dict[str, str], folder: Path) -> None:
     run_folder.write_record(folder, result.summary["data"]["source"], fingerprints, result.settings)
-    write_result(folder, result)
+    save_result(folder, result)
     if (decider := result.predictor.decider) and decider.fitted.state() is None:
         warnings.warn(
             "The selection, its assessment and the report are saved, but not the model: "

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data import Schema
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
 from swarm_ray.learners.decision import Decider
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Prediction, Task
 
 

@@ -13,14 +13,18 @@ import numpy as np
 
 from swarm_ray.config.loading import locate
 from swarm_ray.data import Dataset, stream_new
+from swarm_ray.errors import RunError
 from swarm_ray.export import write_onnx
 from swarm_ray.features.wild import WildCells, wild_cells, wild_notes
-from swarm_ray.predictor import Predictor
+from swarm_ray.files import storage
+from swarm_ray.files.atomic import current, unmoved, write_atomically
+from swarm_ray.files.mirror import writable_folder
+from swarm_ray.procedure.predictor import Predictor
+from swarm_ray.procedure.result import Result
 from swarm_ray.report.verdict import headline
-from swarm_ray.store import storage
-from swarm_ray.store.atomic import current, unmoved, write_atomically
 from swarm_ray.store.folder import REPORT, locked, read_result, reading, refuse_taken
 from swarm_ray.store.model import load_model
+from swarm_ray.store.results import write_result
 from swarm_ray.store.tables import read_history
 from swarm_ray.tasks import Prediction
 
@@ -39,6 +43,20 @@ def load_run(folder: str | os.PathLike[str], size: int | None = None) -> "Run":
             read_history(local),
         )
     return Run(predictor, result, history, partial(_read_report, origin), partial(_copy, origin))
+
+
+def save_result(folder: Path, result: Result) -> None:
+    """With its report."""
+    from swarm_ray.report.run import render_report  # its libraries are slow to import
+
+    try:
+        report = render_report(result)
+    except Exception as error:
+        write_result(folder, result, "<p>The report could not be drawn. See result.json.</p>")
+        raise RunError(
+            f"the result and the model are saved, but not the report: {error}"
+        ) from error
+    write_result(folder, result, report)
 
 
 def _read_report(origin: str) -> str:
@@ -94,7 +112,7 @@ class Run:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a new run folder."""
-        with storage.run_folder(os.fspath(folder), new=True) as local:
+        with writable_folder(os.fspath(folder), new=True) as local:
             refuse_taken(local)
             with locked(local):
                 self._write(local)

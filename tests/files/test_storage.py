@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 
 from swarm_ray.errors import InputError, RunError
-from swarm_ray.store import mirror
-from swarm_ray.store.atomic import current, replacing
-from swarm_ray.store.storage import (
+from swarm_ray.files import mirror
+from swarm_ray.files.atomic import current, replacing
+from swarm_ray.files.mirror import writable_folder
+from swarm_ray.files.storage import (
     UPLOADS_VARIABLE,
     Place,
     inside,
     local_copy,
     refuse_credentials,
-    run_folder,
     upload_name,
 )
 from tests.clusters import wait_until
@@ -62,7 +62,7 @@ def before_calls(monkeypatch, methods, action):
 
 def test_plain_and_file_paths_are_used_where_they_are(tmp_path):
     for source in (str(tmp_path / "a b.csv"), f"file://{tmp_path}/a b.csv"):
-        with local_copy(source) as path, run_folder(source, new=True) as folder:
+        with local_copy(source) as path, writable_folder(source, new=True) as folder:
             assert Path(path) == folder == tmp_path / "a b.csv"
 
 
@@ -106,7 +106,7 @@ def test_an_azure_container_is_not_taken_for_a_password():
 @pytest.mark.parametrize("address", ["memory://run", "zip://run", "s4://bucket/run"])
 def test_a_run_is_refused_a_place_that_cannot_keep_it(address):
     with pytest.raises(InputError, match="use s3:// or file://"):
-        run_folder(address, new=True).__enter__()
+        writable_folder(address, new=True).__enter__()
 
 
 @pytest.mark.parametrize("name", ["../up", "a/../../up", "/etc/up"])
@@ -139,22 +139,25 @@ class TestS3:
     def test_wrong_credentials_get_one_line_without_them(self, s3, monkeypatch):
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
         with pytest.raises(InputError, match="credentials") as refusal:
-            run_folder(f"s3://{BUCKET}/denied", new=True).__enter__()
+            writable_folder(f"s3://{BUCKET}/denied", new=True).__enter__()
         assert "hunter2" not in str(refusal.value) and "\n" not in str(refusal.value)
 
     def test_a_run_folder_is_mirrored_as_it_changes(self, s3):
-        with run_folder(f"s3://{BUCKET}/live", new=True) as folder:
+        with writable_folder(f"s3://{BUCKET}/live", new=True) as folder:
             (folder / "checkpoint").mkdir(parents=True)
             (folder / "checkpoint" / "1").write_text("first")
             wait_until(lambda: s3.exists(f"{BUCKET}/live/checkpoint/1"), "the upload")
             (folder / "checkpoint" / "1").unlink()
             (folder / "result.json").write_text("done")
-        with run_folder(f"s3://{BUCKET}/live", new=False) as again:
+        with writable_folder(f"s3://{BUCKET}/live", new=False) as again:
             assert contents(again) == {"result.json": b"done"}
         assert s3.find(f"{BUCKET}/live") == [f"{BUCKET}/live/result.json"]
 
     def test_an_interrupted_run_is_saved(self, s3):
-        with pytest.raises(KeyboardInterrupt), run_folder(f"s3://{BUCKET}/cut", new=True) as folder:
+        with (
+            pytest.raises(KeyboardInterrupt),
+            writable_folder(f"s3://{BUCKET}/cut", new=True) as folder,
+        ):
             folder.mkdir()
             (folder / "best").write_text("so far")
             raise KeyboardInterrupt
@@ -163,22 +166,22 @@ class TestS3:
     def test_a_new_run_never_overwrites_a_folder(self, s3):
         s3.pipe_file(f"{BUCKET}/taken/result.json", b"old")
         with pytest.raises(InputError, match="exists already"):
-            run_folder(f"s3://{BUCKET}/taken", new=True).__enter__()
+            writable_folder(f"s3://{BUCKET}/taken", new=True).__enter__()
         assert s3.find(f"{BUCKET}/taken") == [f"{BUCKET}/taken/result.json"]
 
     def test_two_writers_cannot_share_a_folder(self, s3):
         address = f"s3://{BUCKET}/busy"
-        with run_folder(address, new=True), pytest.raises(InputError, match="another process"):
-            run_folder(address, new=False).__enter__()
+        with writable_folder(address, new=True), pytest.raises(InputError, match="another process"):
+            writable_folder(address, new=False).__enter__()
 
     def test_a_killed_writer_does_not_block_the_next(self, s3, tmp_path):
         address = f"s3://{BUCKET}/orphan"
         script = f"""
 import os
-from swarm_ray.store import mirror
-from swarm_ray.store.storage import run_folder
+from swarm_ray.files import mirror
+from swarm_ray.files.mirror import writable_folder
 mirror.SYNC_SECONDS = 0.2
-with run_folder({address!r}, new=True):
+with writable_folder({address!r}, new=True):
     os._exit(9)
 """
         killed = subprocess.run(
@@ -186,14 +189,14 @@ with run_folder({address!r}, new=True):
         )
         assert killed.returncode == 9
         s3.pipe_file(f"{BUCKET}/orphan/checkpoint", b"scores")
-        with run_folder(address, new=False) as folder:
+        with writable_folder(address, new=False) as folder:
             assert contents(folder) == {"checkpoint": b"scores"}
 
     def test_a_writer_that_was_replaced_stops_and_keeps_its_copy(self, s3):
         address = f"s3://{BUCKET}/replaced"
         with (
             pytest.raises(RunError, match="taken it over"),
-            run_folder(address, new=True) as folder,
+            writable_folder(address, new=True) as folder,
         ):
             folder.mkdir()
             try:
@@ -213,7 +216,7 @@ with run_folder({address!r}, new=True):
 
         before_calls(monkeypatch, ["cat_file"], rival_writes)
         with pytest.raises(InputError, match="another process"):
-            run_folder(f"s3://{BUCKET}/race", new=True).__enter__()
+            writable_folder(f"s3://{BUCKET}/race", new=True).__enter__()
         assert s3.cat_file(f"{BUCKET}/race/.lease") == b"rival"
 
     def test_a_long_upload_keeps_the_lease(self, s3, monkeypatch):
@@ -228,7 +231,7 @@ with run_folder({address!r}, new=True):
                 wait_until(renewed_twice, "renewals during the upload")
 
         before_calls(monkeypatch, ["pipe_file"], stall)
-        with run_folder(f"s3://{BUCKET}/slow", new=True) as folder:
+        with writable_folder(f"s3://{BUCKET}/slow", new=True) as folder:
             folder.mkdir()
             (folder / "model.npz").write_text("large")
         assert len(leases) > 2 and s3.cat_file(f"{BUCKET}/slow/model.npz") == b"large"
@@ -236,7 +239,7 @@ with run_folder({address!r}, new=True):
     def test_revoked_credentials_stop_the_work_and_keep_it(self, s3):
         with (
             pytest.raises(RunError, match="credentials") as stop,
-            run_folder(f"s3://{BUCKET}/revoked", new=True) as folder,
+            writable_folder(f"s3://{BUCKET}/revoked", new=True) as folder,
         ):
             folder.mkdir()
             client = products_client()
@@ -260,7 +263,7 @@ with run_folder({address!r}, new=True):
 
         with (
             pytest.raises(RunError, match="credentials expired") as stop,
-            run_folder(f"s3://{BUCKET}/expired", new=True) as folder,
+            writable_folder(f"s3://{BUCKET}/expired", new=True) as folder,
         ):
             before_calls(monkeypatch, ["cat_file"], expire)
             wait_until(lambda: False, "the interruption")
@@ -275,7 +278,7 @@ with run_folder({address!r}, new=True):
                 raise ConnectionResetError
 
         before_calls(monkeypatch, ["pipe_file"], fail_at_first)
-        with run_folder(f"s3://{BUCKET}/outage", new=True) as folder:
+        with writable_folder(f"s3://{BUCKET}/outage", new=True) as folder:
             folder.mkdir()
             (folder / "run.json").write_text("begun")
             wait_until(lambda: s3.exists(f"{BUCKET}/outage/run.json"), "the upload")
@@ -295,7 +298,10 @@ with run_folder({address!r}, new=True):
                         s3.pipe_file(key.replace(f"{BUCKET}/swap", cuts[-1]), s3.cat_file(key))
 
         before_calls(monkeypatch, ["pipe_file", "cp_file", "rm_file"], copy_the_bucket)
-        with run_folder(f"s3://{BUCKET}/swap", new=False) as folder, replacing(folder) as staging:
+        with (
+            writable_folder(f"s3://{BUCKET}/swap", new=False) as folder,
+            replacing(folder) as staging,
+        ):
             for name in names:
                 (staging / name).write_text("new")
 
@@ -303,7 +309,7 @@ with run_folder({address!r}, new=True):
         for cut in cuts:
             with local_copy(f"s3://{cut}") as copy:
                 [text] = {current(Path(copy), name).read_bytes() for name in names}
-            with run_folder(f"s3://{cut}", new=False):
+            with writable_folder(f"s3://{cut}", new=False):
                 seen.append(text)
             assert s3.cat(s3.find(cut)) == {f"{cut}/{name}": text for name in names}
         assert seen == sorted(seen, reverse=True) and set(seen) == {b"old", b"new"}

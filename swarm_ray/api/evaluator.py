@@ -4,12 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarm_ray.arguments import as_learner, as_matrix, as_splits, as_target, as_weights, stated_task
+from swarm_ray.api.arguments import (
+    as_learner,
+    as_matrix,
+    as_splits,
+    as_target,
+    as_weights,
+    stated_task,
+)
 from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Target
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.learners import CUSTOM_SCORE
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.objective import Splits
+from swarm_ray.core.matrix import FeatureMatrix
+from swarm_ray.core.objective import Splits
 from swarm_ray.resampling import Resampling
 from swarm_ray.resampling.samples import training_sample
 from swarm_ray.tasks import Target, Task

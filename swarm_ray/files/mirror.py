@@ -11,8 +11,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from swarm_ray.errors import InputError, RunError
-from swarm_ray.store.atomic import COMMITTED, STAGING
-from swarm_ray.store.storage import Place, files_under, is_bad_request, plain_reason
+from swarm_ray.files.atomic import COMMITTED, STAGING
+from swarm_ray.files.storage import (
+    OBJECT_STORES,
+    Place,
+    files_under,
+    is_bad_request,
+    local_path,
+    plain_reason,
+)
 
 SYNC_SECONDS = 3.0
 _LEASE = ".lease"
@@ -20,7 +27,20 @@ _MISSED_RENEWALS = 4  # after so many, the lease's holder counts as dead
 
 
 @contextmanager
-def mirrored(place: Place, *, new: bool) -> Iterator[Path]:
+def writable_folder(out: str, *, new: bool) -> Iterator[Path]:
+    """A path to write a run in. What is written there reaches `out` within a few seconds."""
+    scheme = out.partition("://")[0]
+    if path := local_path(out):
+        yield path
+    elif scheme in OBJECT_STORES:
+        with _mirrored(Place(out), new=new) as folder:
+            yield folder
+    else:
+        raise InputError(f"a run cannot be kept at a {scheme}:// address; use s3:// or file://")
+
+
+@contextmanager
+def _mirrored(place: Place, *, new: bool) -> Iterator[Path]:
     """A local stand-in for `place`, with the files that are there already.
 
     If the store refuses a write for good, the block is interrupted as by Ctrl-C, so that it saves

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from swarm_ray import rankings
+from swarm_ray.core.objective import Scores
 from swarm_ray.engine import Engine, Outcome
 from swarm_ray.learners import SubsetObjective
 from swarm_ray.learners.importance import IMPORTANCE
-from swarm_ray.objective import Scores
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.search import Point
 from swarm_ray.search.guided import GuidedSpace
 

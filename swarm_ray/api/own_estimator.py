@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config import Settings
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.data import Dataset
 from swarm_ray.data.cells import Cells, spell_value
 from swarm_ray.data.numerals import is_number
@@ -21,10 +22,9 @@ from swarm_ray.features import fit_encoder
 from swarm_ray.features.given import Given, GivenColumn
 from swarm_ray.learners.by_column import ByColumn, has_parameters_by_column
 from swarm_ray.learners.estimator import CodedEstimatorLearner, EstimatorLearner
+from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.recognise import is_recognised
-from swarm_ray.problem import Problem
 from swarm_ray.procedure.inputs import Inputs
-from swarm_ray.quiet import ignoring_warnings
 
 TRIAL_ROWS, LEAST_OF_A_CLASS = 500, 10
 _NOT_IN_X = ("target", "group", "time", "weight", "ignored")

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.config.search import SearchOptions
+from swarm_ray.core.objective import Scores
 from swarm_ray.engine import Engine, SearchJob
 from swarm_ray.errors import InputError
-from swarm_ray.objective import Scores
 from swarm_ray.search import Box, search_factory
 
 SECTIONS = ("pso", "island", "plugin")

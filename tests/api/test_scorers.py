@@ -9,10 +9,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import resample
 
 from swarm_ray import Evaluator, SwarmSelector, select
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.callable_scorer import score_model
-from swarm_ray.matrix import FeatureMatrix
-from swarm_ray.problem import Problem
+from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Classification, Target
 
 X, Y = make_classification(

@@ -1,4 +1,4 @@
-from swarm_ray import machine
+from swarm_ray.core import machine
 from swarm_ray.engine.inline import InlineBackend
 from swarm_ray.engine.tasks import Requirements
 

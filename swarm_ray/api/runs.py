@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from swarm_ray import __version__
+from swarm_ray.api.run import save_result
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.learners import CUSTOM_SCORE, LEARNERS
@@ -16,6 +17,7 @@ from swarm_ray.config.loading import PATH_SETTINGS, locate, with_absolute_paths
 from swarm_ray.data.precision import full_precision
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
+from swarm_ray.files.mirror import writable_folder
 from swarm_ray.procedure.folds import Folds
 from swarm_ray.procedure.inputs import Inputs, read_inputs
 from swarm_ray.procedure.procedure import Procedure
@@ -23,10 +25,8 @@ from swarm_ray.procedure.result import Result
 from swarm_ray.procedure.selection import SEARCHING
 from swarm_ray.progress.listener import Listener, Stages
 from swarm_ray.store import folder as run_folder
-from swarm_ray.store import storage
 from swarm_ray.store.checkpoint import Checkpoint
 from swarm_ray.store.model import load_model
-from swarm_ray.store.results import write_result
 from swarm_ray.store.sources import local_sources
 
 Stored = Mapping[str, Any]  # a result.json
@@ -39,7 +39,7 @@ _AFTER_THE_SEARCH = ("permutations", "relevant", "false_discovery_rate")
 
 def run(source: str, settings: Settings, out: str, listener: Listener) -> Stored:
     stages = Stages(listener)
-    with storage.run_folder(out, new=True) as folder, ExitStack() as held:
+    with writable_folder(out, new=True) as folder, ExitStack() as held:
         run_folder.refuse_taken(folder)
         with stages("Reading"):
             inputs = held.enter_context(reading(source, settings))
@@ -66,7 +66,7 @@ def resume(
 ) -> Stored:
     """Do the job again, with the checkpoint's scores in place of the work that is done."""
     stages = Stages(listener)
-    with storage.run_folder(location, new=False) as folder, ExitStack() as held:
+    with writable_folder(location, new=False) as folder, ExitStack() as held:
         record = run_folder.read_record(folder)
         held.enter_context(run_folder.locked(folder))
         if stored := _stored_result(folder):
@@ -137,7 +137,7 @@ def _carry_out(
 
 def _save(folder: Path, result: Result, answered: Settings, stages: Stages) -> None:
     with stages("Saving"):
-        write_result(folder, result.updated(settings_digest=_settings_digest(answered)))
+        save_result(folder, result.updated(settings_digest=_settings_digest(answered)))
 
 
 def _save_so_far(procedure: Procedure, folder: Path, stored: Stored | None) -> None:
@@ -151,7 +151,7 @@ def _save_so_far(procedure: Procedure, folder: Path, stored: Stored | None) -> N
         or stored["search"]["evaluations"] >= summary["search"]["evaluations"]
     ):
         return
-    write_result(folder, procedure.attempt.result_so_far())
+    save_result(folder, procedure.attempt.result_so_far())
 
 
 def _stored_result(folder: Path) -> Stored | None:

@@ -73,6 +73,13 @@ def test_frames_keep_their_names(library, frame, y):
     assert pickle.loads(pickle.dumps(selector)).support_.tolist() == selector.support_.tolist()
 
 
+def test_a_selector_that_a_release_pickled_opens(frame, y):
+    selector = SwarmSelector().fit(frame, y)
+    stored = pickle.dumps(selector, protocol=2).replace(b".api.selector\n", b".selector\n")
+    assert b"cswarm_ray.selector\nSwarmSelector" in stored
+    assert pickle.loads(stored).transform(frame).tolist() == selector.transform(frame).tolist()
+
+
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "lil", "dok", "bsr"])
 def test_every_sparse_format_gives_one_subset(layout, frame, y):
     values = sparse.csr_matrix(frame.clip(lower=0).to_numpy())

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from swarm_ray.errors import InputError
-from swarm_ray.store.atomic import unmoved
+from swarm_ray.files.atomic import unmoved
 
 UPLOADS_VARIABLE = "SWARM_RAY_UPLOADS"  # in a job: the folder of the files that came with it
 _DOWNLOADS_AT_ONCE = 16
 _AZURE = ("abfs", "abfss", "az")
-_OBJECT_STORES = ("s3", "s3a", "gs", "gcs", *_AZURE)
+OBJECT_STORES = ("s3", "s3a", "gs", "gcs", *_AZURE)
 
 
 def is_url(source: str) -> bool:
@@ -68,21 +68,6 @@ def local_copy(source: str) -> Iterator[str]:
         copy = Path(folder, place.path.rpartition("/")[2])
         place.download(copy)
         yield str(copy)
-
-
-@contextmanager
-def run_folder(out: str, *, new: bool) -> Iterator[Path]:
-    """A path to write a run in. What is written there reaches `out` within a few seconds."""
-    scheme = out.partition("://")[0]
-    if path := local_path(out):
-        yield path
-    elif scheme in _OBJECT_STORES:
-        from swarm_ray.store.mirror import mirrored
-
-        with mirrored(Place(out), new=new) as folder:
-            yield folder
-    else:
-        raise InputError(f"a run cannot be kept at a {scheme}:// address; use s3:// or file://")
 
 
 class Place:

@@ -5,15 +5,15 @@ from itertools import count
 
 import pytest
 
-from swarm_ray.store.atomic import current, replacing, write_atomically
-from swarm_ray.store.storage import files_under
+from swarm_ray.files.atomic import current, replacing, write_atomically
+from swarm_ray.files.storage import files_under
 
 NAMES = ["model.npz", "report.html", "result.json"]
 
 # Every call that opens, renames or removes a file raises an audit event just before it acts.
 WRITER_KILLED_AT_STEP = f"""
 import itertools, os, pathlib, signal, sys
-from swarm_ray.store.atomic import replacing
+from swarm_ray.files.atomic import replacing
 
 steps = itertools.count()
 def kill(event, _):

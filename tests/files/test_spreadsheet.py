@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from swarm_ray.store.spreadsheet import write_csv
+from swarm_ray.files.spreadsheet import write_csv
 
 
 def read_back(path, header, rows):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from swarm_ray.quiet import ignoring_warnings
+from swarm_ray.core.quiet import ignoring_warnings
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,0 +1,1 @@
+"""The interfaces for programs. Import them from `swarm_ray` itself."""

@@ -1,0 +1,1 @@
+"""Files on a disk or at an address, whatever they hold."""
