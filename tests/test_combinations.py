@@ -154,7 +154,7 @@ def finish(job, folder):
 def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_path, monkeypatch):
     monkeypatch.setattr(time_limit, "QUICK_ROWS", 240)
     if job["sample"] == "searched":
-        monkeypatch.setattr(halving, "MOST_UNRACED_ROWS", 150)
+        monkeypatch.setattr(halving, "MOST_SEARCHED_ROWS", 150)
         monkeypatch.setattr(halving, "FIRST_ROWS", 120)
         monkeypatch.setattr(folds, "MOST_ENCODED_ROWS", 220)
         monkeypatch.setattr(folds, "MOST_TESTED_ROWS", 100)

@@ -45,8 +45,8 @@ def learner_for(estimator: Any, data: Any, inputs: Inputs, settings: Settings) -
         return trial.learner(Given())
     frames = list(_frames(data, dataset)) if has_frames else []
     refusals = []
-    for given, keeps_gaps in [*product(frames, (True, False)), (Given(), None)]:
-        learner = trial.learner(given, keeps_gaps)
+    for given, accepts_missing in [*product(frames, (True, False)), (Given(), None)]:
+        learner = trial.learner(given, accepts_missing)
         if (refusal := trial.refusal(learner)) is None:
             return learner
         refusals.append((refusal, learner))
@@ -64,21 +64,23 @@ class _Trial:
         self._names = [name for name, role in roles if role not in _NOT_IN_X]
         self.categories = [name for name, role in roles if role == "category"]
 
-    def learner(self, given: Given, keeps_gaps: bool | None = None) -> EstimatorLearner:
+    def learner(self, given: Given, accepts_missing: bool | None = None) -> EstimatorLearner:
         by_column = ByColumn(self._names, () if given.columns else self.categories)
         if classes := self._inputs.train.dataset.schema.classes:
-            return CodedEstimatorLearner(self._estimator, classes, by_column, given, keeps_gaps)
-        return EstimatorLearner(self._estimator, by_column, given, keeps_gaps)
+            return CodedEstimatorLearner(
+                self._estimator, classes, by_column, given, accepts_missing
+            )
+        return EstimatorLearner(self._estimator, by_column, given, accepts_missing)
 
     def refusal(self, learner: EstimatorLearner) -> str | None:
         """None if it fits a sample, and then predicts a row that lacks all that a row may lack."""
         sample, given = self._inputs.train.take(self._rows()), learner.given
-        matrix = fit_encoder(sample.dataset, self._settings, learner.takes_gaps, given)[1]
+        matrix = fit_encoder(sample.dataset, self._settings, learner.accepts_missing, given)[1]
         problem = Problem(matrix, sample.target, [], seed=self._settings.seed)
         row = matrix.values[:1].copy()
         if given and given.columns:
             is_level = np.isin(matrix.column_names, self.categories)
-            row = np.where(is_level, 0, row * np.nan if learner.takes_gaps else row)
+            row = np.where(is_level, 0, row * np.nan if learner.accepts_missing else row)
         try:
             with ignoring_warnings():
                 learner.train(problem).predict(row)

@@ -137,7 +137,7 @@ class Run:
         that was given them, which may be a frame.
         """
         encoder = self._predictor.encoder
-        encoder = encoder if encoder.given else encoder.filling_gaps()
+        encoder = encoder if encoder.given else encoder.imputing()
         blocks = [encoder.transform(dataset) for dataset in self._read(data)]
         if encoder.sparse:
             from scipy.sparse import vstack

@@ -18,7 +18,7 @@ from swarm_ray.data.precision import full_precision
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.files.mirror import writable_folder
-from swarm_ray.procedure.folds import Folds
+from swarm_ray.procedure.folds import OuterFolds
 from swarm_ray.procedure.inputs import Inputs, read_inputs
 from swarm_ray.procedure.procedure import Procedure
 from swarm_ray.procedure.result import Result
@@ -94,7 +94,7 @@ def resume(
 def check(source: str, settings: Settings) -> None:
     """Raise the errors in the data and settings that show without searching."""
     with reading(source, settings) as inputs:
-        folds = Folds(inputs, settings)
+        folds = OuterFolds(inputs, settings)
         folds.learner.objective(folds.final.problem)
 
 

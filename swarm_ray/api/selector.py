@@ -140,8 +140,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         settings = self._as_settings(task, kept)
         column_groups = group_numbers(self.feature_groups, names, X.shape[1])
         if is_named and hasattr(X, "columns"):
-            takes_gaps = make_learner(settings.learner_name, task, False, settings).takes_gaps
-            columns = Columns.encoded(X, task.decode(y), column_groups, settings, takes_gaps)
+            accepts_missing = make_learner(
+                settings.learner_name, task, False, settings
+            ).accepts_missing
+            columns = Columns.encoded(X, task.decode(y), column_groups, settings, accepts_missing)
         else:
             columns = Columns.as_given(X, column_groups, is_named)
         estimator = settings.learner_name if is_named else self.estimator

@@ -14,7 +14,7 @@ from swarm_ray.data import read_training
 from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.features import fit_encoder
-from swarm_ray.learners.prepare import with_gaps_filled
+from swarm_ray.learners.prepare import imputed
 
 LEFT_OUT = -1
 
@@ -94,6 +94,6 @@ class Columns:
 
 def _on_one_scale(values: np.ndarray, is_grouped: np.ndarray) -> np.ndarray:
     """A name standardises a feature as a whole, so its columns must first share a unit."""
-    filled = with_gaps_filled(values.astype(np.float64))
+    filled = imputed(values.astype(np.float64))
     needs_it = is_grouped & ~np.isin(filled, (0, 1)).all(axis=0) & (np.ptp(filled, axis=0) > 0)
     return values / np.where(needs_it, filled.std(axis=0), 1)

@@ -48,7 +48,7 @@ class Priorities:
 
 
 @dataclass(frozen=True)
-class Sample:
+class FileSample:
     priorities: Priorities
     all_rows: int
     most_rows: int
@@ -77,7 +77,7 @@ class Sample:
         return np.where(self.spared[places] == priorities, self.threshold / self.chances[places], 1)
 
 
-def read_sample(source: Any, request: ReadRequest) -> tuple[RawTable, Sample | None]:
+def read_sample(source: Any, request: ReadRequest) -> tuple[RawTable, FileSample | None]:
     """Every row if there is room; else a sample, which is announced. A frame is already held."""
     with fitting_in_memory(source):
         rows, sample = open_table(source, request), None
@@ -90,7 +90,7 @@ def read_sample(source: Any, request: ReadRequest) -> tuple[RawTable, Sample | N
     return table, sample
 
 
-def _sample(batches: Batches, options: DataOptions) -> Sample | None:
+def _sample(batches: Batches, options: DataOptions) -> FileSample | None:
     """None if there is room for every row."""
     first = next(iter(batches))
     n_rows = options.max_rows or rows_that_fit(first)
@@ -110,7 +110,7 @@ def _sample(batches: Batches, options: DataOptions) -> Sample | None:
     return _draw(batches, n_rows, priorities, None if is_quantity else target)
 
 
-def _sample_note(table: RawTable, sample: Sample) -> str:
+def _sample_note(table: RawTable, sample: FileSample) -> str:
     rare = " Rare classes keep more of their rows, which weigh less for it."
     return (
         f"Used a random sample of {table.n_rows:,} of the {sample.all_rows:,} rows of "
@@ -121,7 +121,7 @@ def _sample_note(table: RawTable, sample: Sample) -> str:
 
 def _draw(
     batches: Batches, n_rows: int, priorities: Priorities, classes: int | None
-) -> Sample | None:
+) -> FileSample | None:
     """Of at most `n_rows`; None if the table has no more. `classes` is a column's position."""
     histogram = np.zeros(_BINS, np.int64)
     firsts: dict[str, np.ndarray] = {}
@@ -154,7 +154,7 @@ def _draw(
             f"{batch.source} is sampled down to {n_rows:,} rows, but a single group has more; "
             "use smaller groups, or more memory"
         )
-    return Sample(priorities, int(below[-1]), n_rows, threshold, spared, chances)
+    return FileSample(priorities, int(below[-1]), n_rows, threshold, spared, chances)
 
 
 def _numbered(batches: Batches) -> Iterator[tuple[RawTable, np.ndarray]]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.core.objective import Objective, Scores
-from swarm_ray.engine.jobs import Checkpoint, Interrupted, Outcome, Progress, SearchJob
+from swarm_ray.engine.jobs import Interrupted, Outcome, Progress, ScoreStore, SearchJob
 from swarm_ray.engine.placement import Placement
 from swarm_ray.engine.scheduler import TICK, Chunk, Scheduler
 from swarm_ray.engine.supervisor import Supervisor
@@ -29,7 +29,7 @@ class Engine:
     def __init__(
         self,
         options: EngineOptions,
-        checkpoint: Checkpoint | None = None,
+        checkpoint: ScoreStore | None = None,
         on_notice: Callable[[str], None] | None = None,
     ) -> None:
         self.options = options

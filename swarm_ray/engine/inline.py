@@ -16,7 +16,7 @@ from typing import Any
 
 from swarm_ray.core.machine import total_memory
 from swarm_ray.engine.driver import Assignment, Driver
-from swarm_ray.engine.scheduler import Layout, Workloads
+from swarm_ray.engine.scheduler import PoolShape, Workloads
 from swarm_ray.engine.tasks import Failure, Reply, Requirements, reuse_freed_memory, run_chunk
 from swarm_ray.engine.threads import ThreadLimit, raise_in
 
@@ -86,12 +86,14 @@ class InlinePool:
         reuse_freed_memory()
         self._threads, self._requirements = threads, requirements
         # Spare tasks keep the threads working while the caller's thread steps a search.
-        self._layout = Layout(threads, 1, 2 * threads, SHORTEST_TASK) if threads > 1 else Layout()
+        self._layout = (
+            PoolShape(threads, 1, 2 * threads, SHORTEST_TASK) if threads > 1 else PoolShape()
+        )
         self._limit = ThreadLimit(per_thread=False)
         self._workers: _Workers | None = None
         self._unfinished: set[_Task] = set()
 
-    def layout(self, cost: float | None) -> Layout:
+    def layout(self, cost: float | None) -> PoolShape:
         return self._layout
 
     def submit(self, chunks: list[tuple[Any, Any]]) -> _Task:

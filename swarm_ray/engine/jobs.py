@@ -13,7 +13,7 @@ Stop = Literal["finished", "evaluations", "stall", "time-limit", "interrupted"]
 Record = dict[str, np.ndarray]
 
 
-class Checkpoint(Protocol):
+class ScoreStore(Protocol):
     """Where the engine keeps finished work, so that a resumed run does not repeat it."""
 
     def restored(self, key: str) -> list[Record]:

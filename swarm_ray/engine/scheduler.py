@@ -15,7 +15,7 @@ SHARE_AT_ONCE = 0.75  # of a worker's fair share of the queue; the rest evens ou
 
 
 @dataclass(frozen=True)
-class Layout:
+class PoolShape:
     workers: int = 1  # CPUs in use
     width: int = 1  # CPUs for each task; it runs its chunks on as many threads
     depth: int = 1  # tasks that may be running or waiting at once
@@ -25,7 +25,7 @@ class Layout:
 class Pool(Protocol):
     """Workers that run tasks. A task is a list of chunks, each (shared target, items)."""
 
-    def layout(self, cost: float | None) -> Layout:
+    def layout(self, cost: float | None) -> PoolShape:
         """How the next tasks will run, given the seconds that an item takes."""
 
     def submit(self, chunks: list[tuple[Any, Any]]) -> Any:
@@ -138,7 +138,7 @@ class Scheduler:
         self.pool = pool
         self.queue: deque[Chunk] = deque()
         self._tasks: dict[Any, list[Chunk]] = {}
-        self._layout = Layout()
+        self._layout = PoolShape()
 
     @property
     def is_busy(self) -> bool:

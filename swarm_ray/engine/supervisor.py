@@ -12,7 +12,7 @@ from functools import partial
 from swarm_ray.engine.cache import merged
 from swarm_ray.engine.driver import Assignment, Driver, Snapshot
 from swarm_ray.engine.inline import InlineBackend
-from swarm_ray.engine.jobs import Checkpoint, Outcome, Progress, SearchJob, Stop
+from swarm_ray.engine.jobs import Outcome, Progress, ScoreStore, SearchJob, Stop
 from swarm_ray.engine.placement import Backend
 from swarm_ray.engine.scheduler import TICK
 from swarm_ray.engine.tasks import Failure, Requirements, Scorer
@@ -22,7 +22,7 @@ ABORT_SECONDS = 1.0  # for a driver actor to answer after Ctrl-C
 
 class Supervisor:
     def __init__(
-        self, jobs: list[SearchJob], requirements: Requirements, checkpoint: Checkpoint | None
+        self, jobs: list[SearchJob], requirements: Requirements, checkpoint: ScoreStore | None
     ) -> None:
         self.outcomes: list[Outcome | None] = [None] * len(jobs)
         self._jobs, self._requirements, self._checkpoint = jobs, requirements, checkpoint

@@ -88,7 +88,7 @@ class Encoder(BaseModel):
         ]
         return Encoder.model_construct(parts=parts, sparse=self.sparse, given=self.given)
 
-    def filling_gaps(self) -> "Encoder":
+    def imputing(self) -> "Encoder":
         """An encoder of the same features whose matrices have no NaN."""
         parts = [
             part.model_copy(update={"keep_gaps": False}) if isinstance(part, Numbers) else part

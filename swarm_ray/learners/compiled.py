@@ -17,7 +17,7 @@ from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.refitting import RefittedLearner
 from swarm_ray.learners.scorer import (
     ClassScorer,
-    QuantityScorer,
+    RegressionScorer,
     allocate,
     fold_scorer,
     require_probabilities,
@@ -165,7 +165,7 @@ def _require_memory(needed: int, problem: Problem) -> None:
 @dataclass(frozen=True)
 class CompiledScorer:
     validator: Validator
-    scorer: ClassScorer | QuantityScorer
+    scorer: ClassScorer | RegressionScorer
 
     @property
     def memory_bytes(self) -> int:
@@ -177,7 +177,7 @@ class CompiledScorer:
 
     def score(self, masks: np.ndarray) -> np.ndarray:
         scorer, shortcut = self.scorer, getattr(self.validator, "squared_errors", None)
-        if shortcut and isinstance(scorer, QuantityScorer) and scorer.needs_only_squares:
+        if shortcut and isinstance(scorer, RegressionScorer) and scorer.needs_only_squares:
             return scorer.score_squares(shortcut(masks))
         step = max(1, PREDICTION_BYTES // scorer.bytes_per_mask)
         parts = (self._predict(masks[at : at + step]) for at in range(0, len(masks), step))

@@ -95,14 +95,14 @@ class EstimatorLearner(RefittedLearner):
         estimator: Any,
         by_column: ByColumn | None = None,
         given: Given | None = None,
-        takes_gaps: bool | None = None,
+        accepts_missing: bool | None = None,
     ) -> None:
         self.estimator, self._by_column, self.given = estimator, by_column, given
         self.name = type(last_step(estimator)).__name__
         self.has_probabilities = hasattr(estimator, "predict_proba")
-        if takes_gaps is None and hasattr(estimator, "__sklearn_tags__"):
-            takes_gaps = get_tags(estimator).input_tags.allow_nan
-        self.takes_gaps = bool(takes_gaps)
+        if accepts_missing is None and hasattr(estimator, "__sklearn_tags__"):
+            accepts_missing = get_tags(estimator).input_tags.allow_nan
+        self.accepts_missing = bool(accepts_missing)
         # Checking a frame takes longer than a quick fit, so a search uses one only where it counts.
         self._needs_frames = given and (not given.are_numbers or _may_read_names(estimator))
         # A tree model is slow to fit, and says for itself which features it uses.
@@ -159,8 +159,8 @@ class EstimatorLearner(RefittedLearner):
         (values, names), y = fitted.table(problem.matrix.values), task.decode(problem.y)
         _set_what_is_unset(estimator, problem.seed)
         if self._by_column and names and not self._by_column.follow(estimator, values, names, y):
-            blind = DummyClassifier() if task.n_classes else DummyRegressor()
-            return replace(fitted, estimator=blind.fit(values, y, problem.weights))
+            dummy = DummyClassifier() if task.n_classes else DummyRegressor()
+            return replace(fitted, estimator=dummy.fit(values, y, problem.weights))
         weighing = {}
         if problem.weights is not None and self._weight_parameter:
             weighing[self._weight_parameter] = problem.weights

@@ -14,11 +14,11 @@ from swarm_ray.learners.base import NoFastPath, State, Training
 from swarm_ray.learners.empty_rows import mean_when_empty
 from swarm_ray.learners.model import Model, OnnxAnswer, Resolution, nested
 from swarm_ray.learners.prepare import (
+    imputed,
     numeric_values,
     rescale,
     standard_scaling,
     unit_rows,
-    with_gaps_filled,
 )
 from swarm_ray.learners.registry import package_named
 from swarm_ray.learners.saved import DATA, Saved
@@ -52,7 +52,7 @@ class Preparation:
         if not is_scaled:
             return raw, plain
         if not raw.is_sparse:
-            values = with_gaps_filled(raw.values)
+            values = imputed(raw.values)
             center, scale = standard_scaling(values, raw.feature_of_column)
             scaled = replace(raw, values=rescale(values, center, scale))
             return scaled, replace(plain, center=center, scale=scale)
@@ -70,7 +70,7 @@ class Preparation:
             return values
         if is_sparse(values):
             return unit_rows(values)
-        return rescale(with_gaps_filled(values, self.center), self.center, self.scale)
+        return rescale(imputed(values, self.center), self.center, self.scale)
 
     def to_onnx(self, values: "Tensor", sparse: bool) -> "Tensor":
         if not self.is_scaled:
@@ -156,7 +156,7 @@ class FittedLearner:
 
 def named_values(values: Any, name: str) -> Any:
     try:
-        return numeric_values(values, allow_gaps=True)
+        return numeric_values(values, allows_missing=True)
     except NoFastPath as reason:
         raise InputError(
             f"{name!r} needs finite numbers, but {reason}; "

@@ -82,7 +82,7 @@ class Learner(ABC):
     name: str
     has_probabilities: bool  # else its scores are margins
     is_calibrated = False  # whether decisions can be worked out from its probabilities
-    takes_gaps = False  # whether it learns from missing values, rather than having them filled
+    accepts_missing = False  # whether it learns from missing values, rather than having them filled
     given: Any = None  # the form in which a user's estimator takes the columns
     has_candidates = False  # whether `for_search` and `tuned` have anything to choose
     releases_gil = False

@@ -9,7 +9,7 @@ from swarm_ray.learners.base import NoFastPath
 BLOCK_CELLS = 1 << 16  # worked on at a time, so that temporary arrays stay in the cache
 
 
-def numeric_values(values: Any, allow_gaps: bool = False) -> Any:
+def numeric_values(values: Any, allows_missing: bool = False) -> Any:
     """The values as `Training.values` describes them, copied only if need be. Raises NoFastPath."""
     if getattr(getattr(values, "dtype", None), "kind", "") == "c":
         raise NoFastPath("the values are complex")
@@ -28,7 +28,7 @@ def numeric_values(values: Any, allow_gaps: bool = False) -> Any:
             values = stored = np.ascontiguousarray(values, dtype=np.float64)
         except (TypeError, ValueError) as error:
             raise NoFastPath("some values are not numbers") from error
-    if allow_gaps and stored is values:
+    if allows_missing and stored is values:
         if np.isinf(stored).any():
             raise NoFastPath("some values are infinite")
     elif not np.isfinite(stored).all():
@@ -36,7 +36,7 @@ def numeric_values(values: Any, allow_gaps: bool = False) -> Any:
     return values
 
 
-def with_gaps_filled(values: np.ndarray, fill: np.ndarray | None = None) -> np.ndarray:
+def imputed(values: np.ndarray, fill: np.ndarray | None = None) -> np.ndarray:
     """A gap takes `fill`, by default its column's mean. Copies only if there is one."""
     if not values.size or np.isfinite([values.min(), values.max()]).all():
         return values

@@ -19,10 +19,12 @@ def allocate(n_masks: int, folds: Folds, n_outputs: int) -> Predictions:
     return Predictions(np.zeros(shape, np.int32), np.zeros(shape), np.zeros((*shape, n_outputs)))
 
 
-def fold_scorer(problem: Problem, folds: Folds, learner: Learner) -> "ClassScorer | QuantityScorer":
+def fold_scorer(
+    problem: Problem, folds: Folds, learner: Learner
+) -> "ClassScorer | RegressionScorer":
     if isinstance(problem.task, Classification):
         return ClassScorer(problem, problem.task, folds, learner)
-    return QuantityScorer(problem, folds)
+    return RegressionScorer(problem, folds)
 
 
 def require_probabilities(problem: Problem, learner: Learner) -> None:
@@ -63,7 +65,7 @@ class _Scorer:
         return np.stack(by_fold, axis=1)
 
 
-class QuantityScorer(_Scorer):
+class RegressionScorer(_Scorer):
     """The smooth criterion is R² against the variance of all rows, which no one fold can sway."""
 
     n_outputs = 1

@@ -22,7 +22,7 @@ from swarm_ray.procedure.fitting import (
     fit_models,
     select_and_fit,
 )
-from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.predictions import (
     COMPARED,
     SELECTED,
@@ -52,7 +52,7 @@ class _Finished:
 
 class Attempt:
     def __init__(
-        self, source: str, folds: Folds, settings: Settings, engine: Engine, stages: Stages
+        self, source: str, folds: OuterFolds, settings: Settings, engine: Engine, stages: Stages
     ) -> None:
         self._source, self.folds, self.settings = source, folds, settings
         self._engine, self._stages = engine, stages
@@ -68,7 +68,7 @@ class Attempt:
             self._engine.release()
         return self._complete_result()
 
-    def refit(self, whole: Folds) -> Result:
+    def refit(self, whole: OuterFolds) -> Result:
         """The result, with its model fitted on the rows of a larger job. The scores stay."""
         assert self._final
         with self._stages(FITTING):

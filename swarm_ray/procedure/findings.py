@@ -11,9 +11,9 @@ from swarm_ray.procedure.curve import Evaluate, SizeCurve
 from swarm_ray.procedure.selection import Selection
 
 _SUSPECTS = 10  # so many of the selected features, and of the filter's, are tried alone
-# The share of a blind guess's errors that a leak leaves at most: one feature, or several.
+# The share of a constant guess's errors that a leak leaves at most: one feature, or several.
 _LEAKING_ALONE, _LEAKING_TOGETHER = 0.03, 0.002
-_ERRORS_TO_TELL = 150  # of a blind guess. On fewer, a search can reach a perfect score by luck
+_ERRORS_TO_TELL = 150  # of a constant guess. On fewer, a search can reach a perfect score by luck
 _LEAK_ADVICE = (
     "the target almost perfectly. If a column would not be known at prediction time, "
     "leave it out with --ignore."
@@ -54,11 +54,11 @@ def leakage(
     problem, space = selection.problem, selection.space
     if callable(problem.metric):  # nothing says which of its values is perfect
         return []
-    blind_error = 1 - space.level(problem.dummy_score())
+    dummy_error = 1 - space.level(problem.dummy_score())
 
     def is_within(score: Any, share: float) -> Any:
         error = 1 - space.level(score)
-        return (error >= 0) & (error <= share * blind_error)
+        return (error >= 0) & (error <= share * dummy_error)
 
     suspects = np.union1d(curve.order[:_SUSPECTS], ranking[:_SUSPECTS])
     # A user's pipeline may fail on fewer than `min_features`.
@@ -66,7 +66,7 @@ def leakage(
         alone = evaluate(suspects[:, None] == np.arange(space.n_features)).score
         if found := names(suspects[is_within(alone, _LEAKING_ALONE)][:_MOST_NAMED]):
             return [f"{' or '.join(map(repr, found))} alone predicts {_LEAK_ADVICE}"]
-    if problem.n_rows * blind_error >= _ERRORS_TO_TELL:
+    if problem.n_rows * dummy_error >= _ERRORS_TO_TELL:
         for subset in curve.subsets:
             if is_within(subset.score, _LEAKING_TOGETHER):
                 return [f"Together, {listed(names(subset.features))} predict {_LEAK_ADVICE}"]

@@ -13,7 +13,7 @@ from swarm_ray.learners import Learner
 from swarm_ray.learners.decision import Decider
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.assessment import TestedFold
-from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.procedure.selection import Selection, select_features
 from swarm_ray.progress.listener import Stages
@@ -45,13 +45,13 @@ class FitRequest(NamedTuple):
 
     @classmethod
     def of(
-        cls, folds: Folds, fold: Fold, features: np.ndarray, stand_ins: Sequence[Problem] = ()
+        cls, folds: OuterFolds, fold: Fold, features: np.ndarray, stand_ins: Sequence[Problem] = ()
     ) -> "FitRequest":
         return cls(features, folds.on_all_rows(fold, features), stand_ins)
 
 
 def select_and_fit(
-    folds: Folds,
+    folds: OuterFolds,
     batch: list[Fold],
     settings: Settings,
     engine: Engine,

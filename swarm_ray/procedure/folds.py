@@ -67,7 +67,7 @@ class Fold:
         return TestedFold(selected, held_out.rows, held_out.labelled.target, held_out.units, models)
 
 
-class Folds:
+class OuterFolds:
     """`final` has all the training rows, and holds out the test file. Others are made on demand."""
 
     def __init__(
@@ -93,14 +93,14 @@ class Folds:
         self._prefix, self.most_rows = "", len(target)
         self._lay_out(outer_method(settings, len(target), has_test=inputs.test is not None))
 
-    def reduced(self, most_rows: int, method: str | None, prefix: str) -> "Folds":
+    def reduced(self, most_rows: int, method: str | None, prefix: str) -> "OuterFolds":
         """The same job with less work. `prefix` keeps its checkpoint apart."""
         folds = copy.copy(self)
         folds._prefix, folds.most_rows = prefix, most_rows
         folds._lay_out(method)
         return folds
 
-    def with_targets_of(self, donors: np.ndarray) -> "Folds":
+    def with_targets_of(self, donors: np.ndarray) -> "OuterFolds":
         """The same job, with each row's target taken from another, and one round of outer folds."""
         folds, train = copy.copy(self), self.inputs.train
         # Weights may follow from the target, as those that balance classes do, so they move too.
@@ -163,7 +163,7 @@ class Folds:
 
     def _encode(self, dataset: Dataset) -> tuple[features.Encoder, FeatureMatrix]:
         learner = self.learner
-        return features.fit_encoder(dataset, self._settings, learner.takes_gaps, learner.given)
+        return features.fit_encoder(dataset, self._settings, learner.accepts_missing, learner.given)
 
     def _fold(self, name: str, inside: np.ndarray, held_out: HeldOut | None) -> Fold:
         fitted_on = self._sample(self._rows(inside), self.most_rows)

@@ -13,7 +13,7 @@ from swarm_ray.learners.problem import Problem
 from swarm_ray.search import Point
 from swarm_ray.search.guided import GuidedSpace
 
-MOST_UNRACED_ROWS = 25_000
+MOST_SEARCHED_ROWS = 25_000
 FIRST_ROWS = 10_000
 ROWS_FOR_A_DOCUMENT = 3  # a sparse row says less of each feature, so its samples are larger
 GROWTH = 4  # from one sample to the next
@@ -26,12 +26,12 @@ SHORTLIST = 50  # features that are ranked again on more rows, or four for each 
 
 def searched_sample(problem: Problem) -> Problem:
     scale = ROWS_FOR_A_DOCUMENT if problem.matrix.is_sparse else 1
-    if problem.n_rows <= scale * MOST_UNRACED_ROWS:
+    if problem.n_rows <= scale * MOST_SEARCHED_ROWS:
         return problem
     return problem.sample(scale * FIRST_ROWS)
 
 
-def race(
+def successive_halving(
     whole: Problem,
     n_searched: int,
     objective: SubsetObjective,

@@ -9,7 +9,7 @@ from swarm_ray.engine import Engine, OutOfTime
 from swarm_ray.errors import InputError
 from swarm_ray.procedure.assessment import Evidence, TestedFold
 from swarm_ray.procedure.fitting import select_and_fit
-from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.procedure.result import Permutations, Result
 from swarm_ray.progress.listener import Listener, Stages
@@ -19,7 +19,7 @@ MOST_DRAWS = 50
 
 
 def with_p_value(
-    result: Result, folds: Folds, settings: Settings, engine: Engine, stages: Stages
+    result: Result, folds: OuterFolds, settings: Settings, engine: Engine, stages: Stages
 ) -> Result:
     """With `p_value` and `permutations` in its held-out summary.
 
@@ -46,7 +46,7 @@ def with_p_value(
     return result.updated(held_out=held_out | {"p_value": p_value, "permutations": described})
 
 
-def _shuffled_score(shared: tuple[Folds, Settings, str], number: int) -> dict[str, np.ndarray]:
+def _shuffled_score(shared: tuple[OuterFolds, Settings, str], number: int) -> dict[str, np.ndarray]:
     folds, settings, metric = shared
     rng = np.random.default_rng([settings.seed, 2, number])
     folds, held = _shuffled(folds, rng)
@@ -56,7 +56,7 @@ def _shuffled_score(shared: tuple[Folds, Settings, str], number: int) -> dict[st
     return {"score": np.array(Evidence("", tested).score(metric, SELECTED))}
 
 
-def _shuffled(folds: Folds, rng: np.random.Generator) -> tuple[Folds, list[Fold]]:
+def _shuffled(folds: OuterFolds, rng: np.random.Generator) -> tuple[OuterFolds, list[Fold]]:
     """The job on a shuffled target, and its folds that hold rows out.
 
     A shuffle may put a whole class in one period. It is then drawn again: the true target can be
@@ -69,7 +69,7 @@ def _shuffled(folds: Folds, rng: np.random.Generator) -> tuple[Folds, list[Fold]
     raise InputError("hardly any shuffle of the target leaves two classes to learn from")
 
 
-def _select_and_test(fold: Fold, folds: Folds, settings: Settings) -> TestedFold:
+def _select_and_test(fold: Fold, folds: OuterFolds, settings: Settings) -> TestedFold:
     with Engine(settings) as engine:
         ((_, model),) = select_and_fit(folds, [fold], settings, engine, Stages(Listener()))
     return model.tested_on(fold)

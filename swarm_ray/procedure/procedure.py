@@ -13,7 +13,7 @@ from swarm_ray.learners import Learner
 from swarm_ray.learners.decision import positive_for_threshold
 from swarm_ray.procedure import findings
 from swarm_ray.procedure.attempt import MAKING_FEATURES, Attempt
-from swarm_ray.procedure.folds import Folds
+from swarm_ray.procedure.folds import OuterFolds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.permutations import with_p_value
 from swarm_ray.procedure.relevant import with_relevant
@@ -38,7 +38,7 @@ class Procedure:
         self._source, self._settings, self._engine, self._stages = source, settings, engine, stages
         with stages(MAKING_FEATURES):
             inputs = inputs.extracted(settings, engine.map)
-            self._folds = Folds(inputs, settings, learner, scorer)
+            self._folds = OuterFolds(inputs, settings, learner, scorer)
         problem = self._folds.final.problem
         if settings.min_recall or settings.min_precision:
             positive_for_threshold(problem)

@@ -6,7 +6,7 @@ from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, OutOfTime
 from swarm_ray.features import fit_encoder
 from swarm_ray.learners.problem import Problem
-from swarm_ray.procedure.folds import Folds
+from swarm_ray.procedure.folds import OuterFolds
 from swarm_ray.procedure.result import Result
 from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling.samples import training_sample
@@ -16,7 +16,7 @@ COPIES = 4  # of the matrix, that its shapes and their making take
 
 
 def with_relevant(
-    result: Result, folds: Folds, settings: Settings, engine: Engine, stages: Stages
+    result: Result, folds: OuterFolds, settings: Settings, engine: Engine, stages: Stages
 ) -> Result:
     from swarm_ray.relevance import find_relevant  # scipy.stats is slow to import
 

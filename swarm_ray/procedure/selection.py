@@ -13,7 +13,7 @@ from swarm_ray.config import Settings
 from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.learners import Learner, SubsetObjective
 from swarm_ray.learners.problem import Problem
-from swarm_ray.procedure.halving import race, searched_sample
+from swarm_ray.procedure.halving import searched_sample, successive_halving
 from swarm_ray.procedure.ranking import Ranked, rank_problems
 from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import Resampling
@@ -25,7 +25,7 @@ SEARCHING = "Searching"
 STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
 # A blend hardly suffers from useless features, so unless a limit is given they must be charged for.
 SHARE_PENALTY = 3.0
-SAMPLED_COST = 50  # a sample is searched as thriftily as with a slow learner, since a race follows
+SAMPLED_COST = 50  # a sample is searched as thriftily as with a slow learner, as more rows follow
 LEAST_SECONDS = 1.0  # a search that is cut sooner has not yet scored a useful subset
 
 Algorithm = Callable[[Settings, Any], Search]
@@ -140,10 +140,10 @@ def select_features(
     for at, (whole, each) in enumerate(zip(wholes, selections, strict=True)):
         if each.problem is not whole and each.outcome.stop not in ("time-limit", "interrupted"):
             with stages("Checking on more rows"):
-                raced = race(
+                checked = successive_halving(
                     whole, each.problem.n_rows, each.objective, each.space, each.outcome, engine
                 )
-            selections[at] = replace(each, outcome=raced)
+            selections[at] = replace(each, outcome=checked)
     return selections
 
 
@@ -184,7 +184,7 @@ def _space(
         class_counts=np.unique(problem.target.strata, return_counts=True)[1],
         sparse=problem.matrix.is_sparse,
         prefilter=settings.prefilter,
-        blind_loss=_blind_loss(problem) if score_weight else None,
+        dummy_loss=_dummy_loss(problem) if score_weight else None,
         trials=tuple(ranked.trials),
         cost=max(learner.cost(problem.n_rows, task.loss), SAMPLED_COST * (problem is not whole)),
         score_weight=score_weight,
@@ -203,7 +203,7 @@ def _loss_scale(problem: Problem, score_weight: float) -> float:
     return score_weight + (1 - score_weight) * min(log_loss / math.log(2), 1)
 
 
-def _blind_loss(problem: Problem) -> float | None:
+def _dummy_loss(problem: Problem) -> float | None:
     if not (isinstance(problem.metric, str) and problem.metric.startswith("neg_")):
         return None
     return -problem.dummy_score()

@@ -6,7 +6,7 @@ from heapq import nlargest
 import numpy as np
 
 from swarm_ray.core.matrix import FeatureMatrix
-from swarm_ray.learners.prepare import with_gaps_filled
+from swarm_ray.learners.prepare import imputed
 from swarm_ray.rankings.columns import squares
 
 CLOSE = 0.8  # the absolute correlation from which one feature can stand in for another
@@ -43,7 +43,7 @@ def substitutes(
     values = matrix.values[::step]
     n_rows, n_columns = values.shape
     if not matrix.is_sparse:
-        values = with_gaps_filled(values)
+        values = imputed(values)
         values = values - values.mean(axis=0)
     means = np.asarray(values.sum(axis=0)).ravel() / n_rows
     variances = np.asarray(squares(values).sum(axis=0)).ravel() / n_rows - means**2

@@ -19,7 +19,7 @@ from swarm_ray.procedure.coefficients import coefficients
 from swarm_ray.procedure.curve import SizeCurve
 from swarm_ray.procedure.direction import direction_of_levels, direction_of_numbers
 from swarm_ray.procedure.fitting import Delivered
-from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.periods import describe_periods
 from swarm_ray.procedure.predictor import CurveRows, Predictor
@@ -47,7 +47,7 @@ class Draft:
     """What is known of the final fold. An attempt that was stopped has no evidence."""
 
     source: str
-    folds: Folds
+    folds: OuterFolds
     settings: Settings
     backend: str
     stages: Stages

@@ -9,8 +9,8 @@ from importlib import import_module
 from swarm_ray.config import Settings
 from swarm_ray.procedure.attempt import ASSESSING
 from swarm_ray.procedure.fitting import FITTING
-from swarm_ray.procedure.folds import MOST_ENCODED_ROWS, Folds
-from swarm_ray.procedure.halving import MOST_UNRACED_ROWS
+from swarm_ray.procedure.folds import MOST_ENCODED_ROWS, OuterFolds
+from swarm_ray.procedure.halving import MOST_SEARCHED_ROWS
 from swarm_ray.procedure.result import Result
 
 QUICK_ROWS, QUICK_EVALUATIONS = 2000, 30
@@ -21,11 +21,11 @@ SAVING_SHARE = 0.04
 
 @dataclass(frozen=True)
 class Step:
-    folds: Folds
+    folds: OuterFolds
     settings: Settings
     search_seconds: float
 
-    def shortfall(self, whole: Folds, result: Result) -> str:
+    def shortfall(self, whole: OuterFolds, result: Result) -> str:
         """What this step lacks, as a note."""
         lacks, model = [], result.summary["model"]
         if (n_rows := len(self.folds.final.fitted_on.rows)) < whole.most_rows:
@@ -43,7 +43,7 @@ class Step:
 class Schedule:
     """Gives ever larger attempts, each the largest that is expected to end in time."""
 
-    def __init__(self, whole: Folds, settings: Settings, end: float) -> None:
+    def __init__(self, whole: OuterFolds, settings: Settings, end: float) -> None:
         self._whole, self._settings = whole, settings
         self.end = end - SAVING_SECONDS - SAVING_SHARE * (settings.time_limit or 0)
         for library in SLOW_IMPORTS:  # or the quick attempt would seem slow, and saving be late
@@ -98,4 +98,4 @@ class Schedule:
 
 def _sampled(n_rows: int) -> float:
     """Roughly the work, beside the fits, that so many rows make."""
-    return min(n_rows, MOST_UNRACED_ROWS / 2) + min(n_rows, MOST_ENCODED_ROWS) / 5 + QUICK_ROWS / 2
+    return min(n_rows, MOST_SEARCHED_ROWS / 2) + min(n_rows, MOST_ENCODED_ROWS) / 5 + QUICK_ROWS / 2

@@ -133,8 +133,8 @@ def _unscaled(
     if matrix.is_sparse:
         values = matrix.values[rows][:, shortlist]
     else:
-        has_own_gaps = isinstance(given, np.ndarray) and given.dtype.kind == "f"
-        values = (given if has_own_gaps else matrix.values)[np.ix_(rows, shortlist)].astype(float)
+        has_missing = isinstance(given, np.ndarray) and given.dtype.kind == "f"
+        values = (given if has_missing else matrix.values)[np.ix_(rows, shortlist)].astype(float)
         values[np.isinf(values)] = np.nan
     # Numbered in the filter's order, which then settles ties.
     _, firsts, owners = np.unique(matrix.column_owners()[shortlist], True, True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.core.matrix import FeatureMatrix, is_sparse
-from swarm_ray.learners.prepare import rescale, standard_scaling, with_gaps_filled
+from swarm_ray.learners.prepare import imputed, rescale, standard_scaling
 from swarm_ray.tasks import Target
 
 
@@ -25,7 +25,7 @@ def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
     values = np.asarray(values)
     if values.dtype.kind not in "biuf":
         values = np.column_stack([_column_as_numbers(column) for column in values.T])
-    values = with_gaps_filled(np.ascontiguousarray(values, np.float64))
+    values = imputed(np.ascontiguousarray(values, np.float64))
     return FeatureMatrix(values, matrix.feature_of_column)
 
 

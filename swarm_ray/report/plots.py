@@ -86,7 +86,7 @@ def _draw_held_out_sizes(axes: Axes, held_out: dict[str, Any], metric: Metric) -
         score = _plain(metric, each["value"])
         if name == "all_features":
             axes.axhline(score, lw=1.2, **_BASELINES[name])
-        elif each["size"]:  # a blind guess would squeeze the rest into a strip
+        elif each["size"]:  # a constant guess would squeeze the rest into a strip
             axes.plot(each["size"], score, **_BASELINES[name])
 
 

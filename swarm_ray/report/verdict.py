@@ -70,7 +70,7 @@ def score_rows(result: Summary) -> list[ScoreRow]:
 
 
 def filter_offer(result: Summary) -> str | None:
-    """The filter's own features, if it beat the selection and a blind guess."""
+    """The filter's own features, if it beat the selection and a constant guess."""
     held_out, features = result["held_out"], result["filter_selected"]
     if held_out is None or set(features) <= set(result["selected"]):
         return None
@@ -78,7 +78,7 @@ def filter_offer(result: Summary) -> str | None:
     # The middle of the lead's interval, since on large data the two values are of unlike fits.
     if not rival["lead"] or sum(rival["lead"]) >= 0:
         return None
-    if rival["value_interval"][0] <= held_out["baselines"][_blind(result)]["value"]:
+    if rival["value_interval"][0] <= held_out["baselines"][_dummy(result)]["value"]:
         return None
     doubt = "" if _standing(rival) == "better" else ", though within noise"
     return f"The filter scored better{doubt}. Its features: {listed(features)}."
@@ -94,7 +94,7 @@ def rounds_of(held_out: Summary) -> float:
     return sum(each["support"] for each in held_out["per_class"].values()) / held_out["rows"]
 
 
-def _blind(result: Summary) -> str:
+def _dummy(result: Summary) -> str:
     return "majority" if result["data"]["classes"] else "mean"
 
 
@@ -105,10 +105,10 @@ def _standing(baseline: Summary) -> str:
 
 
 def _verdict(result: Summary, held_out: Summary) -> str:
-    metric, blind = Metric(held_out["metric"]).name, _blind(result)
+    metric, dummy = Metric(held_out["metric"]).name, _dummy(result)
     standings = {name: _standing(each) for name, each in held_out["baselines"].items()}
-    if standings.pop(blind) != "worse":
-        guess = BASELINE_NAMES[blind].replace("always", "always guessing")
+    if standings.pop(dummy) != "worse":
+        guess = BASELINE_NAMES[dummy].replace("always", "always guessing")
         return (
             f"The selection did not help: its {metric} is not clearly better than {guess}. "
             "Do not rely on these features."

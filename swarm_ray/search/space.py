@@ -38,7 +38,7 @@ class SubsetSpace:
     prefilter: int | None = None  # only this many features are free, by the first ranking
     min_features: int = 1  # counts the kept features too
     # If the score is a negated loss: that of a model which ignores the features.
-    blind_loss: float | None = None
+    dummy_loss: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keep", np.unique(np.asarray(self.keep, np.intp)))
@@ -53,7 +53,7 @@ class SubsetSpace:
 
     def level(self, score: Any) -> Any:
         """A score on the scale of an accuracy or an R², whatever the target's unit."""
-        return 1 + score / self.blind_loss if self.blind_loss else score
+        return 1 + score / self.dummy_loss if self.dummy_loss else score
 
     @property
     def limit(self) -> int:

@@ -13,7 +13,7 @@ from swarm_ray.errors import InputError, RunError
 from swarm_ray.functions import BenchmarkFunction
 from swarm_ray.learners import Learner
 from swarm_ray.learners.problem import Problem
-from swarm_ray.procedure.folds import Folds
+from swarm_ray.procedure.folds import OuterFolds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.selection import select_features
 from swarm_ray.progress.listener import Listener, Stages
@@ -74,7 +74,7 @@ def _function_record(cell: Cell, function: BenchmarkFunction) -> Record:
 
 def _subset_record(cell: Cell, materials: Materials) -> Record:
     inputs = materials.inputs[cell.subject.name]
-    made = Folds(inputs, cell.settings)
+    made = OuterFolds(inputs, cell.settings)
     # Search score and held-out score then describe the very same subsets.
     folds = list(made.outer()) or [made.final]
     runs = [_select(cell, fold.problem, made.learner) for fold in folds]

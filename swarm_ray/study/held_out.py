@@ -9,13 +9,13 @@ from swarm_ray.config import Settings
 from swarm_ray.learners import make_learner
 from swarm_ray.procedure.assessment import Evidence, TestedFold, known
 from swarm_ray.procedure.fitting import FitRequest, fit_model
-from swarm_ray.procedure.folds import Fold, Folds
+from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.search import Point
 
 
 def score_held_out(
-    job: Folds,
+    job: OuterFolds,
     folds: list[Fold],
     chosen: list[Point],
     earlier: dict[int, list[Point]],

@@ -11,12 +11,12 @@ from swarm_ray.study.table import Best, ResultTable
 
 
 @dataclass(frozen=True)
-class Ranks:
+class MeanRanks:
     verdict: str
     tables: list[ResultTable]
 
 
-def rank_algorithms(results: Results, learner: str) -> Ranks | None:
+def rank_algorithms(results: Results, learner: str) -> MeanRanks | None:
     """None unless two algorithms finished on the same set and seed."""
     algorithms, means = results.comparable_means(learner)
     if len(algorithms) < 2 or not len(means):
@@ -53,7 +53,7 @@ def rank_algorithms(results: Results, learner: str) -> Ranks | None:
         ResultTable(heading(f"pairs by {basis}", learner), pair_header, pairs, 2, notes),
     ]
     opening = f"With {learner}, by" if learner else "By"
-    return Ranks(f"{opening} {basis}, {_finding(comparison, algorithms, len(means))}.", tables)
+    return MeanRanks(f"{opening} {basis}, {_finding(comparison, algorithms, len(means))}.", tables)
 
 
 def _finding(comparison: RankTests, names: list[str], n_sets: int) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from swarm_ray.engine.on_ray.nodes import choose_layout
-from swarm_ray.engine.scheduler import Layout, Scheduler, Workload
+from swarm_ray.engine.scheduler import PoolShape, Scheduler, Workload
 from swarm_ray.engine.tasks import LONGEST_TASK, Failure
 
 
@@ -10,7 +10,7 @@ class SimulatedPool:
     """A target is its cost an item. Tasks end in random order; some are lost or cut short."""
 
     def __init__(self, workers, seed=0, mishaps=0.0, width=1):
-        self.fixed, self.mishaps = Layout(workers, width, workers + 1, 0.005), mishaps
+        self.fixed, self.mishaps = PoolShape(workers, width, workers + 1, 0.005), mishaps
         self.rng, self.out, self.history = np.random.default_rng(seed), {}, []
 
     def layout(self, cost):

@@ -118,4 +118,4 @@ def test_gaps_are_kept_on_request_also_by_a_saved_encoder():
     saved = Encoder.from_json(encoder.select(np.array([True, False])).to_json())
     np.testing.assert_array_equal(matrix.values[:, 0], [1, np.nan, 5, 2])
     np.testing.assert_array_equal(saved.transform(dataset).values, matrix.values[:, :1])
-    assert saved.filling_gaps().transform(dataset).values.ravel().tolist() == [1, 2, 5, 2]
+    assert saved.imputing().transform(dataset).values.ravel().tolist() == [1, 2, 5, 2]

@@ -1,4 +1,4 @@
-"""Sampling, racing and time limits, with the thresholds lowered so that small data is large."""
+"""Sampling, halving and time limits, with the thresholds lowered so that small data is large."""
 
 import time
 
@@ -21,7 +21,7 @@ def table(n_rows, seed=0):
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(halving, "MOST_UNRACED_ROWS", 2000)
+    monkeypatch.setattr(halving, "MOST_SEARCHED_ROWS", 2000)
     monkeypatch.setattr(halving, "FIRST_ROWS", 800)
     monkeypatch.setattr(folds, "MOST_ENCODED_ROWS", 6000)
 

@@ -18,7 +18,7 @@ from swarm_ray.data.formats.compiled import read_regular, suits_arrow
 from swarm_ray.data.formats.content import Content, head_of, offset_of_line
 from swarm_ray.data.formats.dialect import Dialect, sniff
 from swarm_ray.data.formats.file_text import count_line_ends
-from swarm_ray.data.formats.header import COMMENT_MARKS, Layout, Row, filled, find_layout
+from swarm_ray.data.formats.header import COMMENT_MARKS, Row, TableLayout, filled, find_layout
 from swarm_ray.data.formats.parsing import ParsePlan, parse_rows, plan_parsing
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import STATE_MARK, DecimalMark, is_ambiguous, is_number, shown_mark
@@ -38,7 +38,9 @@ def read_delimited(data: Content, source: str, request: ReadRequest) -> RawTable
     if _has_stray_quotes(dialect, data):
         dialect = replace(dialect, quote=None)
     lines, sample = zip(*islice(dialect.records(head), 1000), strict=True)
-    layout = Layout(1, sample[0], 1) if sole_column else find_layout(sample, lines, source, request)
+    layout = (
+        TableLayout(1, sample[0], 1) if sole_column else find_layout(sample, lines, source, request)
+    )
     check_size(source, 0, layout.width)
     decimal = _decimal_mark(sample[layout.skipped :], dialect, source, request)
     plan = plan_parsing(source, layout, sample, decimal, request)
@@ -198,7 +200,7 @@ def _decimal_mark(
     return None
 
 
-def _repeats_header(table: RawTable, layout: Layout) -> bool:
+def _repeats_header(table: RawTable, layout: TableLayout) -> bool:
     return (
         layout.header is not None
         and len(table.strings) == layout.width
@@ -208,7 +210,7 @@ def _repeats_header(table: RawTable, layout: Layout) -> bool:
     )
 
 
-def _fitted(row: list[str], layout: Layout) -> list[str]:
+def _fitted(row: list[str], layout: TableLayout) -> list[str]:
     """With the empty cells at its end that the table's width calls for."""
     if len(row) > layout.width and not any(map(str.strip, row[layout.width :])):
         return row[: layout.width]

@@ -21,7 +21,7 @@ _EDGE = 40  # columns at each end that vote on whether a row is the header
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     skipped: int  # rows before the first row of data
     header: list[str] | None
     width: int
@@ -50,7 +50,7 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 def find_layout(
     rows: Sequence[Row], lines: Sequence[int], source: str, request: ReadRequest
-) -> Layout:
+) -> TableLayout:
     """From the first rows and their line numbers. What the user states comes before any guess."""
     width = usual_width(rows)
     typical = sorted(map(filled, rows))[len(rows) * 3 // 4]
@@ -71,7 +71,7 @@ def find_layout(
     preamble = [list(row) for row in rows[:at] if len(row) == len(header) and filled(row) > 2]
     # In a transposed table, a row of words is a label or a category.
     if request.options.transpose:
-        return Layout(at + 1, header, len(header), preamble)
+        return TableLayout(at + 1, header, len(header), preamble)
     units = _has_words_over_numbers(rows, at + 1)
     notes = []
     if passed := [rows[at + 1]] if units else preamble:
@@ -80,7 +80,7 @@ def find_layout(
             f"{listed([cell for cell in passed[-1] if cell], 4)}; "
             "--set file.header_row names another."
         )
-    return Layout(at + 1 + units, header, len(header), notes=notes)
+    return TableLayout(at + 1 + units, header, len(header), notes=notes)
 
 
 def _row_with_known_names(rows: Sequence[Row], typical: int, request: ReadRequest) -> int | None:
@@ -121,12 +121,12 @@ def _best_row_of_names(rows: Sequence[Row], at: int, request: ReadRequest) -> in
     return max(range(at, last + 1), key=merit)
 
 
-def _layout_without_header(rows: Sequence[Row], at: int, width: int) -> Layout:
+def _layout_without_header(rows: Sequence[Row], at: int, width: int) -> TableLayout:
     """With no header below it, what looked like a title may be a row of data with gaps."""
     data = (place for place in range(at) if _may_be_data(rows[place], width))
     above = rows[at - 1] if at else ()
     cut_short = 1 < len(above) == filled(above) and above[0][0] not in "#!%" and " " not in above[0]
-    return Layout(next(data, at - cut_short), None, width)
+    return TableLayout(next(data, at - cut_short), None, width)
 
 
 def _fitted_header(row: Row, body: Sequence[Row], width: int) -> list[str]:

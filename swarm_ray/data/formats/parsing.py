@@ -10,7 +10,7 @@ import numpy as np
 
 from swarm_ray.data import names
 from swarm_ray.data.cells import Cells, new_coder, spell_number
-from swarm_ray.data.formats.header import Layout, Row
+from swarm_ray.data.formats.header import Row, TableLayout
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
 from swarm_ray.data.quantities import FEW
@@ -29,7 +29,7 @@ class ParsePlan:
     """The plan for reading a table's rows, made from its first ones."""
 
     source: str
-    layout: Layout
+    layout: TableLayout
     decimal: DecimalMark | None
     verbatim: list[int]  # the columns to keep as strings; the others look like plain numbers
     varied: set[int]  # those of them whose values seldom repeat
@@ -57,7 +57,7 @@ class ParsePlan:
 
 def plan_parsing(
     source: str,
-    layout: Layout,
+    layout: TableLayout,
     sample: Sequence[Row],
     decimal: DecimalMark | None,
     request: ReadRequest,

@@ -8,7 +8,7 @@ from typing import Any
 import ray
 
 from swarm_ray.engine.on_ray.session import is_local, require_alive
-from swarm_ray.engine.scheduler import Layout
+from swarm_ray.engine.scheduler import PoolShape
 
 TASK_SECONDS = 0.003  # of CPU time for one task, in the driver, the raylets and the worker
 FEWEST_WIDE_SLOTS = 4
@@ -47,7 +47,7 @@ def _read_nodes(second: int) -> tuple[dict[str, int], int]:
 
 def choose_layout(
     node_cpus: list[int], limit: int | None, cost: float | None, was_wide: bool
-) -> Layout:
+) -> PoolShape:
     """`cost` is an item's seconds: None if unknown, infinite if it needs a process.
 
     One driver can send only a few hundred tasks a second. Longer tasks help only while there are
@@ -64,4 +64,4 @@ def choose_layout(
     slots = workers // width
     # Spare tasks wait in Ray, which hands one to a worker without waking the driver.
     spare = (slots if width > 1 else max(2, slots // 2)) if workers == cpus and cost else 0
-    return Layout(workers, width, slots + spare, worth_a_task / width)
+    return PoolShape(workers, width, slots + spare, worth_a_task / width)

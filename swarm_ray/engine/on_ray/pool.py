@@ -19,7 +19,7 @@ import swarm_ray
 from swarm_ray.engine.on_ray.nodes import choose_layout, node_cpus
 from swarm_ray.engine.on_ray.session import has_died, require_alive
 from swarm_ray.engine.on_ray.worker import Request, work
-from swarm_ray.engine.scheduler import Layout
+from swarm_ray.engine.scheduler import PoolShape
 from swarm_ray.engine.tasks import Failure, Reply, Requirements
 from swarm_ray.errors import InputError
 
@@ -64,7 +64,7 @@ class _Attempt:
 class RayPool:
     def __init__(self, options: PoolOptions) -> None:
         self._owner, self._workers, self._requirements = options
-        self._layout = Layout()
+        self._layout = PoolShape()
         self._running: dict[Future[bytes], _Attempt] = {}
         self._ended: SimpleQueue[Future[bytes]] = SimpleQueue()
         self._references: dict[bytes, ray.ObjectRef] = {}
@@ -75,7 +75,7 @@ class RayPool:
         # Only quick evaluations gain from wide tasks, which take several CPUs each.
         self._is_narrow = not (self._requirements.releases_gil and self._requirements.is_objective)
 
-    def layout(self, cost: float | None) -> Layout:
+    def layout(self, cost: float | None) -> PoolShape:
         cost = math.inf if self._is_narrow else cost
         cpus, was_wide = list(self._nodes.values()), self._layout.width > 1
         self._layout = choose_layout(cpus, self._workers, cost, was_wide)

@@ -42,7 +42,7 @@ class Calibrated(CompiledLearner):
     """What `auto` is at every stage of its choice."""
 
     name = "auto"
-    has_probabilities = is_calibrated = takes_gaps = True
+    has_probabilities = is_calibrated = accepts_missing = True
     is_scaled = False  # each member scales for itself
     default_folds = 5
 

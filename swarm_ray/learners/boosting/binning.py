@@ -25,7 +25,7 @@ class Bins:
     codes: Any
     zero_bins: np.ndarray  # uint8, for each variable if sparse; else empty
     is_category: np.ndarray
-    has_gaps: np.ndarray
+    has_missing: np.ndarray
     # Bin b > 0 of variable v is entry starts[v] + b - 1 of these two. It holds values up to the
     # threshold or, in a category, the rows where the column is above it.
     starts: np.ndarray
@@ -35,9 +35,11 @@ class Bins:
     def variables(self, mask: np.ndarray) -> np.ndarray:
         """Those of a mask over columns that can be split, ordered by their number of bins."""
         sizes = np.diff(self.starts)
-        chosen = np.flatnonzero(mask[self.columns[self.starts[:-1]]] & (sizes + self.has_gaps > 1))
+        chosen = np.flatnonzero(
+            mask[self.columns[self.starts[:-1]]] & (sizes + self.has_missing > 1)
+        )
         if not len(chosen):  # a fit needs one, though it will find no split
-            return np.flatnonzero(sizes + self.has_gaps <= 1)[:1]
+            return np.flatnonzero(sizes + self.has_missing <= 1)[:1]
         return chosen[np.argsort(-sizes[chosen], kind="stable")]
 
 

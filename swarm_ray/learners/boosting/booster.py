@@ -8,7 +8,7 @@ from swarm_ray.kernels.simd import LANES, TAGS, aligned_empty
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Plan, Workspace, boost
-from swarm_ray.learners.boosting.histograms import AHEAD, Layout, block_starts, lay_out
+from swarm_ray.learners.boosting.histograms import AHEAD, HistogramLayout, block_starts, lay_out
 from swarm_ray.learners.boosting.intrinsics import WORD
 from swarm_ray.learners.boosting.losses import standard_targets
 from swarm_ray.learners.boosting.model import TreeEnsemble
@@ -37,7 +37,7 @@ class Booster:
         by_row = 80 + 24 * self.loss.n_outputs
         return int(entries + histograms + by_row * n_rows + self.samples.nbytes)
 
-    def prepare(self, variables: np.ndarray) -> tuple[Layout, Workspace]:
+    def prepare(self, variables: np.ndarray) -> tuple[HistogramLayout, Workspace]:
         if (needed := self.memory_bytes(variables)) > self.memory_budget:
             raise InputError(
                 f"boosting on {len(variables):,} columns needs {needed >> 20:,} MiB, and a worker "
@@ -60,7 +60,9 @@ class Booster:
             values=np.empty(2 * self.plan.leaves, np.float32),
         )
 
-    def scores(self, layout: Layout, work: Workspace, is_training: np.ndarray) -> np.ndarray:
+    def scores(
+        self, layout: HistogramLayout, work: Workspace, is_training: np.ndarray
+    ) -> np.ndarray:
         """(outputs, rows), for all rows, from trees that learn from some."""
         nodes = np.empty(2 * self.plan.leaves, NODE)
         _, origin, unit = self._boost(layout, work, is_training, nodes, np.empty(0, np.int64))
@@ -101,7 +103,7 @@ class Booster:
 
     def _boost(
         self,
-        layout: Layout,
+        layout: HistogramLayout,
         work: Workspace,
         is_training: np.ndarray,
         nodes: np.ndarray,

@@ -12,7 +12,7 @@ import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
 from swarm_ray.kernels.simd import LANES
-from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout, fill_histogram
+from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, HistogramLayout, fill_histogram
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
 from swarm_ray.learners.boosting.losses import exact_step, fill_means, pack_gradients
 from swarm_ray.learners.boosting.splitting import find_split, settle_split
@@ -52,7 +52,7 @@ class Workspace(NamedTuple):
 
 @jit(_nrt=False)
 def boost(
-    layout: Layout,
+    layout: HistogramLayout,
     plan: Plan,
     case: int,
     targets: np.ndarray,
@@ -99,7 +99,7 @@ def boost(
 
 @helper(_nrt=False)
 def _grow(
-    layout: Layout,
+    layout: HistogramLayout,
     plan: Plan,
     sample: np.ndarray,
     index: int,
@@ -162,7 +162,9 @@ def _may_split(plan: Plan, node: Any, size: int) -> bool:
 
 
 @helper(_nrt=False)
-def _route_rows(layout: Layout, node: Any, number: int, sample: np.ndarray, work: Workspace) -> int:
+def _route_rows(
+    layout: HistogramLayout, node: Any, number: int, sample: np.ndarray, work: Workspace
+) -> int:
     """Send a node's rows to its children. Returns how many sampled rows the first one gets."""
     start = layout.column_starts[node.variable]
     bins = layout.column_bins[start:]

@@ -18,11 +18,11 @@ HESSIAN_BITS = 2**32 - 1
 AHEAD = 24  # rows are fetched this many before their turn
 
 
-class Layout(NamedTuple):
+class HistogramLayout(NamedTuple):
     """The variables of one mask. The kernels number them by their place here."""
 
     block_starts: np.ndarray  # in a histogram; the last is its length
-    block_has_gaps: np.ndarray
+    block_has_missing: np.ndarray
     is_ordered: np.ndarray  # float32, padded to whole blocks: 0 for a category, else 1
     n_variables: int
     # The bins, both by row and by column. What belongs to the other kind of values is empty.
@@ -40,12 +40,12 @@ def block_starts(bins: Bins, variables: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(bins.starts[widest + 1] - bins.starts[widest] + 1) * LANES)
 
 
-def lay_out(bins: Bins, variables: np.ndarray) -> Layout:
+def lay_out(bins: Bins, variables: np.ndarray) -> HistogramLayout:
     starts, numbers = block_starts(bins, variables), np.arange(len(variables))
-    is_ordered, has_gaps = np.zeros((2, (len(starts) - 1) * LANES), np.float32)
+    is_ordered, has_missing = np.zeros((2, (len(starts) - 1) * LANES), np.float32)
     is_ordered[numbers] = ~bins.is_category[variables]
-    has_gaps[numbers] = bins.has_gaps[variables]
-    block_has_gaps = (has_gaps * is_ordered).reshape(-1, LANES).sum(axis=1) > 0
+    has_missing[numbers] = bins.has_missing[variables]
+    block_has_missing = (has_missing * is_ordered).reshape(-1, LANES).sum(axis=1) > 0
     if len(bins.zero_bins):
         columns = bins.codes[:, variables]
         rows, firsts = columns.tocsr(), starts[numbers // LANES] + numbers % LANES
@@ -60,12 +60,16 @@ def lay_out(bins: Bins, variables: np.ndarray) -> Layout:
         by_column = variables * n_rows, bins.codes.ravel(), nothing, nothing
     kinds = np.uint8, np.uint64, np.uint32, np.int64, np.uint8, np.uint32, np.uint8
     arrays = map(readonly, map(np.asarray, by_row + by_column, kinds))
-    return Layout(starts, block_has_gaps, is_ordered, len(variables), *arrays)
+    return HistogramLayout(starts, block_has_missing, is_ordered, len(variables), *arrays)
 
 
 @helper(_nrt=False)
 def fill_histogram(
-    layout: Layout, words: np.ndarray, packed: np.ndarray, rows: np.ndarray, histogram: np.ndarray
+    layout: HistogramLayout,
+    words: np.ndarray,
+    packed: np.ndarray,
+    rows: np.ndarray,
+    histogram: np.ndarray,
 ) -> None:
     """From the rows in the set `words`. `rows` is room to list them, and AHEAD more."""
     count = np.uint64(0)
@@ -101,7 +105,7 @@ def fill_histogram(
 
 @helper(_nrt=False)
 def _add_sparse(
-    layout: Layout, rows: np.ndarray, packed: np.ndarray, histogram: np.ndarray
+    layout: HistogramLayout, rows: np.ndarray, packed: np.ndarray, histogram: np.ndarray
 ) -> None:
     total, starts, places = 0, layout.row_starts, layout.row_places
     for row in rows:

@@ -22,7 +22,7 @@ class Boosting(CompiledLearner):
     options: BoostingOptions
 
     name = "boosting"
-    has_probabilities = takes_gaps = True
+    has_probabilities = accepts_missing = True
     is_scaled = False
     default_folds = 5
     ranking = "boosting"

@@ -17,7 +17,7 @@ from swarm_ray.kernels.simd import (
     tag_of,
     tagged,
 )
-from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, Layout
+from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, HistogramLayout
 from swarm_ray.learners.boosting.intrinsics import load_sums
 
 DRAWS = 2**14 - 3  # places to start reading random numbers from
@@ -42,7 +42,7 @@ NODE = np.dtype(
 
 @helper(_nrt=False)
 def find_split(
-    layout: Layout,
+    layout: HistogramLayout,
     histogram: np.ndarray,
     node: Any,
     least: float,
@@ -56,12 +56,12 @@ def find_split(
     """
     gradient, hessian = np.float32(node.sums >> 32), np.float32(node.sums & HESSIAN_BITS)
     unsplit = gradient * gradient / (hessian + penalty)
-    for block in range(len(layout.block_has_gaps)):
+    for block in range(len(layout.block_has_missing)):
         first, end = layout.block_starts[block], layout.block_starts[block + 1]
         shift = (turn * 7919 + block * 4099) % DRAWS - first
         # Sums run on over the bins of a number. A category sets one level against the rest.
         carry = load(layout.is_ordered, block * LANES, LANES)
-        for low in range(1 - layout.block_has_gaps[block], 2):
+        for low in range(1 - layout.block_has_missing[block], 2):
             left_gradient, left_hessian = load_sums(histogram, first)
             left_gradient, left_hessian = left_gradient * (1 - low), left_hessian * (1 - low)
             best = luckiest = splat(-1, LANES)
@@ -89,7 +89,7 @@ def find_split(
 
 
 @helper(_nrt=False)
-def settle_split(layout: Layout, histogram: np.ndarray, node: Any) -> int:
+def settle_split(layout: HistogramLayout, histogram: np.ndarray, node: Any) -> int:
     """Decide on the bins that no row of the node is in. Returns the sums of the first child."""
     first = layout.block_starts[node.variable // LANES] + node.variable % LANES
     if not layout.is_ordered[node.variable]:

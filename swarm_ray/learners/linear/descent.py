@@ -11,8 +11,8 @@ import numpy as np
 from swarm_ray.kernels.simd import LANES, aligned_empty
 from swarm_ray.learners.linear.design import DenseDesign, SparseDesign
 from swarm_ray.learners.linear.dual import solve_dual
-from swarm_ray.learners.linear.losses import Trial
-from swarm_ray.learners.linear.steps import N_FIGURES, Search, choose_direction, take_step
+from swarm_ray.learners.linear.losses import LineSearch
+from swarm_ray.learners.linear.steps import N_FIGURES, DescentState, choose_direction, take_step
 from swarm_ray.learners.margins import warn_unconverged
 
 LinearLoss = Literal["linear-svm", "logistic"]
@@ -52,7 +52,7 @@ def descend(
         design.times(weights, scores)
     if not solved:
         coupled = not hinge and n_outputs > 1
-        trial = Trial(
+        trial = LineSearch(
             hinge,
             n_folds,
             np.empty((n_outputs * coupled, LANES), np.float32),
@@ -66,7 +66,7 @@ def descend(
         )
         problem = np.arange(width)
         problem[:used] %= n_folds if coupled else used
-        search = Search(
+        search = DescentState(
             weights,
             _zeros(*weights.shape),
             _zeros(*weights.shape),
@@ -83,7 +83,7 @@ def descend(
 
 
 def _iterate(
-    design: DenseDesign | SparseDesign, search: Search, trial: Trial, tolerance: float
+    design: DenseDesign | SparseDesign, search: DescentState, trial: LineSearch, tolerance: float
 ) -> np.ndarray:
     """Until three steps in a row hardly change the scores, which it returns."""
     take_step(search, trial, tolerance)  # of length 0, for the derivatives

@@ -26,12 +26,12 @@ MOST_ITERATIONS = 1000
 MOST_TRIALS = 20  # of a step's length
 START_TOLERANCE = 0.02  # for the fit that only starts the folds
 HISTORY = 8  # steps remembered
-# Lines of `Search.vectors`. The steps follow, and then the changes in the gradient.
+# Lines of `LbfgsState.vectors`. The steps follow, and then the changes in the gradient.
 WEIGHTS, GRADIENT, DIRECTION, START, SPARE, STEPS = range(6)
 CHANGES = STEPS + HISTORY
 
 
-class Rows(NamedTuple):
+class LogisticRows(NamedTuple):
     values: np.ndarray  # float64 (rows, all columns)
     means: np.ndarray  # of the columns
     y: np.ndarray
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     class_costs: np.ndarray  # (1 + folds, classes), all rows first; 0 for a class without rows
 
 
-class Search(NamedTuple):
+class LbfgsState(NamedTuple):
     vectors: np.ndarray  # float32; each is (outputs, 1 + columns), padded
     figures: np.ndarray  # (2, HISTORY): each step times its change in the gradient; scratch
 
@@ -73,9 +73,11 @@ class LogisticSolver:
         for array in arrays:
             array.fill(0)
         self._batch = Batch._make([*arrays, np.empty(arrays[-1].shape[1:]), n_columns + 1])
-        self._search = Search(vectors, np.empty((2, HISTORY)))
+        self._search = LbfgsState(vectors, np.empty((2, HISTORY)))
 
-    def solve(self, rows: Rows, columns: np.ndarray, tolerance: float, out: np.ndarray) -> bool:
+    def solve(
+        self, rows: LogisticRows, columns: np.ndarray, tolerance: float, out: np.ndarray
+    ) -> bool:
         """Fill the tested rows of `out`, (rounds, rows, outputs). Says whether all converged."""
         self._search.vectors.fill(0)
         return _fit_folds(rows, columns, self._batch, self._search, tolerance, out)
@@ -88,7 +90,12 @@ class LogisticSolver:
 
 @jit(_nrt=False)
 def _fit_folds(
-    rows: Rows, columns: np.ndarray, batch: Batch, search: Search, tolerance: float, out: np.ndarray
+    rows: LogisticRows,
+    columns: np.ndarray,
+    batch: Batch,
+    search: LbfgsState,
+    tolerance: float,
+    out: np.ndarray,
 ) -> bool:
     n_rows, n_outputs = out.shape[1:]
     n_problems, n_classes = rows.class_costs.shape
@@ -130,7 +137,12 @@ def _fit_folds(
 
 @helper(inline="always")
 def _minimise(
-    batch: Batch, search: Search, tolerance: float, is_cold: bool, curvature: float, remembered: Any
+    batch: Batch,
+    search: LbfgsState,
+    tolerance: float,
+    is_cold: bool,
+    curvature: float,
+    remembered: Any,
 ) -> tuple[bool, float, Any]:
     """Until a step would change the scores by less than `tolerance`, in the root mean square.
 
@@ -170,7 +182,7 @@ def _minimise(
 
 
 @helper(_nrt=False)
-def _choose_direction(inverses: np.ndarray, n_weights: int, search: Search, count: int) -> None:
+def _choose_direction(inverses: np.ndarray, n_weights: int, search: LbfgsState, count: int) -> None:
     """Nocedal's two loops, over the last of `count` steps."""
     vectors, figures, oldest = search.vectors, search.figures, max(count - HISTORY, 0)
     n_outputs, lines, width = inverses.shape

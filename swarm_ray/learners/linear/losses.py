@@ -16,7 +16,7 @@ from swarm_ray.learners.linear.softmax import LOG2_E
 _HUGE = 1e30  # turns a sign into 0 or 1 under a clip
 
 
-class Trial(NamedTuple):
+class LineSearch(NamedTuple):
     hinge: bool
     n_folds: int
     scratch: np.ndarray  # (classes, LANES) for the softmax; else empty
@@ -31,7 +31,7 @@ class Trial(NamedTuple):
 
 
 @helper(inline="always")
-def evaluate(trial: Trial) -> None:
+def evaluate(trial: LineSearch) -> None:
     if len(trial.scratch):
         _softmax(trial)
     else:
@@ -44,7 +44,7 @@ def sign_of(vector: Any) -> Any:
 
 
 @helper(_nrt=False)
-def _two_class(trial: Trial) -> None:
+def _two_class(trial: LineSearch) -> None:
     """The squared hinge loss, or else the logistic loss, of each column alone."""
     n_rows, width = trial.costs.shape
     for column in range(0, width, LANES):
@@ -71,7 +71,7 @@ def _two_class(trial: Trial) -> None:
 
 
 @helper(_nrt=False)
-def _softmax(trial: Trial) -> None:
+def _softmax(trial: LineSearch) -> None:
     """The multinomial loss of each fold, of which there are at most LANES.
 
     A vector holds one class; its lanes beyond `n_folds` are overwritten by the next class, or fall

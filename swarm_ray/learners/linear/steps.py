@@ -9,7 +9,7 @@ import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
 from swarm_ray.kernels.simd import LANES, fma, largest, load, minimum, splat, store
-from swarm_ray.learners.linear.losses import Trial, evaluate
+from swarm_ray.learners.linear.losses import LineSearch, evaluate
 
 MOST_TRIALS = 30
 # The rows with curvature lie near the boundary, where values are smaller than their mean square.
@@ -18,7 +18,7 @@ CURVATURE, SIZE, STEP, LOW, HIGH, FIRST_SLOPE, PENALTY_SLOPE, PENALTY_CURVATURE 
 N_FIGURES = 8
 
 
-class Search(NamedTuple):
+class DescentState(NamedTuple):
     """The first four are (weights, columns); the last weight is the intercept."""
 
     weights: np.ndarray
@@ -40,7 +40,7 @@ def _pool(sums: np.ndarray, problem: np.ndarray, out: np.ndarray) -> None:
 
 
 @jit(_nrt=False)
-def choose_direction(search: Search, trial: Trial, new_preconditioner: bool) -> None:
+def choose_direction(search: DescentState, trial: LineSearch, new_preconditioner: bool) -> None:
     """Polak and Ribiere's rule, preconditioned by the Hessian's diagonal for equal curvatures."""
     weights, gradient, scaled, direction, mean_squares, _, problem, figures, sums = search
     n_weights, width = weights.shape
@@ -86,7 +86,7 @@ def choose_direction(search: Search, trial: Trial, new_preconditioner: bool) -> 
 
 
 @jit(_nrt=False)
-def take_step(search: Search, trial: Trial, tolerance: float) -> bool:
+def take_step(search: DescentState, trial: LineSearch, tolerance: float) -> bool:
     """Newton's method on each problem's step, inside a bracket that it narrows.
 
     Says whether every column's scores changed by less than `tolerance` (relative, below 1).

@@ -18,7 +18,7 @@ from swarm_ray.learners.linear.descent import (
     padded_width,
 )
 from swarm_ray.learners.linear.design import design_of
-from swarm_ray.learners.linear.lbfgs import LogisticSolver, Rows, working_bytes
+from swarm_ray.learners.linear.lbfgs import LogisticRows, LogisticSolver, working_bytes
 from swarm_ray.learners.linear.model import ABSENT, LinearModel
 from swarm_ray.learners.margins import ClassWeight, credit_for, warn_unconverged
 
@@ -108,7 +108,7 @@ class LinearValidator:
     def _by_lbfgs(self, solver: LogisticSolver, columns: np.ndarray, out: np.ndarray) -> None:
         rows = np.ascontiguousarray(self._values), self._means, self._y, self._weights
         folds = self._folds.fold_of_row, self._folds.first_fold, self._class_costs
-        shared = Rows._make(map(readonly, rows + folds))
+        shared = LogisticRows._make(map(readonly, rows + folds))
         if not solver.solve(shared, columns, self._settings.tolerance, out):
             warn_unconverged("a linear model")
 

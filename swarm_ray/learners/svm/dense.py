@@ -7,7 +7,7 @@ import numpy as np
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.kernels.simd import WIDE, aligned_empty
 from swarm_ray.learners.svm.kernel import Coordinates
-from swarm_ray.learners.svm.points import Points, mix
+from swarm_ray.learners.svm.points import SvmPoints, mix
 
 _INDICES = np.empty(0, np.uint32)
 _NO_ENTRIES = _INDICES, _INDICES, np.empty(0), _INDICES, np.empty((0, 0))
@@ -40,7 +40,7 @@ class DenseSubset:
     unit: np.ndarray  # what 1 stands for in each of the columns
     hashes: np.ndarray  # of each row
 
-    def coordinates(self, points: Points, factors: np.ndarray) -> Coordinates:
+    def coordinates(self, points: SvmPoints, factors: np.ndarray) -> Coordinates:
         """With each column multiplied by its factor."""
         panels = aligned_empty((len(points.row) // WIDE, len(self.columns), WIDE))
         _fill_panels(self.values, self.columns, factors * self.unit, points.row, panels)

@@ -8,7 +8,7 @@ from swarm_ray.kernels.jit import helper, jit
 from swarm_ray.kernels.simd import LANES, WIDEST
 
 
-class Points(NamedTuple):
+class SvmPoints(NamedTuple):
     """Sorted by class. Each class, and the whole, is padded with points that stand for no row."""
 
     of_row: np.ndarray
@@ -28,14 +28,14 @@ def mix(state: np.uint64, word: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(29))
 
 
-def merge_rows(hashes: np.ndarray, y: np.ndarray, by_class: np.ndarray, room: int) -> Points:
+def merge_rows(hashes: np.ndarray, y: np.ndarray, by_class: np.ndarray, room: int) -> SvmPoints:
     """`by_class` lists the rows sorted by class; `room` is `most_points`."""
     of_row, row = np.empty(len(y), np.intp), np.zeros(room, np.intp)
     class_start = np.zeros(y[by_class[-1]] + 2, np.intp)
     table = np.full(2 << len(y).bit_length(), -1, np.int32)
     _merge(hashes, y, by_class, table, of_row, row, class_start)
     end = int(class_start[-1])
-    return Points(of_row, row[: end + -end % WIDEST], class_start)
+    return SvmPoints(of_row, row[: end + -end % WIDEST], class_start)
 
 
 @jit(_nrt=False)

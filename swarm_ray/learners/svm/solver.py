@@ -13,7 +13,7 @@ from swarm_ray.learners.svm.one_against_one import Solutions, train
 from swarm_ray.learners.svm.pair import Pair
 from swarm_ray.learners.svm.points import most_points
 from swarm_ray.learners.svm.smo import SmoState
-from swarm_ray.learners.svm.voting import Rows, Votes, weigh_points
+from swarm_ray.learners.svm.voting import TestedRows, Votes, weigh_points
 from swarm_ray.learners.svm.working_set import BUCKETS, WorkingSet
 
 MIB = 2**20
@@ -129,7 +129,7 @@ class Solver:
         self,
         kernel: Kernel,
         class_start: np.ndarray,
-        rows: Rows,
+        rows: TestedRows,
         cost: np.ndarray,
         cost_rank: np.ndarray,
         resume: bool,

@@ -9,7 +9,7 @@ from swarm_ray.kernels.jit import jit
 from swarm_ray.kernels.postings import Postings
 from swarm_ray.kernels.simd import WIDE, aligned_empty
 from swarm_ray.learners.svm.kernel import Coordinates
-from swarm_ray.learners.svm.points import Points, mix
+from swarm_ray.learners.svm.points import SvmPoints, mix
 
 FREQUENT = 1 / 10  # of the rows: a column with more entries is added whole
 
@@ -46,7 +46,7 @@ class SparseSubset:
     hashes: np.ndarray  # of each row
     spread: float  # columns times the variance of all their values
 
-    def coordinates(self, points: Points, factors: np.ndarray) -> Coordinates:
+    def coordinates(self, points: SvmPoints, factors: np.ndarray) -> Coordinates:
         """With each column multiplied by its factor."""
         n_points, starts = len(points.row), self.postings[0]
         counts = starts[self.columns + 1] - starts[self.columns]
@@ -96,7 +96,7 @@ def _index(
     columns: np.ndarray,
     factors: np.ndarray,
     lengths: np.ndarray,
-    points: Points,
+    points: SvmPoints,
     out: Coordinates,
 ) -> None:
     """Count each point's entries, write the columns after them, and from those the points."""

@@ -16,10 +16,10 @@ from swarm_ray.learners.margins import ClassWeight
 from swarm_ray.learners.svm.dense import DenseColumns, DenseSubset
 from swarm_ray.learners.svm.kernel import LINEAR, RBF, Kernel
 from swarm_ray.learners.svm.one_against_one import Solutions
-from swarm_ray.learners.svm.points import Points, merge_rows, most_points
+from swarm_ray.learners.svm.points import SvmPoints, merge_rows, most_points
 from swarm_ray.learners.svm.solver import Solver, choose_sizes
 from swarm_ray.learners.svm.sparse import SparseColumns, SparseSubset
-from swarm_ray.learners.svm.voting import Rows
+from swarm_ray.learners.svm.voting import TestedRows
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Group(NamedTuple):
 
 class Solved(NamedTuple):
     round: int
-    points: Points
+    points: SvmPoints
     solutions: Solutions
     kernel: Kernel
-    rows: Rows
+    rows: TestedRows
     gamma: float  # 0 for the linear kernel
 
 
@@ -138,7 +138,7 @@ class Trainer:
                 decay = gamma / gammas[0]
             kernel = Kernel(coordinates, cache, decay)
             folds = roles[group.round], group.first_fold, group.last_fold
-            rows = Rows(points.of_row, y, weights, *folds)
+            rows = TestedRows(points.of_row, y, weights, *folds)
             cost, cost_rank = readonly(group.cost), readonly(group.cost_rank)
             solutions = solver.train(
                 kernel, points.class_start, rows, cost, cost_rank, resume=number > 0

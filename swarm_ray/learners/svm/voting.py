@@ -11,7 +11,7 @@ from swarm_ray.learners.svm.kernel import BATCH, Cache, Kernel, fetch
 from swarm_ray.learners.svm.one_against_one import Solutions
 
 
-class Rows(NamedTuple):
+class TestedRows(NamedTuple):
     """The folds from `first_fold` to `last_fold` are the last problems, in that order."""
 
     point: np.ndarray
@@ -34,7 +34,7 @@ class Votes(NamedTuple):
 
 
 @jit(_nrt=False)
-def weigh_points(solutions: Solutions, rows: Rows) -> None:
+def weigh_points(solutions: Solutions, rows: TestedRows) -> None:
     """Fill `weights`, and clear `margin`."""
     weights, n_problems = solutions.weights, len(solutions.weights)
     for at in range(0, weights.size, LANES):
@@ -52,7 +52,7 @@ def weigh_points(solutions: Solutions, rows: Rows) -> None:
 def predict_tested(
     solutions: Solutions,
     kernel: Kernel,
-    rows: Rows,
+    rows: TestedRows,
     labels: np.ndarray,
     margins: np.ndarray,
     scores: np.ndarray,

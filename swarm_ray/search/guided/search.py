@@ -19,14 +19,14 @@ from swarm_ray.search.guided.effort import (
     moves_from,
 )
 from swarm_ray.search.guided.merit import Merit
-from swarm_ray.search.guided.sizing import LARGEST_SPARSE, SPARSE_DOUBT, appraise, sparse_size
+from swarm_ray.search.guided.sizing import LARGEST_SPARSE, SPARSE_TOLERANCE, appraise, sparse_size
 from swarm_ray.search.guided.space import GuidedSpace, Trial
-from swarm_ray.search.guided.steps import Stepper, Subset
+from swarm_ray.search.guided.steps import Position, Stepper
 from swarm_ray.search.guided.vote import HEAD_START, consensus, votes_for
 from swarm_ray.search.space import SubsetSpace
 
 FEW_FEATURES = 15  # of fewer, each is charged as if there were so many
-PART_DOUBT = 0.75  # standard errors
+PART_TOLERANCE = 0.75  # standard errors
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
 
@@ -85,7 +85,7 @@ class GuidedSearch(RoundSearch):
             return answer or front.best
         # Steps add features by luck too. Prefer a part of the answer that scores as well, if its
         # merit is within noise.
-        least = answer.merit - PART_DOUBT * self._merit.standard_error(answer.merit)
+        least = answer.merit - PART_TOLERANCE * self._merit.standard_error(answer.merit)
         parts = (point for point in front.points() if not (point.stored & ~answer.stored).any())
         return next((p for p in parts if p.score >= answer.score and p.merit >= least), answer)
 
@@ -102,7 +102,7 @@ class GuidedSearch(RoundSearch):
         votes = self._votes(curves)
         if sparse is not None:
             at, top = self._place_of(sparse), np.nanmax(curves)
-            if curves[at] >= top - SPARSE_DOUBT * self._merit.standard_error(top):
+            if curves[at] >= top - SPARSE_TOLERANCE * self._merit.standard_error(top):
                 votes = 1.0 * (np.arange(len(votes)) == at)
         best = int(votes.argmax())
         bits, own = prefixes[best], scores[best : best + 1]
@@ -174,7 +174,7 @@ class GuidedSearch(RoundSearch):
         if self._merit.feature_penalty and self.options.moves is None:  # a blend, with no limit
             moves = moves_from(int(bits.sum()), moves)
             self.planned_evaluations -= max(min(self._moves, 20 * self.space.dimensions) - moves, 0)
-        start = Subset(bits[pool], scores)
+        start = Position(bits[pool], scores)
         automata = Automata(len(pool), self.options.automaton_depth, self._rng)
         stepper = Stepper(start, pool, self.space, self._merit, automata, moves)
         while not stepper.has_settled:

@@ -6,7 +6,7 @@ from swarm_ray.search.guided.merit import Merit
 
 CLIFF = 8  # standard errors. A neighbour that differs by this much does so by more than luck
 LARGEST_SPARSE = 40
-SPARSE_DOUBT = 1.0  # standard errors behind the best, within which the sparse subset is taken
+SPARSE_TOLERANCE = 1.0  # standard errors behind the best, within which the sparse subset is taken
 
 
 def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Merit) -> np.ndarray:

@@ -22,7 +22,7 @@ SPARSE_ERRORS = 2  # paired standard errors that a step must gain on sparse data
 
 
 @dataclass(frozen=True)
-class Subset:
+class Position:
     bits: np.ndarray  # over the pool
     scores: Scores  # of this one subset
 
@@ -32,7 +32,7 @@ class Stepper:
 
     def __init__(
         self,
-        start: Subset,
+        start: Position,
         pool: np.ndarray,
         space: SubsetSpace,
         merit: Merit,
@@ -64,7 +64,7 @@ class Stepper:
         joined = yield from self._try(self._joined_flips())
         self._take_best(singles + joined)
 
-    def _measure_flips(self) -> Generator[np.ndarray, Scores, list[Subset]]:
+    def _measure_flips(self) -> Generator[np.ndarray, Scores, list[Position]]:
         bits = self.current.bits
         count = min(FLIPS, self._moves_left * 2 // 3 + 1)  # the rest is for joining them
         due = self._automata.next_due(np.flatnonzero(self._untried), count)
@@ -80,12 +80,12 @@ class Stepper:
         self._learn(adds, without_leaver, tried[len(drops) :])
         return tried
 
-    def _learn(self, features: np.ndarray, base: Subset, flipped: list[Subset]) -> None:
+    def _learn(self, features: np.ndarray, base: Position, flipped: list[Position]) -> None:
         features = features[: len(flipped)]  # the budget may have cut the batch short
         self._gains[features] = gains = self._gains_over(base, flipped)
         self._automata.learn(features, hurt=gains <= 0)
 
-    def _try(self, flips: list[np.ndarray]) -> Generator[np.ndarray, Scores, list[Subset]]:
+    def _try(self, flips: list[np.ndarray]) -> Generator[np.ndarray, Scores, list[Position]]:
         batch = _flipped(self.current.bits, flips)
         sizes = batch.sum(axis=1)
         batch = batch[(sizes <= self._room) & (sizes >= self._space.fewest)][: self._moves_left]
@@ -93,7 +93,7 @@ class Stepper:
         if not len(batch):
             return []
         scores = yield self._masks(batch)
-        return [Subset(row, scores[at : at + 1]) for at, row in enumerate(batch)]
+        return [Position(row, scores[at : at + 1]) for at, row in enumerate(batch)]
 
     def _joined_flips(self) -> list[np.ndarray]:
         bits = self.current.bits
@@ -113,7 +113,7 @@ class Stepper:
         features = np.flatnonzero(among)[::-1]  # of equals, the worst ranked goes first
         return features[np.argsort(-self._gains[features], kind="stable")]
 
-    def _gains_over(self, base: Subset, others: list[Subset]) -> np.ndarray:
+    def _gains_over(self, base: Position, others: list[Position]) -> np.ndarray:
         subsets = [base, *others]
         scores = Scores(np.concatenate([subset.scores.values for subset in subsets]))
         by_fold = self._merit.by_fold(scores)
@@ -127,7 +127,7 @@ class Stepper:
             merits -= SPARSE_ERRORS * spread / np.sqrt(max(by_fold.shape[1] - 1, 1))
         return np.nan_to_num(merits[1:] - merits[0], nan=-np.inf)
 
-    def _take_best(self, tried: list[Subset]) -> None:
+    def _take_best(self, tried: list[Position]) -> None:
         self._idle += 1
         if not tried:
             return

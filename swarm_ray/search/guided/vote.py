@@ -2,7 +2,7 @@
 
 import numpy as np
 
-DOUBT = 0.5  # standard errors behind the best, for which a subset has e times fewer votes
+TOLERANCE = 0.5  # standard errors behind the best, for which a subset has e times fewer votes
 QUORUM = 0.35  # of the votes; under a half, as a missing feature costs more than a spare one
 HEAD_START = 0.5  # standard errors, for a ranking that works as the classifier does
 NEGLIGIBLE = 1e-4
@@ -10,7 +10,7 @@ NEGLIGIBLE = 1e-4
 
 def votes_for(expected: np.ndarray, standard_error: float) -> np.ndarray:
     """Each subset's share of the votes, from the merit that is expected of it."""
-    votes = np.exp((expected - expected.max()) / (DOUBT * standard_error))
+    votes = np.exp((expected - expected.max()) / (TOLERANCE * standard_error))
     votes[votes < NEGLIGIBLE] = 0
     return votes / votes.sum()
 
