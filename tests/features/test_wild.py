@@ -125,5 +125,5 @@ def test_wild_values_can_be_kept():
 def test_the_fingerprint_is_that_of_the_rows_as_read():
     frame, settings = table(y=[999]), Settings(target="y")
     inputs = read_inputs(frame, settings)
-    assert len(inputs.train.y) == 299
+    assert len(inputs.train.target) == 299
     assert inputs.fingerprints() == {"data": read_training(frame, settings).fingerprint()}

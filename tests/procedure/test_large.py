@@ -42,7 +42,7 @@ def test_a_rare_class_keeps_its_rows_in_the_sample(small_samples):
     values, y = table(5000)
     y[:12], values[:12, 7] = 2, 9
     run = select(values, y, classifier="nb", assess="none")
-    assert (run.predict(values[:12]) == "2").all()
+    assert (run.predict(values[:12]) == 2).all()
 
 
 def test_a_generous_time_limit_changes_nothing():

@@ -143,8 +143,9 @@ import sys, numpy as np
 from swarm_ray import rankings
 from swarm_ray.core.matrix import FeatureMatrix
 matrix = FeatureMatrix(np.random.default_rng(0).normal(size=(30, 5)))
-from benchmarks.problems import problem_of
-problem = problem_of(matrix, np.arange(30) % 2)
+from swarm_ray.learners.problem import Problem
+from swarm_ray.tasks import Classification, Target
+problem = Problem(matrix, Target(*Classification.of(np.arange(30) % 2, 1)), [], None)
 rankings.rank_all(rankings.suited_names(problem), problem)
 sys.exit("sklearn" in sys.modules)
 """

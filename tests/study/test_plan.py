@@ -20,7 +20,7 @@ def test_settings_go_from_config_to_study_to_data_set_to_algorithm(bench):
     )
     first, second = (cell.settings for cell in load_study(file).cells)
     assert (first.pso.c1, first.pso.c2, first.pso.max_velocity) == (1, 3, 4)
-    assert (first.algorithm, first.classifier, first.seed) == ("pso", "nb", 5)
+    assert (first.algorithm, first.named_learner, first.seed) == ("pso", "nb", 5)
     assert (first.stall, second.stall) == (2, 9)
 
 

@@ -25,7 +25,7 @@ class GuidedSpace(SubsetSpace):
     cost: float = 1  # of scoring a subset, as a multiple of the compiled KNN's
     score_weight: float = 0  # the score's share of the merit, unless a setting gives it
     share_penalty: float = 0  # likewise
-    # What a constant guess loses, as a share of what it would with balanced classes. With a rare class
+    # What the dummy loses, as a share of what it would with balanced classes. With a rare class
     # all losses are small, and so are the differences that matter.
     loss_scale: float = 1
     # A sample that kept a rare class's rows measures as precisely as so many times its own rows.

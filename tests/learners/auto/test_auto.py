@@ -70,9 +70,7 @@ def test_a_balanced_metric_moves_the_decision_and_not_the_probabilities():
         for scoring in (None, "balanced_accuracy")
     )
     np.testing.assert_array_equal(plain.scores(new[:, :1]), balanced.scores(new[:, :1]))
-    found = [
-        balanced_accuracy_score(truth, r.predict(new[:, :1]) == "1") for r in (plain, balanced)
-    ]
+    found = [balanced_accuracy_score(truth, r.predict(new[:, :1]) == 1) for r in (plain, balanced)]
     assert found[0] + 0.1 < found[1]
 
 
