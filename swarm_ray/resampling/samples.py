@@ -33,12 +33,12 @@ def training_sample(
         classes = 2 * classes + (parents[:, 0] == parents[:, 1])
     sizes, (shuffled, pieces) = np.bincount(classes), _shuffled(resampling, seed)
     reserved = max(RESERVED_SHARE * count / np.count_nonzero(sizes), 1)
-    is_wanted = rank_within(classes[shuffled]) < reserved
-    has_extra_rows = is_wanted[count:].any()
-    is_wanted[:count] = True
-    rows = np.sort(shuffled[np.isin(pieces, pieces[is_wanted])])
+    is_drawn = np.isin(pieces, pieces[:count])
+    # These come without the rest of their group, which would make the other classes resemble them.
+    is_extra = (rank_within(classes[shuffled]) < reserved) & ~is_drawn
+    rows = np.sort(shuffled[is_drawn | is_extra])
     weights = None if weights is None else weights[rows]
-    if not has_extra_rows:
+    if not is_extra.any():
         return Sample(rows, weights)
     taken = classes[rows]
     factors = (sizes[taken] / len(classes)) / (np.bincount(taken)[taken] / len(rows))

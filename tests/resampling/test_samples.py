@@ -20,6 +20,15 @@ def test_training_samples_are_nested_and_keep_rare_classes_and_small_groups():
     assert set(np.bincount(samples[0] // 3)) == {0, 3}
 
 
+def test_rare_rows_do_not_bring_their_groups_into_a_training_sample():
+    rng = np.random.default_rng(0)
+    age = np.repeat(rng.normal(size=4000), 30)
+    y = (rng.logistic(size=len(age)) < age - 6) * 1
+    rows = training_sample(in_groups(y, 30), y, None, 6000, 0).rows
+    assert y[rows].sum() == y.sum() and len(rows) <= 6030 + y.sum()
+    assert age[rows][y[rows] == 0].mean() == pytest.approx(age[y == 0].mean(), abs=0.2)
+
+
 def test_a_sample_of_a_few_large_groups_has_rows_of_each():
     y = np.arange(20_000) % 2
     rows, weights = training_sample(in_groups(y, 4000), y, None, 1500, 0)
