@@ -156,7 +156,7 @@ class OuterFolds:
                 others = counted(int(np.sum(y != y[train[0]])), "row")
                 raise InputError(
                     f"an outer split has nothing to learn from, as its target is always {value!r}: "
-                    f"only {others} in all differ, and that split holds them out. Add such rows, "
+                    f"it holds out every row with another value ({others}). Add such rows, "
                     "in more groups or periods if there are any, or pass --assess none"
                 )
         return splits

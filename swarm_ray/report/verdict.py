@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from swarm_ray.config.learners import CUSTOM_SCORE
+from swarm_ray.data.table import counted
 from swarm_ray.report.metrics import Metric, amount
 
 Summary = Mapping[str, Any]
@@ -143,8 +144,8 @@ def _detections(result: Summary, held_out: Summary) -> str | None:
     found, total, false = (round(n / rounds) for n in (hits, sum(confusion[code]), called - hits))
     mean = f" (the mean of {rounds:.0f} rounds)" if rounds >= 1.5 else ""
     sentence = (
-        f"Of {total:,} rows of the class '{positive}' it finds {found:,} and misses "
-        f"{total - found:,}, with {false:,} false alarm{'s' * (false != 1)}{mean}."
+        f"Of {counted(total, 'row')} of the class '{positive}' it finds {found:,} and misses "
+        f"{total - found:,}, with {counted(false, 'false alarm')}{mean}."
     )
     if called and abs(held_out["precision"] - hits / called) > 0.005:
         sentence += f" With the rows' weights, {held_out['precision']:.1%} of its calls are right."
