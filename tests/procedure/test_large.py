@@ -110,3 +110,10 @@ def test_another_algorithm_s_subset_is_never_replaced_by_a_ranking_s(small_sampl
     )
     assert "Checking on more rows" not in run.result["seconds"]
     assert run.result["search"]["score"] == run.history[-1]["best_score"]
+
+
+def test_a_sample_that_is_the_whole_job_is_as_sure_as_its_rare_rows():
+    values, y, _ = rare_class(100_000, 0)
+    frame = pd.DataFrame(values).add_prefix("x").assign(y=y)
+    run = select(frame, target="y", max_rows=8000, assess="none")
+    assert {"x0", "x1", "x2"} <= set(run.selected)
