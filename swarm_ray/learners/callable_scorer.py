@@ -17,7 +17,10 @@ from swarm_ray.tasks.scorers import call_scorer
 def score_model(scorer: Any, model: Fitted | Decider, values: Any, target: Target) -> float:
     """`values` are what the model predicts from."""
     estimator, labels = AsEstimator(model, target.task), target.task.labels(target.y)
-    return call_scorer(scorer, estimator, values, labels, target.weights)
+    fitted = model.fitted if isinstance(model, Decider) else model
+    # With a user's own estimator, the scorer gets the table that it got during the search.
+    X = fitted.table(values)[0] if hasattr(fitted, "table") else values
+    return call_scorer(scorer, estimator, X, labels, target.weights)
 
 
 class AsEstimator:

@@ -1,6 +1,7 @@
 """Scorers and folds that users bring."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.metrics import get_scorer, log_loss, make_scorer
@@ -86,3 +87,16 @@ def test_a_scorer_sees_numbers_that_were_read_as_text_in_their_own_order():
     expected = log_loss(labels, GaussianNB().fit(X, labels).predict_proba(X), sample_weight=WEIGHTS)
     score = score_model(get_scorer("neg_log_loss"), model, X, Target(task, y, WEIGHTS))
     assert score == pytest.approx(-expected, rel=1e-3)
+
+
+def test_a_scorer_reads_the_held_out_rows_as_the_frame_that_the_search_gave_it():
+    prices = {"a": 0.01, "b": 0.02, "c": 0.03}
+
+    def share_right_less_price(estimator, rows, y):
+        return share_right(estimator, rows, y) - sum(map(prices.get, rows.columns))
+
+    frame = pd.DataFrame(X[:, :3], columns=list(prices))
+    train, test = (frame[:100], Y[:100]), (frame[100:], Y[100:])
+    run = select(*train, test=test, estimator=GaussianNB(), scoring=share_right_less_price, folds=2)
+    expected = share_right(run, *test) - sum(map(prices.get, run.selected))
+    assert run.result["held_out"]["score"] == pytest.approx(expected)
