@@ -41,8 +41,9 @@ def stated_task(estimator: Any, task: str | None) -> str | None:
 
 def learner_settings(estimator: Any, task: str | None) -> dict[str, Any]:
     """The settings that an `estimator` argument stands for."""
+    settings = {"model": estimator} if isinstance(estimator, str) else {}
     task = stated_task(estimator, task)
-    return {"task": task} | ({"model": estimator} if isinstance(estimator, str) else {})
+    return settings | {"task": task} if task else settings
 
 
 def as_learner(estimator: Any, problem: Problem, options: Any = None) -> tuple[Learner, Problem]:

@@ -20,6 +20,7 @@ def load_settings(config_file: Path | None, overrides: Mapping[str, Any]) -> Set
     values = read_toml(config_file) if config_file else {}
     if config_file:
         values |= located_paths(values, config_file.parent)
+        _drop_replaced_model(values, overrides)
     for dotted, value in overrides.items():
         *sections, key = dotted.split(".")
         table = values
@@ -29,6 +30,17 @@ def load_settings(config_file: Path | None, overrides: Mapping[str, Any]) -> Set
                 raise InputError(f"setting {section!r} has no part named {key!r}")
         table[key] = _as_list(dotted, value)
     return validate(Settings, values)
+
+
+def _drop_replaced_model(values: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    """Three keys name the model. An override replaces the file's, but not the task it states."""
+    if overrides.keys() & {"classifier", "regressor"}:
+        values.pop("model", None)
+    if "model" in overrides:
+        if values.pop("classifier", "auto") != "auto":
+            values.setdefault("task", "classification")
+        if values.pop("regressor", None):
+            values.setdefault("task", "regression")
 
 
 def _as_list(key: str, value: Any) -> Any:

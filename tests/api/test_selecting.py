@@ -116,3 +116,11 @@ def test_a_category_points_to_a_class_level_by_level():
     frame = pd.DataFrame({"paperless": np.where(paperless, "Yes", "No"), "x": rng.random(400)})
     found = select(frame, np.where(churns, "left", "stayed"), assess="none")
     assert found.result["features"][0]["points_to"] == "Yes → left; No → stayed"
+
+
+def test_an_estimators_name_replaces_a_config_files_model_and_keeps_its_task(tmp_path):
+    (tmp_path / "a.toml").write_text('regressor = "ridge"\nmax_features = 2\nassess = "none"')
+    values = np.random.default_rng(0).normal(size=(60, 3))
+    ratings = np.digitize(values[:, 0], [-0.5, 0.5])  # classes, but for the file's task
+    result = select(values, ratings, estimator="knn", config=tmp_path / "a.toml").result
+    assert (result["model"]["name"], result["data"]["task"]) == ("knn", "regression")

@@ -62,3 +62,18 @@ def test_a_model_names_the_task_only_if_it_serves_one(given, learner, task):
     else:
         settings = load_settings(None, given)
         assert (settings.learner_name, settings.stated_task) == (learner, task)
+
+
+@pytest.mark.parametrize(
+    ("in_file", "given", "learner", "task"),
+    [
+        ('classifier = "svm"', {"model": "knn"}, "knn", "classification"),
+        ('regressor = "ridge"', {"model": "auto"}, "auto", "regression"),
+        ('classifier = "auto"\nmodel = "svm"', {"model": "ridge"}, "ridge", "regression"),
+        ('model = "knn"', {"classifier": "nb"}, "nb", "classification"),
+    ],
+)
+def test_a_model_overrides_the_files_under_any_key(tmp_path, in_file, given, learner, task):
+    (tmp_path / "a.toml").write_text(in_file)
+    settings = load_settings(tmp_path / "a.toml", given)
+    assert (settings.learner_name, settings.stated_task) == (learner, task)
