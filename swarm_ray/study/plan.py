@@ -91,8 +91,8 @@ def _plan(file: StudyFile, path: Path) -> Study:
     shared = _merge(shared, _located(file.settings, folder))
     shared.pop("algorithm", None)  # the config file's own
     if file.learners:  # as in a run, naming one says how the target is to be read
-        shared |= _NO_MODEL
-        shared |= {"regressor" if file.regressors else "classifier": file.learners[0]}
+        named = next((name for name in file.learners if name != "auto"), "auto")
+        shared |= _NO_MODEL | {"regressor" if file.regressors else "classifier": named}
     settings = validate(Settings, shared)
 
     subjects = [_data_subject(entry, shared, folder) for entry in file.data]

@@ -66,3 +66,12 @@ def test_the_shipped_configs_load(path):
         assert load_study(path).cells
     else:
         assert load_settings(path, {}).algorithm in ("pso-la", "iagm")
+
+
+@pytest.mark.parametrize("names", ['["auto", "knn"]', '["knn", "auto"]'])
+@pytest.mark.parametrize(
+    ("key", "task"), [("classifiers", "classification"), ("regressors", "regression")]
+)
+def test_the_models_say_how_the_target_is_read_in_any_order(bench, key, names, task):
+    study = load_study(bench.write('["guided"]', f"{key} = {names}"))
+    assert {cell.subject.settings.stated_task for cell in study.cells} == {task}
