@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from swarm_ray.learners.scorer import allocate
 from swarm_ray.resampling.folds import stratified_folds
 from swarm_ray.tasks.losses import Calibration, Loss
 from swarm_ray.tasks.target import joined
-
-if TYPE_CHECKING:
-    pass
 
 CALIBRATION_FOLDS = 3
 
