@@ -36,7 +36,7 @@ def corpus(path, rows):
 
 
 def mixed_columns(n_classes, n_rows=200, seed=0):
-    """Numbers on unlike scales and categories, with gaps. With no classes, `y` is a quantity."""
+    """Numbers on unlike scales and categories, with gaps. With no classes, `y` is numeric."""
     rng = np.random.default_rng(seed)
     dose, year = rng.normal(size=(2, n_rows))
     colour = rng.choice(["red", "Green", "Écru", ""], n_rows)

@@ -93,21 +93,21 @@ def table(task, n_rows):
 
 
 def scoring_of(job):
-    is_quantity = job["task"] == "regression"
+    is_continuous = job["task"] == "regression"
     own = make_scorer(mean_absolute_error, greater_is_better=False)
     return {
         "default": None,
-        "predictions": "neg_mean_absolute_error" if is_quantity else "f1_macro",
+        "predictions": "neg_mean_absolute_error" if is_continuous else "f1_macro",
         "scores": "roc_auc_ovr" if job["task"] == "multiclass" else "roc_auc",
         "probabilities": "neg_log_loss",
-        "uncompiled": "explained_variance" if is_quantity else "adjusted_rand_score",
-        "callable": own if is_quantity else lambda model, X, y: np.mean(model.predict(X) == y),
+        "uncompiled": "explained_variance" if is_continuous else "adjusted_rand_score",
+        "callable": own if is_continuous else lambda model, X, y: np.mean(model.predict(X) == y),
     }[job["scoring"]]
 
 
 def arguments_of(job, folder):
-    is_quantity = job["task"] == "regression"
-    forest = RandomForestRegressor if is_quantity else RandomForestClassifier
+    is_continuous = job["task"] == "regression"
+    forest = RandomForestRegressor if is_continuous else RandomForestClassifier
     columns = {
         "group": "site" if job["split"] == "groups" else None,
         "time": "day" if job["split"] == "time" else None,
@@ -115,7 +115,7 @@ def arguments_of(job, folder):
     }
     return columns | {
         "target": "y",
-        "task": "regression" if is_quantity else "classification",
+        "task": "regression" if is_continuous else "classification",
         "estimator": forest(8) if job["model"] == "object" else job["model"],
         "scoring": scoring_of(job),
         "split": "runs" if job["split"] == "runs" else "auto",

@@ -14,7 +14,7 @@ from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.data.cells import spell_value
-from swarm_ray.data.quantities import is_quantity
+from swarm_ray.data.target_kind import is_continuous
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.learners.by_column import ByColumn, has_parameters_by_column
@@ -133,12 +133,12 @@ def as_target(y: Any, n_rows: int, task: str | None) -> tuple[Task, np.ndarray]:
     if task == Regression.name:
         return Regression(), _as_numbers(y, "y")
     try:
-        with ignoring_warnings():  # that many classes may be a quantity
+        with ignoring_warnings():  # that many classes may be numbers
             kind = type_of_target(y)
     except (TypeError, ValueError) as error:
         raise InputError("y has missing labels, or labels of mixed types") from error
     # Scikit-learn takes no fractions for labels, however few.
-    if task is None and (kind == "continuous" or (y.dtype.kind in "iuf" and is_quantity(y))):
+    if task is None and (kind == "continuous" or (y.dtype.kind in "iuf" and is_continuous(y))):
         return Regression(), _as_numbers(y, "y")
     if kind not in ("binary", "multiclass"):
         raise InputError(f"Unknown label type: y must hold class labels, but its type is {kind}")

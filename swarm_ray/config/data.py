@@ -66,7 +66,7 @@ class DataOptions(Options):
         default=None, description="The column to predict: name, or position from 1."
     )
     task: Literal["classification", "regression"] | None = Field(
-        default=None, description="Whether the target is classes or a quantity, if it is unclear."
+        default=None, description="Whether the target is classes or numbers, if it is unclear."
     )
     text: list[str] = Field(default=[], description="A column to read as free text.")
     categorical: list[str] = Field(default=[], description="A column to read as categories.")

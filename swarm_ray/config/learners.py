@@ -142,7 +142,7 @@ class LearnerOptions(Options):
         None, description="As model, and says that the target is a number."
     )
     scoring: str | None = Field(
-        None, description="A scikit-learn scorer's name; by default accuracy, or r2 for a quantity."
+        None, description="A scikit-learn scorer's name; by default accuracy, or r2 in regression."
     )
     folds: int | None = Field(
         None, ge=2, description="Folds that score each subset; by default 10, or 5 with trees."

@@ -25,7 +25,7 @@ class Dataset:
     numbers: Any  # array or CSR matrix, with NaN for a missing value; float64 unless it is large
     positions: dict[str, int]  # where in `numbers` each column of numbers or dates is
     cells: dict[str, Cells]  # categories, texts, paths of pictures, and dates as written
-    labels: np.ndarray | None = None  # strings for classes, float64 for a quantity
+    labels: np.ndarray | None = None  # strings for classes, float64 for a numeric target
     groups: np.ndarray | None = None
     group_values: Cells | np.ndarray | None = None  # as written; `groups` numbers them
     weights: np.ndarray | None = None  # all above zero

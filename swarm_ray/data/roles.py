@@ -10,10 +10,10 @@ from swarm_ray.config.data import FileOptions
 from swarm_ray.data import dates, names, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import read_dates, read_numbers
-from swarm_ray.data.quantities import FEW
 from swarm_ray.data.schema import Role
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.table import RawTable
+from swarm_ray.data.target_kind import FEW
 
 _SAMPLE = 300  # distinct values that show a column's type
 _ID_SAMPLE = 20_000  # rows

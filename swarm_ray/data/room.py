@@ -8,9 +8,9 @@ import sys
 import numpy as np
 
 from swarm_ray.core.machine import total_memory
-from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import is_prose
 from swarm_ray.data.table import MAX_CELLS, RawTable
+from swarm_ray.data.target_kind import FEW
 
 _MIB = 2**20
 _PROGRAM = 500 * _MIB  # the libraries, the compiler and the reader's buffers

@@ -18,12 +18,12 @@ from swarm_ray.config.data import DataOptions
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import mix_bits
 from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, gather, open_table
-from swarm_ray.data.quantities import MAX_CLASSES
 from swarm_ray.data.room import rows_that_fit
 from swarm_ray.data.spelling import blank_missing, fold
 from swarm_ray.data.stated import find_target, given_roles, stated_task
 from swarm_ray.data.table import RawTable
-from swarm_ray.data.target import UnclearTarget, holds_quantity
+from swarm_ray.data.target import UnclearTarget, holds_continuous
+from swarm_ray.data.target_kind import MAX_CLASSES
 from swarm_ray.errors import InputError
 
 ROWS_A_CLASS = 1000  # that a rare class keeps, if it has them and there is room
@@ -104,10 +104,10 @@ def _sample(batches: Batches, options: DataOptions) -> FileSample | None:
         target = find_target(first, given)
     except UnclearTarget:  # the first rows of a sorted file hold one class
         target = len(first.names) - 1
-    is_quantity = holds_quantity(first, target, options.file, stated_task(options))
+    is_continuous = holds_continuous(first, target, options.file, stated_task(options))
     group = first.find(options.group, "--group") if options.group else None
     priorities = Priorities(options.seed if isinstance(options, Settings) else 0, group)
-    return _draw(batches, n_rows, priorities, None if is_quantity else target)
+    return _draw(batches, n_rows, priorities, None if is_continuous else target)
 
 
 def _sample_note(table: RawTable, sample: FileSample) -> str:

@@ -37,7 +37,7 @@ class Schema(BaseModel):
     names: list[str]
     roles: list[Role]
     reasons: dict[str, str] = {}
-    classes: list[str]  # none for a quantity
+    classes: list[str]  # none in regression
     has_header: bool
     sparse: bool
     float32: bool = False  # how the numbers of a large table were held

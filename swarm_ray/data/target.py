@@ -1,4 +1,4 @@
-"""Finds the column to predict, and reads it as classes or as a quantity."""
+"""Finds the column to predict, and reads it as classes or as numbers."""
 
 import numpy as np
 
@@ -7,14 +7,14 @@ from swarm_ray.data import names, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import read_amounts
 from swarm_ray.data.numerals import NOT_A_NUMBER, is_number
-from swarm_ray.data.quantities import FEW, MAX_CLASSES, is_quantity, is_scattered, looks_ordered
 from swarm_ray.data.spelling import MISSING, blank_missing, fold, unify
 from swarm_ray.data.table import RawTable, listed
+from swarm_ray.data.target_kind import FEW, MAX_CLASSES, is_continuous, is_scattered, looks_ordered
 from swarm_ray.errors import InputError
 
 _SCANNED = 100  # columns at each end that a guess looks at
 _ROWS = 5000
-_JUDGED_ROWS = 200_000  # of a target held as strings, to tell whether it is a quantity
+_JUDGED_ROWS = 200_000  # of a target held as strings, to tell whether it is continuous
 
 
 class UnclearTarget(InputError):
@@ -121,15 +121,17 @@ def _holds_classes(name: str, cells: Cells) -> bool:
     return len(cells.values) <= FEW or len(numbers) < 0.9 * len(cells.values)
 
 
-def holds_quantity(table: RawTable, position: int, options: FileOptions, task: str | None) -> bool:
+def holds_continuous(
+    table: RawTable, position: int, options: FileOptions, task: str | None
+) -> bool:
     """As the stated `task` says, or else as the values show. A doubtful choice is announced."""
     if task == "regression":
         return True
     numbers, name = _known_numbers(table, position, options), table.names[position]
-    plainly = is_quantity(numbers)
+    plainly = is_continuous(numbers)
     if plainly and task is None:
         table.notes.append(
-            f"Took {name!r} as a quantity, so this is regression; "
+            f"Took {name!r} as a number, so this is regression; "
             "--task classification takes its values as classes."
         )
     elif plainly or (task is None and looks_ordered(numbers)):
@@ -156,7 +158,7 @@ def _known_numbers(table: RawTable, position: int, options: FileOptions) -> np.n
     return numbers[~np.isnan(numbers)]
 
 
-def check_quantity(table: RawTable, position: int, values: np.ndarray) -> None:
+def check_continuous(table: RawTable, position: int, values: np.ndarray) -> None:
     if len(values) == 0 or values.min() == values.max():
         what = f"is {values[0]:g}" if len(values) else "is empty"
         raise InputError(

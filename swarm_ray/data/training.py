@@ -22,7 +22,6 @@ from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.numerals import is_number
-from swarm_ray.data.quantities import FEW
 from swarm_ray.data.roles import Roles
 from swarm_ray.data.row_facts import holds_dates, read_times, read_weights, without_weightless
 from swarm_ray.data.sampling import read_sample
@@ -33,17 +32,18 @@ from swarm_ray.data.table import RawTable, counted, listed
 from swarm_ray.data.target import (
     UnclearTarget,
     check_classes,
-    check_quantity,
-    holds_quantity,
+    check_continuous,
+    holds_continuous,
     read_labels,
 )
+from swarm_ray.data.target_kind import FEW
 from swarm_ray.errors import InputError
 
 
 @dataclass(frozen=True)
 class _Target:
     position: int
-    values: Cells | np.ndarray  # classes, or a quantity
+    values: Cells | np.ndarray  # classes, or numbers
     unit: str = ""
 
 
@@ -115,7 +115,7 @@ def _read_target(
 ) -> tuple[RawTable, _Target]:
     """The table without its unlabelled rows, and the target of the others."""
     values: Cells | np.ndarray
-    if holds_quantity(table, position, options.file, stated_task(options)):
+    if holds_continuous(table, position, options.file, stated_task(options)):
         values, unit = read_amounts(table, position, options.file)
     else:
         values, unit = read_labels(table, position), ""
@@ -127,7 +127,7 @@ def _read_target(
         values = values.compact()
         check_classes(table, position, values)
     else:
-        check_quantity(table, position, values)
+        check_continuous(table, position, values)
     return table, _Target(position, values, unit)
 
 

@@ -63,7 +63,7 @@ class Training:
 class Predictions:
     """What each row gets from the fold that tests it. Untested rows are never read.
 
-    For quantities only `scores` is filled: its last axis has length 1, and holds the prediction.
+    In regression only `scores` is filled: its last axis has length 1, and holds the prediction.
     """
 
     labels: np.ndarray  # int32 (masks, rounds, rows)
@@ -84,7 +84,7 @@ class Predictions:
 class Validator(Protocol):
     """Cross-validates masks. Pickled once, and shared read-only between workers and threads.
 
-    One for quantities may also have `squared_errors(masks)`, which gives each fold's weighted sum,
+    One for regression may also have `squared_errors(masks)`, which gives each fold's weighted sum,
     (masks, folds), without visiting the rows. It is used for the metrics that need no more.
     """
 

@@ -14,10 +14,10 @@ from swarm_ray.learners.base import Predictions, Training, Validator
 
 
 class _Targets(NamedTuple):
-    """Each row adds its amount to one output. Class shares are then means, as a quantity's is."""
+    """Each row adds its amount to one output. Class shares are then means, as in regression."""
 
-    outputs: np.ndarray  # uint32: the class, or 0 for a quantity
-    amounts: np.ndarray  # the weight, times the quantity if there is one
+    outputs: np.ndarray  # uint32: the class, or 0 in regression
+    amounts: np.ndarray  # the weight, times the target in regression
     weights: np.ndarray
 
     @classmethod
@@ -28,7 +28,7 @@ class _Targets(NamedTuple):
 
 
 def mean_when_empty(training: Training) -> np.ndarray:
-    """The share of each class, or the quantity alone, for a model fitted on all of `training`."""
+    """The share of each class, or the mean target, for a model fitted on all of `training`."""
     is_empty = np.diff(training.values.indptr) == 0
     rows = is_empty if is_empty.any() else slice(None)
     outputs, amounts, weights = (array[rows] for array in _Targets.of(training))

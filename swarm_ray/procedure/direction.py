@@ -1,4 +1,4 @@
-"""Which way a feature points: to a class, or to a higher or lower quantity."""
+"""Which way a feature points: to a class, or to a higher or lower target."""
 
 import numpy as np
 

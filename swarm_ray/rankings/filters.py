@@ -12,12 +12,12 @@ from swarm_ray.tasks import Target
 
 def explained_variance(values: Any, target: Target, rows: np.ndarray | None = None) -> np.ndarray:
     """The share of each column's variance that the target explains, which orders columns as the
-    F-test does. For a quantity it is the squared correlation.
+    F-test does. For a numeric target it is the squared correlation.
 
     With `rows`, the target is of those rows alone.
     """
     weights, n_rows = target.row_weights, len(target.y)
-    # Each row lies along one of some orthogonal axes: its class's, or the centred quantity.
+    # Each row lies along one of some orthogonal axes: its class's, or the centred target.
     if target.task.n_classes:
         axis, along = target.y, np.ones(n_rows)
     else:
@@ -65,7 +65,7 @@ def _add_up(
 
 def information_gain(values: Any, target: Target, rows: np.ndarray | None = None) -> np.ndarray:
     """Mutual information, in nats, between the target and a column being above zero (if dense,
-    above its mean). A quantity is taken to be normal on either side."""
+    above its mean). A numeric target is taken to be normal on either side."""
     from scipy import sparse
 
     values = values if rows is None else values[rows]

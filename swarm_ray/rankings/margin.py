@@ -1,5 +1,5 @@
 """Elimination by a linear model that far rows cannot sway: a one-against-rest SVM for classes, and
-Huber's regression for a quantity.
+Huber's regression for a numeric target.
 
 Both losses are squared errors whose slope is cut off. The squared hinge has none beyond the margin,
 and Huber's has no more than that of an error of `HUBER`.
@@ -54,7 +54,7 @@ def _empty_share(values: Any) -> float:
 
 
 def _sparse_fit(values: Any, target: Target, seed: int) -> Fit:
-    """Text tells little about one row's error, so a quantity keeps the plain squared loss."""
+    """Text tells little about one row's error, so a numeric target keeps the plain squared loss."""
     learner = (
         Linear("linear-svm", tolerance=1e-2) if target.task.n_classes else Ridge(tolerance=1e-2)
     )

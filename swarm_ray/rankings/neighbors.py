@@ -1,7 +1,7 @@
 """Elimination by neighbourhood component analysis, which sees columns that act only together.
 
 Each column has a weight in the distance between rows. The weights climb the chance that a row's
-soft nearest neighbour agrees with it: is of its class, or has a quantity near its own. The lightest
+soft nearest neighbour agrees with it: is of its class, or has a target near its own. The lightest
 columns go.
 
 Arrays of pairs are (rows, anchors), so that a vector holds one row's place for many anchors.
@@ -34,7 +34,7 @@ STEP_LENGTH = 0.3  # in log weight
 ANCHORS = 192  # rows whose neighbours one step looks at
 REFERENCES = 2048  # rows among which it looks
 REACH = 30  # a row this far down the list of neighbours counts e² times less than the nearest
-AGREEMENT = 2.0  # standard deviations between two quantities, from which they do not agree at all
+AGREEMENT = 2.0  # standard deviations between two targets, from which they do not agree at all
 BATCH = 64  # anchors that are worked on together; whole vectors of any width
 _FAR = 1e30
 _VECTOR_SUMS = {"reassoc", "contract"}

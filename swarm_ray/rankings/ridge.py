@@ -1,4 +1,4 @@
-"""Elimination by ridge regression on the quantity, or on the class indicators."""
+"""Elimination by ridge regression on a numeric target, or on the class indicators."""
 
 import numpy as np
 

@@ -32,7 +32,7 @@ PAIR_WORK = 1.5e11  # rows x columns squared x outputs x permutations: some seco
 MOST_PAIRED_COLUMNS, MOST_PAIRED_TERMS = 1000, 200
 COVARIATE_RATE = 0.02  # the q-value up to which a feature's effect is taken out of the target
 MOST_FITTED_COLUMNS, ROWS_FOR_A_COLUMN = 150, 5
-ROWS_IN_A_BIN = 20  # of a quantity
+ROWS_IN_A_BIN = 20  # of a numeric target
 
 
 def find_relevant(
@@ -150,7 +150,7 @@ def pooled_p_values(found: np.ndarray, distinct: float) -> np.ndarray:
 
 
 def _row_weights(problem: Problem) -> np.ndarray:
-    """Each row's weight, relative to the rows of its class or with a similar quantity.
+    """Each row's weight, relative to the rows of its class or with a similar target.
 
     The part of a weight that follows from the target, as when classes are balanced, cannot stay
     with the row in a permutation. It also does not change whether a feature is relevant.
@@ -163,7 +163,7 @@ def _row_weights(problem: Problem) -> np.ndarray:
 
 
 def _outputs(problem: Problem) -> np.ndarray:
-    """An indicator of each class (of two, one is enough), or a quantity's level and spread."""
+    """An indicator of each class (one serves for two), or a numeric target's level and spread."""
     if problem.task.n_classes:
         indicators = one_hot(problem.y).astype(float)
         return indicators[:, :1] if indicators.shape[1] == 2 else indicators

@@ -29,7 +29,7 @@ def methods_paragraph(run: Result) -> str:
 
 def _data(result: Summary, settings: Settings) -> Iterator[str]:
     data = result["data"]
-    target = f"{data['classes']:,} classes" if data["classes"] else "a quantity"
+    target = f"{data['classes']:,} classes" if data["classes"] else "a numeric target"
     yield (
         f"The data had {data['rows']:,} rows and {data['features']:,} candidate features; "
         f"the target, '{data['target']}', was {'one of ' * bool(data['classes'])}{target}."

@@ -10,7 +10,7 @@ from swarm_ray.report.metrics import amount
 
 class CandidateRow(NamedTuple):
     name: str
-    loss: str  # log loss, or RMSE for a quantity
+    loss: str  # log loss, or RMSE in regression
     weight: float  # in the delivered blend
 
 

@@ -113,8 +113,9 @@ def _share_with_near_copies(
         distances = squared_distances(members[probes], members)
         radius, chance = _gaps(distances, room[leaf[probes]])
         if points.is_discrete.any() and chance.min() < FALSE_DISCOVERY_RATE:
-            # Discrete columns make gaps of their own. A true gap outlasts
-            # forgiving half of the usual difference in those columns.
+            # Rows that share their categories lie apart from the others without being copies. So
+            # the test is made again with the distance in those columns lowered, by up to half of
+            # its mean. A row counts as a near copy only if it passes both times.
             levels = members[:, points.is_discrete]
             between = squared_distances(levels[probes], levels)
             forgiven = np.minimum(between, between.mean() / 2)

@@ -82,7 +82,7 @@ def _shared_task(inputs: dict[str, Inputs]) -> Task | None:
     if len(an_example) > 1:
         raise InputError(
             f"{an_example['classification']} has classes but {an_example['regression']} has a "
-            "quantity; put them in two studies, or set `task`"
+            "numeric target; put them in two studies, or set `task`"
         )
     return next((each.task for each in inputs.values()), None)
 

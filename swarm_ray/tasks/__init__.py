@@ -1,4 +1,4 @@
-"""What is predicted, classes or a quantity, and how predictions of it are scored."""
+"""What is predicted, classes or numbers, and how predictions of it are scored."""
 
 from swarm_ray.tasks.base import Prediction, Task
 from swarm_ray.tasks.classification import Classification

@@ -14,15 +14,15 @@ Needs = Literal["predictions", "scores", "probabilities"]
 class Prediction(NamedTuple):
     """A model's answers. Both arrays may have a leading axis, for several models."""
 
-    predicted: np.ndarray  # (rows,): class codes, or quantities
-    scores: np.ndarray  # (rows, outputs): probabilities or margins; for a quantity, itself
+    predicted: np.ndarray  # (rows,): class codes, or numbers
+    scores: np.ndarray  # (rows, outputs): probabilities or margins; for a numeric target, itself
 
     def take(self, rows: np.ndarray) -> "Prediction":
         return Prediction(self.predicted[..., rows], self.scores[..., rows, :])
 
 
 class Task(ABC):
-    """A target `y` holds class codes from 0, or float quantities. Every metric is maximised."""
+    """A target `y` holds class codes from 0, or floats. Every metric is maximised."""
 
     positive: int | None = None  # the code of the class to detect, if there are two
 
@@ -38,7 +38,7 @@ class Task(ABC):
     @property
     @abstractmethod
     def n_classes(self) -> int:
-        """0 for a quantity."""
+        """0 in regression."""
 
     @property
     def names(self) -> list[str]:

@@ -13,7 +13,7 @@ from swarm_ray.tasks.counts import COUNT_METRICS, FRACTIONS, Counts, n_trials
 from swarm_ray.tasks.curves import MEAN_AREAS, areas
 from swarm_ray.tasks.log_loss import LogLoss
 from swarm_ray.tasks.regression import Regression
-from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
+from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_regression
 
 LARGEST_CONFUSION = 1000  # classes; the matrix grows with their square
 ROWS_FOR_AN_UNCOMMON_ROW = 5  # an uncommon row is one outside the commonest class
@@ -133,7 +133,7 @@ class Classification(Task):
                 f"{metric} is for two classes, and there are {self.n_classes}; "
                 f"use {_TWO_CLASSES_ONLY[metric]}"
             )
-        if metric not in BATCHED_METRICS and find_scorer(metric) and is_for_quantities(metric):
+        if metric not in BATCHED_METRICS and find_scorer(metric) and is_for_regression(metric):
             self._values(metric)
         if metric in (*_AREAS, *MEAN_AREAS, "top_k_accuracy"):
             return "scores"
@@ -146,7 +146,7 @@ class Classification(Task):
         if metric in COUNT_METRICS:
             counts = self._counts(y, predicted, weights)
             return COUNT_METRICS[metric](counts, self.positive or 0)
-        if is_for_quantities(metric):
+        if is_for_regression(metric):
             values = self._values(metric)
             numbers = Prediction(values[predicted], values[predicted, None])
             return Regression().score_many(metric, values[y], numbers, weights)

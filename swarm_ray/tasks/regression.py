@@ -1,4 +1,4 @@
-"""A quantity to predict."""
+"""A numeric target."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from swarm_ray.errors import InputError
 from swarm_ray.tasks.base import Needs, Prediction, Task
 from swarm_ray.tasks.losses import SquaredError
-from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_quantities
+from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_regression
 
 MOST_STRATA = 10
 ROWS_IN_STRATUM = 20
@@ -77,10 +77,10 @@ class Regression(Task):
 
     def needs(self, metric: str) -> Needs:
         if metric not in self.figures.values() and find_scorer(metric):
-            if is_for_quantities(metric):
+            if is_for_regression(metric):
                 return "predictions"
             raise InputError(
-                f"{metric} scores classes, but the target is a quantity; "
+                f"{metric} scores classes, but the target is continuous; "
                 "use a scoring such as r2, or --task classification"
             )
         return "predictions"

@@ -11,13 +11,13 @@ from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.tasks.base import Prediction
 
-_FOR_QUANTITIES = re.compile(r"r2|explained_variance|d2_absolute.*|neg_(mean|median|root|max)_.*")
+_FOR_REGRESSION = re.compile(r"r2|explained_variance|d2_absolute.*|neg_(mean|median|root|max)_.*")
 # scikit-learn checks its input under `catch_warnings`, which is not safe on several threads.
 _one_at_a_time = Lock()
 
 
-def is_for_quantities(metric: str) -> bool:
-    return bool(_FOR_QUANTITIES.fullmatch(metric))
+def is_for_regression(metric: str) -> bool:
+    return bool(_FOR_REGRESSION.fullmatch(metric))
 
 
 def find_scorer(metric: str) -> Any:

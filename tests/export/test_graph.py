@@ -152,7 +152,7 @@ def test_spellings_of_categories_and_gaps(path):
     assert_agrees(run, path, new)
 
 
-def test_values_on_the_thresholds_of_trees_and_a_quantity_far_from_zero(path):
+def test_values_on_the_thresholds_of_trees_and_a_numeric_target_far_from_zero(path):
     a, b = np.random.default_rng(0).integers(30, size=(2, 300)) * 2 + 1
     train = pd.DataFrame({"a": a / 10, "b": -b / 10, "y": 1e9 + np.sin(a) + np.sin(b)})
     run = exported(path, train, "boosting")

@@ -130,7 +130,7 @@ def test_two_positives_or_two_groups_give_a_result():
     assert (sites["splits"], sites["value"] > 0.65) == (2 * 3, True)
 
 
-def test_a_nearly_constant_quantity_is_refused_for_that_reason():
+def test_a_nearly_constant_target_is_refused_for_that_reason():
     frame = table(100).assign(y=np.where(np.arange(100) == 5, 2.5, 1.5))
-    with pytest.raises(InputError, match=r"always 1\.5: only 1 row"):
+    with pytest.raises(InputError, match=r"always 1\.5: .* \(1 row\)"):
         select(frame, target="y", regressor="ridge")

@@ -94,7 +94,7 @@ def test_tested_rows_stand_for_the_data(monkeypatch):
     assert held_out["per_class"]["1"]["support"] < 3 * y.mean() * held_out["rows"]
 
 
-def test_the_outer_split_finds_a_rare_flag_that_decides_a_quantity(small_samples):
+def test_the_outer_split_finds_a_rare_flag_that_decides_a_numeric_target(small_samples):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(40_000, 8))
     values[:, 5] = rng.random(len(values)) < 0.001

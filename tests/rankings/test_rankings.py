@@ -168,21 +168,21 @@ def quantity(make):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
-def test_anova_orders_a_quantity_as_scikit_learn_does(layout):
+def test_anova_orders_a_numeric_target_as_scikit_learn_does(layout):
     values, y = quantity(planted)
     expected = np.argsort(-f_regression(values, y)[0])
     assert np.array_equal(rank("anova", layout(values), y), expected)
 
 
 @pytest.mark.parametrize("name", EVERY)
-def test_planted_columns_lead_a_quantity_with_outliers(name):
+def test_planted_columns_lead_a_numeric_target_with_outliers(name):
     values, y = quantity(planted)
     y[:4] = 1e6, -1e7, 1e8, 1e12
     assert set(rank(name, values, y)[:3]) == {5, 11, 17}
 
 
 @pytest.mark.parametrize("name", EVERY)
-def test_planted_terms_lead_a_quantity(name):
+def test_planted_terms_lead_a_numeric_target(name):
     assert {0, 20} < set(rank(name, *quantity(documents))[:3])
 
 

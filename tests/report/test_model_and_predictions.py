@@ -65,7 +65,7 @@ def test_each_period_is_scored_on_its_own_held_out_rows(by_time, sales):
         assert period["value"] == pytest.approx(-mean_absolute_error(rows.price, rows.predicted))
 
 
-def test_a_quantitys_report_has_nothing_for_classes_or_for_a_saved_model(by_time):
+def test_a_numeric_targets_report_has_nothing_for_classes_or_for_a_saved_model(by_time):
     page = render_report(by_time).split("To reproduce it")[0]
     wanted = "Predicted against true", "Period by period", "RMSE", "LinearRegression()"
     assert [text for text in wanted if text not in page] == []

@@ -53,7 +53,7 @@ def test_each_metric_is_scikit_learns(name):
 @pytest.mark.parametrize(
     "name", ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error", "neg_max_error"]
 )
-def test_each_metric_of_a_quantity_is_scikit_learns(name):
+def test_each_metric_of_a_numeric_target_is_scikit_learns(name):
     X, weights = random_table(0, n_rows=50)[0], np.random.default_rng(0).random(50)
     y, weights = X[:, 0] + X[:, 1] ** 2, None if "max" in name else weights
     model = LinearRegression().fit(X[:, :2], y)

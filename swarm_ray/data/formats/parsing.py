@@ -13,8 +13,8 @@ from swarm_ray.data.cells import Cells, new_coder, spell_number
 from swarm_ray.data.formats.header import Row, TableLayout
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import NOT_A_NUMBER, DecimalMark
-from swarm_ray.data.quantities import FEW
 from swarm_ray.data.table import RawTable, column_names
+from swarm_ray.data.target_kind import FEW
 from swarm_ray.errors import InputError
 
 _MISSING = {mark for mark in NOT_A_NUMBER if "inf" not in mark}  # infinities are counted later

@@ -1,4 +1,4 @@
-"""Gradient-boosted trees on histograms, for classes and quantities."""
+"""Gradient-boosted trees on histograms, for classes and numbers."""
 
 from swarm_ray.learners.boosting.importance import gains
 from swarm_ray.learners.boosting.learner import Boosting, from_options

@@ -19,7 +19,7 @@ from swarm_ray.kernels.simd import (
 )
 from swarm_ray.tasks.losses import LOGISTIC, SOFTMAX, SQUARED, Loss
 
-FENCE = 3  # a quantity is clipped this many times the span of its middle 98% beyond that span
+FENCE = 3  # a numeric target is clipped this many times the span of its middle 98% beyond that span
 _LOG2_E = float(np.log2(np.e))
 _SUM = 2.0**30  # what the sizes of all rows' gradients add up to once rounded; hessians likewise
 
@@ -60,7 +60,7 @@ def exact_step(newton_step: float, prior: float, case: int) -> float:
 
 @helper(_nrt=False)
 def fill_means(scores: np.ndarray, case: int, means: np.ndarray) -> None:
-    """What the scores predict for each output: the quantity, or the class's probability."""
+    """What the scores predict for each output: the target, or the class's probability."""
     n_rows = scores.shape[1]
     for row in range(0, n_rows, LANES):
         top = load(scores, row, LANES)

@@ -1,4 +1,4 @@
-"""From each row's neighbours to its class or its quantity."""
+"""From each row's neighbours to its class or its number."""
 
 import numpy as np
 

@@ -83,7 +83,7 @@ def test_a_learner_whose_settings_were_changed_is_a_candidate_with_them():
     ]
 
 
-def test_a_quantity_is_predicted_through_a_curve_and_a_product():
+def test_a_numeric_target_is_predicted_through_a_curve_and_a_product():
     def truth(X):
         return 1000 + 50 * np.abs(X[:, 0]) + 30 * X[:, 1] * X[:, 2]
 

@@ -147,7 +147,7 @@ def test_scores_depend_on_neither_batch_nor_thread():
 
 
 @pytest.mark.parametrize("unit, offset", [(1e-30, 0), (1e30, 0), (1, 1e9)])
-def test_the_unit_of_a_quantity_does_not_matter(unit, offset):
+def test_the_unit_of_a_numeric_target_does_not_matter(unit, offset):
     X, y = table()
     moved = (scores(X, y * unit + offset, trees=5) - offset) / unit
     np.testing.assert_allclose(moved, scores(X, y, trees=5), atol=1e-3)

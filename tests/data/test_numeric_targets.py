@@ -58,7 +58,7 @@ def test_a_stated_task_wins_or_is_refused(save):
 
 
 @pytest.mark.parametrize("spelling", ["${:,.2f}", "{:.1f} kg", "{:.0f},0"])
-def test_a_quantity_is_read_like_any_column_of_numbers(spelling, save):
+def test_a_numeric_target_is_read_like_any_column_of_numbers(spelling, save):
     prices = [*map(spelling.format, DISTINCT[:-2]), "NA", ""]
     path = save(table(x=NOISE, price=prices))
     dataset = read(path, target="price")
@@ -69,7 +69,7 @@ def test_a_quantity_is_read_like_any_column_of_numbers(spelling, save):
     assert given.labels.tolist() == DISTINCT
 
 
-def test_a_stray_word_in_a_quantity_is_refused_by_line(save):
+def test_a_stray_word_in_a_numeric_target_is_refused_by_line(save):
     with pytest.raises(InputError, match="line 3, column 'price': 'ask' is not a number"):
         read(save(table(x=NOISE, price=[1, "ask", *DISTINCT[2:]])), target="price")
 

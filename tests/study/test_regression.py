@@ -1,4 +1,4 @@
-"""Studies of a quantity, and studies that are ranked by their own scoring."""
+"""Studies of a numeric target, and studies that are ranked by their own scoring."""
 
 import numpy as np
 import pytest
@@ -35,7 +35,9 @@ def prices(bench):
         ("neg_median_absolute_error", "score", "median absolute error"),
     ],
 )
-def test_a_quantity_is_ranked_by_its_scoring_on_held_out_rows(bench, prices, scoring, key, name):
+def test_a_numeric_target_is_ranked_by_its_scoring_on_held_out_rows(
+    bench, prices, scoring, key, name
+):
     top, stated = 'seeds = 1\nregressors = ["ridge"]', f'scoring = "{scoring}"' * (key != "r2")
     summary = bench.run(BOTH, top, stated, WITH_TEST)
     assert (summary["measure"], summary["failures"]) == (key, [])
@@ -48,7 +50,7 @@ def test_a_quantity_is_ranked_by_its_scoring_on_held_out_rows(bench, prices, sco
     assert float(bold) == pytest.approx(abs(expected), abs=1e-4)
 
 
-def test_a_quantity_needs_no_setting_and_gets_nothing_for_classes(bench, prices):
+def test_a_numeric_target_needs_no_setting_and_gets_nothing_for_classes(bench, prices):
     summary = bench.run(top='seeds = 1\nheld_out_points = 2\nalso_assess_with = ["ridge"]')
     assert (summary["measure"], summary["failures"]) == ("r2", [])
     assert bench.rows("curves.csv", measure="held-out R² with ridge")
@@ -75,7 +77,7 @@ def test_classes_are_ranked_by_their_scoring_too(bench):
         ({"top": 'rank_by = "accuracy"'}, "does not suit .* use r2, rmse, mae"),
         ({"top": 'also_assess_with = ["nb"]'}, "nb is not for regression"),
         ({"top": 'classifiers = ["nb"]\nregressors = ["knn"]'}, "not both"),
-        ({"data": '["one.csv", "example:wine"]'}, "wine has classes but one has a quantity"),
+        ({"data": '["one.csv", "example:wine"]'}, "wine has classes but one has a numeric target"),
     ],
 )
 def test_what_does_not_suit_the_target_is_refused_before_any_work(bench, prices, parts, message):

@@ -1,4 +1,4 @@
-"""Tells a quantity from classes that have numbers for names."""
+"""Tells a continuous target from classes that have numbers for names."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ MAX_CLASSES = 2000
 _HANDFUL = 10  # this few values may be labels, whatever they look like
 
 
-def is_quantity(values: np.ndarray) -> bool:
+def is_continuous(values: np.ndarray) -> bool:
     """Whether these known numbers are plainly amounts. In doubt they are classes."""
     distinct, counts = np.unique(values, return_counts=True)
     if is_scattered(counts) or len(distinct) > MAX_CLASSES:
