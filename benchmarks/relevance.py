@@ -68,7 +68,7 @@ def planted_tables(runs):
     heading("600 x 300", *COLUMNS)
     seeds = range(runs)
     report("classes", 15, [relevant(*planted(seed))[0] for seed in seeds])
-    report("quantity", 15, [relevant(*planted(seed, classes=False))[0] for seed in seeds])
+    report("numeric target", 15, [relevant(*planted(seed, classes=False))[0] for seed in seeds])
     report("shuffled", 0, [relevant(*shuffled(*planted(seed), seed))[0] for seed in seeds])
 
 

@@ -14,8 +14,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import accuracy_score, make_scorer, mean_absolute_error, r2_score
 
 from swarm_ray import load_run, select
+from swarm_ray.core import plan
 from swarm_ray.errors import InputError
-from swarm_ray.procedure import folds, halving, time_limit
+from swarm_ray.procedure import time_limit
 from tests.command import swarm_ray
 from tests.export.runtime import assert_agrees
 
@@ -154,10 +155,10 @@ def finish(job, folder):
 def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_path, monkeypatch):
     monkeypatch.setattr(time_limit, "QUICK_ROWS", 240)
     if job["sample"] == "searched":
-        monkeypatch.setattr(halving, "MOST_SEARCHED_ROWS", 150)
-        monkeypatch.setattr(halving, "FIRST_ROWS", 120)
-        monkeypatch.setattr(folds, "MOST_ENCODED_ROWS", 220)
-        monkeypatch.setattr(folds, "MOST_TESTED_ROWS", 100)
+        monkeypatch.setattr(plan, "MOST_SEARCHED_ROWS", 150)
+        monkeypatch.setattr(plan, "FIRST_HALVING_ROWS", 120)
+        monkeypatch.setattr(plan, "MOST_ENCODED_ROWS", 220)
+        monkeypatch.setattr(plan, "MOST_TESTED_ROWS", 100)
     rows = table(job["task"], N_ROWS + N_TESTED)
     rows[:N_ROWS].to_csv(tmp_path / "train.csv", index=False)
     (new := rows[N_ROWS:]).to_csv(tmp_path / "test.csv", index=False)

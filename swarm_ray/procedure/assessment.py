@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.learners import CUSTOM_SCORE, LEARNERS
+from swarm_ray.core import plan
 from swarm_ray.procedure.intervals import (
-    MOST_ROWS,
     NEXT_STRETCH_WIDENING,
     ORDERED_WIDENING,
     OUTER_FOLD_WIDENING,
@@ -60,7 +60,7 @@ class Evidence:
     @cached_property
     def jackknife(self) -> Jackknife:
         units = np.concatenate([fold.units for fold in self.folds])
-        most_rows = rows_for_a_score(self.target.sampling_classes, MOST_ROWS)
+        most_rows = rows_for_a_score(self.target.sampling_classes, plan.MOST_JACKKNIFE_ROWS)
         widening = ORDERED_WIDENING if self._is_ordered else OUTER_FOLD_WIDENING
         return Jackknife(units, 1 if self.method == "test-file" else widening, most_rows)
 

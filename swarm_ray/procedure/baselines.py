@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core import plan
 from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.learners.problem import Problem
 from swarm_ray.rankings.columns import as_numbers, one_hot, standardised
 
 MOST_FEATURES = 2000  # the filter's first; at least four for each one wanted
-MOST_ROWS = 10_000
 STEP = 2.0  # by which the penalty falls until enough features are in
 MOST_STEPS = 12
 _liblinear = Lock()  # its random numbers are the whole process's
@@ -21,7 +21,7 @@ def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray
     """At most `size` feature indices, ascending, with the kept ones among them."""
     shortlist = np.sort(filter_order[: max(MOST_FEATURES, 4 * size)])
     is_kept = np.isin(shortlist, problem.keep)
-    problem = problem.sample(MOST_ROWS).select(shortlist)
+    problem = problem.sample(plan.MOST_L1_BASELINE_ROWS).select(shortlist)
     matrix = as_numbers(problem.matrix)
     owners, values = matrix.column_owners(), matrix.values
     values = unit_rows(values) if matrix.is_sparse else standardised(values, owners)

@@ -9,6 +9,7 @@ import numpy as np
 
 from swarm_ray import features
 from swarm_ray.config import Settings
+from swarm_ray.core import plan
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.data import Dataset
@@ -24,9 +25,6 @@ from swarm_ray.resampling import Resampling, choose_resampling
 from swarm_ray.resampling.samples import Sample, rows_to_test, training_sample
 
 COPIES = 3  # of its matrix that a fold takes: as encoded, as scored, and while it is ranked
-# Of more training rows, a sample serves for all but fitting the selected features' own model.
-MOST_ENCODED_ROWS = 100_000
-MOST_TESTED_ROWS = 50_000  # in one outer fold
 TEST_FILE_RUNS = 20
 
 
@@ -112,7 +110,7 @@ class OuterFolds:
     def outer(self) -> Iterator[Fold]:
         for number, (inside, outside) in enumerate(self.splits, start=1):
             rows = outside
-            if len(rows) > (count := min(MOST_TESTED_ROWS, self.most_rows)):
+            if len(rows) > (count := min(plan.MOST_TESTED_ROWS, self.most_rows)):
                 rows = rows[rows_to_test(*self._to_sample(rows), count, self._settings.seed)]
             held_out = HeldOut(self.inputs.train.take(rows), rows, self.resampling.units[rows])
             yield self._fold(f"{self.method}-{number}", inside, held_out)
@@ -148,7 +146,7 @@ class OuterFolds:
         if self.method == "holdout":
             splits = self.resampling.holdout(outer.holdout_share, seed)
         else:
-            repeats = repeats or (3 if len(y) < 200 else 2 if len(y) < 500 else 1)
+            repeats = repeats or plan.outer_repeats(len(y))
             splits = self.resampling.folds(outer.folds, seed, repeats)
         for train, _ in splits:
             if np.ptp(y[train]) == 0:
@@ -167,7 +165,7 @@ class OuterFolds:
 
     def _fold(self, name: str, inside: np.ndarray, held_out: HeldOut | None) -> Fold:
         fitted_on = self._sample(self._rows(inside), self.most_rows)
-        sample, dataset = self._sample(fitted_on, MOST_ENCODED_ROWS), self.inputs.train.dataset
+        sample, dataset = self._sample(fitted_on, plan.MOST_ENCODED_ROWS), self.inputs.train.dataset
         rows, (encoder, matrix) = sample.rows, self._encoded
         if len(inside) < dataset.n_rows:
             encoder, matrix = self._encode(dataset.take(rows))

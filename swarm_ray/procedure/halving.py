@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from swarm_ray import rankings
+from swarm_ray.core import plan
 from swarm_ray.core.objective import Scores
 from swarm_ray.engine import Engine, Outcome
 from swarm_ray.learners import SubsetObjective
@@ -13,11 +14,7 @@ from swarm_ray.learners.problem import Problem
 from swarm_ray.search import Point
 from swarm_ray.search.guided import GuidedSpace
 
-MOST_SEARCHED_ROWS = 25_000
-FIRST_ROWS = 10_000
-ROWS_FOR_A_DOCUMENT = 3  # a sparse row says less of each feature, so its samples are larger
 GROWTH = 4  # from one sample to the next
-LAST_ROWS = 160_000
 # These two are in merit, for balanced classes; a rare class scales them down, as it does the noise.
 NEGLIGIBLE = 0.001  # a gain that is not worth more rows
 SIZE_CHARGE = 0.0005  # for the square root of a subset's size
@@ -25,10 +22,8 @@ SHORTLIST = 50  # features that are ranked again on more rows, or four for each 
 
 
 def searched_sample(problem: Problem) -> Problem:
-    scale = ROWS_FOR_A_DOCUMENT if problem.matrix.is_sparse else 1
-    if problem.n_rows <= scale * MOST_SEARCHED_ROWS:
-        return problem
-    return problem.sample(scale * FIRST_ROWS)
+    count = plan.searched_rows(problem.n_rows, problem.matrix.is_sparse)
+    return problem.sample(count) if count < problem.n_rows else problem
 
 
 def successive_halving(
@@ -45,7 +40,7 @@ def successive_halving(
     first = scores = engine.evaluate(objective, masks)
     standing = np.arange(len(masks))
     while len(standing := standing[_contenders(masks[standing], scores, space)]) > 1:
-        if n_rows > LAST_ROWS or n_rows >= GROWTH * whole.n_rows:
+        if n_rows > plan.LAST_HALVING_ROWS or n_rows >= GROWTH * whole.n_rows:
             break
         used = masks[standing].any(axis=0)
         larger = whole.select(np.flatnonzero(used)).sample(n_rows)

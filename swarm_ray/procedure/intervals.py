@@ -9,10 +9,11 @@ from typing import Self
 
 import numpy as np
 
+from swarm_ray.core import plan
+
 Z = 1.96
 TINY = 1e-30
 MOST_BLOCKS = 30
-MOST_ROWS = 20_000  # from more, a sample of the units gives the spread
 # Outer folds share training rows, so their errors are not independent, and the delivered model is
 # not theirs. benchmarks/coverage.py measures how much wider that makes an honest interval.
 OUTER_FOLD_WIDENING = 1.3
@@ -22,7 +23,9 @@ NEXT_STRETCH_WIDENING = 2**0.5
 
 
 class Jackknife:
-    def __init__(self, units: np.ndarray, widening: float = 1, most_rows: int = MOST_ROWS) -> None:
+    def __init__(
+        self, units: np.ndarray, widening: float = 1, most_rows: int = plan.MOST_JACKKNIFE_ROWS
+    ) -> None:
         from scipy.special import stdtrit
 
         _, unit_of_row = np.unique(units, return_inverse=True)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.config import Settings
+from swarm_ray.core import plan
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner, make_learner
@@ -21,8 +22,7 @@ from swarm_ray.tasks import Prediction, Target
 SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "size "
 KEPT = "kept"  # the features of --keep alone
 COMPARED = "compared"  # the selection, fitted on no more rows than its baselines
-# Above either of these, the fit of a second opinion can outlast the search.
-SECOND_OPINION_ROWS, SECOND_OPINION_CLASSES = 30_000, 100
+SECOND_OPINION_CLASSES = 100  # with more, its fit can outlast the search
 
 
 class Tested(NamedTuple):
@@ -92,7 +92,10 @@ def baseline_entries(
     ]
     if len(problem.keep):
         entries.append(Entry(KEPT, learner, np.sort(problem.keep)))
-    if 0 < task.n_classes <= SECOND_OPINION_CLASSES and problem.n_rows <= SECOND_OPINION_ROWS:
+    if (
+        0 < task.n_classes <= SECOND_OPINION_CLASSES
+        and problem.n_rows <= plan.MOST_SECOND_OPINION_ROWS
+    ):
         others = (name for name in settings.second_opinions if name != learner.name)
         entries += [
             Entry(name, make_learner(name, task, sparse, settings), selected) for name in others

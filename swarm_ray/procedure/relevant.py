@@ -3,6 +3,7 @@
 from functools import partial
 
 from swarm_ray.config import Settings
+from swarm_ray.core import plan
 from swarm_ray.engine import Engine, OutOfTime
 from swarm_ray.features import fit_encoder
 from swarm_ray.learners.problem import Problem
@@ -11,7 +12,6 @@ from swarm_ray.procedure.result import Result
 from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling.samples import training_sample
 
-MOST_ROWS, LEAST_ROWS = 20_000, 1_000
 COPIES = 4  # of the matrix, that its shapes and their making take
 
 
@@ -22,9 +22,9 @@ def with_relevant(
 
     train, whole = folds.inputs.train, folds.final.problem
     room = whole.n_rows * whole.memory_budget // (COPIES * whole.matrix.n_bytes)
-    count, classes = min(max(room, LEAST_ROWS), MOST_ROWS), train.target.sampling_classes
+    count = min(max(room, plan.LEAST_RELEVANCE_ROWS), plan.MOST_RELEVANCE_ROWS)
     rows, weights = training_sample(
-        folds.resampling, classes, train.target.weights, count, settings.seed
+        folds.resampling, train.target.sampling_classes, train.target.weights, count, settings.seed
     )
     with stages("Testing each feature"):
         # Encoded again, as the learner's matrix may have its gaps filled, and a gap can be a sign.

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from swarm_ray.config import Settings
+from swarm_ray.core import plan
 from swarm_ray.procedure.attempt import ASSESSING
 from swarm_ray.procedure.fitting import FITTING
-from swarm_ray.procedure.folds import MOST_ENCODED_ROWS, OuterFolds
-from swarm_ray.procedure.halving import MOST_SEARCHED_ROWS
+from swarm_ray.procedure.folds import OuterFolds
 from swarm_ray.procedure.result import Result
 
 QUICK_ROWS, QUICK_EVALUATIONS = 2000, 30
@@ -98,4 +98,5 @@ class Schedule:
 
 def _sampled(n_rows: int) -> float:
     """Roughly the work, beside the fits, that so many rows make."""
-    return min(n_rows, MOST_SEARCHED_ROWS / 2) + min(n_rows, MOST_ENCODED_ROWS) / 5 + QUICK_ROWS / 2
+    searched = min(n_rows, plan.MOST_SEARCHED_ROWS / 2)
+    return searched + min(n_rows, plan.MOST_ENCODED_ROWS) / 5 + QUICK_ROWS / 2

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core import plan
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.learners.problem import Problem
 from swarm_ray.rankings.boosting import boosting_order
@@ -18,9 +19,6 @@ from swarm_ray.rankings.redundancy import mrmr_order
 from swarm_ray.rankings.ridge import ridge_order
 from swarm_ray.rankings.stepwise import stepwise_order
 from swarm_ray.tasks import Target
-
-MOST_CELLS = 20_000_000  # a model is fitted on a sample of the rows that holds this many values
-MOST_UNSCALED_ROWS = 30_000  # trees cost by the row, however few the columns
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class ModelRanking:
     def n_columns(self, matrix: FeatureMatrix, n_rows: int) -> int:
         if matrix.is_sparse:
             return self.sparse_shortlist or self.shortlist
-        return max(self.shortlist, self.widens * MOST_CELLS // n_rows)
+        return max(self.shortlist, self.widens * plan.MOST_RANKED_CELLS // n_rows)
 
 
 FILTERS = {"anova": explained_variance, "information-gain": information_gain}
@@ -108,8 +106,9 @@ def _prepare(
     """What a model is fitted to."""
     values, task = matrix.values[:, shortlist] if matrix.is_sparse else matrix.values, problem.task
     per_row = values.nnz / matrix.n_rows + task.loss.n_scores if stays_sparse else len(shortlist)
-    if len(rows) * per_row > MOST_CELLS:
-        rows = rows[_sample(task.strata(problem.y[rows]), int(MOST_CELLS / per_row), problem.seed)]
+    if len(rows) * per_row > plan.MOST_RANKED_CELLS:
+        most = int(plan.MOST_RANKED_CELLS / per_row)
+        rows = rows[_sample(task.strata(problem.y[rows]), most, problem.seed)]
     if stays_sparse:
         values = values[rows]
     elif matrix.is_sparse:
@@ -126,7 +125,7 @@ def _unscaled(
     problem: Problem, matrix: FeatureMatrix, rows: np.ndarray, shortlist: np.ndarray
 ) -> tuple[FeatureMatrix, Target]:
     """What trees are fitted to."""
-    most = min(MOST_UNSCALED_ROWS, MOST_CELLS // len(shortlist))
+    most = min(plan.MOST_RANKED_ROWS_FOR_TREES, plan.MOST_RANKED_CELLS // len(shortlist))
     if len(rows) > most:
         rows = rows[_sample(problem.task.strata(problem.y[rows]), most, problem.seed)]
     given = problem.matrix.values

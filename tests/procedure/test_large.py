@@ -8,7 +8,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from swarm_ray import select
-from swarm_ray.procedure import folds, halving, time_limit
+from swarm_ray.core import plan
+from swarm_ray.procedure import time_limit
 from swarm_ray.progress.listener import Listener
 
 
@@ -21,9 +22,9 @@ def table(n_rows, seed=0):
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(halving, "MOST_SEARCHED_ROWS", 2000)
-    monkeypatch.setattr(halving, "FIRST_ROWS", 800)
-    monkeypatch.setattr(folds, "MOST_ENCODED_ROWS", 6000)
+    monkeypatch.setattr(plan, "MOST_SEARCHED_ROWS", 2000)
+    monkeypatch.setattr(plan, "FIRST_HALVING_ROWS", 800)
+    monkeypatch.setattr(plan, "MOST_ENCODED_ROWS", 6000)
 
 
 def test_more_rows_settle_what_the_searched_sample_cannot(small_samples, tmp_path):
@@ -87,7 +88,7 @@ def test_a_rare_class_in_a_long_table_gets_its_features_and_a_true_score(small_s
 
 
 def test_tested_rows_stand_for_the_data(monkeypatch):
-    monkeypatch.setattr(folds, "MOST_TESTED_ROWS", 500)
+    monkeypatch.setattr(plan, "MOST_TESTED_ROWS", 500)
     values, y, _ = rare_class(40_000, 0)
     held_out = select(values, y, classifier="nb", evaluations=10).result["held_out"]
     assert held_out["rows"] < 5000

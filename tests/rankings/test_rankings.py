@@ -12,6 +12,7 @@ from sklearn.svm import LinearSVC
 from benchmarks.problems import problem_of, rank
 from benchmarks.regression import linear_problem
 from swarm_ray import rankings
+from swarm_ray.core import plan
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.rankings import FILTERS, MODELS
 from swarm_ray.rankings.columns import standardised
@@ -120,7 +121,7 @@ def test_a_frame_with_words_and_gaps_is_ranked():
 
 
 def test_models_rank_a_sample_of_many_rows(monkeypatch):
-    monkeypatch.setattr(rankings, "MOST_CELLS", 8000)
+    monkeypatch.setattr(plan, "MOST_RANKED_CELLS", 8000)
     values, y = planted(2000)
     y[-1] = 2  # a class that a plain sample would lose
     for order in rankings.rank_all(list(MODELS), problem_of(values, y)).values():

@@ -4,21 +4,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
+from swarm_ray.core import plan
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 from swarm_ray.tasks import Target
 from swarm_ray.tasks.losses import SQUARED
 
-MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
-MOST_ROWS_FOR_PAIRS_ALONE = 12_000  # where no trees can take their place
 MOST_COLUMNS_FOR_BLEND = 20_000
 MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes
 # Times the classes, each of which has its own trees. Past this they are slow, and seldom lead.
 MOST_COLUMNS_FOR_TREES = 1000
 MANY_CLASSES = 12
 MOST_CLASSES_FOR_ALL = 100  # trees are grown for each class, and an SVM is fitted for each pair
-MOST_ROWS_FOR_ALL = 25_000  # on more, deep trees lead unless the truth is linear
 
 
 @dataclass(frozen=True)
@@ -82,14 +80,15 @@ def _with_fewer_trees(candidate: Candidate) -> Candidate:
 def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
     """Of any task; the caller drops those that do not suit its own."""
     has_trees = n_columns * target.loss.n_outputs <= MOST_COLUMNS_FOR_TREES
-    has_pairs = len(target) <= (MOST_ROWS_FOR_PAIRS if has_trees else MOST_ROWS_FOR_PAIRS_ALONE)
+    most_rows = plan.MOST_ROWS_FOR_PAIRS if has_trees else plan.MOST_ROWS_FOR_PAIRS_ALONE
+    has_pairs = len(target) <= most_rows
     if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
         return [_SVM, _RIDGE]
     suits = [
         (Candidate("logistic"), True),
         (_RIDGE, True),
         (_TREES, has_trees),
-        (_SHALLOW, has_trees and target.informative_rows <= MOST_ROWS_FOR_ALL),
+        (_SHALLOW, has_trees and target.informative_rows <= plan.MOST_ROWS_FOR_SHALLOW_TREES),
         (_NEIGHBORS, has_pairs),
         (_SVM, has_pairs),
         (_BAYES, has_pairs),
@@ -99,5 +98,5 @@ def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
 
 
 def _for_terms(n_rows: int) -> list[Candidate]:
-    by_pairs = [_NEIGHBORS, _SVM] if n_rows <= MOST_ROWS_FOR_PAIRS_ALONE else []
+    by_pairs = [_NEIGHBORS, _SVM] if n_rows <= plan.MOST_ROWS_FOR_PAIRS_ALONE else []
     return [Candidate("linear-svm"), _BAYES, _RIDGE, *by_pairs]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.core import plan
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.blend import (
     Blend,
@@ -22,7 +23,6 @@ from swarm_ray.learners.compiled import folds_of
 from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Target
 
-MOST_TUNING_ROWS = 20_000
 TRIED_FEATURES, TRIED_TERMS = 12, 200
 SEARCH_MEMBERS = 2
 PRIOR_ROWS = 3.0  # as if each candidate had been the best on so many rows
@@ -75,7 +75,7 @@ class Auto(Calibrated):
         return Blend(members, self.sparse)
 
     def tuned(self, problem: Problem) -> Blend:
-        sample = problem.sample(MOST_TUNING_ROWS)
+        sample = problem.sample(plan.MOST_TUNING_ROWS)
         training = self.raw_training(sample)
         candidates = candidates_for(training, problem.target, self.options)
         blend = self._best_blend(candidates, training, folds_of(sample))
