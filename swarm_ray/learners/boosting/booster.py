@@ -7,7 +7,7 @@ from swarm_ray.kernels.jit import readonly
 from swarm_ray.kernels.simd import LANES, TAGS, aligned_empty
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.binning import bin_values, padded
-from swarm_ray.learners.boosting.grower import Plan, Workspace, boost
+from swarm_ray.learners.boosting.grower import Growth, Workspace, boost
 from swarm_ray.learners.boosting.histograms import AHEAD, HistogramLayout, block_starts, lay_out
 from swarm_ray.learners.boosting.intrinsics import WORD
 from swarm_ray.learners.boosting.losses import standard_targets
@@ -18,14 +18,14 @@ from swarm_ray.learners.boosting.splitting import DRAWS, NODE
 class Booster:
     """What every fit on these rows shares."""
 
-    def __init__(self, training: Training, plan: Plan) -> None:
-        self.plan, self.bins = plan, bin_values(training, plan.bins)
+    def __init__(self, training: Training, growth: Growth) -> None:
+        self.growth, self.bins = growth, bin_values(training, growth.bins)
         self.y, self.loss = training.y, training.loss
         self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
         self.weights = training.target.row_weights
         generator = np.random.default_rng(training.seed)
-        self.draws = generator.random((DRAWS + TAGS) * plan.forest, np.float32)
-        self.samples = _row_samples(generator, plan, padded(len(self.y)) // WORD)
+        self.draws = generator.random((DRAWS + TAGS) * growth.forest, np.float32)
+        self.samples = _row_samples(generator, growth, padded(len(self.y)) // WORD)
 
     def memory_bytes(self, variables: np.ndarray) -> int:
         bins, n_rows = self.bins, padded(len(self.y))
@@ -33,7 +33,7 @@ class Booster:
             entries = 25 * np.diff(bins.codes.indptr)[variables].sum()
         else:
             entries = (2 * len(variables) + LANES) * n_rows
-        histograms = 8 * self.plan.leaves * block_starts(bins, variables)[-1]
+        histograms = 8 * self.growth.leaves * block_starts(bins, variables)[-1]
         by_row = 80 + 24 * self.loss.n_outputs
         return int(entries + histograms + by_row * n_rows + self.samples.nbytes)
 
@@ -47,7 +47,7 @@ class Booster:
         scores = aligned_empty((self.loss.n_outputs, n_rows))
         return layout, Workspace(
             scores=scores,
-            priors=aligned_empty(scores.shape) if self.plan.forest else scores,
+            priors=aligned_empty(scores.shape) if self.growth.forest else scores,
             draws=readonly(self.draws),
             means=aligned_empty((self.loss.n_outputs, n_rows)),
             hessians=aligned_empty((n_rows,)),
@@ -56,15 +56,15 @@ class Booster:
             sparse_bins=np.empty(n_rows, np.uint8),
             sides=np.empty((2, n_rows // WORD), np.int64),
             rows=np.zeros(n_rows + AHEAD, np.uint32),
-            histograms=aligned_empty((self.plan.leaves, layout.block_starts[-1]), np.int64),
-            values=np.empty(2 * self.plan.leaves, np.float32),
+            histograms=aligned_empty((self.growth.leaves, layout.block_starts[-1]), np.int64),
+            values=np.empty(2 * self.growth.leaves, np.float32),
         )
 
     def scores(
         self, layout: HistogramLayout, work: Workspace, is_training: np.ndarray
     ) -> np.ndarray:
         """(outputs, rows), for all rows, from trees that learn from some."""
-        nodes = np.empty(2 * self.plan.leaves, NODE)
+        nodes = np.empty(2 * self.growth.leaves, NODE)
         _, origin, unit = self._boost(layout, work, is_training, nodes, np.empty(0, np.int64))
         return origin + unit * work.scores[:, : len(self.y)].astype(np.float64)
 
@@ -72,8 +72,8 @@ class Booster:
         """Trees on every row, and on the columns in `mask`."""
         bins, outputs = self.bins, self.loss.n_outputs
         variables = bins.variables(mask)
-        sizes = np.empty(self.plan.trees * outputs, np.int64)
-        nodes = np.zeros(len(sizes) * 2 * self.plan.leaves, NODE)
+        sizes = np.empty(self.growth.trees * outputs, np.int64)
+        nodes = np.zeros(len(sizes) * 2 * self.growth.leaves, NODE)
         every_row = np.ones(len(self.y), bool)
         start, origin, unit = self._boost(*self.prepare(variables), every_row, nodes, sizes)
 
@@ -115,7 +115,7 @@ class Booster:
         weights[:n_rows] = own_weights
         samples = self.samples & _as_words(weights > 0)
         work.scores[:] = work.priors[:] = start[:, None]
-        boost(layout, self.plan, self.loss.case, targets, weights, samples, work, nodes, sizes)
+        boost(layout, self.growth, self.loss.case, targets, weights, samples, work, nodes, sizes)
         return start, origin, unit
 
 
@@ -123,7 +123,7 @@ def _as_words(flags: np.ndarray) -> np.ndarray:
     return np.packbits(flags, bitorder="little").view(np.int64)
 
 
-def _row_samples(generator: np.random.Generator, plan: Plan, n_words: int) -> np.ndarray:
+def _row_samples(generator: np.random.Generator, growth: Growth, n_words: int) -> np.ndarray:
     """A random set of rows for each round: stretches of one long run of random bits."""
-    bits = _as_words(generator.random((n_words + 4 * plan.trees) * WORD) < plan.row_share)
-    return np.lib.stride_tricks.sliding_window_view(bits, n_words)[: 4 * plan.trees : 4].copy()
+    bits = _as_words(generator.random((n_words + 4 * growth.trees) * WORD) < growth.row_share)
+    return np.lib.stride_tricks.sliding_window_view(bits, n_words)[: 4 * growth.trees : 4].copy()

@@ -21,7 +21,7 @@ from swarm_ray.tasks.losses import SQUARED
 LEAST_HESSIAN = 1e-3  # a leaf with less has nothing left to learn
 
 
-class Plan(NamedTuple):
+class Growth(NamedTuple):
     """The settings, with nothing left to the data."""
 
     trees: int
@@ -53,7 +53,7 @@ class Workspace(NamedTuple):
 @jit(_nrt=False)
 def boost(
     layout: HistogramLayout,
-    plan: Plan,
+    growth: Growth,
     case: int,
     targets: np.ndarray,
     weights: np.ndarray,
@@ -68,17 +68,17 @@ def boost(
     """
     first, n_outputs = 0, len(work.scores)
     node_of_row, values = work.node_of_row, work.values
-    for number in range(plan.trees):
+    for number in range(growth.trees):
         fill_means(work.priors, case, work.means)
         for output in range(n_outputs):
             scores, tree = work.scores[output], nodes[first:]
-            index, prior, l2 = number * n_outputs + output, work.means[output, 0], plan.l2
-            if plan.forest:  # as if more rows had the classes' shares; a mean needs no such help
+            index, prior, l2 = number * n_outputs + output, work.means[output, 0], growth.l2
+            if growth.forest:  # as if more rows had the classes' shares; a mean needs no such help
                 l2 *= prior * (1 - prior) if case != SQUARED else 0
             gradient_scale, hessian_scale = pack_gradients(
                 work.means[output], targets, weights, case, output, work.hessians, work.packed
             )
-            size = _grow(layout, plan, samples[number], index, l2, hessian_scale, work, tree)
+            size = _grow(layout, growth, samples[number], index, l2, hessian_scale, work, tree)
             for at in range(size - 1, -1, -1):
                 node = tree[at]
                 if node.child:
@@ -87,9 +87,9 @@ def boost(
                 else:
                     hessian = (node.sums & HESSIAN_BITS) / hessian_scale + l2 + LEAST_HESSIAN
                     step = -(node.sums >> 32) / gradient_scale / hessian
-                    if plan.forest and case != SQUARED:
+                    if growth.forest and case != SQUARED:
                         step = exact_step(step, prior, case)
-                    values[at] = node.value = plan.learning_rate * step
+                    values[at] = node.value = growth.learning_rate * step
             for row in range(len(scores)):
                 scores[row] += values[node_of_row[row]]
             if len(sizes):
@@ -100,7 +100,7 @@ def boost(
 @helper(_nrt=False)
 def _grow(
     layout: HistogramLayout,
-    plan: Plan,
+    growth: Growth,
     sample: np.ndarray,
     index: int,
     l2: float,
@@ -120,12 +120,12 @@ def _grow(
     for place in range(0, layout.block_starts[1], LANES):  # any one variable has every row
         root.sums += histograms[0, place]
     size, penalty = 1, np.float32(l2 * hessian_scale + 1)
-    while size < 2 * plan.leaves - 1:
+    while size < 2 * growth.leaves - 1:
         for at in range(max(size - 2, 0), size):
             node = tree[at]
-            if _may_split(plan, node, size):
+            if _may_split(growth, node, size):
                 # Histograms hold no counts, so rows are taken to have their node's mean hessian.
-                least = (plan.leaf_rows - 0.5) * (node.sums & HESSIAN_BITS) / node.count
+                least = (growth.leaf_rows - 0.5) * (node.sums & HESSIAN_BITS) / node.count
                 least = max(least, LEAST_HESSIAN * hessian_scale)
                 histogram, turn = histograms[node.histogram], index * 256 + at
                 find_split(layout, histogram, node, least, penalty, work.draws, turn)
@@ -146,7 +146,7 @@ def _grow(
         side = np.int64(second.count < first.count)
         smaller, larger = tree[size + side], tree[size + 1 - side]
         size += 2
-        if _may_split(plan, larger, size):
+        if _may_split(growth, larger, size):
             smaller.histogram, larger.histogram = size // 2, parent.histogram
             part = histograms[smaller.histogram]
             fill_histogram(layout, work.sides[side], work.packed, work.rows, part)
@@ -156,9 +156,9 @@ def _grow(
 
 
 @helper(_nrt=False)
-def _may_split(plan: Plan, node: Any, size: int) -> bool:
-    has_room = node.depth < plan.depth and size < 2 * plan.leaves - 1
-    return has_room and node.count >= 2 * plan.leaf_rows
+def _may_split(growth: Growth, node: Any, size: int) -> bool:
+    has_room = node.depth < growth.depth and size < 2 * growth.leaves - 1
+    return has_room and node.count >= 2 * growth.leaf_rows
 
 
 @helper(_nrt=False)

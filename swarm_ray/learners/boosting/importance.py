@@ -5,7 +5,7 @@ import numpy as np
 from swarm_ray.config.learners import BoostingOptions
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.booster import Booster
-from swarm_ray.learners.boosting.learner import plan_for
+from swarm_ray.learners.boosting.learner import growth_for
 
 QUICK = BoostingOptions(trees=60, bins=32)
 EXPLAINED_ROWS = 400
@@ -15,7 +15,7 @@ class Importances:
     """Bins the rows once, for any number of fits."""
 
     def __init__(self, training: Training, feature_of_column: np.ndarray) -> None:
-        self._booster = Booster(training, plan_for(QUICK, training))
+        self._booster = Booster(training, growth_for(QUICK, training))
         self._feature_of_column = feature_of_column
         # Evenly spaced by weight, so that a row counts as much as it weighs.
         ends = np.cumsum(self._booster.weights)

@@ -9,7 +9,7 @@ from swarm_ray.config.learners import BoostingOptions, LearnerOptions
 from swarm_ray.kernels.folds import UNUSED, Folds
 from swarm_ray.learners.base import FoldScaling, Predictions, Training
 from swarm_ray.learners.boosting.booster import Booster
-from swarm_ray.learners.boosting.grower import Plan
+from swarm_ray.learners.boosting.grower import Growth
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.tasks.losses import Loss
@@ -46,14 +46,14 @@ class Boosting(CompiledLearner):
         return self._booster(training).fit(np.ones(training.values.shape[1], bool))
 
     def _booster(self, training: Training) -> Booster:
-        return Booster(training, plan_for(self.options, training))
+        return Booster(training, growth_for(self.options, training))
 
 
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
     return Boosting(options.boosting)
 
 
-def plan_for(options: BoostingOptions, training: Training) -> Plan:
+def growth_for(options: BoostingOptions, training: Training) -> Growth:
     """What the options leave open follows the rows."""
     chosen = options.model_dump(exclude_none=True)
     n_rows = training.target.informative_rows
@@ -70,7 +70,7 @@ def plan_for(options: BoostingOptions, training: Training) -> Plan:
             "l2": 2.0 * min(_uncommon_weight(training), 1),
             "row_share": float(np.clip(100_000 / n_rows, 0.2, 0.6)),
         } | chosen
-    return Plan(**settings | {"leaves": min(settings["leaves"], 2**options.depth)})
+    return Growth(**settings | {"leaves": min(settings["leaves"], 2**options.depth)})
 
 
 def _uncommon_weight(training: Training) -> float:

@@ -18,7 +18,7 @@ from swarm_ray.errors import InputError
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting import Boosting, gains, load
 from swarm_ray.learners.boosting.booster import Booster
-from swarm_ray.learners.boosting.learner import plan_for
+from swarm_ray.learners.boosting.learner import growth_for
 from swarm_ray.learners.saved import Saved
 from swarm_ray.tasks import Classification, Regression, Target
 
@@ -176,7 +176,7 @@ def test_the_saved_trees_send_every_row_where_the_fit_did(seed):
     options = BoostingOptions(trees=4, leaves=128, bins=rng.choice([2, 255]), forest=seed % 3 == 0)
     task = Classification(np.arange(n_classes)) if n_classes else Regression()
     training = Training(values, Target(task, y, weights), seed, 1 << 30, False)
-    booster, mask = Booster(training, plan_for(options, training)), np.ones(X.shape[1], bool)
+    booster, mask = Booster(training, growth_for(options, training)), np.ones(X.shape[1], bool)
     fitted = booster.scores(*booster.prepare(booster.bins.variables(mask)), np.ones(n_rows, bool))
     found = load(Saved(booster.fit(mask).state(), task, len(mask), False)).predict(values)[1]
     np.testing.assert_allclose(found, task.loss.inverse_link(fitted), atol=1e-4, equal_nan=False)
