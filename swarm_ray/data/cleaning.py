@@ -11,7 +11,8 @@ from swarm_ray.data import dates, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.numerals import LARGEST_NUMBER, numbers_among
 from swarm_ray.data.spelling import blank_missing
-from swarm_ray.data.table import RawTable, counted, listed
+from swarm_ray.data.table import RawTable
+from swarm_ray.errors import counted, listed
 
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 _BLOCK = 1 << 17  # cells; small enough to stay in the cache

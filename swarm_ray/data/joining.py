@@ -8,9 +8,9 @@ from swarm_ray.config.data import DataOptions
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.spelling import find_spellings, fold, tidy
-from swarm_ray.data.table import RawTable, counted, listed
+from swarm_ray.data.table import RawTable
 from swarm_ray.data.target import guess_target, read_labels
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, counted, listed
 
 _KEYS = 20  # leading columns in which ids are looked for
 

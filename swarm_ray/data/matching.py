@@ -5,8 +5,8 @@ from itertools import product
 from swarm_ray.data.names import names_id, names_target, names_text
 from swarm_ray.data.schema import Schema
 from swarm_ray.data.spelling import find_spellings, fold_name
-from swarm_ray.data.table import RawTable, counted, listed
-from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.data.table import RawTable
+from swarm_ray.errors import InputError, counted, did_you_mean, listed
 
 
 def match_columns(table: RawTable, schema: Schema, needed: list[str]) -> dict[str, int]:

@@ -32,9 +32,9 @@ from swarm_ray.data.numerals import DecimalMark
 from swarm_ray.data.row_facts import read_times, read_weights, without_weightless
 from swarm_ray.data.schema import Role, Schema
 from swarm_ray.data.spelling import blank_missing, find_spellings, fold, tidy
-from swarm_ray.data.table import RawTable, counted, listed
+from swarm_ray.data.table import RawTable
 from swarm_ray.data.target import read_labels
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, counted, listed
 
 
 def read_new(

@@ -6,8 +6,8 @@ from swarm_ray.config.data import FileOptions
 from swarm_ray.data import dates
 from swarm_ray.data.cleaning import read_amounts, read_dates
 from swarm_ray.data.numerals import DecimalMark
-from swarm_ray.data.table import RawTable, counted
-from swarm_ray.errors import InputError
+from swarm_ray.data.table import RawTable
+from swarm_ray.errors import InputError, counted
 
 
 def without_weightless(

@@ -13,7 +13,7 @@ from swarm_ray.data.numerals import DecimalMark
 from swarm_ray.data.precision import extremes, is_blurred, needs_float64
 from swarm_ray.data.schema import Role
 from swarm_ray.data.spelling import find_spellings, fold_name, tidy
-from swarm_ray.errors import InputError, did_you_mean
+from swarm_ray.errors import InputError, did_you_mean, listed
 
 _UNTIDY = re.compile("[^!-~]")
 MAX_COLUMNS = 5_000_000
@@ -181,13 +181,3 @@ def take_rows(numbers: Any, rows: np.ndarray) -> Any:
     if isinstance(numbers, np.ndarray) and numbers.flags.f_contiguous:
         return numbers.T.take(rows, axis=1).T
     return numbers[rows]
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """The first few names, for a message."""
-    shown = ", ".join(repr(str(name)[:40]) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,9 +8,9 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import read_amounts
 from swarm_ray.data.numerals import NOT_A_NUMBER, is_number
 from swarm_ray.data.spelling import MISSING, blank_missing, fold, unify
-from swarm_ray.data.table import RawTable, listed
+from swarm_ray.data.table import RawTable
 from swarm_ray.data.target_kind import FEW, MAX_CLASSES, is_continuous, is_scattered, looks_ordered
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, listed
 
 _SCANNED = 100  # columns at each end that a guess looks at
 _ROWS = 5000

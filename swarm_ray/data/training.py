@@ -28,7 +28,7 @@ from swarm_ray.data.sampling import read_sample
 from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.stated import find_target, given_roles, position_with, stated_task
-from swarm_ray.data.table import RawTable, counted, listed
+from swarm_ray.data.table import RawTable
 from swarm_ray.data.target import (
     UnclearTarget,
     check_classes,
@@ -37,7 +37,7 @@ from swarm_ray.data.target import (
     read_labels,
 )
 from swarm_ray.data.target_kind import FEW
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, counted, listed
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from swarm_ray.data.table import listed
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, listed
 from swarm_ray.features import Encoder
 from swarm_ray.files.atomic import write_atomically
 from swarm_ray.learners.fitted import FittedLearner

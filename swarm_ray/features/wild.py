@@ -8,7 +8,7 @@ import numpy as np
 from swarm_ray.data import Dataset
 from swarm_ray.data.outliers import is_outside, slips_and_codes
 from swarm_ray.data.precision import extremes
-from swarm_ray.data.table import counted
+from swarm_ray.errors import counted
 from swarm_ray.features.columns import Numbers
 from swarm_ray.features.encoder import Encoder
 

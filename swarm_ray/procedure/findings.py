@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_ray.data.table import listed
+from swarm_ray.errors import listed
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.curve import Evaluate, SizeCurve
 from swarm_ray.procedure.selection import Selection

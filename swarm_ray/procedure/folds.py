@@ -13,8 +13,7 @@ from swarm_ray.core import plan
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.data import Dataset
-from swarm_ray.data.table import counted
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, counted
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.assessment import TestedFold

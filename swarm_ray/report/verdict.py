@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from swarm_ray.config.learners import CUSTOM_SCORE
-from swarm_ray.data.table import counted
+from swarm_ray.errors import counted
 from swarm_ray.report.metrics import Metric, amount
 
 Summary = Mapping[str, Any]

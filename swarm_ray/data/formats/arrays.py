@@ -12,8 +12,8 @@ from swarm_ray.data.formats.content import check_unpacked_size, reading
 from swarm_ray.data.formats.memory import table_of_columns, table_of_matrix
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.spelling import tidy
-from swarm_ray.data.table import RawTable, listed
-from swarm_ray.errors import InputError
+from swarm_ray.data.table import RawTable
+from swarm_ray.errors import InputError, listed
 
 _FEATURES = ("x", "data", "features", "fea")
 _LABELS = ("y", "labels", "label", "target", "targets", "class", "classes", "gnd")

@@ -22,8 +22,8 @@ from swarm_ray.data.formats.header import COMMENT_MARKS, Row, TableLayout, fille
 from swarm_ray.data.formats.parsing import ParsePlan, parse_rows, plan_parsing
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import STATE_MARK, DecimalMark, is_ambiguous, is_number, shown_mark
-from swarm_ray.data.table import RawTable, check_size, counted
-from swarm_ray.errors import InputError
+from swarm_ray.data.table import RawTable, check_size
+from swarm_ray.errors import InputError, counted
 
 PIECE_BYTES = 2**22
 PIECE_BYTES_A_COLUMN = 10_000  # for Arrow

@@ -9,8 +9,8 @@ from swarm_ray.data.formats.batches import Batches
 from swarm_ray.data.formats.content import decode, read_bytes
 from swarm_ray.data.formats.parquet import parquet_parts, read_parquet_parts
 from swarm_ray.data.formats.request import ReadRequest
-from swarm_ray.data.table import RawTable, counted, listed
-from swarm_ray.errors import InputError
+from swarm_ray.data.table import RawTable
+from swarm_ray.errors import InputError, counted, listed
 
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}

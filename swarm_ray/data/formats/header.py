@@ -11,8 +11,7 @@ from swarm_ray.data.numerals import NOT_A_NUMBER, is_number
 from swarm_ray.data.roles import is_prose
 from swarm_ray.data.schema import Schema
 from swarm_ray.data.spelling import fold, fold_name
-from swarm_ray.data.table import listed
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, listed
 
 Row = Sequence[str]
 COMMENT_MARKS = ("#", "!", "```")  # the last is around a table that was copied from Markdown

@@ -5,8 +5,8 @@ import numpy as np
 from swarm_ray.data.cells import Cells, spell_number
 from swarm_ray.data.formats.request import ReadRequest
 from swarm_ray.data.numerals import is_number, parse_number
-from swarm_ray.data.table import RawTable, column_names, listed
-from swarm_ray.errors import InputError
+from swarm_ray.data.table import RawTable, column_names
+from swarm_ray.errors import InputError, listed
 
 
 def oriented(table: RawTable, request: ReadRequest) -> RawTable:

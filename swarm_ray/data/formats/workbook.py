@@ -12,8 +12,8 @@ from swarm_ray.data.formats.content import check_memory, check_unpacked_size, re
 from swarm_ray.data.formats.header import find_layout
 from swarm_ray.data.formats.parsing import parse_rows, plan_parsing
 from swarm_ray.data.formats.request import ReadRequest
-from swarm_ray.data.table import RawTable, check_size, counted, listed
-from swarm_ray.errors import InputError
+from swarm_ray.data.table import RawTable, check_size
+from swarm_ray.errors import InputError, counted, listed
 
 _COLUMN_LETTERS = re.compile(rb' r="([A-Z]{1,3})')
 _ROW_NUMBER = re.compile(rb' r="(\d+)"')
