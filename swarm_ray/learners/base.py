@@ -7,8 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from swarm_ray.core.matrix import is_sparse
+from swarm_ray.kernels.loss_cases import SQUARED
 from swarm_ray.tasks import Target
-from swarm_ray.tasks.losses import SQUARED, Loss
+from swarm_ray.tasks.losses import Loss
 
 State = dict[str, np.ndarray]
 

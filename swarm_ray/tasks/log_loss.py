@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from swarm_ray.kernels.jit import jit, readonly
-from swarm_ray.tasks.losses import LEAST_SLOPE, LOGISTIC, SOFTMAX, Calibration, Formula, Loss
+from swarm_ray.kernels.loss_cases import LOGISTIC, SOFTMAX
+from swarm_ray.tasks.losses import LEAST_SLOPE, Calibration, Formula, Loss
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Tensor

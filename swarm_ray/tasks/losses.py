@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
+from swarm_ray.kernels.loss_cases import SQUARED
+
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Tensor
 
 Calibration = tuple[float, float]
 LEAST_SLOPE = 1e-3  # scores that point the wrong way are noise, and must not be turned round
-SQUARED, LOGISTIC, SOFTMAX = range(3)  # the cases that compiled code tells apart
 
 
 class Formula(NamedTuple):

@@ -5,11 +5,11 @@ from typing import Any
 
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
 from swarm_ray.core import plan
+from swarm_ray.kernels.loss_cases import SQUARED
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 from swarm_ray.tasks import Target
-from swarm_ray.tasks.losses import SQUARED
 
 MOST_COLUMNS_FOR_BLEND = 20_000
 MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
+from swarm_ray.kernels.loss_cases import SQUARED
 from swarm_ray.kernels.simd import LANES
 from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, HistogramLayout, fill_histogram
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
 from swarm_ray.learners.boosting.losses import exact_step, fill_means, pack_gradients
 from swarm_ray.learners.boosting.splitting import find_split, settle_split
-from swarm_ray.tasks.losses import SQUARED
 
 LEAST_HESSIAN = 1e-3  # a leaf with less has nothing left to learn
 

@@ -6,6 +6,7 @@ Nothing else differs between the losses. `case` is `Loss.case`.
 import numpy as np
 
 from swarm_ray.kernels.jit import helper
+from swarm_ray.kernels.loss_cases import LOGISTIC, SOFTMAX, SQUARED
 from swarm_ray.kernels.simd import (
     LANES,
     exp2,
@@ -17,7 +18,7 @@ from swarm_ray.kernels.simd import (
     store,
     total,
 )
-from swarm_ray.tasks.losses import LOGISTIC, SOFTMAX, SQUARED, Loss
+from swarm_ray.tasks.losses import Loss
 
 FENCE = 3  # a numeric target is clipped this many times the span of its middle 98% beyond that span
 _LOG2_E = float(np.log2(np.e))

@@ -1,0 +1,6 @@
+"""The losses that compiled code tells apart.
+
+Kernels compile these numbers in, and their cache notices a change in this folder.
+"""
+
+SQUARED, LOGISTIC, SOFTMAX = range(3)
