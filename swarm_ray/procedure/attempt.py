@@ -109,10 +109,8 @@ class Attempt:
         """These folds side by side. The first batch begins with the final one."""
         with self._stages(MAKING_FEATURES):
             folds = list(batch)
-        tools, until = (
-            (self.settings, self._engine, self._stages),
-            time.monotonic() + search_seconds,
-        )
+        tools = self.settings, self._engine, self._stages
+        until = time.monotonic() + search_seconds
         try:
             fitted = select_and_fit(self.folds, folds, *tools, until, self._keep_first)
         except SearchStopped as stop:

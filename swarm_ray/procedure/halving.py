@@ -13,6 +13,7 @@ from swarm_ray.learners.importance import IMPORTANCE
 from swarm_ray.learners.problem import Problem
 from swarm_ray.search import Point
 from swarm_ray.search.guided import GuidedSpace
+from swarm_ray.search.guided.merit import paired_errors
 
 GROWTH = 4  # from one sample to the next
 # These two are in merit, for balanced classes; a rare class scales them down, as it does the noise.
@@ -90,5 +91,4 @@ def _contenders(masks: np.ndarray, scores: Scores, space: GuidedSpace) -> np.nda
     merits -= SIZE_CHARGE * np.sqrt(masks.sum(axis=1))[:, None]
     order = np.argsort(-merits.mean(axis=1), kind="stable")
     leads = merits[order] - merits[order[0]]
-    errors = leads.std(axis=1) / np.sqrt(max(leads.shape[1] - 1, 1))
-    return order[(leads.mean(axis=1) + 3 * errors > NEGLIGIBLE) | (order == order[0])]
+    return order[(leads.mean(axis=1) + 3 * paired_errors(leads) > NEGLIGIBLE) | (order == order[0])]

@@ -84,10 +84,8 @@ def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any
     y = dataset.labels
     if dataset.schema.classes:
         task, y = Classification.of(dataset.labels, settings.positive)
-    train, test = (
-        Labelled(dataset, Target(task, y, dataset.weights)),
-        settings.test if test is None else test,
-    )
+    train = Labelled(dataset, Target(task, y, dataset.weights))
+    test = settings.test if test is None else test
     slips, notes = wild_targets(dataset)
     train = train.without(slips)
     if test is None or settings.assess == "none":

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from swarm_ray.config import Settings
 from swarm_ray.config.learners import LEARNERS
+from swarm_ray.errors import counted
 from swarm_ray.procedure.result import Result
 from swarm_ray.report.metrics import Metric
 from swarm_ray.report.models import learner_name, model_name
@@ -80,7 +81,7 @@ def _model(result: Summary, settings: Settings) -> Iterator[str]:
     if candidates := parameters.get("candidates"):
         loss = "log loss" if result["data"]["classes"] else "squared error"
         yield (
-            f"It was chosen from {len(candidates)} candidate{'s' * (len(candidates) > 1)} by "
+            f"It was chosen from {counted(len(candidates), 'candidate')} by "
             f"cross-validated {loss}, and calibrated on out-of-fold predictions."
         )
     if asked := settings.min_recall or settings.min_precision:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarm_ray.errors import counted
 from swarm_ray.study.results import Results
 from swarm_ray.study.statistics import LEVEL, RankTests, compare_means, sets_needed
 from swarm_ray.study.summaries import footnotes, heading
@@ -24,7 +25,7 @@ def rank_algorithms(results: Results, learner: str) -> MeanRanks | None:
     comparison = compare_means(means if results.measure.lower_is_better else -means)
     labels = [results.label(algorithm) for algorithm in algorithms]
     kind = "function" if results.study.file.functions else "data set"
-    basis = f"{results.measure.name} on {len(means)} {kind}{'s' * (len(means) > 1)}"
+    basis = f"{results.measure.name} on {counted(len(means), kind)}"
 
     notes = footnotes(results)
     if results.failures:

@@ -43,3 +43,8 @@ class Merit:
     def of(self, sizes: np.ndarray, scores: Scores) -> np.ndarray:
         level = self.by_fold(scores).mean(axis=1)
         return level - self.charge(sizes, level)
+
+
+def paired_errors(leads: np.ndarray) -> np.ndarray:
+    """The standard error of each subset's mean lead over another, from its leads by fold."""
+    return leads.std(axis=1) / np.sqrt(max(leads.shape[1] - 1, 1))

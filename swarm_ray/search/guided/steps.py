@@ -12,7 +12,7 @@ import numpy as np
 from swarm_ray.core.objective import Scores
 from swarm_ray.search.base import Rounds
 from swarm_ray.search.guided.automata import Automata
-from swarm_ray.search.guided.merit import Merit
+from swarm_ray.search.guided.merit import Merit, paired_errors
 from swarm_ray.search.space import SubsetSpace
 
 FLIPS = 128  # measured in one generation
@@ -123,8 +123,7 @@ class Stepper:
         if self._space.sparse:
             # Among hundreds of rare terms, some always mend a document or two by luck. Such a gain
             # comes from few of the folds.
-            spread = (by_fold - by_fold[0]).std(axis=1)
-            merits -= SPARSE_ERRORS * spread / np.sqrt(max(by_fold.shape[1] - 1, 1))
+            merits -= SPARSE_ERRORS * paired_errors(by_fold - by_fold[0])
         return np.nan_to_num(merits[1:] - merits[0], nan=-np.inf)
 
     def _take_best(self, tried: list[Position]) -> None:
