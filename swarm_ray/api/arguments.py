@@ -2,11 +2,9 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import type_of_target
 
 from swarm_ray.config.learners import implied_task
@@ -177,9 +175,7 @@ def as_splits(cv: Any, X: Any, task: Task, y: np.ndarray, groups: Any) -> Splits
     """`cv` is whatever `cross_val_score` takes. With `groups`, an integer keeps groups whole."""
     rows, labels = np.arange(len(y)), task.decode(y)  # rows turn masks into plain positions
     try:
-        if groups is not None and (cv is None or isinstance(cv, Integral)):
-            cv = (StratifiedGroupKFold if task.n_classes else GroupKFold)(5 if cv is None else cv)
-        splitter = check_cv(cv, labels, classifier=bool(task.n_classes))
+        splitter = task.splitter(5 if cv is None else cv, labels, groups is not None)
         splits = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"cv cannot split these rows: {error}") from error

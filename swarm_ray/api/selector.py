@@ -26,7 +26,6 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.config.loading import load_settings
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.core.matrix import by_position
-from swarm_ray.data.outliers import slips_and_codes
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
@@ -148,7 +147,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             columns = Columns.as_given(X, column_groups, is_named)
         estimator = settings.learner_name if is_named else self.estimator
         weights, memory = as_weights(sample_weight, len(y)), settings.memory_budget
-        if is_named and not task.n_classes and len(slips := slips_and_codes(y)[0]):
+        if is_named and len(slips := task.wild_values(y)[0]):
             weights = np.where(np.isin(y, slips), 0.0, 1.0 if weights is None else weights)
         problem = Problem(
             columns.matrix, Target(task, y, weights), [], self.scoring, settings.seed, memory

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm_ray.data import Dataset
-from swarm_ray.data.outliers import is_outside, slips_and_codes
+from swarm_ray.data.outliers import is_outside
 from swarm_ray.data.precision import extremes
 from swarm_ray.errors import counted
 from swarm_ray.features.columns import Numbers
 from swarm_ray.features.encoder import Encoder
+from swarm_ray.tasks import Target
 
 _MOST_NAMED = 5
 _IF_TRUE = "If such values are true, use --set file.keep_wild=true."
@@ -55,19 +56,19 @@ def wild_notes(found: Iterable[WildCells]) -> list[str]:
     return [note] if named else []
 
 
-def wild_targets(dataset: Dataset, beside: Dataset | None = None) -> tuple[np.ndarray, list[str]]:
+def wild_targets(
+    dataset: Dataset, target: Target, beside: Target | None = None
+) -> tuple[np.ndarray, list[str]]:
     """The rows to leave out, since their numeric target is a slip, and notes.
 
     A wild value that repeats stays, since it may be the very thing to predict, such as a payout's
     cap. Test rows are judged together with the training rows `beside` them, so that a target that
     has moved on as a whole is scored as it is.
     """
-    y, schema = dataset.labels, dataset.schema
-    if y is None or schema.classes or schema.options.file.keep_wild:
+    y, schema = target.y, dataset.schema
+    if schema.options.file.keep_wild:
         return np.empty(0, int), []
-    slips, codes = slips_and_codes(
-        np.append(y, [] if beside is None else np.asarray(beside.labels))
-    )
+    slips, codes = target.task.wild_values(y if beside is None else np.append(y, beside.y))
     rows = np.flatnonzero(np.isin(y, slips))
     if len(rows) == len(y):  # a test file must keep a row to score
         rows = rows[:0]

@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -43,17 +42,16 @@ class AsEstimator:
         return self._task.labels(self._model.predict(X).predicted)
 
     def score(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
-        metric = accuracy_score if self._task.n_classes else r2_score
-        return metric(y, self.predict(X), sample_weight=sample_weight)
+        return get_scorer(self._task.default_scoring)(self, X, y, sample_weight=sample_weight)
 
-    @available_if(lambda self: self._task.n_classes and self._fitted.has_probabilities)
+    @available_if(lambda self: hasattr(self, "classes_") and self._fitted.has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._model.predict(X).scores[:, self._order]
 
-    @available_if(lambda self: self._task.n_classes and not self._fitted.has_probabilities)
+    @available_if(lambda self: hasattr(self, "classes_") and not self._fitted.has_probabilities)
     def decision_function(self, X: Any) -> np.ndarray:
         scores = self._model.predict(X).scores[:, self._order]
         return scores[:, 1] if self._task.n_classes == 2 else scores
 
     def __sklearn_tags__(self) -> Tags:
-        return get_tags(DummyClassifier() if self._task.n_classes else DummyRegressor())
+        return get_tags(self._task.dummy_estimator())

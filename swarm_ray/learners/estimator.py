@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
@@ -28,8 +27,7 @@ from swarm_ray.learners.prepare import numeric_values
 from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.recognise import fit_per_fold, recognise
 from swarm_ray.learners.refitting import RefittedLearner
-from swarm_ray.tasks import Classification, Prediction, Task
-from swarm_ray.tasks.classification import BATCHED_METRICS
+from swarm_ray.tasks import TASKS, Classification, Prediction, Task
 from swarm_ray.tasks.losses import Loss
 from swarm_ray.tasks.scorers import call_scorer
 
@@ -42,9 +40,8 @@ def task_of_estimator(estimator: Any) -> str | None:
         )
     if not hasattr(estimator, "__sklearn_tags__"):
         return None
-    if is_regressor(estimator):
-        return "regression"
-    return "classification" if is_classifier(estimator) else None
+    kind = get_tags(estimator).estimator_type
+    return next((name for name, task in TASKS.items() if task.estimator_type == kind), None)
 
 
 def last_step(estimator: Any) -> Any:
@@ -128,7 +125,7 @@ class EstimatorLearner(RefittedLearner):
 
     def _compiled_objective(self, problem: Problem) -> SubsetObjective:
         task, metric = problem.task, problem.metric
-        if callable(metric) or (task.n_classes and metric not in BATCHED_METRICS):
+        if callable(metric) or not task.has_fast_path(metric):
             raise NoFastPath(
                 f"the scoring {getattr(metric, '__name__', metric)} has no compiled path"
             )
@@ -159,8 +156,7 @@ class EstimatorLearner(RefittedLearner):
         (values, names), y = fitted.table(problem.matrix.values), task.decode(problem.y)
         _set_what_is_unset(estimator, problem.seed)
         if self._by_column and names and not self._by_column.follow(estimator, values, names, y):
-            dummy = DummyClassifier() if task.n_classes else DummyRegressor()
-            return replace(fitted, estimator=dummy.fit(values, y, problem.weights))
+            return replace(fitted, estimator=task.dummy_estimator().fit(values, y, problem.weights))
         weighing = {}
         if problem.weights is not None and self._weight_parameter:
             weighing[self._weight_parameter] = problem.weights
@@ -249,8 +245,7 @@ class FittedEstimator:
         return Prediction(predicted, np.eye(self.task.n_classes)[predicted])
 
     def predicted(self, values: Any) -> np.ndarray:
-        answers = np.ravel(self.estimator.predict(values))
-        return self._codes(answers) if self.task.n_classes else answers.astype(float)
+        return self.task.from_estimator(np.ravel(self.estimator.predict(values)))
 
     def scores(self, values: Any, as_probabilities: bool) -> np.ndarray:
         """A column for each class, one that the training rows lacked too."""
@@ -260,12 +255,8 @@ class FittedEstimator:
             known, absent = self.estimator.decision_function(values), -1e30
             known = np.outer(known, [-1, 1]) if known.ndim == 1 else known
         scores = np.full((len(known), self.task.n_classes), absent)
-        scores[:, self._codes(self.estimator.classes_)] = known
+        scores[:, self.task.from_estimator(self.estimator.classes_)] = known
         return scores
-
-    def _codes(self, labels: np.ndarray) -> np.ndarray:
-        assert isinstance(self.task, Classification)
-        return np.searchsorted(self.task.classes, labels)
 
     def formula(self) -> None:
         return None

@@ -68,10 +68,8 @@ class Saved:
         return values
 
     def target(self, n_rows: int, weights_name: str) -> Target:
-        if n_classes := self.task.n_classes:
-            y = self.array("y", int, n_rows, within=(0, n_classes - 1))
-        else:
-            y = self.array("y", float, n_rows, within=DATA)
+        kind = type(self.task.loss.dtype(0).item())
+        y = self.array("y", kind, n_rows, within=self.task.bounds)
         if len(np.unique(y)) < min(self.task.loss.n_scores, 2):
             raise ValueError("it has no rows, or only one class")
         if weights_name not in self.arrays:

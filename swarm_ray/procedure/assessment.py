@@ -181,7 +181,7 @@ def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
         },
         "by_size": {name.removeprefix(SIZE): brief(name) for name in sizes},
     }
-    if task.n_classes:
+    if "balanced_accuracy" in intervals:
         opinions = (name for name in LEARNERS if name in evidence.names)
         summary["classifiers"] = {name: evidence.details(name) for name in opinions}
         summary["balanced_interval"] = intervals["balanced_accuracy"]

@@ -9,7 +9,7 @@ from swarm_ray.core import plan
 from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.learners.problem import Problem
-from swarm_ray.rankings.columns import as_numbers, one_hot, standardised
+from swarm_ray.rankings.columns import as_numbers, standardised
 
 MOST_FEATURES = 2000  # the filter's first; at least four for each one wanted
 STEP = 2.0  # by which the penalty falls until enough features are in
@@ -27,16 +27,13 @@ def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray
     values = unit_rows(values) if matrix.is_sparse else standardised(values, owners)
     weights = problem.target.row_weights
     weights = weights / weights.mean()
-    targets = problem.y[:, None]
-    if problem.task.n_classes:
-        targets = one_hot(problem.y)
-        targets = targets[:, 1:] if targets.shape[1] <= 2 else targets
+    targets = problem.task.loss.ranking_outputs(problem.y)
     # Each model is empty while its penalty is above its steepest slope at zero.
     centred = (targets - weights @ targets / len(weights)) * weights[:, None]
     steepest = np.abs(values.T @ centred).max(axis=0)
     penalty = steepest.max(initial=0)
     strengths: np.ndarray = np.zeros(len(shortlist))
-    fit = _l1_logistic if problem.task.n_classes else _lasso
+    fit = _FITS[problem.task.sparse_baseline]
     for _ in range(MOST_STEPS if penalty else 0):
         penalty /= STEP
         fits = (fit(values, y, weights, penalty) for y in targets.T[steepest > penalty])
@@ -65,3 +62,6 @@ def _lasso(values: Any, y: np.ndarray, weights: np.ndarray, penalty: float) -> n
 
     with _liblinear, ignoring_warnings():
         return Lasso(penalty / len(y), tol=1e-3).fit(values, y, sample_weight=weights).coef_
+
+
+_FITS = {"l1_logistic": _l1_logistic, "lasso": _lasso}

@@ -5,7 +5,6 @@ import numpy as np
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data.cells import Cells
 from swarm_ray.learners.problem import Problem
-from swarm_ray.tasks import Classification
 
 MOST_LEVELS = 6  # the commonest of a category
 
@@ -26,13 +25,4 @@ def direction_of_levels(cells: Cells, problem: Problem) -> str:
 
 
 def _directions(values: np.ndarray, problem: Problem) -> list[str]:
-    """The class in which each column's mean is highest, or the sign of its correlation."""
-    from scipy.sparse import csr_array
-
-    y, task = problem.y, problem.task
-    weights = problem.target.row_weights
-    if not isinstance(task, Classification):
-        slopes = values.T @ (weights * (y - np.average(y, weights=weights)))
-        return ["higher" if slope > 0 else "lower" for slope in slopes]
-    means = csr_array((weights / np.bincount(y, weights)[y], (y, np.arange(len(y))))) @ values
-    return [task.names[code] for code in np.asarray(means.argmax(axis=0)).ravel()]
+    return problem.task.directions(values, problem.y, problem.target.row_weights)

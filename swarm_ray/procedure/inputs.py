@@ -86,7 +86,7 @@ def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any
         task, y = Classification.of(dataset.labels, settings.positive)
     train = Labelled(dataset, Target(task, y, dataset.weights))
     test = settings.test if test is None else test
-    slips, notes = wild_targets(dataset)
+    slips, notes = wild_targets(dataset, train.target)
     train = train.without(slips)
     if test is None or settings.assess == "none":
         return Inputs(train, None, notes)
@@ -96,8 +96,8 @@ def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any
         new = read_new(test, dataset.schema, labelled=True, labels=settings.labels)
     assert new.labels is not None
     task, y = task.encode(new.labels)
-    slips, test_notes = wild_targets(new, beside=train.dataset)
+    tested = Labelled(new, Target(task, y, new.weights))
+    slips, test_notes = wild_targets(new, tested.target, beside=train.target)
     notes += [f"Test file: {note}" for note in new.notes + test_notes]
     notes += findings.shared_rows(dataset.row_keys(), new.row_keys())
-    tested = Labelled(new, Target(task, y, new.weights)).without(slips)
-    return Inputs(train, tested, notes).with_task(task)
+    return Inputs(train, tested.without(slips), notes).with_task(task)

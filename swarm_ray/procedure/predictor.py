@@ -37,10 +37,10 @@ class Predictor:
     def columns(self, answer: Prediction, with_scores: bool) -> list[tuple[str, np.ndarray]]:
         """Predictions as the named columns of a table."""
         columns = [("prediction", self.task.decode(answer.predicted))]
-        if with_scores and self.classes and self.decider:
+        if with_scores and self.decider:
             kind = "probability" if self.decider.fitted.has_probabilities else "score"
             names = (f"{kind}_{name}" for name in self.classes)
-            columns += zip(names, answer.scores.T, strict=True)
+            columns += zip(names, answer.scores.T, strict=False)  # a number is its own score
         return columns
 
 

@@ -19,7 +19,6 @@ from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import Resampling
 from swarm_ray.search import Search, search_factory
 from swarm_ray.search.guided import GuidedSpace
-from swarm_ray.tasks.classification import LOG_LOSS
 
 SEARCHING = "Searching"
 STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
@@ -148,14 +147,8 @@ def select_features(
 
 
 def _class_weights(problem: Problem, learner: Learner) -> np.ndarray | None:
-    """Rows of a small class count more, so that a feature which only it needs is kept."""
     # In a log loss, weights would reward probabilities that are wrong.
-    if learner.is_calibrated or not problem.task.n_classes:
-        return None
-    counts = np.maximum(np.bincount(problem.y, minlength=problem.task.n_classes), 1)
-    if problem.metric != "accuracy":
-        return counts.max() / counts
-    return np.sqrt(counts.max() / counts) if problem.task.is_skewed(problem.y) else None
+    return None if learner.is_calibrated else problem.task.class_weights(problem.y, problem.metric)
 
 
 def _for_search(shared: tuple[Learner, list[Problem], list[Ranked], Settings], at: int) -> Learner:
@@ -171,8 +164,8 @@ def _space(
     score_weight = learner.score_weight(problem.n_rows)
     if problem.metric != task.default_scoring:
         score_weight = max(score_weight, STATED_SCORE_WEIGHT)
-    elif not task.n_classes and score_weight < 1:
-        score_weight = 0  # the smooth criterion is the same R², without each fold's luck
+    elif task.has_smooth_default and score_weight < 1:
+        score_weight = 0
     loss_scale = _loss_scale(problem, score_weight)
     unweighted = _loss_scale(problem.weighted(None), score_weight)
     return GuidedSpace(
@@ -196,11 +189,10 @@ def _space(
 
 
 def _loss_scale(problem: Problem, score_weight: float) -> float:
-    """Only the log loss shrinks as a class gets rarer: see `GuidedSpace.loss_scale`."""
-    if not problem.task.n_classes or problem.class_weights is not None:
+    """See `GuidedSpace.loss_scale`. Class weights make up for a rare class by themselves."""
+    if problem.class_weights is not None:
         return 1
-    log_loss = -replace(problem, scoring=LOG_LOSS).dummy_score()
-    return score_weight + (1 - score_weight) * min(log_loss / math.log(2), 1)
+    return score_weight + (1 - score_weight) * problem.task.loss_scale(problem.y, problem.weights)
 
 
 def _dummy_loss(problem: Problem) -> float | None:

@@ -66,7 +66,7 @@ def suited_names(problem: Problem, favourite: str | None = None) -> list[str]:
     """
     names = [filter_name(problem.matrix), "margin"]
     if not is_text_like(problem.matrix):
-        names += ["neighbors"] if problem.task.n_classes else ["neighbors", "stepwise"]
+        names += problem.task.dense_rankings
     return [name for name in names if name != favourite] + ([favourite] if favourite else [])
 
 

@@ -17,11 +17,7 @@ def explained_variance(values: Any, target: Target, rows: np.ndarray | None = No
     With `rows`, the target is of those rows alone.
     """
     weights, n_rows = target.row_weights, len(target.y)
-    # Each row lies along one of some orthogonal axes: its class's, or the centred target.
-    if target.task.n_classes:
-        axis, along = target.y, np.ones(n_rows)
-    else:
-        axis, along = np.zeros(n_rows, np.int64), target.y - weights @ target.y / n_rows
+    axis, along = target.task.contrasts(target.y, weights)
     shares = weights * along
     if is_sparse(values):
         values = (values if rows is None else values[rows]).astype(np.float64)

@@ -31,11 +31,13 @@ Fit = Callable[[np.ndarray], np.ndarray]  # from columns to their slopes, (colum
 
 
 def margin_order(values: Any, target: Target, seed: int) -> np.ndarray:
+    hinge = target.task.n_classes > 0
     if is_sparse(values):
         values = unit_rows(values).tocsc()
-        fit, penalty = _sparse_fit(values, target, seed), 0.5
+        fit, penalty = _sparse_fit(values, target, hinge, seed), 0.5
     else:
-        fit, penalty = _dense_fit(values, target), len(values)  # as strong as the ridge ranking's
+        # The penalty is as strong as the ridge ranking's.
+        fit, penalty = _dense_fit(values, target, hinge), len(values)
     reach = squares(values).T @ target.row_weights.astype(values.dtype) + penalty
 
     def usefulness(columns: np.ndarray) -> np.ndarray:
@@ -53,11 +55,9 @@ def _empty_share(values: Any) -> float:
     return float(np.mean(np.bincount(values.indices, minlength=values.shape[0]) == 0))
 
 
-def _sparse_fit(values: Any, target: Target, seed: int) -> Fit:
+def _sparse_fit(values: Any, target: Target, hinge: bool, seed: int) -> Fit:
     """Text tells little about one row's error, so a numeric target keeps the plain squared loss."""
-    learner = (
-        Linear("linear-svm", tolerance=1e-2) if target.task.n_classes else Ridge(tolerance=1e-2)
-    )
+    learner = Linear("linear-svm", tolerance=1e-2) if hinge else Ridge(tolerance=1e-2)
 
     def fit(columns: np.ndarray) -> np.ndarray:
         chosen = values[:, columns].astype(float)
@@ -67,21 +67,21 @@ def _sparse_fit(values: Any, target: Target, seed: int) -> Fit:
     return fit
 
 
-def _dense_fit(values: np.ndarray, target: Target) -> Fit:
+def _dense_fit(values: np.ndarray, target: Target, hinge: bool) -> Fit:
     """Each fit starts from the last one's slopes, and so takes only a few steps."""
     n_rows, n_columns = values.shape
     outputs, padded = target.ranking_outputs.T, n_rows + -n_rows % LANES
     table = np.zeros((n_columns + 1, padded), np.float32)  # a line a column; last, the intercept's
     table[:-1, :n_rows], table[-1] = values.T, 1
     goals, shares = np.zeros((len(outputs), padded), np.float32), np.zeros(padded, np.float32)
-    goals[:, :n_rows] = 2 * outputs - 1 if target.task.n_classes else outputs
+    goals[:, :n_rows] = 2 * outputs - 1 if hinge else outputs
     shares[:n_rows] = target.row_weights / n_rows
     slopes = np.zeros((n_columns + 1, len(outputs)), np.float32)
 
     def fit(columns: np.ndarray) -> np.ndarray:
         lines = np.append(columns, n_columns)
         own = slopes[lines]
-        _descend(table, lines, goals, shares, target.task.n_classes > 0, own)
+        _descend(table, lines, goals, shares, hinge, own)
         slopes[lines] = own
         return own[:-1]
 

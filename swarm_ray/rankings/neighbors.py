@@ -34,7 +34,6 @@ STEP_LENGTH = 0.3  # in log weight
 ANCHORS = 192  # rows whose neighbours one step looks at
 REFERENCES = 2048  # rows among which it looks
 REACH = 30  # a row this far down the list of neighbours counts e² times less than the nearest
-AGREEMENT = 2.0  # standard deviations between two targets, from which they do not agree at all
 BATCH = 64  # anchors that are worked on together; whole vectors of any width
 _FAR = 1e30
 _VECTOR_SUMS = {"reassoc", "contract"}
@@ -43,8 +42,7 @@ _VECTOR_SUMS = {"reassoc", "contract"}
 def neighbor_order(values: np.ndarray, target: Target, seed: int) -> np.ndarray:
     rng, n_rows = np.random.default_rng(seed), len(values)
     log_weights, averaged = np.zeros((2, values.shape[1]), np.float32)
-    # Class codes differ by at least 1, so one rule of agreement serves both tasks.
-    y = (target.y if target.task.n_classes else target.y / AGREEMENT).astype(np.float32)
+    y = (target.y / target.task.disagreement).astype(np.float32)
     row_weights = target.row_weights.astype(np.float32)
     pairs = aligned_empty((min(n_rows, REFERENCES), BATCH))
     n_batches = min(max(round(n_rows / BATCH), 1), ANCHORS // BATCH)

@@ -10,11 +10,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import false_discovery_control, rankdata
+from scipy.stats import false_discovery_control
 
 from swarm_ray.learners.problem import Problem
-from swarm_ray.rankings.columns import one_hot
 from swarm_ray.relevance import statistics
 from swarm_ray.relevance.design import Design
 from swarm_ray.relevance.shapes import Shapes, blocks, make_shapes
@@ -117,7 +115,8 @@ class _Test:
 def _test(problem: Problem, count: int, map_tasks: MapTasks) -> tuple[np.ndarray, np.ndarray]:
     """Each feature's p-value, and its statistic against the target, which breaks ties."""
     assert problem.resampling
-    matrix, outputs, n_features = problem.matrix, _outputs(problem), problem.matrix.n_features
+    matrix, n_features = problem.matrix, problem.matrix.n_features
+    outputs = problem.task.rank_scores(problem.y)
     design = Design.of(problem.resampling, _row_weights(problem), outputs)
     shapes = map_tasks(make_shapes, blocks(matrix), (matrix, design))
     test = _Test(shapes, n_features, design, outputs, problem.seed)
@@ -160,15 +159,6 @@ def _row_weights(problem: Problem) -> np.ndarray:
     y, n_bins = problem.y, problem.n_rows // ROWS_IN_A_BIN + 1
     alike = codes(y) if problem.task.n_classes else ordered.blocks(y, n_bins)
     return problem.weights / (np.bincount(alike, problem.weights) / np.bincount(alike))[alike]
-
-
-def _outputs(problem: Problem) -> np.ndarray:
-    """An indicator of each class (one serves for two), or a numeric target's level and spread."""
-    if problem.task.n_classes:
-        indicators = one_hot(problem.y).astype(float)
-        return indicators[:, :1] if indicators.shape[1] == 2 else indicators
-    level = ndtri((rankdata(problem.y) - 0.5) / problem.n_rows)
-    return np.column_stack([level, np.abs(level)])
 
 
 def _residuals(

@@ -9,6 +9,7 @@ from swarm_ray.procedure.result import Result
 from swarm_ray.report.metrics import Metric
 from swarm_ray.report.models import learner_name, model_name
 from swarm_ray.report.verdict import Summary
+from swarm_ray.report.wording import wording
 
 _ALGORITHMS = {
     "guided": "a search that starts from feature rankings and refines the best subset stepwise",
@@ -30,10 +31,9 @@ def methods_paragraph(run: Result) -> str:
 
 def _data(result: Summary, settings: Settings) -> Iterator[str]:
     data = result["data"]
-    target = f"{data['classes']:,} classes" if data["classes"] else "a numeric target"
     yield (
-        f"The data had {data['rows']:,} rows and {data['features']:,} candidate features; "
-        f"the target, '{data['target']}', was {'one of ' * bool(data['classes'])}{target}."
+        f"The data had {data['rows']:,} rows and {data['features']:,} candidate features, "
+        f"with {wording(result).target} in '{data['target']}'."
     )
     if data["kind"] == "text":
         terms = settings.terms
@@ -79,10 +79,9 @@ def _model(result: Summary, settings: Settings) -> Iterator[str]:
         name += f" ({', '.join(own)})"
     yield f"The final model, fitted on {model['rows']:,} rows, was {name}."
     if candidates := parameters.get("candidates"):
-        loss = "log loss" if result["data"]["classes"] else "squared error"
         yield (
             f"It was chosen from {counted(len(candidates), 'candidate')} by "
-            f"cross-validated {loss}, and calibrated on out-of-fold predictions."
+            f"cross-validated {wording(result).loss}, and calibrated on out-of-fold predictions."
         )
     if asked := settings.min_recall or settings.min_precision:
         yield (

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from swarm_ray.config.learners import LEARNERS
 from swarm_ray.report.metrics import amount
+from swarm_ray.report.wording import wording
 
 
 class CandidateRow(NamedTuple):
@@ -35,7 +36,7 @@ def model_name(result: Mapping[str, Any], most_members: int = 3) -> str:
 
 def candidate_rows(result: Mapping[str, Any]) -> list[CandidateRow]:
     """Best first; none unless `auto` chose the model."""
-    parameters, power = result["model"]["parameters"], 1 if result["data"]["classes"] else 0.5
+    parameters, power = result["model"]["parameters"], wording(result).loss_power
     weights = {_candidate_name(each): each["weight"] for each in parameters.get("members", ())}
     losses = {_candidate_name(each): each["loss"] for each in parameters.get("candidates", ())}
     return [

@@ -14,6 +14,7 @@ from swarm_ray.report.dependence import partial_dependence
 from swarm_ray.report.methods import methods_paragraph
 from swarm_ray.report.metrics import Metric
 from swarm_ray.report.page import render
+from swarm_ray.report.wording import wording
 
 _MOST_LISTED = 200  # features or classes; the folder's other files have them all
 _MOST_IN_GRID = 25  # classes; a larger confusion matrix is drawn as a picture
@@ -32,6 +33,7 @@ def render_report(run: Result) -> str:
         result=result,
         name=Path(source).name,
         verdict=verdict,
+        words=wording(result),
         models=models,
         metric=Metric(held_out["metric"] if held_out else result["search"]["scoring"]),
         figures={key: Metric(own) for key, own in run.predictor.task.figures.items()},

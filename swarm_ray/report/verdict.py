@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from swarm_ray.config.learners import CUSTOM_SCORE
 from swarm_ray.errors import counted
 from swarm_ray.report.metrics import Metric, amount
+from swarm_ray.report.wording import wording
 
 Summary = Mapping[str, Any]
 
@@ -79,7 +80,7 @@ def filter_offer(result: Summary) -> str | None:
     # The middle of the lead's interval, since on large data the two values are of unlike fits.
     if not rival["lead"] or sum(rival["lead"]) >= 0:
         return None
-    if rival["value_interval"][0] <= held_out["baselines"][_dummy(result)]["value"]:
+    if rival["value_interval"][0] <= held_out["baselines"][wording(result).dummy_baseline]["value"]:
         return None
     doubt = "" if _standing(rival) == "better" else ", though within noise"
     return f"The filter scored better{doubt}. Its features: {listed(features)}."
@@ -95,10 +96,6 @@ def rounds_of(held_out: Summary) -> float:
     return sum(each["support"] for each in held_out["per_class"].values()) / held_out["rows"]
 
 
-def _dummy(result: Summary) -> str:
-    return "majority" if result["data"]["classes"] else "mean"
-
-
 def _standing(baseline: Summary) -> str:
     """By the interval of the selection's lead over it, on the same rows."""
     low, high = baseline["lead"] or (0, 0)
@@ -106,7 +103,7 @@ def _standing(baseline: Summary) -> str:
 
 
 def _verdict(result: Summary, held_out: Summary) -> str:
-    metric, dummy = Metric(held_out["metric"]).name, _dummy(result)
+    metric, dummy = Metric(held_out["metric"]).name, wording(result).dummy_baseline
     standings = {name: _standing(each) for name, each in held_out["baselines"].items()}
     if standings.pop(dummy) != "worse":
         guess = BASELINE_NAMES[dummy].replace("always", "always guessing")

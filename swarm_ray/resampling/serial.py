@@ -24,8 +24,9 @@ def depends_on_order(points: Points, target: Target, rows: np.ndarray) -> bool:
         starts = np.linspace(0, len(rows) - WINDOW_ROWS, N_WINDOWS).astype(np.intp)
         rows = rows[(starts[:, None] + np.arange(WINDOW_ROWS)).ravel()]
     target = target.take(rows)
-    y, classes, has_classes = target.y, target.classes, bool(target.task.n_classes)
-    if not _target_persists(y, has_classes):
+    classes = target.classes
+    # Unless neighbours have like targets, a neighbour in training gives nothing away.
+    if not _exceeds(target.task.lagged_products(target.y), 0, 2):
         return False
     unclipped = points[rows]
     used = (np.ptp(unclipped, axis=0) > 0) & ~_are_clocks(unclipped)
@@ -38,7 +39,7 @@ def depends_on_order(points: Points, target: Target, rows: np.ndarray) -> bool:
 
     # The key may be a column that the points leave out.
     cells = unclipped if points.matrix.is_sparse else points.matrix.values[rows]
-    keys = _sort_keys(cells if has_classes else np.column_stack([cells, y]), classes)
+    keys = _sort_keys(np.column_stack([cells, target.y]), classes)
     keys = keys[:, ~_are_clocks(keys)]
     if keys.size:
         products = _lagged_products(_detrended(features, keys, classes), owners)
@@ -46,9 +47,7 @@ def depends_on_order(points: Points, target: Target, rows: np.ndarray) -> bool:
             return False
     # Many files are mildly ordered, by batch or by site. That matters only if it moves a score.
     weights = np.maximum(products.mean(axis=0), 0)[owners]
-    return _overall(products).mean() > RECORDING or _shuffling_leaks(
-        features * weights, y, classes, has_classes
-    )
+    return _overall(products).mean() > RECORDING or _shuffling_leaks(features * weights, target)
 
 
 def _are_clocks(columns: np.ndarray) -> np.ndarray:
@@ -77,18 +76,6 @@ def _overall(products: np.ndarray) -> np.ndarray:
     return products[:, by_likeness[len(by_likeness) > 1 :]].mean(axis=1)
 
 
-def _target_persists(y: np.ndarray, has_classes: bool) -> bool:
-    """Whether neighbours have like targets. If not, a neighbour in training gives nothing away."""
-    if has_classes:
-        shares = np.bincount(y) / len(y)
-        chance = shares @ shares
-        products = (y[1:] == y[:-1]) - shares[y[1:]] - shares[y[:-1]] + chance
-    else:
-        ranks = _ranks(y)
-        products = (ranks[1:] - ranks.mean()) * (ranks[:-1] - ranks.mean())
-    return _exceeds(products, 0, 2)
-
-
 def _centred(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Less the mean of the rows with the same label."""
     _, label, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -112,10 +99,6 @@ def _exceeds(terms: np.ndarray, mean: float, errors: float = 3) -> bool:
     return bool(np.any(significant & (terms.mean(axis=0) > mean)))
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.sort(values), values) / len(values)
-
-
 def _detrended(features: np.ndarray, keys: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Sorting gives every related column a smooth trend, which this removes. In a recording with
     a clock among its columns, rows are still alike within short stretches."""
@@ -129,25 +112,21 @@ def _detrended(features: np.ndarray, keys: np.ndarray, classes: np.ndarray) -> n
     return np.concatenate(residuals) * (np.mean(unexplained, axis=0) > 0.5)
 
 
-def _shuffling_leaks(
-    features: np.ndarray, y: np.ndarray, classes: np.ndarray, has_classes: bool
-) -> bool:
+def _shuffling_leaks(features: np.ndarray, target: Target) -> bool:
     """Whether five nearest neighbours predict plainly better with the rows next to the tested
     one, than with as many others and without them."""
-    n_rows = len(y)
+    n_rows, classes = len(target), target.classes
     tested = spread(n_rows, TESTED_ROWS)
     distances = squared_distances(features[tested], features)
     sizes = np.bincount(classes)
-    place, ranks = rank_within(classes), _ranks(y)
+    place = rank_within(classes)
     # Of the row's own class, a fifth is left out: the nearest in the file, or rows all over it.
     apart, reach = np.abs(place[tested, None] - place), sizes[classes[tested], None] / 10
     own, near = classes[tested, None] == classes, np.abs(tested[:, None] - np.arange(n_rows))
     errors = []
     for left_out in (np.where(own, apart <= reach, near <= reach), own & (apart % 5 == 0)):
         nearest = np.argpartition(np.where(left_out, np.inf, distances), 5, axis=1)[:, :5]
-        # For numbers, the factor makes a guess cost a half, as it does for two classes.
-        missed = 3 * np.square(ranks[nearest] - ranks[tested, None])
-        errors.append((y[nearest] != y[tested, None] if has_classes else missed).mean(axis=1))
+        errors.append(target.task.mismatch(target.y, tested[:, None], nearest).mean(axis=1))
     weights = n_rows / np.count_nonzero(sizes) / sizes[classes[tested]]
     return _exceeds((errors[0] - errors[1]) * weights, MIN_OPTIMISM, 2)
 

@@ -17,12 +17,12 @@ from swarm_ray.study.folder import SUMMARY
 from swarm_ray.study.ranks import rank_algorithms
 from swarm_ray.study.results import Results
 from swarm_ray.study.summaries import class_tables, cost_table, spread_table
-from swarm_ray.tasks import Regression
+from swarm_ray.tasks import Classification
 
 
 def write_outputs(results: Results, reused: int, folder: Path) -> dict[str, Any]:
     """Write everything anew from the records, and return what study.json holds."""
-    kind = "regressor" if isinstance(results.task, Regression) else "classifier"
+    kind = (results.task or Classification).estimator_type
     cell = ["problem", "algorithm", kind, "seed"]
     write_csv(
         folder / "results.csv", [*cell, *results.measures, "exceptions", "error"], _rows(results)

@@ -34,6 +34,12 @@ class Task(ABC):
     dummy_baseline: ClassVar[str]
     sparse_baseline: ClassVar[str]
     linear_learner: ClassVar[str]  # refits the sparse model's features
+    estimator_type: ClassVar[str]  # as scikit-learn's tags say it
+    dense_rankings: ClassVar[tuple[str, ...]]  # those worth trying beyond the filter and the margin
+    # Whether the smooth criterion is the default metric itself, only without each fold's luck.
+    has_smooth_default: ClassVar[bool]
+    # The distance between two values from `for_ranking` at which they no longer agree at all.
+    disagreement: ClassVar[float]
 
     @property
     @abstractmethod
@@ -62,6 +68,18 @@ class Task(ABC):
         return self.decode(y)
 
     @abstractmethod
+    def from_estimator(self, predictions: np.ndarray) -> np.ndarray:
+        """The `y` for what an estimator predicts, if it was fitted on the decoded target."""
+
+    @abstractmethod
+    def dummy_estimator(self) -> Any:
+        """scikit-learn's estimator that ignores the features."""
+
+    @abstractmethod
+    def splitter(self, cv: Any, labels: np.ndarray, has_groups: bool) -> Any:
+        """scikit-learn's splitter for a `cv` argument. A number of folds keeps groups whole."""
+
+    @abstractmethod
     def strata(self, y: np.ndarray) -> np.ndarray:
         """Codes that each fold should hold in equal shares."""
 
@@ -76,6 +94,38 @@ class Task(ABC):
     def for_ranking(self, y: np.ndarray, weights: np.ndarray) -> tuple["Task", np.ndarray]:
         """The task and the values that rankings work on."""
 
+    @abstractmethod
+    def contrasts(self, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The target as orthogonal axes, for an F-test: each row's axis, and its place along it."""
+
+    @abstractmethod
+    def rank_scores(self, y: np.ndarray) -> np.ndarray:
+        """(rows, any): columns for a rank test, which no extreme value can dominate."""
+
+    @abstractmethod
+    def lagged_products(self, y: np.ndarray) -> np.ndarray:
+        """For each row but the last, how much more alike the next row is than chance would be."""
+
+    @abstractmethod
+    def mismatch(self, y: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The cost of guessing the targets of `others` for `rows`. Chance costs about a half."""
+
+    @abstractmethod
+    def directions(self, values: Any, y: np.ndarray, weights: np.ndarray) -> list[str]:
+        """For each column, in a word, where its high values point."""
+
+    def wild_values(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct values far beyond the rest: those in a few rows, and those in more."""
+        return np.empty(0), np.empty(0)
+
+    def class_weights(self, y: np.ndarray, metric: Any) -> np.ndarray | None:
+        """What each class's rows count for in a search's smooth criterion; None if all alike."""
+        return None
+
+    def loss_scale(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+        """The smooth criterion's range as a share of its usual one, which a rare class narrows."""
+        return 1
+
     def sampling_classes(self, y: np.ndarray) -> np.ndarray:
         """Codes for the kinds of row that a training sample must not run short of."""
         return y
@@ -83,6 +133,10 @@ class Task(ABC):
     @abstractmethod
     def needs(self, metric: str) -> Needs:
         """What the metric reads. Raises InputError if it does not apply to this target."""
+
+    def has_fast_path(self, metric: str) -> bool:
+        """Whether a compiled stand-in for a user's estimator gives scikit-learn's score."""
+        return True
 
     @abstractmethod
     def score_many(
@@ -103,6 +157,11 @@ class Task(ABC):
     def n_trials(self, metric: str, y: np.ndarray, predicted: np.ndarray) -> float:
         """How many of these rows a metric from 0 to 1 really rests on."""
         return len(y)
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest value that `y` may hold."""
 
     def to_json(self) -> dict[str, Any]:
         return {"task": self.name}

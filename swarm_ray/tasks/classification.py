@@ -1,8 +1,10 @@
 """Classes to predict."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -42,6 +44,10 @@ class Classification(Task):
     dummy_baseline = "majority"
     sparse_baseline = "l1_logistic"
     linear_learner = "logistic"
+    estimator_type = "classifier"
+    dense_rankings = ("neighbors",)
+    has_smooth_default = False
+    disagreement = 1.0  # between any two codes
 
     @classmethod
     def of(cls, labels: np.ndarray, positive: Any = None) -> tuple[Self, np.ndarray]:
@@ -88,6 +94,10 @@ class Classification(Task):
     def names(self) -> list[str]:
         return [*map(str, self.classes.tolist()), *self.unseen]
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0, self.n_classes - 1
+
     def decode(self, y: np.ndarray) -> np.ndarray:
         return (np.array(self.names) if self.unseen else self.classes)[y]
 
@@ -102,6 +112,21 @@ class Classification(Task):
             return np.isin(names, ("True", "true"))
         return names.astype(self.dtype) if self.dtype else names
 
+    def from_estimator(self, predictions: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.classes, predictions)
+
+    def dummy_estimator(self) -> Any:
+        from sklearn.dummy import DummyClassifier
+
+        return DummyClassifier()
+
+    def splitter(self, cv: Any, labels: np.ndarray, has_groups: bool) -> Any:
+        from sklearn.model_selection import StratifiedGroupKFold, check_cv
+
+        if has_groups and isinstance(cv, Integral):
+            return StratifiedGroupKFold(cv)
+        return check_cv(cv, labels, classifier=True)
+
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y
 
@@ -115,6 +140,39 @@ class Classification(Task):
 
     def for_ranking(self, y: np.ndarray, weights: np.ndarray) -> tuple[Task, np.ndarray]:
         return Classification.of(y)
+
+    def contrasts(self, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return y, np.ones(len(y))
+
+    def rank_scores(self, y: np.ndarray) -> np.ndarray:
+        """An indicator of each class. Of two, one is enough."""
+        indicators = (y[:, None] == np.unique(y)).astype(float)
+        return indicators[:, :1] if indicators.shape[1] == 2 else indicators
+
+    def lagged_products(self, y: np.ndarray) -> np.ndarray:
+        shares = np.bincount(y) / len(y)
+        return (y[1:] == y[:-1]) - shares[y[1:]] - shares[y[:-1]] + shares @ shares
+
+    def mismatch(self, y: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return y[rows] != y[others]
+
+    def directions(self, values: Any, y: np.ndarray, weights: np.ndarray) -> list[str]:
+        """The class in which the column's mean is highest."""
+        from scipy.sparse import csr_array
+
+        means = csr_array((weights / np.bincount(y, weights)[y], (y, np.arange(len(y))))) @ values
+        return [self.names[code] for code in np.asarray(means.argmax(axis=0)).ravel()]
+
+    def class_weights(self, y: np.ndarray, metric: Any) -> np.ndarray | None:
+        """Rows of a small class count more, so that a feature which only it needs is kept."""
+        counts = np.maximum(np.bincount(y, minlength=self.n_classes), 1)
+        if metric != "accuracy":
+            return counts.max() / counts
+        return np.sqrt(counts.max() / counts) if self.is_skewed(y) else None
+
+    def loss_scale(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+        log_loss = -self.score(LOG_LOSS, y, self.dummy(y, weights, len(y)), weights)
+        return min(log_loss / math.log(2), 1)
 
     def n_trials(self, metric: str, y: np.ndarray, predicted: np.ndarray) -> float:
         counts = self._counts(y, predicted[None], None)
@@ -138,6 +196,9 @@ class Classification(Task):
         if metric in (*_AREAS, *MEAN_AREAS, "top_k_accuracy"):
             return "scores"
         return "probabilities" if "log_loss" in metric or "brier" in metric else "predictions"
+
+    def has_fast_path(self, metric: str) -> bool:
+        return metric in BATCHED_METRICS
 
     def score_many(
         self, metric: str, y: np.ndarray, answers: Prediction, weights: np.ndarray | None

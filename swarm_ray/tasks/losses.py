@@ -70,7 +70,7 @@ class Loss(ABC):
 
     @abstractmethod
     def ranking_outputs(self, y: np.ndarray) -> np.ndarray:
-        """float32 (rows, n_outputs): what a ranking fits a linear model to."""
+        """(rows, n_outputs): what a ranking fits a linear model to."""
 
     @abstractmethod
     def baseline(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -151,7 +151,7 @@ class SquaredError(Loss):
         return np.zeros(len(y), np.uint32), y
 
     def ranking_outputs(self, y: np.ndarray) -> np.ndarray:
-        return y[:, None].astype(np.float32)
+        return y[:, None]
 
     def baseline(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.empty(0)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from numbers import Integral
+from typing import Any, ClassVar
 
 import numpy as np
 
+from swarm_ray.data.numerals import LARGEST_NUMBER
+from swarm_ray.data.outliers import slips_and_codes
 from swarm_ray.errors import InputError
 from swarm_ray.tasks.base import Needs, Prediction, Task
 from swarm_ray.tasks.losses import SquaredError
@@ -32,6 +35,11 @@ SQUARED_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 _ABSOLUTE = "neg_mean_absolute_error"
 
 
+def _ranks(y: np.ndarray) -> np.ndarray:
+    """From 0 to 1."""
+    return np.searchsorted(np.sort(y), y) / len(y)
+
+
 def variance_of(y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     return np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
 
@@ -44,6 +52,10 @@ class Regression(Task):
     dummy_baseline = "mean"
     sparse_baseline = "lasso"
     linear_learner = "ridge"
+    estimator_type = "regressor"
+    dense_rankings = ("neighbors", "stepwise")
+    has_smooth_default = True
+    disagreement = 2.0  # standard deviations
 
     @property
     def n_classes(self) -> int:
@@ -53,8 +65,25 @@ class Regression(Task):
     def loss(self) -> SquaredError:
         return SquaredError()
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -LARGEST_NUMBER, LARGEST_NUMBER
+
     def decode(self, y: np.ndarray) -> np.ndarray:
         return y
+
+    def from_estimator(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions.astype(float)
+
+    def dummy_estimator(self) -> Any:
+        from sklearn.dummy import DummyRegressor
+
+        return DummyRegressor()
+
+    def splitter(self, cv: Any, labels: np.ndarray, has_groups: bool) -> Any:
+        from sklearn.model_selection import GroupKFold, check_cv
+
+        return GroupKFold(cv) if has_groups and isinstance(cv, Integral) else check_cv(cv)
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         count = min(max(len(y) // ROWS_IN_STRATUM, 1), MOST_STRATA)
@@ -74,6 +103,33 @@ class Regression(Task):
             return self, np.zeros(len(y))
         centred = (y - y.mean()) / span  # so that squares neither overflow nor vanish
         return self, (centred / centred.std()).astype(np.float32).astype(float)
+
+    def contrasts(self, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(len(y), np.int64), y - weights @ y / len(y)
+
+    def rank_scores(self, y: np.ndarray) -> np.ndarray:
+        """The normal scores, and their sizes, which show a change in spread."""
+        from scipy.special import ndtri
+        from scipy.stats import rankdata
+
+        level = ndtri((rankdata(y) - 0.5) / len(y))
+        return np.column_stack([level, np.abs(level)])
+
+    def lagged_products(self, y: np.ndarray) -> np.ndarray:
+        ranks = _ranks(y)
+        return (ranks[1:] - ranks.mean()) * (ranks[:-1] - ranks.mean())
+
+    def mismatch(self, y: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        ranks = _ranks(y)
+        return 3 * np.square(ranks[rows] - ranks[others])
+
+    def directions(self, values: Any, y: np.ndarray, weights: np.ndarray) -> list[str]:
+        """The sign of the column's correlation with the target."""
+        slopes = values.T @ (weights * (y - np.average(y, weights=weights)))
+        return ["higher" if slope > 0 else "lower" for slope in slopes]
+
+    def wild_values(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return slips_and_codes(y)
 
     def needs(self, metric: str) -> Needs:
         if metric not in self.figures.values() and find_scorer(metric):

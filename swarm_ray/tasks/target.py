@@ -52,7 +52,7 @@ class Target:
 
     @property
     def ranking_outputs(self) -> np.ndarray:
-        return self.loss.ranking_outputs(self.y)
+        return self.loss.ranking_outputs(self.y).astype(np.float32)
 
     def take(self, rows: Any) -> Self:
         weights = None if self.weights is None else self.weights[rows]
