@@ -107,8 +107,8 @@ class Run:
 
         It takes what `transform` gives, and predicts positions in `classes`.
         """
-        decider = self._predictor.decider
-        return decider and getattr(decider.fitted, "estimator", None)
+        model = self._predictor.model
+        return model and getattr(model.fitted, "estimator", None)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a new run folder."""
@@ -186,18 +186,21 @@ class Run:
         return [*dict(before), *self.selected, *dict(after)], rows()
 
     def _answers(self, data: Any) -> Iterator[tuple[Dataset, Prediction]]:
-        model = self._predictor
-        return ((rows, model.predict(model.encoder.transform(rows))) for rows in self._read(data))
+        predictor = self._predictor
+        return (
+            (rows, predictor.predict(predictor.encoder.transform(rows)))
+            for rows in self._read(data)
+        )
 
     def _read(self, data: Any) -> Iterator[Dataset]:
-        model = self._predictor
+        predictor = self._predictor
         with ExitStack() as stack:
             if isinstance(data, str | os.PathLike):
                 data = stack.enter_context(storage.local_copy(os.fspath(data)))
             wild: list[WildCells] = []
             n_rows = 0
-            for dataset in stream_new(data, model.schema, model.encoder.source_columns):
-                wild += wild_cells(model.encoder, dataset, n_rows)
+            for dataset in stream_new(data, predictor.schema, predictor.encoder.source_columns):
+                wild += wild_cells(predictor.encoder, dataset, n_rows)
                 self.notes, n_rows = dataset.notes + wild_notes(wild), n_rows + dataset.n_rows
                 yield dataset
 

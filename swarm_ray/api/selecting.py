@@ -109,7 +109,7 @@ def _render(result: Result) -> str:
 def _write(result: Result, fingerprints: dict[str, str], folder: Path) -> None:
     run_folder.write_record(folder, result.summary["data"]["source"], fingerprints, result.settings)
     save_result(folder, result)
-    if (decider := result.predictor.decider) and decider.fitted.state() is None:
+    if (model := result.predictor.model) and model.fitted.state() is None:
         warnings.warn(
             "The selection, its assessment and the report are saved, but not the model: "
             "an estimator object would need a pickle. Save `run.estimator` yourself.",

@@ -38,7 +38,7 @@ class GuidedOptions(Options):
         None,
         ge=0,
         le=1,
-        description="The score's share of the merit, beside the smooth criterion; by default it "
+        description="The score's share of the fitness, beside the smooth criterion; by default it "
         "follows the scoring and the classifier.",
     )
     moves: int | None = Field(

@@ -10,7 +10,7 @@ Splits = list[tuple[np.ndarray, np.ndarray]]  # (training rows, test rows) for e
 
 @dataclass(frozen=True)
 class Scores:
-    """The fitness of a batch of candidates. Higher is better; an empty mask scores NaN."""
+    """The scores of a batch of candidates. Higher is better; an empty mask scores NaN."""
 
     values: np.ndarray  # float64 (candidates, 2, folds): the score, then a smoother criterion
 

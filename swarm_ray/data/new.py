@@ -202,14 +202,14 @@ def _read_target(
     table: RawTable, position: int, schema: Schema, labelled: bool
 ) -> tuple[RawTable, np.ndarray]:
     """Rows to predict may have anything there, so theirs is only passed on, as it is written."""
-    if not labelled and not schema.classes:
-        return table, table.cells(position).strings(str)
     values: Cells | np.ndarray
     if schema.classes:
         values = read_labels(table, position, schema.classes)
-    else:
+    elif labelled:
         values, unit = read_amounts(table, position, *_number_options(schema))
         _check_unit(table, position, unit, schema.units.get(schema.target))
+    else:
+        values = table.cells(position)
     if labelled and (rows := labelled_rows(table, values)) is not None:
         table, values = table.take(rows), values.take(rows)
     if isinstance(values, np.ndarray):

@@ -30,7 +30,7 @@ class SearchJob:
     objective: Objective
     make_search: Callable[[], Search]  # may be called again: must give the same search each time
     max_evaluations: int | None = None
-    stall: int | None = None  # generations without a better merit
+    stall: int | None = None  # generations without a better fitness
 
 
 @dataclass(frozen=True)

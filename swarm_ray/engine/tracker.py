@@ -105,7 +105,7 @@ class Tracker:
 
     def _record(self, candidates: np.ndarray, keys: list[bytes]) -> Scores:
         scores = Scores(self.cache.values_of(keys))
-        self.front.add(candidates, scores, self.search.merit(candidates, scores))
+        self.front.add(candidates, scores, self.search.fitness(candidates, scores))
         self._generation_scores.append(scores.folds)
         self._keys, self._evaluations = [], self._evaluations + len(keys)
         return scores
@@ -115,7 +115,7 @@ class Tracker:
         if not batches or not len(self.front):
             return
         best = self.front.best
-        improved = self._best is None or best.merit > self._best.merit
+        improved = self._best is None or best.fitness > self._best.fitness
         self._idle_generations = 0 if improved else self._idle_generations + 1
         if best is not self._best:
             self._best, self._best_score = best, best.score
@@ -125,7 +125,7 @@ class Tracker:
             {
                 "generation": self._generation,
                 "evaluations": self._evaluations,
-                "best_merit": best.merit,
+                "best_merit": best.fitness,
                 "best_score": self._best_score,
                 "best_size": best.size,
                 "mean_score": float(finite.sum()) / finite.size if finite.size else math.nan,

@@ -18,7 +18,7 @@ def write_onnx(predictor: Predictor, path: Path) -> list[str]:
     """Write the file, and return notes for its user."""
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path}: the model is written as ONNX, so its name must end in .onnx")
-    fitted = predictor.decider and predictor.decider.fitted
+    fitted = predictor.model and predictor.model.fitted
     if not isinstance(fitted, FittedLearner):
         raise InputError(
             "this run used an estimator object, which is not saved and cannot be exported; "

@@ -22,12 +22,12 @@ _EXTRACTED = "a feature of a text or a picture, as `swarm-ray transform` gives i
 
 
 def build_model(predictor: Predictor, fitted: FittedLearner) -> ModelProto:
-    assert predictor.decider
+    assert predictor.model
     encoder, classes = predictor.encoder, predictor.classes
     graph = Graph(reserved=set(encoder.names))
     answer = fitted.to_onnx(encode(graph, encoder, predictor.schema), encoder.sparse)
     if classes:
-        labels = graph.constant(classes).take(_decide(answer, predictor.decider.decision), axis=0)
+        labels = graph.constant(classes).take(_decide(answer, predictor.model.decision), axis=0)
         kind = "probabilities" if fitted.has_probabilities else "margins"
         outputs = [
             graph.output("prediction", labels, STRING, [ROWS]),

@@ -68,7 +68,8 @@ class Predictions:
     """
 
     labels: np.ndarray  # int32 (masks, rounds, rows)
-    credit: np.ndarray  # float64 (masks, rounds, rows): soft credit for the true class, up to 1
+    # float64 (masks, rounds, rows): a smooth stand-in for "the label is right", of 1 at most.
+    surrogate: np.ndarray
     # float64 (masks, rounds, rows, classes): probabilities, or else margins (for two classes,
     # column 1 is the decision function). The last axis has length 0 when the metric needs none.
     scores: np.ndarray
@@ -79,7 +80,7 @@ class Predictions:
             self.scores[at] = scores
         if loss.case != SQUARED:
             self.labels[at] = loss.predictions(scores)
-            self.credit[at] = log_credit(loss.fits(scores, y), loss.n_scores)
+            self.surrogate[at] = log_surrogate(loss.fits(scores, y), loss.n_scores)
 
 
 class Validator(Protocol):
@@ -97,8 +98,8 @@ class Validator(Protocol):
         """Fill `out` for each of the non-empty bool `masks` over columns."""
 
 
-def log_credit(probability: np.ndarray, n_classes: int) -> np.ndarray:
-    """Credit by log loss, on accuracy's scale: 1 if sure and right, 1 / classes for equal odds."""
+def log_surrogate(probability: np.ndarray, n_classes: int) -> np.ndarray:
+    """The log loss on accuracy's scale: 1 if sure and right, 1 / classes for equal odds."""
     return 1 + np.log(np.maximum(probability, 1e-4)) * (1 - 1 / n_classes) / np.log(n_classes)
 
 

@@ -7,16 +7,16 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from swarm_ray.learners.decision import Decider
+from swarm_ray.learners.decision import FinalModel
 from swarm_ray.learners.learner import Fitted
 from swarm_ray.tasks import Target, Task
 from swarm_ray.tasks.scorers import call_scorer
 
 
-def score_model(scorer: Any, model: Fitted | Decider, values: Any, target: Target) -> float:
+def score_model(scorer: Any, model: Fitted | FinalModel, values: Any, target: Target) -> float:
     """`values` are what the model predicts from."""
     estimator, labels = AsEstimator(model, target.task), target.task.labels(target.y)
-    fitted = model.fitted if isinstance(model, Decider) else model
+    fitted = model.fitted if isinstance(model, FinalModel) else model
     # With a user's own estimator, the scorer gets the table that it got during the search.
     X = fitted.table(values)[0] if hasattr(fitted, "table") else values
     return call_scorer(scorer, estimator, X, labels, target.weights)
@@ -25,9 +25,9 @@ def score_model(scorer: Any, model: Fitted | Decider, values: Any, target: Targe
 class AsEstimator:
     """A model as a fitted scikit-learn estimator, which answers in the user's own labels."""
 
-    def __init__(self, model: Fitted | Decider, task: Task) -> None:
+    def __init__(self, model: Fitted | FinalModel, task: Task) -> None:
         self._model, self._task = model, task
-        self._fitted = model.fitted if isinstance(model, Decider) else model
+        self._fitted = model.fitted if isinstance(model, FinalModel) else model
         if task.n_classes:  # scorers expect sorted labels, and "10" sorts before "2" as text
             labels = task.labels(np.arange(task.n_classes))
             self.classes_, self._order = np.unique(labels, return_index=True)

@@ -49,7 +49,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Decider:
+class FinalModel:
     """A fitted learner and its decision rule: all that stands between features and a prediction."""
 
     fitted: Fitted

@@ -67,7 +67,7 @@ class EmptyRowRule:
             self.loss.from_means(means, self.has_probabilities),
         )
         outputs = readonly(self.targets.outputs)
-        _overwrite(outputs, roles, empty, *by_fold, out.labels, out.credit, out.scores)
+        _overwrite(outputs, roles, empty, *by_fold, out.labels, out.surrogate, out.scores)
 
 
 @jit
@@ -114,7 +114,7 @@ def _overwrite(
     shares: np.ndarray,
     fold_scores: np.ndarray,
     labels: np.ndarray,
-    credit: np.ndarray,
+    surrogate: np.ndarray,
     scores: np.ndarray,
 ) -> None:
     for mask in range(len(empty)):
@@ -122,6 +122,6 @@ def _overwrite(
             for row, fold in enumerate(roles):
                 if empty[mask, row] and fold >= 0:
                     labels[mask, repeat, row] = fold_labels[mask, fold]
-                    credit[mask, repeat, row] = shares[mask, fold, outputs[row]]
+                    surrogate[mask, repeat, row] = shares[mask, fold, outputs[row]]
                     for label in range(scores.shape[3]):
                         scores[mask, repeat, row, label] = fold_scores[mask, fold, label]

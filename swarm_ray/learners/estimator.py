@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from swarm_ray.data.cells import spell_value
 from swarm_ray.errors import InputError
 from swarm_ray.features.given import Given
-from swarm_ray.learners.base import NoFastPath, log_credit
+from swarm_ray.learners.base import NoFastPath, log_surrogate
 from swarm_ray.learners.by_column import ByColumn
 from swarm_ray.learners.callable_scorer import AsEstimator
 from swarm_ray.learners.compiled import folds_of, training_of
@@ -111,7 +111,7 @@ class EstimatorLearner(RefittedLearner):
     def parameters(self) -> dict[str, Any]:
         return {"estimator": repr(self.estimator)}
 
-    def cost(self, n_rows: int, loss: Loss) -> float:
+    def relative_time(self, n_rows: int, loss: Loss) -> float:
         return 10_000 if self.is_tree_model else 100
 
     def score_weight(self, n_rows: int) -> float:
@@ -201,7 +201,7 @@ class EstimatorLearner(RefittedLearner):
         logits = loss.link(fitted.scores(values, as_probabilities=True), has_probabilities=True)
         calibration = loss.fit_calibration(logits, y, test.target.row_weights, baseline)
         own = loss.fits(loss.calibrated(logits, calibration, baseline), y)
-        return score, np.average(log_credit(own, task.n_classes), weights=weights)
+        return score, np.average(log_surrogate(own, task.n_classes), weights=weights)
 
 
 class CodedEstimatorLearner(EstimatorLearner):

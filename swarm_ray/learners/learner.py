@@ -94,7 +94,7 @@ class Learner(ABC):
     def parameters(self) -> dict[str, Any]:
         """Its settings, as JSON."""
 
-    def cost(self, n_rows: int, loss: Loss) -> float:
+    def relative_time(self, n_rows: int, loss: Loss) -> float:
         """Roughly what scoring a subset takes, as a multiple of the compiled KNN's."""
         return 1
 
@@ -102,7 +102,7 @@ class Learner(ABC):
         return self.ranking
 
     def score_weight(self, n_rows: int) -> float:
-        """The default metric's share of a search's merit, beside the smooth criterion."""
+        """The default metric's share of a search's fitness, beside the smooth criterion."""
         return 0.5
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> "Learner":

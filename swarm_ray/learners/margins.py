@@ -9,8 +9,8 @@ import numpy as np
 from swarm_ray.learners.base import NoFastPath
 
 
-def credit_for(margins: np.ndarray) -> np.ndarray:
-    """Soft credit, a half on the boundary.
+def margin_surrogate(margins: np.ndarray) -> np.ndarray:
+    """Soft surrogate, a half on the boundary.
 
     It is steep so that a search cannot make up for more errors by widening the other margins.
     """

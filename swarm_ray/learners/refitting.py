@@ -12,7 +12,7 @@ from swarm_ray.tasks.losses import Loss
 
 
 class RefittedLearner(Learner):
-    def cost(self, n_rows: int, loss: Loss) -> float:
+    def relative_time(self, n_rows: int, loss: Loss) -> float:
         return 100
 
     def score_weight(self, n_rows: int) -> float:

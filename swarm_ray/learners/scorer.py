@@ -95,7 +95,7 @@ class RegressionScorer(_Scorer):
 
 
 class ClassScorer(_Scorer):
-    """The smooth criterion is the mean credit for the true class."""
+    """The smooth criterion is the mean of the rows' surrogates."""
 
     def __init__(
         self, problem: Problem, task: Classification, folds: Folds, learner: Learner
@@ -122,13 +122,13 @@ class ClassScorer(_Scorer):
 
     def score(self, predictions: Predictions) -> np.ndarray:
         """As `Scores.values`."""
-        labels, credit, scores = predictions.labels, predictions.credit, predictions.scores
+        labels, surrogate, scores = predictions.labels, predictions.surrogate, predictions.scores
         if self._factors is not None:
             labels[:] = (scores * self._factors).argmax(axis=-1)
         values = np.zeros((len(labels), 2, self.folds.n_folds))
         hits, predicted = np.zeros((2, len(values), *self._actual.shape))
         shared = (self.y, self.weights, self.folds.fold_of_row, self._class_weights)
-        _tally(*map(readonly, shared), labels, credit, hits, predicted, values)
+        _tally(*map(readonly, shared), labels, surrogate, hits, predicted, values)
         values[:, 1] /= (self._actual * self._class_weights).sum(axis=1)
         if self.metric in COUNT_METRICS:
             counts = Counts(hits, predicted, self._actual)
@@ -145,7 +145,7 @@ def _tally(
     fold_of_row: np.ndarray,
     class_weights: np.ndarray,
     labels: np.ndarray,
-    credit: np.ndarray,
+    surrogate: np.ndarray,
     hits: np.ndarray,
     predicted: np.ndarray,
     values: np.ndarray,
@@ -158,5 +158,5 @@ def _tally(
                     actual, weight = np.uint32(y[row]), weights[row]
                     hits[mask, fold, label] += weight * (label == actual)
                     predicted[mask, fold, label] += weight
-                    earned = class_weights[actual] * credit[mask, repeat, row]
+                    earned = class_weights[actual] * surrogate[mask, repeat, row]
                     values[mask, 1, fold] += weight * earned

@@ -45,7 +45,7 @@ MAKING_FEATURES, ASSESSING = "Making features", "Assessing"
 class _Finished:
     fold: Fold
     selection: Selection
-    model: Delivered
+    delivered: Delivered
     curve: SizeCurve
     filter_order: np.ndarray
 
@@ -73,10 +73,10 @@ class Attempt:
         assert self._final
         with self._stages(FITTING):
             request = FitRequest.of(whole, whole.final, self._final.selection.features)
-            (model,) = fit_models(
+            (delivered,) = fit_models(
                 whole.learner, [request], self.settings, self._engine, self._stages
             )
-        self._final = replace(self._final, model=model)
+        self._final = replace(self._final, delivered=delivered)
         return self._complete_result()
 
     def summary_so_far(self) -> Summary | None:
@@ -87,7 +87,7 @@ class Attempt:
         selection, folds = self._selection, self.folds
         assert selection
         if self._final:
-            return self._draft(selection).result(self._final.model)
+            return self._draft(selection).result(self._final.delivered)
         request = FitRequest.of(folds, folds.final, selection.features)
         return self._draft(selection).result(fit_model(folds.learner, request, self.settings))
 
@@ -97,7 +97,7 @@ class Attempt:
         with self._stages(ASSESSING):
             draft = self._draft(final.selection)
             draft = replace(draft, curve=final.curve, evidence=self._evidence(), is_complete=True)
-            return draft.result(final.model)
+            return draft.result(final.delivered)
 
     def _draft(self, selection: Selection) -> Draft:
         """Without the size curve or the held-out scores."""
@@ -124,20 +124,20 @@ class Attempt:
     def _keep_first(self, selection: Selection | None) -> None:
         self._selection = self._selection or selection
 
-    def _finish(self, fold: Fold, selection: Selection, model: Delivered) -> _Finished:
+    def _finish(self, fold: Fold, selection: Selection, delivered: Delivered) -> _Finished:
         order = filter_order(fold.problem)
         evaluate = partial(self._engine.evaluate, selection.objective)
         curve = trace_curve(selection, evaluate, order)
         if fold is self.folds.final:
             self._stages.note(findings.leakage(selection, curve, evaluate, order, fold.names))
-        return _Finished(fold, selection, model, curve, order)
+        return _Finished(fold, selection, delivered, curve, order)
 
     def _test(self, finished: list[_Finished]) -> None:
         comparisons = list(map(self._comparison, finished))
         answers = predict_held_out(comparisons, self.settings, self._engine, self._stages)
         for each, comparison, models in zip(finished, comparisons, answers, strict=True):
-            chosen = each.model.features
-            models[SELECTED] = comparison.test.test(each.model.decider, chosen)
+            chosen = each.delivered.features
+            models[SELECTED] = comparison.test.test(each.delivered.model, chosen)
             models.setdefault(COMPARED, models[SELECTED])
             for size in self._curve_sizes():
                 if each.curve.at_most(size) is each.curve.chosen:
@@ -151,7 +151,7 @@ class Attempt:
         return [len(subset.features) for subset in self._final.curve.subsets]
 
     def _comparison(self, finished: _Finished) -> Comparison:
-        fold, chosen, tuned = finished.fold, finished.selection.features, finished.model.learner
+        fold, chosen, tuned = finished.fold, finished.selection.features, finished.delivered.learner
         order, curve = finished.filter_order, finished.curve
         entries = baseline_entries(fold.problem, self.folds.learner, chosen, order, self.settings)
         if fold.is_sampled:

@@ -16,8 +16,8 @@ class Coefficients(NamedTuple):
 
 def coefficients(predictor: Predictor) -> Coefficients:
     """Both are empty unless the model is linear."""
-    assert predictor.decider
-    if (formula := predictor.decider.fitted.formula()) is None:
+    assert predictor.model
+    if (formula := predictor.model.fitted.formula()) is None:
         return Coefficients({}, {})
     task, model = predictor.task, {}
     sign = 1

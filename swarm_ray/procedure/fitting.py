@@ -10,7 +10,7 @@ import numpy as np
 from swarm_ray.config import Settings
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner
-from swarm_ray.learners.decision import Decider
+from swarm_ray.learners.decision import FinalModel
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.assessment import TestedFold
 from swarm_ray.procedure.folds import Fold, OuterFolds
@@ -27,12 +27,12 @@ class Delivered:
 
     features: np.ndarray
     learner: Learner  # tuned on those features
-    decider: Decider
+    model: FinalModel
     n_rows: int
 
     def tested_on(self, fold: Fold) -> TestedFold:
         """Under the name `SELECTED`."""
-        answers = fold.test_rows().test(self.decider, self.features)
+        answers = fold.test_rows().test(self.model, self.features)
         return fold.tested(fold.names(self.features), {SELECTED: answers})
 
 
@@ -88,5 +88,5 @@ def fit_model(learner: Learner, request: FitRequest, settings: Settings) -> Deli
     features, problem, stand_ins = request
     tuned = learner.tuned(problem)
     tuned = tuned.recalibrated(stand_ins) if stand_ins else tuned
-    decider = Decider.train(tuned, problem, settings, stand_ins=stand_ins)
-    return Delivered(features, tuned, decider, problem.n_rows)
+    model = FinalModel.train(tuned, problem, settings, stand_ins=stand_ins)
+    return Delivered(features, tuned, model, problem.n_rows)

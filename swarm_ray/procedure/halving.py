@@ -13,10 +13,10 @@ from swarm_ray.learners.importance import IMPORTANCE
 from swarm_ray.learners.problem import Problem
 from swarm_ray.search import Point
 from swarm_ray.search.guided import GuidedSpace
-from swarm_ray.search.guided.merit import paired_errors
+from swarm_ray.search.guided.fitness import paired_errors
 
 GROWTH = 4  # from one sample to the next
-# These two are in merit, for balanced classes; a rare class scales them down, as it does the noise.
+# These two are in units of fitness. A rare class scales them down, as it does the noise.
 NEGLIGIBLE = 0.001  # a gain that is not worth more rows
 SIZE_CHARGE = 0.0005  # for the square root of a subset's size
 SHORTLIST = 50  # features that are ranked again on more rows, or four for each one selected
@@ -49,7 +49,7 @@ def successive_halving(
         n_rows *= GROWTH
     winner = standing[0]
     return replace(
-        outcome, chosen=Point.of(masks[winner], outcome.chosen.merit, first.values[winner])
+        outcome, chosen=Point.of(masks[winner], outcome.chosen.fitness, first.values[winner])
     )
 
 
@@ -86,9 +86,9 @@ def _rank(problem: Problem, name: str) -> np.ndarray:
 def _contenders(masks: np.ndarray, scores: Scores, space: GuidedSpace) -> np.ndarray:
     """The leader first, then those that may yet prove clearly better, by paired folds."""
     weight = space.score_weight
-    merits = weight * space.level(scores.folds) + (1 - weight) * scores.smooth_folds
-    merits = np.nan_to_num(merits / space.loss_scale**0.5, nan=-1e9)
-    merits -= SIZE_CHARGE * np.sqrt(masks.sum(axis=1))[:, None]
-    order = np.argsort(-merits.mean(axis=1), kind="stable")
-    leads = merits[order] - merits[order[0]]
+    fitnesses = weight * space.level(scores.folds) + (1 - weight) * scores.smooth_folds
+    fitnesses = np.nan_to_num(fitnesses / space.loss_scale**0.5, nan=-1e9)
+    fitnesses -= SIZE_CHARGE * np.sqrt(masks.sum(axis=1))[:, None]
+    order = np.argsort(-fitnesses.mean(axis=1), kind="stable")
+    leads = fitnesses[order] - fitnesses[order[0]]
     return order[(leads.mean(axis=1) + 3 * paired_errors(leads) > NEGLIGIBLE) | (order == order[0])]

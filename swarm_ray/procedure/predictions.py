@@ -13,7 +13,7 @@ from swarm_ray.core import plan
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner, make_learner
-from swarm_ray.learners.decision import Decider
+from swarm_ray.learners.decision import FinalModel
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.baselines import sparse_linear_features
 from swarm_ray.progress.listener import Stages
@@ -39,7 +39,7 @@ class TestRows:
     target: Target
     scoring: Any  # as in `Problem`
 
-    def test(self, decider: Decider, features: np.ndarray) -> Tested:
+    def test(self, model: FinalModel, features: np.ndarray) -> Tested:
         """Of a model that was fitted on these features."""
         matrix, score = self.matrix, math.nan
         if len(features) < matrix.n_features:
@@ -49,8 +49,8 @@ class TestRows:
 
             # Scorers refuse rows that lack a class, and a baseline may lack what one asks of it.
             with suppress(ValueError, AttributeError):
-                score = score_model(self.scoring, decider, matrix.values, self.target)
-        return Tested(decider.predict(matrix.values), len(features), score)
+                score = score_model(self.scoring, model, matrix.values, self.target)
+        return Tested(model.predict(matrix.values), len(features), score)
 
 
 @dataclass(frozen=True)
@@ -144,6 +144,6 @@ def _predict(
     if entry.name in settings.second_opinions:  # their few distinct scores cannot carry a threshold
         settings = settings.model_copy(update={"min_recall": None, "min_precision": None})
     balances = entry.features is None and comparison.is_calibrated
-    decider = Decider.train(learner, problem, settings, balances)
-    answer, size, custom_score = comparison.test.test(decider, features)
+    model = FinalModel.train(learner, problem, settings, balances)
+    answer, size, custom_score = comparison.test.test(model, features)
     return {**answer._asdict(), "size": np.array(size), "custom_score": np.array(custom_score)}

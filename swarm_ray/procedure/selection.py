@@ -21,10 +21,10 @@ from swarm_ray.search import Search, search_factory
 from swarm_ray.search.guided import GuidedSpace
 
 SEARCHING = "Searching"
-STATED_SCORE_WEIGHT = 0.75  # of the merit, for a metric that the user chose
+STATED_SCORE_WEIGHT = 0.75  # of the fitness, for a metric that the user chose
 # A blend hardly suffers from useless features, so unless a limit is given they must be charged for.
 SHARE_PENALTY = 3.0
-SAMPLED_COST = 50  # a sample is searched as thriftily as with a slow learner, as more rows follow
+SAMPLED_TIME = 50  # a sample is searched as thriftily as with a slow learner, as more rows follow
 LEAST_SECONDS = 1.0  # a search that is cut sooner has not yet scored a useful subset
 
 Algorithm = Callable[[Settings, Any], Search]
@@ -179,7 +179,9 @@ def _space(
         prefilter=settings.prefilter,
         dummy_loss=_dummy_loss(problem) if score_weight else None,
         trials=tuple(ranked.trials),
-        cost=max(learner.cost(problem.n_rows, task.loss), SAMPLED_COST * (problem is not whole)),
+        relative_time=max(
+            learner.relative_time(problem.n_rows, task.loss), SAMPLED_TIME * (problem is not whole)
+        ),
         score_weight=score_weight,
         share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
         loss_scale=loss_scale,

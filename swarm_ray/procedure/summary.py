@@ -86,13 +86,13 @@ class Draft:
             versions=versions(),
         )
 
-    def result(self, model: Delivered) -> Result:
+    def result(self, delivered: Delivered) -> Result:
         final, inputs, subsets = self.folds.final, self.folds.inputs, self.curve.subsets
         mask, dataset = final.problem.matrix.mask, inputs.train.dataset
-        encoder = final.encoder.select(mask(model.features))
-        predictor = Predictor(dataset.schema, encoder, inputs.task, model.decider)
+        encoder = final.encoder.select(mask(delivered.features))
+        predictor = Predictor(dataset.schema, encoder, inputs.task, delivered.model)
         formula = coefficients(predictor)
-        described = describe_model(model, self.settings, formula.of_model)
+        described = describe_model(delivered, self.settings, formula.of_model)
         used = np.unique(np.concatenate([subset.features for subset in subsets]))
         places = [np.searchsorted(used, subset.features) for subset in subsets]
         in_file = np.arange(dataset.n_rows) if dataset.source_rows is None else dataset.source_rows
@@ -146,13 +146,13 @@ def describe_search(
     )
 
 
-def describe_model(model: Delivered, settings: Settings, formula: Any) -> ModelSummary:
+def describe_model(delivered: Delivered, settings: Settings, formula: Any) -> ModelSummary:
     described = ModelSummary(
-        name=model.learner.name,
-        parameters=model.learner.parameters,
-        has_probabilities=model.decider.fitted.has_probabilities,
-        threshold=model.decider.decision.threshold,
-        rows=model.n_rows,
+        name=delivered.learner.name,
+        parameters=delivered.learner.parameters,
+        has_probabilities=delivered.model.fitted.has_probabilities,
+        threshold=delivered.model.decision.threshold,
+        rows=delivered.n_rows,
         min_recall=settings.min_recall,
         min_precision=settings.min_precision,
     )

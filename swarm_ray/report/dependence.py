@@ -68,8 +68,8 @@ def partial_dependence(result: Result) -> list[Dependence]:
     for block, (_, columns, values) in zip(np.split(changed, ends), grids, strict=True):
         block[:, :, columns] = values.encoded[:, None]
     flat = changed.reshape(-1, background.shape[1])
-    assert predictor.decider
-    scores = predictor.decider.predict(type(matrix.values)(flat) if matrix.is_sparse else flat)[1]
+    assert predictor.model
+    scores = predictor.model.predict(type(matrix.values)(flat) if matrix.is_sparse else flat)[1]
     weights = rows.problem.target.take(sample[: len(background)]).weights
     means = np.average(scores.reshape(n_values, len(background), -1), axis=1, weights=weights)
     return [
@@ -86,8 +86,8 @@ def _shown_output(means: np.ndarray, predictor: Predictor) -> tuple[np.ndarray, 
 
 def _reads(predictor: Predictor, n_columns: int) -> int:
     """For one prediction. Copying and scaling a column costs about as much as twenty."""
-    assert predictor.decider
-    state = predictor.decider.fitted.state()
+    assert predictor.model
+    state = predictor.model.fitted.state()
     size = _ESTIMATOR_SIZE if state is None else sum(np.size(each) for each in state.values())
     return size + 20 * n_columns
 

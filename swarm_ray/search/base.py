@@ -40,7 +40,7 @@ class Search(ABC):
     def prepare(self) -> None:  # noqa: B027
         """Do some of the next `ask`'s work now, while a core is idle. This changes no result."""
 
-    def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
+    def fitness(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
         """What this search maximises, for each candidate."""
         return scores.score
 

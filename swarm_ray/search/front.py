@@ -14,19 +14,19 @@ class Point:
     stored: np.ndarray  # a position, or a mask's packed bits: a front may hold thousands of masks
     length: int
     size: int  # selected features; for a position, its dimensions
-    merit: float
+    fitness: float
     folds: np.ndarray
     smooth_folds: np.ndarray
 
     @classmethod
-    def of(cls, candidate: np.ndarray, merit: float, values: np.ndarray) -> "Point":
+    def of(cls, candidate: np.ndarray, fitness: float, values: np.ndarray) -> "Point":
         """A point that shares no memory with its batch. `values` is a row of `Scores.values`."""
         if candidate.dtype == bool:
             stored, size = np.packbits(candidate), int(np.count_nonzero(candidate))
         else:
             stored, size = candidate.astype(float), len(candidate)
         folds, smooth_folds = values.copy()
-        return cls(stored, len(candidate), size, float(merit), folds, smooth_folds)
+        return cls(stored, len(candidate), size, float(fitness), folds, smooth_folds)
 
     @property
     def candidate(self) -> np.ndarray:
@@ -44,7 +44,7 @@ class Point:
 
 
 class Front:
-    """Of equal merits the first seen stays; across sizes, the smaller subset is the best."""
+    """Of equal fitnesses the first seen stays; across sizes, the smaller subset is the best."""
 
     def __init__(self) -> None:
         self._by_size: dict[int, Point] = {}
@@ -62,15 +62,15 @@ class Front:
     def points(self) -> list[Point]:
         return [self._by_size[size] for size in sorted(self._by_size)]
 
-    def add(self, candidates: np.ndarray, scores: Scores, merits: np.ndarray) -> None:
-        """Take in a scored batch. A candidate whose merit is NaN is left out."""
-        for row, (size, merit) in enumerate(
-            zip(sizes(candidates).tolist(), merits.tolist(), strict=True)
+    def add(self, candidates: np.ndarray, scores: Scores, fitnesses: np.ndarray) -> None:
+        """Take in a scored batch. A candidate whose fitness is NaN is left out."""
+        for row, (size, fitness) in enumerate(
+            zip(sizes(candidates).tolist(), fitnesses.tolist(), strict=True)
         ):
             held = self._by_size.get(size)
-            if merit > held.merit if held else not np.isnan(merit):
-                point = self._by_size[size] = Point.of(candidates[row], merit, scores.values[row])
-                if self._best is None or (merit, -size) > (self._best.merit, -self._best.size):
+            if fitness > held.fitness if held else not np.isnan(fitness):
+                point = self._by_size[size] = Point.of(candidates[row], fitness, scores.values[row])
+                if self._best is None or (fitness, -size) > (self._best.fitness, -self._best.size):
                     self._best = point
 
 

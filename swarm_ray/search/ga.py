@@ -11,22 +11,22 @@ from swarm_ray.search.start import start_leanings
 class GeneticSearch(PopulationSearch[SubsetSpace]):
     def evolve(self) -> Rounds:
         genes = start_leanings(self.options, self.space) > 0
-        merits = yield from self.evaluate(self.space.masks(genes))
+        fitnesses = yield from self.evaluate(self.space.masks(genes))
         n_elites = min(self.options.ga.elites, self.size - 1)
         for _ in self.generations():
-            mothers, fathers = self.select(merits, (2, self.size - n_elites))
+            mothers, fathers = self.select(fitnesses, (2, self.size - n_elites))
             children = self.cross(genes[mothers], genes[fathers])
             self.mutate(children)
             self.space.repair(children, self.rng)
-            new_merits = yield from self.evaluate(self.space.masks(children))
-            elites = np.argsort(-merits, kind="stable")[:n_elites]
+            new_fitnesses = yield from self.evaluate(self.space.masks(children))
+            elites = np.argsort(-fitnesses, kind="stable")[:n_elites]
             genes = np.concatenate([genes[elites], children])
-            merits = np.concatenate([merits[elites], new_merits])
+            fitnesses = np.concatenate([fitnesses[elites], new_fitnesses])
 
-    def select(self, merits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    def select(self, fitnesses: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """The winners of random tournaments."""
-        rivals = self.rng.integers(len(merits), size=(*shape, self.options.ga.tournament))
-        winners = merits[rivals].argmax(axis=-1, keepdims=True)
+        rivals = self.rng.integers(len(fitnesses), size=(*shape, self.options.ga.tournament))
+        winners = fitnesses[rivals].argmax(axis=-1, keepdims=True)
         return np.take_along_axis(rivals, winners, axis=-1)[..., 0]
 
     def cross(self, mothers: np.ndarray, fathers: np.ndarray) -> np.ndarray:

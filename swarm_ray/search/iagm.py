@@ -14,11 +14,11 @@ class GaussianIslandSearch(IslandSearch):
         yield from super().evolve()
 
     def iterate(self) -> Rounds:
-        before = float(self.merits[0])
+        before = float(self.fitnesses[0])
         if self.idle_iterations + 1 >= self.rules.patience:  # unless it gains, a mutation follows
             self.draw_next = lambda: self.encoding.decode(self.mutant()[None])
         yield from super().iterate()
-        gained = float(self.merits[0]) - before >= self.rules.threshold
+        gained = float(self.fitnesses[0]) - before >= self.rules.threshold
         self.idle_iterations = 0 if gained else self.idle_iterations + 1
         if self.idle_iterations >= self.rules.patience:
             yield from self.mutate_best()
@@ -26,10 +26,10 @@ class GaussianIslandSearch(IslandSearch):
     def mutate_best(self) -> Rounds:
         """Step 5: a better mutant takes the best plant's place; a worse one changes the move."""
         mutant = self.mutant()
-        (merit,) = yield from self.evaluate(self.encoding.decode(mutant[None]))
-        self.moves_by_gaussian = merit <= self.merits[0]
+        (fitness,) = yield from self.evaluate(self.encoding.decode(mutant[None]))
+        self.moves_by_gaussian = fitness <= self.fitnesses[0]
         if not self.moves_by_gaussian:
-            self.plants[0], self.merits[0] = mutant, merit
+            self.plants[0], self.fitnesses[0] = mutant, fitness
             self.idle_iterations = 0
 
     def mutant(self) -> np.ndarray:

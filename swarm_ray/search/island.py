@@ -11,11 +11,11 @@ from swarm_ray.search.space import Box, SubsetSpace
 
 
 class IslandSearch(PopulationSearch[SubsetSpace | Box]):
-    """`plants` and `merits` are kept in order, the best first."""
+    """`plants` and `fitnesses` are kept in order, the best first."""
 
     size_weight = 0.01
     plants: np.ndarray
-    merits: np.ndarray
+    fitnesses: np.ndarray
 
     def evolve(self) -> Rounds:
         self.rules = self.options.island
@@ -27,8 +27,8 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         usual_shrink = min(2 / self.box.dimensions, 0.1) if isinstance(self.space, Box) else 0.02
         self.max_shrink = usual_shrink if self.rules.max_shrink is None else self.rules.max_shrink
         plants = self.encoding.start(self.options)
-        merits = yield from self.evaluate(self.encoding.decode(plants))
-        self.rank(plants, merits)
+        fitnesses = yield from self.evaluate(self.encoding.decode(plants))
+        self.rank(plants, fitnesses)
         for _ in self.generations():
             yield from self.iterate()
 
@@ -36,9 +36,9 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         n_survivors = self.size - self.eliminate(self.range_change)
         self.raise_sea_level(self.plants[:n_survivors])
         seedlings = self.replant(self.size - n_survivors)
-        merits = yield from self.evaluate(self.encoding.decode(seedlings))
-        self.plants[n_survivors:], self.merits[n_survivors:] = seedlings, merits
-        self.rank(self.plants, self.merits)
+        fitnesses = yield from self.evaluate(self.encoding.decode(seedlings))
+        self.plants[n_survivors:], self.fitnesses[n_survivors:] = seedlings, fitnesses
+        self.rank(self.plants, self.fitnesses)
 
     def eliminate(self, range_change: float) -> int:
         """Equation 1: A = Amin + (Amax − Amin)·exp(−h). Two plants must be left to span a range."""
@@ -70,7 +70,7 @@ class IslandSearch(PopulationSearch[SubsetSpace | Box]):
         """How far each new plant moves in each dimension, as a share of its way to the best."""
         return self.rules.pull * self.rng.array("random", shape, self.plants.dtype)
 
-    def rank(self, plants: np.ndarray, merits: np.ndarray) -> None:
+    def rank(self, plants: np.ndarray, fitnesses: np.ndarray) -> None:
         """Of equals the newer plant leads, so that the island can drift across level ground."""
-        order = np.argsort(merits, kind="stable")[::-1]
-        self.plants, self.merits = plants[order], merits[order]
+        order = np.argsort(fitnesses, kind="stable")[::-1]
+        self.plants, self.fitnesses = plants[order], fitnesses[order]

@@ -57,9 +57,9 @@ class PluginSearch(PopulationSearch[SubsetSpace | Box]):
                 self.generation = spent // self.size
                 if spent < 2 * self.size:
                     self._unused_start.difference_update(self._identities(positions))
-                merits = yield from self.evaluate(self._encoding.decode(positions))
+                fitnesses = yield from self.evaluate(self._encoding.decode(positions))
                 spent += len(positions)
-                positions = self._next(requests, offset - merits)
+                positions = self._next(requests, offset - fitnesses)
 
     def _requests(self) -> Requests:
         box = self._encoding.box

@@ -56,10 +56,10 @@ class PopulationSearch(RoundSearch, Generic[Space]):
             yield generation
 
     def evaluate(self, candidates: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
-        """Ask for `candidates` and return their merits, the lowest for one without a score."""
+        """Ask for `candidates` and return their fitnesses, the lowest for one without a score."""
         scores = yield candidates
         self.draw_next = None
-        return np.fmax(self.merit(candidates, scores), -np.inf)
+        return np.fmax(self.fitness(candidates, scores), -np.inf)
 
     def forecast(self) -> np.ndarray | None:
         with self.rng.rewinding():
@@ -71,7 +71,7 @@ class PopulationSearch(RoundSearch, Generic[Space]):
                 self.draw_next()
             self.rng.draw_ahead()
 
-    def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
+    def fitness(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
         """For subsets, one minus the IAGM paper's fitness: alpha·error + beta·|S|/D."""
         if not isinstance(self.space, SubsetSpace) or self.size_weight == 0:
             return scores.score

@@ -42,12 +42,12 @@ class AutomataSwarm(BinarySwarm):
     def try_flips(self) -> Rounds:
         """Steps 9 to 11: bits that did better than their flips are rewarded, others penalised."""
         particles, trials = self._draw_trials()
-        merits = yield from self.evaluate(self.candidates(trials))
+        fitnesses = yield from self.evaluate(self.candidates(trials))
         if self.rules.remember_trials:
-            self.remember(particles, trials, merits)
+            self.remember(particles, trials, fitnesses)
 
         flipped = trials != self.position[particles]
-        held = (self.merits[particles] > merits)[:, None]  # f1 > f2
+        held = (self.fitnesses[particles] > fitnesses)[:, None]  # f1 > f2
         states = self.states[particles]
         changes = reinforce(states, flipped & held, flipped & ~held, self.rules.states)
         self.states[particles] = states

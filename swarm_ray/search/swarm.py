@@ -30,16 +30,16 @@ class Swarm(PopulationSearch[Space]):
 
     def evolve(self) -> Rounds:
         self.start()
-        self.merits = yield from self.evaluate(self.candidates(self.position))
-        self.best_position, self.best_merit = self.position.copy(), self.merits.copy()
+        self.fitnesses = yield from self.evaluate(self.candidates(self.position))
+        self.best_position, self.best_fitness = self.position.copy(), self.fitnesses.copy()
         for _ in self.generations():
             yield from self.iterate()
 
     def iterate(self) -> Rounds:
         self.accelerate()
         self.move()
-        self.merits = yield from self.evaluate(self.candidates(self.position))
-        self.remember(np.arange(self.size), self.position, self.merits)
+        self.fitnesses = yield from self.evaluate(self.candidates(self.position))
+        self.remember(np.arange(self.size), self.position, self.fitnesses)
 
     def accelerate(self) -> None:
         """v = w·v + c1·r1·(pbest − x) + c2·r2·(gbest − x), clipped."""
@@ -59,15 +59,15 @@ class Swarm(PopulationSearch[Space]):
     def leaders(self) -> np.ndarray:
         """Whose memory the particles follow: one for all, or one each on a ring."""
         if self.options.pso.neighborhood == "global":
-            return self.best_merit.argmax(axis=0, keepdims=True)
+            return self.best_fitness.argmax(axis=0, keepdims=True)
         radius, particles = min(self.options.pso.ring_radius, self.size), np.arange(self.size)
         neighbors = (particles[:, None] + np.arange(-radius, radius + 1)) % self.size
-        return neighbors[particles, self.best_merit[neighbors].argmax(axis=1)]
+        return neighbors[particles, self.best_fitness[neighbors].argmax(axis=1)]
 
-    def remember(self, particles: np.ndarray, positions: np.ndarray, merits: np.ndarray) -> None:
-        better = merits > self.best_merit[particles]
+    def remember(self, particles: np.ndarray, positions: np.ndarray, fitnesses: np.ndarray) -> None:
+        better = fitnesses > self.best_fitness[particles]
         self.best_position[particles[better]] = positions[better]
-        self.best_merit[particles[better]] = merits[better]
+        self.best_fitness[particles[better]] = fitnesses[better]
 
     def _pull(self, factor: float, target: np.ndarray) -> None:
         pull = self.rng.array("random", self.velocity.shape, self.velocity.dtype)

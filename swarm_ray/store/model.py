@@ -18,7 +18,7 @@ from swarm_ray.features import Encoder
 from swarm_ray.files.atomic import current, write_atomically
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners import make_learner
-from swarm_ray.learners.decision import Decider, Decision
+from swarm_ray.learners.decision import Decision, FinalModel
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.model import matrix_arrays
 from swarm_ray.learners.problem import Problem
@@ -35,15 +35,15 @@ def save_model(
     folder: Path, predictor: Predictor, rows: CurveRows, options: LearnerOptions
 ) -> None:
     """Store the model, and the rows to fit one for any other size."""
-    assert predictor.decider
-    task, state = predictor.task, predictor.decider.fitted.state()
+    assert predictor.model
+    task, state = predictor.task, predictor.model.fitted.state()
     arrays = {TRAINING_ROWS: _problem_arrays(rows.problem), ARRAYS: state} if state else {}
     description = {
         "checksums": {name: _write_arrays(folder / name, each) for name, each in arrays.items()},
         "schema": predictor.schema.model_dump(mode="json"),
         "encoder": rows.encoder.to_json(),
         **task.to_json(),
-        "decision": asdict(predictor.decider.decision),
+        "decision": asdict(predictor.model.decision),
         "options": options.model_dump(mode="json", include=set(LearnerOptions.model_fields)),
         "seed": rows.problem.seed,
         "memory_budget": rows.problem.memory_budget,
@@ -64,19 +64,19 @@ def load_model(folder: Path, size: int | None = None) -> Predictor:
         encoder = Encoder.from_json(description["encoder"])
         features = np.array(description["subsets"][str(size)])
         selected = encoder.select(np.isin(np.arange(len(encoder.names)), features))
-        decider = None
+        model = None
         if description["checksums"] and size == description["size"]:
             with reading(folder / ARRAYS):
                 fitted = FittedLearner.load(_saved(folder / ARRAYS, description, task, selected))
-            decider = Decider(fitted, Decision(**description["decision"]))
+            model = FinalModel(fitted, Decision(**description["decision"]))
         elif description["checksums"]:  # a user's own estimator is not saved
-            decider = _refit(folder, description, task, encoder, features)
-        return Predictor(Schema.model_validate(description["schema"]), selected, task, decider)
+            model = _refit(folder, description, task, encoder, features)
+        return Predictor(Schema.model_validate(description["schema"]), selected, task, model)
 
 
 def _refit(
     folder: Path, description: dict[str, Any], task: Task, encoder: Encoder, features: np.ndarray
-) -> Decider:
+) -> FinalModel:
     """The saved model's learner, on other features."""
     options = LearnerOptions.model_validate(description["options"])
     with reading(folder / TRAINING_ROWS):
@@ -89,7 +89,7 @@ def _refit(
         model = _read_arrays(folder / ARRAYS, description)
         learner = make_learner(str(model["name"]), task, matrix.is_sparse, options)
         learner = learner.with_parameters(json.loads(str(model["parameters"])))
-    return Decider.train(learner, problem.select(features), options)
+    return FinalModel.train(learner, problem.select(features), options)
 
 
 def _saved_splits(saved: Saved, n_rows: int) -> Splits:

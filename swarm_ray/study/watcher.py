@@ -25,15 +25,15 @@ class Watcher(Search):
 
     def tell(self, scores: Scores) -> None:
         self._spent += len(scores)
-        merits = np.fmax(self.merit(self._batch, scores), -np.inf)
-        row = merits.argmax()
-        if not self.leaders or merits[row] > self.leaders[-1][1].merit:
-            leader = Point.of(self._batch[row], merits[row], scores.values[row])
+        fitnesses = np.fmax(self.fitness(self._batch, scores), -np.inf)
+        row = fitnesses.argmax()
+        if not self.leaders or fitnesses[row] > self.leaders[-1][1].fitness:
+            leader = Point.of(self._batch[row], fitnesses[row], scores.values[row])
             self.leaders.append((self._spent, leader))
         self.search.tell(scores)
 
-    def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
-        return self.search.merit(candidates, scores)
+    def fitness(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
+        return self.search.fitness(candidates, scores)
 
     def choose(self, front: Front) -> Point:
         return self.search.choose(front)

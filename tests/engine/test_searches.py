@@ -73,9 +73,9 @@ def test_the_budget_is_met_exactly(make_engine, budget):
 
 def test_a_stalled_search_stops(make_engine):
     (outcome,) = make_engine().run([toy_job(length=6, generations=1000, stall=3)])
-    merits = [row["best_merit"] for row in outcome.history]
+    fitnesses = [row["best_merit"] for row in outcome.history]
     assert outcome.stop == "stall"
-    assert merits.count(merits[-1]) == 4
+    assert fitnesses.count(fitnesses[-1]) == 4
 
 
 def test_a_resumed_search_equals_an_unbroken_one_and_repeats_nothing(

@@ -54,6 +54,6 @@ def toy_job(name="toy", objective=None, length=40, max_evaluations=None, stall=N
 
 def essence(outcome):
     """Everything in an outcome but the clock."""
-    front = [(point.candidate.tolist(), point.merit) for point in outcome.front]
+    front = [(point.candidate.tolist(), point.fitness) for point in outcome.front]
     chosen = outcome.chosen.candidate.tolist()
     return chosen, front, outcome.history, outcome.evaluations, outcome.cache_hits, outcome.stop

@@ -13,7 +13,7 @@ from swarm_ray import select
 from swarm_ray.config.learners import LEARNERS
 from swarm_ray.data import read_new
 from swarm_ray.learners import make_learner
-from swarm_ray.learners.decision import Decider, Decision
+from swarm_ray.learners.decision import Decision, FinalModel
 from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Target
 from tests.export.runtime import assert_agrees, run_onnx
@@ -220,7 +220,7 @@ def test_a_class_without_training_rows(name, path):
     y, halves = np.where(rows.y == "ill", 0, 2), np.split(np.arange(200), 2)
     problem = Problem(matrix, Target(predictor.task, y), [tuple(halves), tuple(halves[::-1])])
     fitted = make_learner(name, predictor.task, sparse=False).tuned(problem).train(problem)
-    run._predictor = replace(predictor, decider=Decider(fitted, Decision()))
+    run._predictor = replace(predictor, model=FinalModel(fitted, Decision()))
     run.export(path)
     assert_agrees(run, path, mixed(3, seed=1))
 

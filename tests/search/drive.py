@@ -22,9 +22,9 @@ class Planted:
         self.weights = np.full(n_features, -0.3 / n_features)
         self.weights[self.useful] = 0.6 / n_useful
         # A ranking that is right about half of the useful features.
-        merit = rng.random(n_features)
-        merit[self.useful[::2]] += 1
-        self.ranking = np.argsort(-merit)
+        fitness = rng.random(n_features)
+        fitness[self.useful[::2]] += 1
+        self.ranking = np.argsort(-fitness)
 
     def __call__(self, masks):
         return 0.35 + np.array([self.weights[mask].sum() for mask in masks])
@@ -65,7 +65,7 @@ def drive(score, space, **settings):
         scores = as_scores(score(batch), folds=10)
         trace.batches.append(batch)
         trace.generations.append(search.generation)
-        trace.front.add(batch, scores, search.merit(batch, scores))
+        trace.front.add(batch, scores, search.fitness(batch, scores))
         search.tell(scores)
         left -= len(batch)
     search.close()

@@ -9,17 +9,17 @@ from tests.search.drive import as_scores
 def test_holds_the_first_best_mask_of_each_size(n_features):
     rng = np.random.default_rng(0)
     masks = rng.random((300, n_features)) < 0.5
-    merits = rng.integers(10, size=300) / 10
+    fitnesses = rng.integers(10, size=300) / 10
     front = Front()
     for rows in np.array_split(np.arange(300), 7):
-        front.add(masks[rows], as_scores(merits[rows]), merits[rows])
+        front.add(masks[rows], as_scores(fitnesses[rows]), fitnesses[rows])
 
     sizes = masks.sum(axis=1)
     assert [point.size for point in front.points()] == sorted(set(sizes))
     for point in front.points():
-        first_best = np.where(sizes == point.size, merits, -1).argmax()
+        first_best = np.where(sizes == point.size, fitnesses, -1).argmax()
         assert np.array_equal(point.candidate, masks[first_best])
-    assert (front.best.merit, front.best.size) == (0.9, sizes[merits == 0.9].min())
+    assert (front.best.fitness, front.best.size) == (0.9, sizes[fitnesses == 0.9].min())
 
 
 def test_a_candidate_without_a_score_is_left_out():

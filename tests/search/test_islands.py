@@ -80,10 +80,10 @@ def test_new_plants_replace_the_worst_even_when_they_are_worse():
 
 
 def batch_sizes(algorithm, gains):
-    """The size of each batch, when the best merit rises by these gains."""
+    """The size of each batch, when the best fitness rises by these gains."""
     rules = {"min_eliminated": 0.5, "max_eliminated": 0.5}
     island = start(box(2), algorithm=algorithm, population={"size": 10}, island=rules)
-    return [len(step(island, merit)) for merit in itertools.accumulate(gains)]
+    return [len(step(island, fitness)) for fitness in itertools.accumulate(gains)]
 
 
 def test_the_best_is_mutated_after_three_idle_iterations_in_a_row():
@@ -144,5 +144,5 @@ def test_a_feature_is_selected_when_its_sigmoid_passes_a_half():
 
 def test_fitness_weighs_the_error_against_the_share_of_features():
     mask = np.arange(20)[None] < 5
-    merit = start(SubsetSpace(20), algorithm="iagm").merit(mask, as_scores([0.9]))
-    assert 1 - merit == pytest.approx(0.99 * 0.1 + 0.01 * 5 / 20)
+    fitness = start(SubsetSpace(20), algorithm="iagm").fitness(mask, as_scores([0.9]))
+    assert 1 - fitness == pytest.approx(0.99 * 0.1 + 0.01 * 5 / 20)

@@ -15,8 +15,8 @@ def started(algorithm, n_features=200, **settings):
     search = start(SubsetSpace(n_features), algorithm=algorithm, **settings)
     rounds = search.rounds()
     next(rounds)
-    search.merits = np.full(search.size, 0.5)
-    search.best_position, search.best_merit = search.position.copy(), search.merits.copy()
+    search.fitnesses = np.full(search.size, 0.5)
+    search.best_position, search.best_fitness = search.position.copy(), search.fitnesses.copy()
     search.generation = 1
     return search
 
@@ -26,7 +26,7 @@ def test_velocity_is_inertia_plus_two_uniform_pulls():
     swarm = started("pso", 3000, pso=rules)
     swarm.position[:], swarm.velocity[:] = False, 4
     swarm.best_position[:] = False
-    swarm.best_merit[0] = 1
+    swarm.best_fitness[0] = 1
     swarm.best_position[0, :1000] = True  # the swarm's best
     swarm.best_position[1, 1000:2000] = True  # particle 1's own
     swarm.accelerate()
@@ -63,7 +63,7 @@ def test_a_memory_is_replaced_only_by_a_better_position():
     before, moved = swarm.best_position.copy(), ~swarm.position
     swarm.remember(np.arange(3), moved, np.array([0.4, 0.5, 0.6]))
     assert np.array_equal(swarm.best_position, [before[0], before[1], moved[2]])
-    assert swarm.best_merit.tolist() == [0.5, 0.5, 0.6]
+    assert swarm.best_fitness.tolist() == [0.5, 0.5, 0.6]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_memory_is_replaced_only_by_a_better_position():
 )
 def test_who_leads(rules, leaders):
     swarm = started("pso", population={"size": 6}, pso=rules)
-    swarm.best_merit = np.array([0.8, 0.1, 0.2, 0.9, 0.3, 0.4])
+    swarm.best_fitness = np.array([0.8, 0.1, 0.2, 0.9, 0.3, 0.4])
     assert swarm.leaders().tolist() == leaders
 
 
@@ -161,7 +161,7 @@ def test_a_trial_rewards_the_flipped_bits_only_if_f1_beats_f2(
     assert flipped.sum() == 3 * 2
     assert np.array_equal(swarm.states, np.where(flipped, new_state, state))
     assert np.array_equal(swarm.position, before ^ (flipped & action_changes))
-    assert (swarm.best_merit[particles] == max(f2, 0.5)).all()
+    assert (swarm.best_fitness[particles] == max(f2, 0.5)).all()
 
 
 def test_the_automata_make_particles_change_fewer_bits():
@@ -189,7 +189,7 @@ def test_a_trial_can_be_kept_out_of_the_particles_memory():
     swarm.rounds = swarm.try_flips
     step(swarm, 0.9)
     swarm.ask()
-    assert (swarm.best_merit == 0.5).all()
+    assert (swarm.best_fitness == 0.5).all()
 
 
 def test_a_particle_rebounds_from_a_wall():

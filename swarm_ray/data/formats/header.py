@@ -110,14 +110,14 @@ def _best_row_of_names(rows: Sequence[Row], at: int, request: ReadRequest) -> in
     if last == at or not _has_words_over_numbers(rows, last):
         return at
 
-    def merit(place: int) -> tuple[int, bool]:
+    def n_names(place: int) -> tuple[int, bool]:
         cells = rows[place][int(transposed) : 10 * _LOOK]
         words = [cell for cell in cells if cell.strip() and not is_number(cell)]
         if not words or (place > at and len(set(words)) < len(words)):
             return 0, False
         return len(set(words)), not rows[place][0].startswith(COMMENT_MARKS)
 
-    return max(range(at, last + 1), key=merit)
+    return max(range(at, last + 1), key=n_names)
 
 
 def _layout_without_header(rows: Sequence[Row], at: int, width: int) -> TableLayout:

@@ -64,11 +64,11 @@ class Blend(Calibrated):
             "candidates": [asdict(each) | {"loss": loss} for each, loss in self.losses],
         }
 
-    def cost(self, n_rows: int, loss: Loss) -> float:
+    def relative_time(self, n_rows: int, loss: Loss) -> float:
         learners = (member.candidate.learner(self.sparse) for member in self.members)
         # Calibrating costs about twice as much as KNN does, for each class past the first two.
         calibrating = 2 * max(loss.n_scores - 2, 0)
-        return sum(learner.cost(n_rows, loss) for learner in learners) + calibrating
+        return sum(learner.relative_time(n_rows, loss) for learner in learners) + calibrating
 
     def recalibrated(self, problems: Sequence[Problem]) -> "Blend":
         parts = [OutOfFold(self.raw_training(each), folds_of(each)) for each in problems]

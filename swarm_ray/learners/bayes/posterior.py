@@ -37,7 +37,7 @@ def record(joint: np.ndarray, y: np.ndarray, part: slice, repeat: int, out: Pred
     """`posterior` for joint (masks, rows, classes), which is overwritten, into a part of `out`."""
     _subtract_best(joint, repeat, out.labels[part])
     np.exp(joint, out=joint)
-    _normalise(joint, readonly(y), repeat, out.credit[part], out.scores[part])
+    _normalise(joint, readonly(y), repeat, out.surrogate[part], out.scores[part])
 
 
 @jit
@@ -58,14 +58,14 @@ def _subtract_best(joint: np.ndarray, repeat: int, labels: np.ndarray) -> None:
 
 @jit
 def _normalise(
-    odds: np.ndarray, y: np.ndarray, repeat: int, credit: np.ndarray, scores: np.ndarray
+    odds: np.ndarray, y: np.ndarray, repeat: int, surrogate: np.ndarray, scores: np.ndarray
 ) -> None:
     for mask in range(odds.shape[0]):
         for row in range(odds.shape[1]):
             total = 0.0
             for label in range(odds.shape[2]):
                 total += odds[mask, row, label]
-            credit[mask, repeat, row] = odds[mask, row, np.uint32(y[row])] / total
+            surrogate[mask, repeat, row] = odds[mask, row, np.uint32(y[row])] / total
             for label in range(scores.shape[3]):
                 scores[mask, repeat, row, label] = odds[mask, row, label] / total
 

@@ -31,7 +31,7 @@ class Boosting(CompiledLearner):
     def parameters(self) -> dict[str, Any]:
         return self.options.model_dump()
 
-    def cost(self, n_rows: int, loss: Loss) -> float:
+    def relative_time(self, n_rows: int, loss: Loss) -> float:
         per_tree = (0.09 + 60 / (n_rows + 300)) * min(self.options.depth / 4, 1)
         if self.options.forest:
             per_tree *= 1.5 + 4000 / (n_rows + 1500)

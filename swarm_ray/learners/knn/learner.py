@@ -79,7 +79,7 @@ class KnnValidator:
         step = max(1, KEY_BYTES // self._key_bytes)
         for start in range(0, len(masks), step):
             part = slice(start, start + step)
-            results = Predictions(out.labels[part], out.credit[part], out.scores[part])
+            results = Predictions(out.labels[part], out.surrogate[part], out.scores[part])
             for repeat, roles, scaling in self._searches():
                 if scaling is None:
                     keys = self.parents.search(self.space, masks[part], repeat, roles, self.k)

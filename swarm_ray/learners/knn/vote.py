@@ -17,8 +17,9 @@ class Voters:
 
     def __init__(self, target: Target, power: float) -> None:
         y, self.n_classes, self.power = target.y, target.task.n_classes, power
-        # The extra row has no weight, and stands for a missing neighbour.
-        self.table = np.zeros((len(y) + 1, 2), np.float32 if self.n_classes else np.float64)
+        # The extra row has no weight, and stands for a missing neighbour. A float of the target's
+        # own width holds any class code or number.
+        self.table = np.zeros((len(y) + 1, 2), f"f{np.dtype(target.loss.dtype).itemsize}")
         self.table[:-1, 0] = y
         self.table[:-1, 1] = np.maximum(target.row_weights, _LIGHTEST)
 
@@ -30,7 +31,7 @@ class Voters:
         if self.n_classes:
             ballots = np.empty((2, keys.shape[1] * LANES), np.float32)
             votes = np.empty((self.n_classes + 2) * LANES, np.float32)
-            _vote(*shared, self.n_classes, ballots, votes, out.labels, out.credit, out.scores)
+            _vote(*shared, self.n_classes, ballots, votes, out.labels, out.surrogate, out.scores)
         else:
             _average(*shared, out.scores)
 
@@ -82,7 +83,7 @@ def _vote(
     ballots: np.ndarray,
     votes: np.ndarray,
     labels: np.ndarray,
-    credit: np.ndarray,
+    surrogate: np.ndarray,
     scores: np.ndarray,
 ) -> None:
     """LANES rows at a time. A tie goes to the lowest class, as in scikit-learn.
@@ -120,7 +121,7 @@ def _vote(
                     actual = int(table[min(np.uint32(row), missing), 0])  # a new row has none
                     all_votes = np.float64(votes[np.uint64((n_classes + 1) * LANES + lane)])
                     labels[mask, repeat, place] = votes[np.uint64(n_classes * LANES + lane)]
-                    credit[mask, repeat, place] = (
+                    surrogate[mask, repeat, place] = (
                         votes[np.uint64(actual * LANES + lane)] / all_votes
                     )
                     for label in range(scores.shape[3]):

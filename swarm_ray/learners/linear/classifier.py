@@ -31,7 +31,7 @@ class Linear(CompiledLearner):
     class_weight: ClassWeight = field(default_factory=ClassWeight)
     tolerance: float = 3e-4  # on the change in scores
     estimator: Any = None  # the scikit-learn object that it stands in for
-    is_sparse: bool = False  # for `cost`
+    is_sparse: bool = False  # for `relative_time`
 
     @property
     def has_probabilities(self) -> bool:  # type: ignore[override]
@@ -45,7 +45,7 @@ class Linear(CompiledLearner):
     def _settings(self) -> LinearSettings:
         return LinearSettings(self.name, self.c, self.class_weight, self.tolerance)
 
-    def cost(self, n_rows: int, loss: Loss) -> float:
+    def relative_time(self, n_rows: int, loss: Loss) -> float:
         if self.is_sparse:
             return max(1, loss.n_scores / 2)
         if self.name == "logistic":  # its time grows with the rows, and KNN's with their square

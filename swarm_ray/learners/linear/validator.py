@@ -20,7 +20,7 @@ from swarm_ray.learners.linear.descent import (
 from swarm_ray.learners.linear.design import design_of
 from swarm_ray.learners.linear.lbfgs import LogisticRows, LogisticSolver, working_bytes
 from swarm_ray.learners.linear.model import ABSENT, LinearModel
-from swarm_ray.learners.margins import ClassWeight, credit_for, warn_unconverged
+from swarm_ray.learners.margins import ClassWeight, margin_surrogate, warn_unconverged
 
 BATCH_BYTES = 128 << 20  # folds are solved together up to this; a fixed figure keeps one result
 MOST_PROBLEMS = 128  # classes times folds; more than this no longer fit the cache
@@ -97,10 +97,10 @@ class LinearValidator:
                     solver, width = None, len(columns)  # frees the last one's memory first
                     solver = LogisticSolver(len(self._y), width, self._n_outputs)
                 self._by_lbfgs(solver, columns, outputs)
-            results = out.labels[number], out.credit[number], out.scores[number]
+            results = out.labels[number], out.surrogate[number], out.scores[number]
             _record(outputs, *shared, self._is_logistic, *results, np.empty(self._n_outputs + 1))
         if not self._is_logistic:
-            out.credit[:] = credit_for(out.credit)
+            out.surrogate[:] = margin_surrogate(out.surrogate)
 
     def _empty_outputs(self) -> np.ndarray:
         return np.empty((*self._folds.fold_of_row.shape, self._n_outputs), np.float32)
@@ -152,11 +152,11 @@ def _record(
     class_costs: np.ndarray,
     is_logistic: bool,
     labels: np.ndarray,
-    credit: np.ndarray,
+    surrogate: np.ndarray,
     scores: np.ndarray,
     by_class: np.ndarray,
 ) -> None:
-    """Fill one mask's `Predictions`, but with the true class's margin for an SVM's credit."""
+    """Fill one mask's `Predictions`, but with the true class's margin as an SVM's surrogate."""
     n_classes = class_costs.shape[1]
     for repeat in range(len(roles)):
         for row in range(len(y)):
@@ -171,7 +171,7 @@ def _record(
                 by_class[label] = score = score if class_costs[fold + 1, label] > 0 else ABSENT
                 best = label if score > by_class[best] else best
                 rival = rival if label == own else max(rival, score)
-            labels[repeat, row], credit[repeat, row] = best, (by_class[own] - rival) / 2
+            labels[repeat, row], surrogate[repeat, row] = best, (by_class[own] - rival) / 2
             if is_logistic:
                 highest, norm = by_class[best], 0.0
                 for label in range(n_classes):
@@ -179,6 +179,6 @@ def _record(
                     norm += by_class[label]
                 for label in range(n_classes):
                     by_class[label] /= norm
-                credit[repeat, row] = by_class[own]
+                surrogate[repeat, row] = by_class[own]
             for label in range(scores.shape[2]):
                 scores[repeat, row, label] = by_class[label]

@@ -10,7 +10,7 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import TRAIN_ONLY, Folds
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Predictions, Training, require_defaults
 from swarm_ray.learners.compiled import CompiledLearner
-from swarm_ray.learners.margins import ClassWeight, credit_for, positive
+from swarm_ray.learners.margins import ClassWeight, margin_surrogate, positive
 from swarm_ray.learners.svm.model import SvmModel
 from swarm_ray.learners.svm.solver import Solver
 from swarm_ray.learners.svm.trainer import SvmSettings, Trainer
@@ -40,14 +40,14 @@ class SvmValidator:
             solver = spare.pop()
         except IndexError:  # other threads hold them
             solver = self.trainer.solver()
-        margins = np.zeros(out.credit.shape)
+        margins = np.zeros(out.surrogate.shape)
         for number, mask in enumerate(masks):
             for solved in self.trainer.train(solver, np.flatnonzero(mask)):
                 at = number, solved.round
                 results = out.labels[at], margins[at], out.scores[at]
                 predict_tested(solved.solutions, solved.kernel, solved.rows, *results, solver.votes)
         spare.append(solver)
-        out.credit[:] = credit_for(margins)
+        out.surrogate[:] = margin_surrogate(margins)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Svm(CompiledLearner):
         weight = settings.class_weight.setting
         return {"kernel": settings.kernel, "C": settings.c, **gamma, "class_weight": weight}
 
-    def cost(self, n_rows: int, loss: Loss) -> float:
+    def relative_time(self, n_rows: int, loss: Loss) -> float:
         return max(10, loss.n_scores)
 
     def validator(

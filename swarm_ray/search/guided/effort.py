@@ -50,11 +50,13 @@ def useful_trials(n_rows: int, n_features: int, is_text: bool, is_slow: bool = F
     return -(-ROWS_IN_TRIALS // n_rows)
 
 
-def default_moves(n_rows: int, cost: float) -> int:
-    """`cost` is that of scoring a subset, as a multiple of the compiled KNN's."""
+def default_moves(n_rows: int, relative_time: float) -> int:
+    """`relative_time` is that of scoring a subset, as a multiple of the compiled KNN's."""
     if n_rows < FEWEST_ROWS_FOR_STEPS:
         return 0
-    return int(min(n_rows, MOST_MOVES / cost**0.5, PAIRS_OF_ROWS / cost / n_rows**2))
+    return int(
+        min(n_rows, MOST_MOVES / relative_time**0.5, PAIRS_OF_ROWS / relative_time / n_rows**2)
+    )
 
 
 def moves_from(size: int, moves: int) -> int:
@@ -62,9 +64,9 @@ def moves_from(size: int, moves: int) -> int:
     return int(moves * min(1, FULL_STEPS_SIZE / max(size, 1)) ** 2)
 
 
-def ladder(smallest: int, largest: int, cost: float) -> np.ndarray:
+def ladder(smallest: int, largest: int, relative_time: float) -> np.ndarray:
     """Rising sizes, evenly spaced in their logarithm; half as many for a slow classifier."""
-    top, ratio = min(largest, LONGEST_PREFIX), 1.3 if cost <= 10 else 1.7
+    top, ratio = min(largest, LONGEST_PREFIX), 1.3 if relative_time <= 10 else 1.7
     rungs = np.round(ratio ** np.arange(30)).astype(int)
     sizes = np.unique([smallest, *rungs[rungs * 1.1 < top], top, largest])
     return sizes[(smallest <= sizes) & (sizes <= largest)]

@@ -18,7 +18,7 @@ from swarm_ray.search.guided.effort import (
     ladder,
     moves_from,
 )
-from swarm_ray.search.guided.merit import Merit
+from swarm_ray.search.guided.fitness import Fitness
 from swarm_ray.search.guided.sizing import LARGEST_SPARSE, SPARSE_TOLERANCE, appraise, sparse_size
 from swarm_ray.search.guided.space import GuidedSpace, Trial
 from swarm_ray.search.guided.steps import Position, Stepper
@@ -47,7 +47,7 @@ class GuidedSearch(RoundSearch):
         for_each = (known.share_penalty if share is None else share) / max(
             space.n_features, FEW_FEATURES
         )
-        self._merit = Merit(
+        self._fitness = Fitness(
             weight,
             self.options.size_penalty,
             n_rows * known.precision,
@@ -61,9 +61,9 @@ class GuidedSearch(RoundSearch):
         largest = min(space.room, max(LONGEST_PREFIX, space.fewest)) if for_each else space.room
         effort = Effort(
             len(rankings),
-            ladder(space.fewest, largest, known.cost),
+            ladder(space.fewest, largest, known.relative_time),
             len(known.trials),
-            default_moves(n_rows, known.cost) if moves is None else moves,
+            default_moves(n_rows, known.relative_time) if moves is None else moves,
         ).within(options.evaluations)
         self._rankings = dict(list(rankings.items())[-effort.n_rankings :])  # the strongest
         self._trials = known.trials[: effort.n_trials]
@@ -76,24 +76,24 @@ class GuidedSearch(RoundSearch):
         will_step = space.room + len(space.keep) <= LARGEST_START  # else the vote decides
         self.planned_evaluations = self._with_steps if will_step else effort.before_steps
 
-    def merit(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
-        return self._merit.of(sizes(candidates), scores)
+    def fitness(self, candidates: np.ndarray, scores: Scores) -> np.ndarray:
+        return self._fitness.of(sizes(candidates), scores)
 
     def choose(self, front: Front) -> Point:
-        """The best merit belongs to the luckiest subset, so it serves only a search cut short."""
+        """The best fitness belongs to the luckiest subset, so it serves only a search cut short."""
         if (answer := self._answer) is None or not self._has_stepped:
             return answer or front.best
         # Steps add features by luck too. Prefer a part of the answer that scores as well, if its
-        # merit is within noise.
-        least = answer.merit - PART_TOLERANCE * self._merit.standard_error(answer.merit)
+        # fitness is within noise.
+        least = answer.fitness - PART_TOLERANCE * self._fitness.standard_error(answer.fitness)
         parts = (point for point in front.points() if not (point.stored & ~answer.stored).any())
-        return next((p for p in parts if p.score >= answer.score and p.merit >= least), answer)
+        return next((p for p in parts if p.score >= answer.score and p.fitness >= least), answer)
 
     def rounds(self) -> Rounds:
         sparse = (yield from self._sparse_size()) if self._tries_sparse else None
         prefixes = self._prefixes(self._rankings.values())
         scores = yield self.space.masks(prefixes)
-        by_fold = self._merit.by_fold(scores)
+        by_fold = self._fitness.by_fold(scores)
         curves = by_fold.mean(axis=1)
         if self._trials:
             curves -= yield from self._selection_bias(by_fold)
@@ -102,7 +102,7 @@ class GuidedSearch(RoundSearch):
         votes = self._votes(curves)
         if sparse is not None:
             at, top = self._place_of(sparse), np.nanmax(curves)
-            if curves[at] >= top - SPARSE_TOLERANCE * self._merit.standard_error(top):
+            if curves[at] >= top - SPARSE_TOLERANCE * self._fitness.standard_error(top):
                 votes = 1.0 * (np.arange(len(votes)) == at)
         best = int(votes.argmax())
         bits, own = prefixes[best], scores[best : best + 1]
@@ -113,7 +113,7 @@ class GuidedSearch(RoundSearch):
             theirs = yield masks
             # Keep the voted subset only if it scores higher: voting can add useless features, or
             # drop all of a correlated group.
-            if self._answer and self.merit(masks, theirs)[0] > self._answer.merit:
+            if self._answer and self.fitness(masks, theirs)[0] > self._answer.fitness:
                 bits, own = joined, theirs
                 self._settle_on(bits, own)
         if bits.sum() + len(self.space.keep) <= LARGEST_START:
@@ -125,7 +125,7 @@ class GuidedSearch(RoundSearch):
         tried = np.arange(smallest, max(min(self.space.room, LARGEST_SPARSE), smallest) + 1)
         scores = yield self.space.masks(place < tried[:, None])
         explained = scores.smooth_folds.mean(axis=1)
-        size = sparse_size(tried, explained, self._merit.n_rows, self.space.dimensions)
+        size = sparse_size(tried, explained, self._fitness.n_rows, self.space.dimensions)
         self._sizes = np.union1d(self._sizes, size)
         return size
 
@@ -138,9 +138,9 @@ class GuidedSearch(RoundSearch):
             curves.reshape(len(self._rankings), -1),
             self._sizes + len(self.space.keep),
             self.options.smoothing,
-            self._merit,
+            self._fitness,
         )
-        error = float(self._merit.standard_error(np.nanmax(curves)))
+        error = float(self._fitness.standard_error(np.nanmax(curves)))
         expected[[name == self._favourite for name in self._rankings]] += HEAD_START * error
         return votes_for(expected.ravel(), error)
 
@@ -158,7 +158,7 @@ class GuidedSearch(RoundSearch):
         rankings = [ranking for trial in self._trials for ranking in self._free_rankings(trial)]
         scores = yield self.space.masks(self._prefixes(rankings))  # one batch keeps workers busy
         by_trial = zip(
-            self._trials, np.split(self._merit.by_fold(scores), len(self._trials)), strict=True
+            self._trials, np.split(self._fitness.by_fold(scores), len(self._trials)), strict=True
         )
         gaps = [(by_fold - own)[:, trial.folds] for trial, own in by_trial]
         return np.hstack(gaps).mean(axis=1)
@@ -171,12 +171,12 @@ class GuidedSearch(RoundSearch):
     def _step_from(self, bits: np.ndarray, scores: Scores) -> Rounds:
         self.planned_evaluations = self._with_steps
         pool, moves = self._pool(bits), self._moves
-        if self._merit.feature_penalty and self.options.moves is None:  # a blend, with no limit
+        if self._fitness.feature_penalty and self.options.moves is None:  # a blend, with no limit
             moves = moves_from(int(bits.sum()), moves)
             self.planned_evaluations -= max(min(self._moves, 20 * self.space.dimensions) - moves, 0)
         start = Position(bits[pool], scores)
         automata = Automata(len(pool), self.options.automaton_depth, self._rng)
-        stepper = Stepper(start, pool, self.space, self._merit, automata, moves)
+        stepper = Stepper(start, pool, self.space, self._fitness, automata, moves)
         while not stepper.has_settled:
             self.generation += 1
             yield from stepper.generation()
@@ -200,4 +200,4 @@ class GuidedSearch(RoundSearch):
 
     def _settle_on(self, bits: np.ndarray, scores: Scores) -> None:
         masks = self.space.masks(bits[None])
-        self._answer = Point.of(masks[0], self.merit(masks, scores)[0], scores.values[0])
+        self._answer = Point.of(masks[0], self.fitness(masks, scores)[0], scores.values[0])

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from swarm_ray.search.guided.merit import Merit
+from swarm_ray.search.guided.fitness import Fitness
 
 CLIFF = 8  # standard errors. A neighbour that differs by this much does so by more than luck
 LARGEST_SPARSE = 40
 SPARSE_TOLERANCE = 1.0  # standard errors behind the best, within which the sparse subset is taken
 
 
-def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Merit) -> np.ndarray:
+def appraise(
+    curves: np.ndarray, sizes: np.ndarray, smoothing: float, fitness: Fitness
+) -> np.ndarray:
     """What to expect of each ranking (row) at each size (column), the charge for size taken off.
 
     The highest point of a curve is mostly luck, so each point is averaged with its neighbours:
@@ -17,13 +19,13 @@ def appraise(curves: np.ndarray, sizes: np.ndarray, smoothing: float, merit: Mer
     """
     scored = np.isfinite(curves)
     known, top = np.where(scored, curves, 0), curves[scored].max()
-    width = max(smoothing * np.sqrt(150 / max(merit.n_rows, 50)), 1e-6)
+    width = max(smoothing * np.sqrt(150 / max(fitness.n_rows, 50)), 1e-6)
     across = np.log(sizes[:, None] / sizes) / width
-    up = (known[:, :, None] - known[:, None]) / (CLIFF * merit.standard_error(top))
+    up = (known[:, :, None] - known[:, None]) / (CLIFF * fitness.standard_error(top))
     weights = np.exp(-0.5 * (across**2 + up**2)) * scored[:, None]
     sums = (weights * known[:, None]).sum(axis=2)
     expected = np.divide(sums, weights.sum(axis=2), out=np.full_like(sums, -np.inf), where=scored)
-    return expected - merit.charge(sizes, top)
+    return expected - fitness.charge(sizes, top)
 
 
 def sparse_size(sizes: np.ndarray, explained: np.ndarray, n_rows: float, n_features: int) -> int:

@@ -22,8 +22,8 @@ class Trial:
 @dataclass(frozen=True)
 class GuidedSpace(SubsetSpace):
     trials: tuple[Trial, ...] = ()
-    cost: float = 1  # of scoring a subset, as a multiple of the compiled KNN's
-    score_weight: float = 0  # the score's share of the merit, unless a setting gives it
+    relative_time: float = 1  # of scoring a subset, as a multiple of the compiled KNN's
+    score_weight: float = 0  # the score's share of the fitness, unless a setting gives it
     share_penalty: float = 0  # likewise
     # What the dummy loses, as a share of what it would with balanced classes. With a rare class
     # all losses are small, and so are the differences that matter.

@@ -12,7 +12,7 @@ import numpy as np
 from swarm_ray.core.objective import Scores
 from swarm_ray.search.base import Rounds
 from swarm_ray.search.guided.automata import Automata
-from swarm_ray.search.guided.merit import Merit, paired_errors
+from swarm_ray.search.guided.fitness import Fitness, paired_errors
 from swarm_ray.search.space import SubsetSpace
 
 FLIPS = 128  # measured in one generation
@@ -35,13 +35,13 @@ class Stepper:
         start: Position,
         pool: np.ndarray,
         space: SubsetSpace,
-        merit: Merit,
+        fitness: Fitness,
         automata: Automata,
         moves: int,
     ) -> None:
         self.current = start
         self._pool, self._space, self._room, self._n_kept = pool, space, space.room, len(space.keep)
-        self._merit = merit
+        self._fitness = fitness
         self._moves_left = moves if space.room else 0
         self._automata = automata
         self._gains = np.full(len(start.bits), -np.inf)  # of each feature's last flip
@@ -116,15 +116,15 @@ class Stepper:
     def _gains_over(self, base: Position, others: list[Position]) -> np.ndarray:
         subsets = [base, *others]
         scores = Scores(np.concatenate([subset.scores.values for subset in subsets]))
-        by_fold = self._merit.by_fold(scores)
+        by_fold = self._fitness.by_fold(scores)
         levels = by_fold.mean(axis=1)
         sizes = np.array([subset.bits.sum() for subset in subsets]) + self._n_kept
-        merits = levels - self._merit.charge(sizes, levels[0])
+        fitnesses = levels - self._fitness.charge(sizes, levels[0])
         if self._space.sparse:
             # Among hundreds of rare terms, some always mend a document or two by luck. Such a gain
             # comes from few of the folds.
-            merits -= SPARSE_ERRORS * paired_errors(by_fold - by_fold[0])
-        return np.nan_to_num(merits[1:] - merits[0], nan=-np.inf)
+            fitnesses -= SPARSE_ERRORS * paired_errors(by_fold - by_fold[0])
+        return np.nan_to_num(fitnesses[1:] - fitnesses[0], nan=-np.inf)
 
     def _take_best(self, tried: list[Position]) -> None:
         self._idle += 1

@@ -9,7 +9,7 @@ NEGLIGIBLE = 1e-4
 
 
 def votes_for(expected: np.ndarray, standard_error: float) -> np.ndarray:
-    """Each subset's share of the votes, from the merit that is expected of it."""
+    """Each subset's share of the votes, from the fitness that is expected of it."""
     votes = np.exp((expected - expected.max()) / (TOLERANCE * standard_error))
     votes[votes < NEGLIGIBLE] = 0
     return votes / votes.sum()

@@ -8,7 +8,7 @@ from swarm_ray.core.objective import Scores
 from swarm_ray.search import Front, SubsetSpace
 from swarm_ray.search.guided import GuidedSpace, Trial
 from swarm_ray.search.guided.automata import Automata
-from swarm_ray.search.guided.merit import Merit
+from swarm_ray.search.guided.fitness import Fitness
 from swarm_ray.search.guided.sizing import appraise
 from swarm_ray.search.guided.space import lay_out_trials
 from swarm_ray.search.guided.vote import QUORUM, consensus, votes_for
@@ -20,7 +20,7 @@ def chosen_by(values_of, space, **settings):
     search, front = start(space, **settings), Front()
     while len(batch := search.ask()):
         scores = Scores(values_of(batch))
-        front.add(batch, scores, search.merit(batch, scores))
+        front.add(batch, scores, search.fitness(batch, scores))
         search.tell(scores)
     return set(np.flatnonzero(search.choose(front).candidate))
 
@@ -72,7 +72,7 @@ def test_the_ranking_is_chosen_on_folds_that_it_never_saw():
 
 
 @pytest.mark.parametrize(("weight", "expected"), [(0, {1}), (0.75, {0})])
-def test_the_merit_blends_the_score_and_the_smooth_criterion(weight, expected):
+def test_the_fitness_blends_the_score_and_the_smooth_criterion(weight, expected):
     table = np.array([[0.9, 0.6], [0.6, 0.9]])  # (feature, score or smooth criterion)
     rankings = {"first": np.array([0, 1]), "second": np.array([1, 0])}
     space = GuidedSpace(2, 1, rankings=rankings, score_weight=weight)
@@ -111,13 +111,13 @@ def test_the_front_covers_small_sizes_and_all_features():
 def test_a_lucky_spike_loses_to_a_plateau_on_few_rows_only():
     sizes = np.round(10 * 1.3 ** np.arange(12))
     curve = np.array([[0.7, 0.7, 0.83, 0.7, 0.7, 0.7, 0.8, 0.8, 0.8, 0.8, 0.8, 0.7]])
-    assert appraise(curve, sizes, 0.5, Merit(0, 0.02, 100)).argmax() in (7, 8, 9)
-    assert appraise(curve, sizes, 0.5, Merit(0, 0.02, 10_000)).argmax() == 2
+    assert appraise(curve, sizes, 0.5, Fitness(0, 0.02, 100)).argmax() in (7, 8, 9)
+    assert appraise(curve, sizes, 0.5, Fitness(0, 0.02, 10_000)).argmax() == 2
 
 
 def test_a_peak_beside_a_cliff_stays_where_it_is():
     curve = np.array([[0.5, 0.95, 0.9, 0.85, 0.8, 0.76]])
-    assert appraise(curve, np.arange(1, 7), 0.5, Merit(0, 0.02, 150)).argmax() == 1
+    assert appraise(curve, np.arange(1, 7), 0.5, Fitness(0, 0.02, 150)).argmax() == 1
 
 
 def test_of_sizes_that_score_alike_the_smallest_is_chosen():

@@ -12,7 +12,7 @@ LARGEST_ERROR = 0.015  # that each feature is charged by; few rows must not cost
 
 
 @dataclass(frozen=True)
-class Merit:
+class Fitness:
     """A blend of the score and the smooth criterion, less a charge for size.
 
     The charge is in standard errors, so the fewer the rows, the more a feature must earn.
