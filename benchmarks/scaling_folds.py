@@ -118,7 +118,9 @@ def main():
         begun = search(X, y, settings.model_copy(update={"evaluations": 1}))
         space = begun.space
         if settings.algorithm == "guided":  # it plans fewer evaluations for a slow estimator
-            space = replace(space, cost=EstimatorLearner(SVC()).relative_time(len(y), LogLoss(2)))
+            space = replace(
+                space, relative_time=EstimatorLearner(SVC()).relative_time(len(y), LogLoss(2))
+            )
         whole = SearchJob(label, begun.objective, search_factory(settings, space), 1500)
         split = replace(whole, objective=ByFolds(begun.objective, range(10)))
         for seconds in (10, 100):

@@ -14,7 +14,6 @@ from swarm_ray.config import Settings
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.learners import CUSTOM_SCORE, LEARNERS
 from swarm_ray.config.loading import PATH_SETTINGS, locate, with_absolute_paths
-from swarm_ray.data.precision import full_precision
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.files.mirror import writable_folder
@@ -77,9 +76,8 @@ def resume(
             inputs = held.enter_context(reading(source, settings))
             fingerprints = inputs.fingerprints()
             if fingerprints != record["fingerprints"] and inputs.train.dataset.schema.float32:
-                # A run of format 1 held every table as float64, and took its fingerprint so.
-                with full_precision():
-                    inputs = held.enter_context(reading(source, settings))
+                # Release 0.1.0 held every table as float64, and took its fingerprint so.
+                inputs = held.enter_context(reading(source, settings, float32=False))
                 fingerprints = inputs.fingerprints()
         for role, path in (("data", source), ("test", settings.test)):
             if fingerprints.get(role) != record["fingerprints"].get(role):
@@ -99,9 +97,9 @@ def check(source: str, settings: Settings) -> None:
 
 
 @contextmanager
-def reading(source: str, settings: Settings) -> Iterator[Inputs]:
+def reading(source: str, settings: Settings, float32: bool = True) -> Iterator[Inputs]:
     with local_sources(source, settings) as local:
-        yield read_inputs(*local)
+        yield read_inputs(*local, float32=float32)
 
 
 def _carry_out(

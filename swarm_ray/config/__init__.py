@@ -38,7 +38,7 @@ class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, Data
     @property
     def second_opinions(self) -> tuple[str, ...]:
         """The PSO-LA paper assesses every subset with both of these, whichever selected it."""
-        return ("knn", "svm")
+        return () if self.algorithm == "guided" else ("knn", "svm")
 
     @property
     def stated_task(self) -> str | None:

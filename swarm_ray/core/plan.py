@@ -1,8 +1,14 @@
-"""How many rows each stage of a job uses. The data's shape decides, never a clock.
+"""How much work each stage of a job does: its rows, its folds and the effort of its search.
 
-Only the delivered model is fitted on every row. A stage that would be slow on a long table takes
-a sample, as `resampling/samples.py` draws it. The stages stand here in the order in which they run.
+The data's shape decides, never a clock. Only the delivered model is fitted on every row. A stage
+that would be slow on a long table takes a sample, as `resampling/samples.py` draws it. The stages
+stand here in the order in which they run.
 """
+
+from dataclasses import dataclass
+from typing import Self
+
+from swarm_ray.config.assess import AssessOptions
 
 # Encoding. Everything but the delivered model starts from this sample.
 MOST_ENCODED_ROWS = 100_000
@@ -10,6 +16,17 @@ MOST_ENCODED_ROWS = 100_000
 # Ranking.
 MOST_RANKED_CELLS = 20_000_000
 MOST_RANKED_ROWS_FOR_TREES = 30_000  # trees cost by the row, however few the columns
+
+# Trials, which repeat the rankings without some folds to see how much they overfit.
+ROWS_IN_TRIALS = 12_500  # over all trials, of which each judges a fifth
+ROWS_WITHOUT_BIAS = 100  # rows for each feature, from which a ranking cannot fit their noise
+ROWS_WITH_LITTLE_BIAS = 15  # for each feature, from which trials are not worth a blend's time
+MOST_DOCUMENTS_FOR_TRIALS = 1000  # on more, accuracy is the same without them
+
+# The steps of `guided`, each of which adds, drops or swaps a feature.
+FEWEST_ROWS_FOR_STEPS = 400  # on fewer, steps fit the noise of the folds
+MOST_MOVES = 2000
+PAIRS_OF_ROWS = 3e11  # that all the steps of one search may compare, at KNN's speed
 
 # Searching. A longer table is searched on a sample, and successive halving then checks the answer.
 MOST_SEARCHED_ROWS = 25_000
@@ -25,7 +42,8 @@ MOST_ROWS_FOR_SHALLOW_TREES = 25_000  # on more, deep trees lead unless the trut
 # Assessing.
 MOST_TESTED_ROWS = 50_000  # in one outer fold
 MOST_L1_BASELINE_ROWS = 10_000
-MOST_SECOND_OPINION_ROWS = 30_000  # on more, its fit can outlast the search
+# Beyond these, the fits for `Settings.second_opinions` can outlast the search.
+MOST_SECOND_OPINION_ROWS, MOST_SECOND_OPINION_CLASSES = 30_000, 100
 MOST_JACKKNIFE_ROWS = 20_000  # from more, a sample of the units gives an interval's spread
 
 # The tests of `--relevant`, which take as many as fit in memory.
@@ -37,6 +55,46 @@ def searched_rows(n_rows: int, is_sparse: bool) -> int:
     return n_rows if n_rows <= scale * MOST_SEARCHED_ROWS else scale * FIRST_HALVING_ROWS
 
 
-def outer_repeats(n_rows: int) -> int:
-    """With few rows, a score depends much on how they were split, so they are split again."""
-    return 3 if n_rows < 200 else 2 if n_rows < 500 else 1
+def useful_trials(n_rows: int, n_features: int, is_text: bool, is_slow: bool = False) -> int:
+    for_each = ROWS_WITH_LITTLE_BIAS if is_slow else ROWS_WITHOUT_BIAS
+    if n_rows > (MOST_DOCUMENTS_FOR_TRIALS if is_text else for_each * n_features):
+        return 0
+    return -(-ROWS_IN_TRIALS // n_rows)
+
+
+def default_moves(n_rows: int, relative_time: float) -> int:
+    """`relative_time` is that of scoring a subset, as a multiple of the compiled KNN's."""
+    if n_rows < FEWEST_ROWS_FOR_STEPS:
+        return 0
+    affordable = MOST_MOVES / relative_time**0.5, PAIRS_OF_ROWS / relative_time / n_rows**2
+    return int(min(n_rows, *affordable))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One job's share of the work above. A time limit gives a job fewer `rows`, or a hold-out."""
+
+    rows: int  # that the selection and its assessment may use
+    assessment: str | None  # "nested" or "holdout", if the job is repeated on parts of its rows
+    outer_folds: int
+    outer_repeats: int
+
+    @classmethod
+    def of(cls, n_rows: int, has_test: bool, options: AssessOptions) -> Self:
+        assessment: str | None = options.assess
+        if assessment == "auto" and not has_test:
+            assessment = "holdout" if n_rows > options.outer.holdout_rows else "nested"
+        elif assessment in ("auto", "none"):
+            assessment = None
+        # With few rows, a score depends much on how they were split, so they are split again.
+        repeats = options.outer.repeats or (3 if n_rows < 200 else 2 if n_rows < 500 else 1)
+        return cls(n_rows, assessment, options.outer.folds, repeats)
+
+    @property
+    def encoded_rows(self) -> int:
+        return min(self.rows, MOST_ENCODED_ROWS)
+
+    @property
+    def tested_rows(self) -> int:
+        """At most, in one outer split."""
+        return min(self.rows, MOST_TESTED_ROWS)

@@ -4,32 +4,16 @@ Rounding keeps seven digits. That is plenty for a measurement, but not for an id
 that differ only in their last digits.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-
 import numpy as np
 
 FLOAT32_FROM_ROWS = 200_000
 FLOAT32_FROM_CELLS = 2**23
 _WHOLE_UP_TO = 2**24  # float32 holds every whole number up to here
 _OFFSET = 1000  # ranges away from zero; float32 then still has 10,000 steps across the range
-_may_narrow = ContextVar("may_narrow", default=True)
-
-
-@contextmanager
-def full_precision() -> Iterator[None]:
-    """Tables that are read inside stay float64, however long."""
-    token = _may_narrow.set(False)
-    try:
-        yield
-    finally:
-        _may_narrow.reset(token)
 
 
 def is_long(n_rows: int, n_columns: int) -> bool:
-    is_large = n_rows >= FLOAT32_FROM_ROWS and n_rows * n_columns >= FLOAT32_FROM_CELLS
-    return is_large and _may_narrow.get()
+    return n_rows >= FLOAT32_FROM_ROWS and n_rows * n_columns >= FLOAT32_FROM_CELLS
 
 
 def extremes(values: np.ndarray) -> np.ndarray:

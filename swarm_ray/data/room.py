@@ -8,9 +8,7 @@ import sys
 import numpy as np
 
 from swarm_ray.core.machine import total_memory
-from swarm_ray.data.roles import is_prose
 from swarm_ray.data.table import MAX_CELLS, RawTable
-from swarm_ray.data.target_kind import FEW
 
 _MIB = 2**20
 _PROGRAM = 500 * _MIB  # the libraries, the compiler and the reader's buffers
@@ -18,7 +16,7 @@ _ADDRESSES = 1000 * _MIB  # the same as `ulimit -v` counts them, with stacks and
 _ADDRESSES_A_CPU = 100 * _MIB  # for the stacks and buffers of its threads
 _BYTES_A_ROW = 300  # labels, splits and predictions
 _BYTES_A_NUMBER = 16  # as read, as encoded, and in a fold
-_BYTES_A_LETTER = 20  # of text, while its terms are counted
+_BYTES_A_LETTER = 20  # as a string, and while its terms or levels are counted
 _FEWEST_ROWS = 1000
 
 
@@ -29,12 +27,7 @@ def rows_that_fit(first: RawTable) -> int:
     for column in first.strings.values():
         cells = column.take(sample).compact()
         letters = np.dot(list(map(len, cells.values)), cells.counts()) / len(sample)
-        if len(cells.values) > FEW and is_prose(cells.values[:100]):
-            per_row += _BYTES_A_LETTER * letters
-        elif 2 * len(cells.values) > len(sample):  # ids or dates, each a string of its own
-            per_row += 100 + 2 * letters
-        else:  # a column for each level
-            per_row += _BYTES_A_NUMBER * min(len(cells.values) - 1, 32)
+        per_row += _BYTES_A_LETTER * letters
     n_rows = min(int(memory_for_rows() / per_row), MAX_CELLS // len(first.names))
     return max(n_rows, min(_FEWEST_ROWS, first.n_rows))
 

@@ -55,13 +55,14 @@ def read_training(
     groups: Any = None,
     sample_weight: Any = None,
     require_target: bool = True,
+    float32: bool = True,
 ) -> Dataset:
     """The labelled rows of a path, `example:NAME`, a data frame, a matrix or a list of texts.
 
     `y`, `groups` and `sample_weight` are arrays with a value for each row, matched by position.
     With `y`, no column is the target and every row must have a label. Without it, unlabelled rows
     are left out. Rows of weight 0 always are. Unless `require_target`, a table whose target is
-    unclear is read without labels.
+    unclear is read without labels. Unless `float32`, even a long table is held as float64.
     """
     beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
     for (name, values), setting in zip(beside.items(), ("labels", "group", "weight"), strict=True):
@@ -71,7 +72,7 @@ def read_training(
     by_position = options.labels or any(values is not None for values in beside.values())
     if by_position and options.max_rows:
         raise InputError("max_rows needs the target, groups and weights as columns of the data")
-    request = ReadRequest(options, labelled=y is None)
+    request = ReadRequest(options, labelled=y is None, float32=float32)
     table, sample = (
         (read_table(source, request), None) if by_position else read_sample(source, request)
     )

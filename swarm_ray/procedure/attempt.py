@@ -166,6 +166,9 @@ class Attempt:
     def _evidence(self) -> list[Evidence]:
         """That of the test file, then that of the outer folds, of whichever there are."""
         on_file = int(self.folds.inputs.test is not None)
-        methods = {"test-file": self._tested[:on_file], self.folds.method: self._tested[on_file:]}
+        methods = {
+            "test-file": self._tested[:on_file],
+            self.folds.plan.assessment: self._tested[on_file:],
+        }
         is_ordered = self.folds.resampling.order is not None
         return [Evidence(name, own, is_ordered) for name, own in methods.items() if name and own]

@@ -9,9 +9,9 @@ import numpy as np
 
 from swarm_ray import features
 from swarm_ray.config import Settings
-from swarm_ray.core import plan
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
+from swarm_ray.core.plan import Plan
 from swarm_ray.data import Dataset
 from swarm_ray.errors import InputError, counted
 from swarm_ray.learners import Learner, make_learner
@@ -87,14 +87,12 @@ class OuterFolds:
         self._kept = [
             encoder.names[feature] for feature in sorted(set(map(encoder.find, settings.keep)))
         ]
-        self._prefix, self.most_rows = "", len(target)
-        self._lay_out(outer_method(settings, len(target), has_test=inputs.test is not None))
+        self._lay_out(Plan.of(len(target), inputs.test is not None, settings), prefix="")
 
-    def reduced(self, most_rows: int, method: str | None, prefix: str) -> "OuterFolds":
+    def with_plan(self, plan: Plan, prefix: str) -> "OuterFolds":
         """The same job with less work. `prefix` keeps its checkpoint apart."""
         folds = copy.copy(self)
-        folds._prefix, folds.most_rows = prefix, most_rows
-        folds._lay_out(method)
+        folds._lay_out(plan, prefix)
         return folds
 
     def with_targets_of(self, donors: np.ndarray) -> "OuterFolds":
@@ -103,16 +101,16 @@ class OuterFolds:
         # Weights may follow from the target, as those that balance classes do, so they move too.
         folds.inputs = replace(self.inputs, train=replace(train, target=train.target.take(donors)))
         folds.resampling = replace(self.resampling, strata=self.resampling.strata[donors])
-        folds._lay_out(self.method, repeats=1)
+        folds._lay_out(replace(self.plan, outer_repeats=1), self._prefix)
         return folds
 
     def outer(self) -> Iterator[Fold]:
         for number, (inside, outside) in enumerate(self.splits, start=1):
             rows = outside
-            if len(rows) > (count := min(plan.MOST_TESTED_ROWS, self.most_rows)):
+            if len(rows) > (count := self.plan.tested_rows):
                 rows = rows[rows_to_test(*self._to_sample(rows), count, self._settings.seed)]
             held_out = HeldOut(self.inputs.train.take(rows), rows, self.resampling.units[rows])
-            yield self._fold(f"{self.method}-{number}", inside, held_out)
+            yield self._fold(f"{self.plan.assessment}-{number}", inside, held_out)
 
     def batch_sizes(self) -> list[int]:
         """How many folds to work on at a time, so that their matrices fit in memory."""
@@ -130,23 +128,22 @@ class OuterFolds:
             matrix = matrix.take(fold.fitted_on.rows)
         return self._pose(fold.problem.name, matrix, fold.fitted_on)
 
-    def _lay_out(self, method: str | None, repeats: int | None = None) -> None:
-        self.method, test = method, self.inputs.test
-        self.splits = self._outer_splits(repeats or self._settings.outer.repeats)
+    def _lay_out(self, plan: Plan, prefix: str) -> None:
+        self.plan, self._prefix, test = plan, prefix, self.inputs.test
+        self.splits = self._outer_splits()
         every_row = np.arange(len(self.inputs.train.target))
         self.final = self._fold(
             "final", every_row, _whole_file(test, self.resampling) if test else None
         )
 
-    def _outer_splits(self, repeats: int | None) -> Splits:
-        outer, seed, y = self._settings.outer, self._settings.seed, self.inputs.train.target.y
-        if self.method is None:
+    def _outer_splits(self) -> Splits:
+        plan, seed, y = self.plan, self._settings.seed, self.inputs.train.target.y
+        if plan.assessment is None:
             return []
-        if self.method == "holdout":
-            splits = self.resampling.holdout(outer.holdout_share, seed)
+        if plan.assessment == "holdout":
+            splits = self.resampling.holdout(self._settings.outer.holdout_share, seed)
         else:
-            repeats = repeats or plan.outer_repeats(len(y))
-            splits = self.resampling.folds(outer.folds, seed, repeats)
+            splits = self.resampling.folds(plan.outer_folds, seed, plan.outer_repeats)
         for train, _ in splits:
             if np.ptp(y[train]) == 0:
                 (value,) = self.inputs.task.decode(y[train[:1]]).tolist()
@@ -163,8 +160,11 @@ class OuterFolds:
         return features.fit_encoder(dataset, self._settings, learner.accepts_missing, learner.given)
 
     def _fold(self, name: str, inside: np.ndarray, held_out: HeldOut | None) -> Fold:
-        fitted_on = self._sample(self._rows(inside), self.most_rows)
-        sample, dataset = self._sample(fitted_on, plan.MOST_ENCODED_ROWS), self.inputs.train.dataset
+        weights = self.inputs.train.target.weights
+        fitted_on = self._sample(
+            Sample(inside, None if weights is None else weights[inside]), self.plan.rows
+        )
+        sample, dataset = self._sample(fitted_on, self.plan.encoded_rows), self.inputs.train.dataset
         rows, (encoder, matrix) = sample.rows, self._encoded
         if len(inside) < dataset.n_rows:
             encoder, matrix = self._encode(dataset.take(rows))
@@ -174,9 +174,6 @@ class OuterFolds:
         keep = [encoder.names.index(each) for each in self._kept if each in encoder.names]
         problem = replace(self._pose(self._prefix + name, matrix, sample), keep=keep)
         return Fold(problem, encoder, rows, fitted_on, held_out)
-
-    def _rows(self, rows: np.ndarray) -> Sample:
-        return Sample(rows, self.inputs.train.target.take(rows).weights)
 
     def _sample(self, whole: Sample, count: int) -> Sample:
         if len(whole.rows) <= count:
@@ -200,15 +197,6 @@ class OuterFolds:
             name=name,
         )
         return with_inner_folds(problem, self.resampling.take(rows), self.learner, settings)
-
-
-def outer_method(settings: Settings, n_rows: int, has_test: bool) -> str | None:
-    """How the whole job is repeated on parts of the training rows, if it is."""
-    if settings.assess in ("nested", "holdout"):
-        return settings.assess
-    if settings.assess == "none" or has_test:
-        return None
-    return "holdout" if n_rows > settings.outer.holdout_rows else "nested"
 
 
 def _named_learner(inputs: Inputs, settings: Settings) -> Learner:

@@ -74,7 +74,9 @@ def _finalists(
     ]
     masks = [chosen]
     for count in np.unique(np.clip(sizes, space.fewest, space.room)):
-        mask = larger.matrix.mask(np.concatenate([space.keep, order[:count]]))
+        mask = larger.matrix.mask(
+            space.cost.affordable(np.concatenate([space.keep, order[:count]]))
+        )
         masks += [mask] if (mask != chosen).any() else []
     return np.array(masks)
 

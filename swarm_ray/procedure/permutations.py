@@ -28,9 +28,9 @@ def with_p_value(
     held_out, evidence = result.summary["held_out"], result.evidence
     assert held_out and evidence
     metric, numbers = held_out["metric"], range(settings.permutations)
-    first_round = Evidence(evidence.method, evidence.folds[: settings.outer.folds])
+    first_round = Evidence(evidence.method, evidence.folds[: folds.plan.outer_folds])
     observed = first_round.score(metric, SELECTED)
-    job = f"{folds.final.problem.name}/{folds.method}/{settings.evaluations}"
+    job = f"{folds.final.problem.name}/{folds.plan.assessment}/{settings.evaluations}"
     keys, scores = [f"permutation/{job}/{number}" for number in numbers], {}
     with stages("Shuffling the target"):
         try:

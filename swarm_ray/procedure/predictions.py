@@ -22,7 +22,6 @@ from swarm_ray.tasks import Prediction, Target
 SELECTED, FILTER, ALL_FEATURES, SIZE = "selected", "filter", "all_features", "size "
 KEPT = "kept"  # the features of --keep alone
 COMPARED = "compared"  # the selection, fitted on no more rows than its baselines
-SECOND_OPINION_CLASSES = 100  # with more, its fit can outlast the search
 
 
 class Tested(NamedTuple):
@@ -93,7 +92,7 @@ def baseline_entries(
     if len(problem.keep):
         entries.append(Entry(KEPT, learner, np.sort(problem.keep)))
     if (
-        0 < task.n_classes <= SECOND_OPINION_CLASSES
+        0 < task.n_classes <= plan.MOST_SECOND_OPINION_CLASSES
         and problem.n_rows <= plan.MOST_SECOND_OPINION_ROWS
     ):
         others = (name for name in settings.second_opinions if name != learner.name)

@@ -84,7 +84,7 @@ class Procedure:
                 engine.deadline = schedule.end
         assert finished
         result, step, self.attempt = finished
-        if step.folds.most_rows < whole.most_rows and not whole.inputs.test:
+        if step.folds.plan.rows < whole.plan.rows and not whole.inputs.test:
             with suppress(OutOfTime):  # a test file's score must be the delivered model's own
                 result = self.attempt.refit(whole)
         if step.folds is not whole:

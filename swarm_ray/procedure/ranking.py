@@ -7,6 +7,7 @@ import numpy as np
 
 from swarm_ray import rankings
 from swarm_ray.config import Settings
+from swarm_ray.core.plan import useful_trials
 from swarm_ray.engine import Engine
 from swarm_ray.learners import Learner
 from swarm_ray.learners.importance import IMPORTANCE, order_by_importance
@@ -14,7 +15,7 @@ from swarm_ray.learners.problem import Problem
 from swarm_ray.progress.listener import Stages
 from swarm_ray.rankings.columns import as_numbers
 from swarm_ray.search.guided import Trial
-from swarm_ray.search.guided.effort import LONGEST_PREFIX, useful_trials
+from swarm_ray.search.guided.effort import LONGEST_PREFIX
 from swarm_ray.search.guided.space import lay_out_trials
 
 Orders = dict[str, np.ndarray]  # by the ranking's name: feature indices, best first

@@ -28,6 +28,18 @@ class SplitSummary(TypedDict):
     reason: str
 
 
+class PlanSummary(TypedDict):
+    """How much work the job did."""
+
+    rows: int
+    encoded_rows: int
+    searched_rows: int
+    search_folds: int
+    trials: int
+    assessment: str | None
+    outer_splits: int
+
+
 class SearchSummary(TypedDict):
     algorithm: str
     backend: str
@@ -119,6 +131,7 @@ class Summary(TypedDict):
     status: Literal["complete", "interrupted"]
     data: DataSummary
     split: SplitSummary
+    plan: NotRequired[PlanSummary]  # format 1 has none
     selected: list[str]
     search: SearchSummary
     model: ModelSummary | None

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config import Settings
+from swarm_ray.core.cost import Cost
 from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.learners import Learner, SubsetObjective
 from swarm_ray.learners.problem import Problem
@@ -170,7 +171,7 @@ def _space(
     unweighted = _loss_scale(problem.weighted(None), score_weight)
     return GuidedSpace(
         n_features=problem.matrix.n_features,
-        max_features=settings.max_features,
+        cost=Cost(settings.max_features or math.inf),
         min_features=settings.min_features,
         keep=np.asarray(problem.keep, np.intp),
         rankings=ranked.orders,

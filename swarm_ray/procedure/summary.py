@@ -29,6 +29,7 @@ from swarm_ray.procedure.result import (
     FeatureSummary,
     HeldOutSummary,
     ModelSummary,
+    PlanSummary,
     Result,
     SearchSummary,
     StabilitySummary,
@@ -71,6 +72,7 @@ class Draft:
             status="complete" if self.is_complete else "interrupted",
             data=describe_data(inputs, final, self.source),
             split={"kind": folds.resampling.kind, "reason": folds.resampling.reason},
+            plan=describe_plan(folds, selection),
             selected=final.names(selection.features),
             search=describe_search(selection, folds.learner, self.settings, self.backend),
             model=model,
@@ -123,6 +125,18 @@ def describe_data(inputs: Inputs, final: Fold, source: str) -> DataSummary:
         kind=dataset.schema.kind,
         source=source,
         class_counts=task.class_counts(inputs.train.target.y),
+    )
+
+
+def describe_plan(folds: OuterFolds, selection: Selection) -> PlanSummary:
+    return PlanSummary(
+        rows=len(folds.final.fitted_on.rows),
+        encoded_rows=len(folds.final.rows),
+        searched_rows=selection.problem.n_rows,
+        search_folds=len(selection.problem.splits),
+        trials=len(selection.space.trials),
+        assessment=folds.plan.assessment,
+        outer_splits=len(folds.splits),
     )
 
 

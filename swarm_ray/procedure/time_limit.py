@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from swarm_ray.config import Settings
@@ -28,9 +28,9 @@ class Step:
     def shortfall(self, whole: OuterFolds, result: Result) -> str:
         """What this step lacks, as a note."""
         lacks, model = [], result.summary["model"]
-        if (n_rows := len(self.folds.final.fitted_on.rows)) < whole.most_rows:
-            lacks.append(f"used {n_rows:,} of the {whole.most_rows:,} rows")
-        if self.folds.method != whole.method:
+        if (n_rows := len(self.folds.final.fitted_on.rows)) < whole.plan.rows:
+            lacks.append(f"used {n_rows:,} of the {whole.plan.rows:,} rows")
+        if self.folds.plan.assessment != whole.plan.assessment:
             lacks.append("took one hold-out in place of outer folds")
         note = (
             f"To keep to the time limit, the job {' and '.join(lacks) or 'searched only briefly'}."
@@ -48,51 +48,52 @@ class Schedule:
         self.end = end - SAVING_SECONDS - SAVING_SHARE * (settings.time_limit or 0)
         for library in SLOW_IMPORTS:  # or the quick attempt would seem slow, and saving be late
             import_module(library)
-        self._holdout = whole.method and "holdout"
+        self._holdout = replace(whole.plan, assessment=whole.plan.assessment and "holdout")
         self._last: tuple[Step, float, dict[str, float]] | None = None
 
     def record(self, step: Step, seconds: float, by_stage: dict[str, float]) -> None:
         self._last = step, seconds, by_stage
 
     def next_step(self) -> Step | None:
-        left = self.end - time.monotonic()
+        whole, left = self._whole, self.end - time.monotonic()
         if self._last is None:
             return self._quick_step(left)
         last, seconds, by_stage = self._last
-        if last.folds is self._whole or left <= 0:
+        if last.folds is whole or left <= 0:
             return None
         # An estimate from the quick attempt is rough, so it must leave time for one more.
         allowed = left * (0.95 if last.settings is self._settings else 0.5)
-        for rows, method in self._sizes(last):
-            n_folds = 1 + (len(self._whole.splits) if method == self._whole.method else 1)
-            more_folds = n_folds / (1 + len(last.folds.splits))
+        for smaller in self._plans(last):
+            is_nested = smaller.assessment == whole.plan.assessment
+            more_folds = (1 + (len(whole.splits) if is_nested else 1)) / (
+                1 + len(last.folds.splits)
+            )
             # Only the fits take all the rows. The other stages soon go over to samples.
-            fitting = by_stage[FITTING] * more_folds * rows / last.folds.most_rows
-            growth = more_folds * _sampled(rows) / _sampled(last.folds.most_rows)
+            fitting = by_stage[FITTING] * more_folds * smaller.rows / last.folds.plan.rows
+            growth = more_folds * _sampled(smaller.rows) / _sampled(last.folds.plan.rows)
             if fitting + growth * (seconds - by_stage[FITTING]) < allowed:
                 after_search = 1.2 * (fitting + growth * by_stage[ASSESSING])
-                if (rows, method) == (self._whole.most_rows, self._whole.method):
-                    return Step(self._whole, self._settings, min(0.85 * left, left - after_search))
-                folds = self._whole.reduced(rows, method, f"{rows}/")
+                if smaller == whole.plan:
+                    return Step(whole, self._settings, min(0.85 * left, left - after_search))
+                folds = whole.with_plan(smaller, f"{smaller.rows}/")
                 return Step(folds, self._settings, max(allowed - after_search, allowed / 3))
         return None
 
     def _quick_step(self, left: float) -> Step:
-        settings, rows = self._settings, min(self._whole.most_rows, QUICK_ROWS)
+        settings, rows = self._settings, min(self._holdout.rows, QUICK_ROWS)
         brief = {
             "evaluations": min(settings.evaluations or math.inf, QUICK_EVALUATIONS),
             "guided": settings.guided.model_copy(update={"trials": 0, "moves": 0}),
         }
-        folds = self._whole.reduced(rows, self._holdout, "quick/")
+        folds = self._whole.with_plan(replace(self._holdout, rows=rows), "quick/")
         return Step(folds, settings.model_copy(update=brief), left / 2)
 
-    def _sizes(self, last: Step) -> Iterator[tuple[int, str | None]]:
-        """Rows and outer method, from the whole job down to the least that would gain on `last`."""
-        rows = self._whole.most_rows
-        yield rows, self._whole.method
-        least = last.folds.most_rows * (1.5 if last.settings is self._settings else 1)
-        while rows >= least:
-            yield rows, self._holdout
+    def _plans(self, last: Step) -> Iterator[plan.Plan]:
+        """From that of the whole job, down to the least that would gain on `last`."""
+        yield self._whole.plan
+        rows = self._holdout.rows
+        while rows >= last.folds.plan.rows * (1.5 if last.settings is self._settings else 1):
+            yield replace(self._holdout, rows=rows)
             rows = int(0.7 * rows)
 
 

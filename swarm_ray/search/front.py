@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarm_ray.core.cost import sizes
 from swarm_ray.core.objective import Scores
 
 
@@ -72,14 +73,3 @@ class Front:
                 point = self._by_size[size] = Point.of(candidates[row], fitness, scores.values[row])
                 if self._best is None or (fitness, -size) > (self._best.fitness, -self._best.size):
                     self._best = point
-
-
-def sizes(candidates: np.ndarray) -> np.ndarray:
-    """How many features each mask selects; for positions, their dimensions."""
-    n_rows, length = candidates.shape
-    if candidates.dtype != bool:
-        return np.full(n_rows, length)
-    if length < 1000:
-        return candidates.sum(axis=1)
-    # Without an axis numpy counts many bytes at a step, which is ten times as fast on long rows.
-    return np.fromiter(map(np.count_nonzero, candidates), np.int64, n_rows)

@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from swarm_ray.config.search import SearchOptions
+from swarm_ray.core.cost import sizes
 from swarm_ray.core.objective import Scores
 from swarm_ray.search.base import Rounds, RoundSearch
-from swarm_ray.search.front import sizes
 from swarm_ray.search.lookahead import LookaheadGenerator
 from swarm_ray.search.space import Box, SubsetSpace
 

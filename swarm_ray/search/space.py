@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.cost import Cost, sizes
 from swarm_ray.errors import InputError
-from swarm_ray.search.front import sizes
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class SubsetSpace:
     """
 
     n_features: int
-    max_features: int | None = None  # counts the kept features too
+    cost: Cost = field(default_factory=Cost)  # its budget pays for the kept features too
     keep: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     rankings: dict[str, np.ndarray] = field(default_factory=dict)  # feature indices, best first
     class_counts: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
@@ -42,9 +42,9 @@ class SubsetSpace:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keep", np.unique(np.asarray(self.keep, np.intp)))
-        if len(self.keep) > self.limit:
+        if len(self.cost.affordable(self.keep)) < len(self.keep):
             raise InputError(
-                f"{len(self.keep)} features must be kept, but at most {self.max_features} may be "
+                f"{len(self.keep)} features must be kept, but at most {self.cost.budget:g} may be "
                 "selected; raise the limit or keep fewer"
             )
         if self.fewest > self.room:
@@ -54,11 +54,6 @@ class SubsetSpace:
     def level(self, score: Any) -> Any:
         """A score on the scale of an accuracy or an R², whatever the target's unit."""
         return 1 + score / self.dummy_loss if self.dummy_loss else score
-
-    @property
-    def limit(self) -> int:
-        """The size of the largest subset."""
-        return min(self.max_features or self.n_features, self.n_features)
 
     @cached_property
     def free(self) -> np.ndarray:
@@ -74,10 +69,15 @@ class SubsetSpace:
     def dimensions(self) -> int:
         return len(self.free)
 
-    @property
+    @cached_property
+    def free_cost(self) -> Cost:
+        """That of bits over the free features, once the kept ones are paid for."""
+        return self.cost.after(self.keep, self.free)
+
+    @cached_property
     def room(self) -> int:
         """The most free features that one subset may have."""
-        return min(self.limit - len(self.keep), self.dimensions)
+        return self.free_cost.most_features(self.dimensions)
 
     @property
     def fewest(self) -> int:
@@ -93,27 +93,27 @@ class SubsetSpace:
         return {name: place[place >= 0] for name, place in places.items()}
 
     def misfits(self, bits: np.ndarray) -> np.ndarray:
-        """The rows of `bits` that would make a subset too small or too large."""
-        counts = sizes(bits)
-        return np.flatnonzero((counts > self.room) | (counts < self.fewest))
+        """The rows of `bits` that would make a subset too small or too costly."""
+        cost = self.free_cost
+        return np.flatnonzero((cost.of(bits) > cost.budget) | (sizes(bits) < self.fewest))
 
     def repair(self, bits: np.ndarray, priority: np.ndarray | np.random.Generator) -> np.ndarray:
         """Make every row fit, in place, by `priority`: a number for each bit, or chance.
 
-        A row over the limit keeps its highest bits, and a short one gains the highest others.
+        A row over the budget keeps its highest bits, and a short one gains the highest others.
         """
         for row in self.misfits(bits):
-            size = np.count_nonzero(bits[row])
-            is_over = size > self.room
+            size = int(np.count_nonzero(bits[row]))
+            is_over = size >= self.fewest
             among = np.flatnonzero(bits[row] == is_over)
-            count = self.room if is_over else self.fewest - size
+            count = min(self.room, size) if is_over else self.fewest - size
             if isinstance(priority, np.ndarray):
                 # Stable, because numpy's other sorts order ties by the kind of processor.
                 winners = among[np.argsort(-priority[row, among], kind="stable")[:count]]
             else:
                 winners = priority.choice(among, count, replace=False, shuffle=False)
             bits[row] &= not is_over
-            bits[row, winners] = True
+            bits[row, self.free_cost.affordable(winners)] = True
         return bits
 
     def masks(self, bits: np.ndarray) -> np.ndarray:

@@ -34,4 +34,6 @@ def _ranking_prefixes(space: SubsetSpace, most: int) -> list[np.ndarray]:
     rankings = list(space.free_rankings.values())
     n_sizes = max(most // len(rankings), 1)
     sizes = np.unique(np.geomspace(space.room, max(space.fewest, 1), n_sizes).round().astype(int))
-    return [ranking[:size] for size in sizes for ranking in rankings][:most]
+    return [space.free_cost.affordable(ranking[:size]) for size in sizes for ranking in rankings][
+        :most
+    ]

@@ -21,6 +21,11 @@ def data(tmp_path):
     return samples.table(tmp_path / "data.csv")
 
 
+def test_the_papers_algorithms_are_assessed_with_both_of_their_classifiers(data, tmp_path):
+    result = run(data, tmp_path / "out", "--algorithm", "pso-la", "--evaluations", "100")
+    assert all(result["held_out"]["classifiers"][name]["macro_f1"] > 0.8 for name in ("knn", "svm"))
+
+
 def test_a_default_run_finds_the_signal_and_fills_its_folder(data, tmp_path):
     result = run(data, tmp_path / "out")
     assert {"a", "b"} <= set(result["selected"])
@@ -31,7 +36,10 @@ def test_a_default_run_finds_the_signal_and_fills_its_folder(data, tmp_path):
     assert held_out["interval"][0] < held_out["accuracy"] < held_out["interval"][1]
     assert held_out["accuracy"] > 0.88 > 0.6 > held_out["baselines"]["majority"]["accuracy"]
     assert held_out["roc_auc"] > 0.9
-    assert all(held_out["classifiers"][name]["macro_f1"] > 0.85 for name in ("knn", "svm"))
+    assert held_out["classifiers"] == {}
+    plan = result["plan"]
+    assert [plan[key] for key in ("rows", "searched_rows", "search_folds")] == [120, 120, 5]
+    assert (plan["assessment"], plan["outer_splits"]) == ("nested", 15)
     assert result["stability"]["frequencies"]["a"] > 0.7
     features = read_table(tmp_path / "out/features.csv")
     assert {row["feature"] for row in features[:2]} == {"a", "b"}

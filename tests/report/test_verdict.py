@@ -25,7 +25,7 @@ def result_with(majority=AHEAD, all_features=LEVEL, filter=LEVEL, model=None, **
     }
     usual = {"method": "nested", "metric": "roc_auc", "skewed": False, "baselines": baselines}
     return {
-        "data": {"kind": "table", "features": 9, "classes": 2},
+        "data": {"kind": "table", "features": 9, "classes": 2, "task": "classification"},
         "split": {"reason": "shuffled folds"},
         "search": {"scoring": "accuracy"},
         "selected": ["a", "b"],

@@ -1,10 +1,12 @@
 """A plain ask and tell loop, and problems whose answers are known."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from swarm_ray.config.search import SearchOptions
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.objective import Scores
 from swarm_ray.search import Front, SubsetSpace, make_search
 
@@ -29,9 +31,10 @@ class Planted:
     def __call__(self, masks):
         return 0.35 + np.array([self.weights[mask].sum() for mask in masks])
 
-    def space(self, **limits):
+    def space(self, max_features=None, prices=None, **limits):
         return SubsetSpace(
             len(self.weights),
+            Cost(max_features or math.inf, prices),
             rankings={"filter": self.ranking},
             class_counts=np.array([2000, 2000]),
             **limits,

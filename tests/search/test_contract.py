@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from swarm_ray.config.algorithms import ALGORITHMS
+from swarm_ray.core.cost import Cost
 from swarm_ray.search import SubsetSpace
 from tests.search.drive import Planted, drive, start, step
 
@@ -132,7 +133,7 @@ def test_a_larger_budget_is_used_and_extends_the_same_search(algorithm):
 
 @each(POPULATIONS)
 def test_every_algorithm_starts_from_the_same_population(algorithm):
-    space = SubsetSpace(50, max_features=30)
+    space = SubsetSpace(50, Cost(30))
     search = start(space, algorithm=algorithm, seed=3)
     assert np.array_equal(step(search, 0.5), start(space, algorithm="ga", seed=3).ask())
     search.close()
@@ -158,3 +159,14 @@ def test_a_heavy_size_weight_buys_a_smaller_subset(algorithm):
         for weight in (0, 0.9)
     )
     assert (light.chosen.size, heavy.chosen.size) == (6, 1)
+
+
+@each(EVERY)
+@pytest.mark.parametrize("seed", range(3))
+def test_no_subset_costs_more_than_the_budget(algorithm, seed):
+    problem, prices = Planted(40, 10), np.random.default_rng(seed).lognormal(size=40)
+    budget = prices[3] + 6
+    space = problem.space(budget, prices, keep=[3])
+    trace = drive(problem, space, algorithm=algorithm, seed=seed, ranked_start=True, **SHORT)
+    assert trace.asked[:, 3].all()
+    assert budget / 2 < (trace.asked @ prices).max() <= budget + 1e-9

@@ -16,6 +16,7 @@ class ReadRequest:
     schema: Schema | None = None  # of the training data, when these are new rows
     needed: Sequence[str] = ()  # the columns that new rows must have
     labelled: bool = True
+    float32: bool = True  # whether a long table may be held so
     sample_ids: frozenset[str] = frozenset()  # folded; a row with one of these is no header
 
     @cached_property

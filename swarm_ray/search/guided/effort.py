@@ -1,18 +1,11 @@
-"""How much searching the rows can justify and the job can afford. Shapes decide, never clocks."""
+"""How `guided` shares its evaluations between rankings, sizes, trials and steps."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-FEWEST_ROWS_FOR_STEPS = 400  # on fewer, steps fit the noise of the folds
-ROWS_IN_TRIALS = 12_500  # over all trials, of which each judges a fifth
-ROWS_WITHOUT_BIAS = 100  # rows for each feature, from which a ranking cannot fit their noise
-ROWS_WITH_LITTLE_BIAS = 15  # for each feature, from which trials are not worth a blend's time
-MOST_DOCUMENTS_FOR_TRIALS = 1000  # on more, accuracy is the same without them
-MOST_MOVES = 2000
 FULL_STEPS_SIZE = 8
 LARGEST_START = 100  # features. Among more, what one of them changes is lost in the noise
-PAIRS_OF_ROWS = 3e11  # that all the steps of one search may compare, at KNN's speed
 LONGEST_PREFIX = 2000  # beyond it, only the largest subset allowed is tried
 FEWEST_SIZES = 8  # a small budget gives up rankings before it gives up these
 
@@ -41,22 +34,6 @@ class Effort:
         n_rankings = min(max(cuts // n_sizes, 1), self.n_rankings)
         survey = Effort(n_rankings, _thinned(self.sizes, cuts // n_rankings), n_trials, 0, joins)
         return replace(survey, moves=min(self.moves, budget - survey.before_steps))
-
-
-def useful_trials(n_rows: int, n_features: int, is_text: bool, is_slow: bool = False) -> int:
-    for_each = ROWS_WITH_LITTLE_BIAS if is_slow else ROWS_WITHOUT_BIAS
-    if n_rows > (MOST_DOCUMENTS_FOR_TRIALS if is_text else for_each * n_features):
-        return 0
-    return -(-ROWS_IN_TRIALS // n_rows)
-
-
-def default_moves(n_rows: int, relative_time: float) -> int:
-    """`relative_time` is that of scoring a subset, as a multiple of the compiled KNN's."""
-    if n_rows < FEWEST_ROWS_FOR_STEPS:
-        return 0
-    return int(
-        min(n_rows, MOST_MOVES / relative_time**0.5, PAIRS_OF_ROWS / relative_time / n_rows**2)
-    )
 
 
 def moves_from(size: int, moves: int) -> int:

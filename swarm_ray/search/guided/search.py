@@ -6,15 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from swarm_ray.config.search import SearchOptions
+from swarm_ray.core.cost import sizes
 from swarm_ray.core.objective import Scores
+from swarm_ray.core.plan import default_moves
 from swarm_ray.search.base import Rounds, RoundSearch
-from swarm_ray.search.front import Front, Point, sizes
+from swarm_ray.search.front import Front, Point
 from swarm_ray.search.guided.automata import Automata
 from swarm_ray.search.guided.effort import (
     LARGEST_START,
     LONGEST_PREFIX,
     Effort,
-    default_moves,
     ladder,
     moves_from,
 )
@@ -107,7 +108,7 @@ class GuidedSearch(RoundSearch):
         best = int(votes.argmax())
         bits, own = prefixes[best], scores[best : best + 1]
         self._settle_on(bits, own)
-        joined = consensus(prefixes, votes, self._order, self.space.room)
+        joined = consensus(prefixes, votes, self._order, self.space.free_cost)
         if self._may_vote and joined.sum() >= max(self.space.fewest, 1) and (joined != bits).any():
             masks = self.space.masks(joined[None])
             theirs = yield masks
@@ -149,7 +150,8 @@ class GuidedSearch(RoundSearch):
         cuts = [(ranking, size) for ranking in rankings for size in self._sizes]
         bits = np.zeros((len(cuts), self.space.dimensions), bool)
         for row, (ranking, size) in zip(bits, cuts, strict=True):
-            row[slice(None) if size == len(row) else ranking[:size]] = True
+            top = np.arange(size) if size == len(row) else ranking[:size]  # a trial's may be short
+            row[self.space.free_cost.affordable(top)] = True
         return bits
 
     def _selection_bias(self, by_fold: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:

@@ -41,7 +41,7 @@ class Stepper:
     ) -> None:
         self.current = start
         self._pool, self._space, self._room, self._n_kept = pool, space, space.room, len(space.keep)
-        self._fitness = fitness
+        self._fitness, self._cost = fitness, space.cost.after(space.keep, space.free[pool])
         self._moves_left = moves if space.room else 0
         self._automata = automata
         self._gains = np.full(len(start.bits), -np.inf)  # of each feature's last flip
@@ -87,8 +87,10 @@ class Stepper:
 
     def _try(self, flips: list[np.ndarray]) -> Generator[np.ndarray, Scores, list[Position]]:
         batch = _flipped(self.current.bits, flips)
-        sizes = batch.sum(axis=1)
-        batch = batch[(sizes <= self._room) & (sizes >= self._space.fewest)][: self._moves_left]
+        is_large_enough = batch.sum(axis=1) >= self._space.fewest
+        batch = batch[(self._cost.of(batch) <= self._cost.budget) & is_large_enough][
+            : self._moves_left
+        ]
         self._moves_left -= len(batch)
         if not len(batch):
             return []

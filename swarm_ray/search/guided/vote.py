@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from swarm_ray.core.cost import Cost
+
 TOLERANCE = 0.5  # standard errors behind the best, for which a subset has e times fewer votes
 QUORUM = 0.35  # of the votes; under a half, as a missing feature costs more than a spare one
 HEAD_START = 0.5  # standard errors, for a ranking that works as the classifier does
@@ -15,12 +17,12 @@ def votes_for(expected: np.ndarray, standard_error: float) -> np.ndarray:
     return votes / votes.sum()
 
 
-def consensus(subsets: np.ndarray, votes: np.ndarray, order: np.ndarray, room: int) -> np.ndarray:
-    """The features that enough votes are for, `room` at most. `order` settles ties."""
+def consensus(subsets: np.ndarray, votes: np.ndarray, order: np.ndarray, cost: Cost) -> np.ndarray:
+    """The features that enough votes are for, within the budget. `order` settles ties."""
     support = np.zeros(subsets.shape[1])
     for voter in np.flatnonzero(votes):
         support[subsets[voter]] += votes[voter]
     elected = order[support[order] >= QUORUM]
     bits = np.zeros(len(support), bool)
-    bits[elected[np.argsort(-support[elected], kind="stable")[:room]]] = True
+    bits[cost.affordable(elected[np.argsort(-support[elected], kind="stable")])] = True
     return bits

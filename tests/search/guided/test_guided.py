@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, TimeSeriesSplit
 
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.objective import Scores
 from swarm_ray.search import Front, SubsetSpace
 from swarm_ray.search.guided import GuidedSpace, Trial
@@ -35,7 +36,9 @@ def test_steps_find_what_the_ranking_missed(limit):
 
 def test_a_single_feature_can_be_swapped():
     weights = np.array([0.5, 0.1, 0.2, 0.9, 0.3])
-    space = SubsetSpace(5, 1, rankings={"filter": np.arange(5)}, class_counts=np.array([500, 500]))
+    space = SubsetSpace(
+        5, Cost(1), rankings={"filter": np.arange(5)}, class_counts=np.array([500, 500])
+    )
     assert drive(lambda masks: masks @ weights, space).chosen.score == pytest.approx(0.9)
 
 
@@ -43,7 +46,7 @@ def test_a_step_among_terms_must_gain_in_more_than_one_fold():
     # Term 1 is a little better than term 0 in every fold. Term 2 is much better, in just one.
     table = 0.8 + np.array([[0] * 5, [0.01] * 5, [0.15, 0, 0, 0, 0]])
     rankings, counts = {"filter": np.arange(3)}, np.array([500, 500])
-    space = SubsetSpace(3, 1, rankings=rankings, class_counts=counts, sparse=True)
+    space = SubsetSpace(3, Cost(1), rankings=rankings, class_counts=counts, sparse=True)
     assert chosen_by(lambda masks: np.tile((masks @ table)[:, None], (1, 2, 1)), space) == {1}
 
 
@@ -67,15 +70,15 @@ def test_the_ranking_is_chosen_on_folds_that_it_never_saw():
         Trial(np.array([fold]), {"sound": np.array([0]), "overfit": np.array([1 + fold])})
         for fold in (0, 1)
     )
-    assert chosen_by(values_of, GuidedSpace(4, 1, rankings=rankings, trials=trials)) == {0}
-    assert chosen_by(values_of, GuidedSpace(4, 1, rankings=rankings)) == {3}
+    assert chosen_by(values_of, GuidedSpace(4, Cost(1), rankings=rankings, trials=trials)) == {0}
+    assert chosen_by(values_of, GuidedSpace(4, Cost(1), rankings=rankings)) == {3}
 
 
 @pytest.mark.parametrize(("weight", "expected"), [(0, {1}), (0.75, {0})])
 def test_the_fitness_blends_the_score_and_the_smooth_criterion(weight, expected):
     table = np.array([[0.9, 0.6], [0.6, 0.9]])  # (feature, score or smooth criterion)
     rankings = {"first": np.array([0, 1]), "second": np.array([1, 0])}
-    space = GuidedSpace(2, 1, rankings=rankings, score_weight=weight)
+    space = GuidedSpace(2, Cost(1), rankings=rankings, score_weight=weight)
     assert chosen_by(lambda masks: (masks @ table)[:, :, None], space) == expected
 
 
@@ -156,7 +159,9 @@ def test_a_trial_never_ranks_on_the_rows_that_judge_it(splitter, n_trials):
 
 def two_rankings(first, second, limit=None):
     rankings = {"first": np.array(first), "second": np.array(second)}
-    return SubsetSpace(len(first), limit, rankings=rankings, class_counts=np.array([50, 50]))
+    return SubsetSpace(
+        len(first), Cost(limit or np.inf), rankings=rankings, class_counts=np.array([50, 50])
+    )
 
 
 def test_rankings_that_each_find_a_part_are_joined():
@@ -182,6 +187,6 @@ def test_the_consensus_is_the_best_supported_features_that_fit(seed):
     rng = np.random.default_rng(seed)
     subsets, room = rng.random((6, 12)) < 0.4, rng.integers(1, 12)
     votes = votes_for(rng.normal(size=6), 2.0)
-    support, bits = votes @ subsets, consensus(subsets, votes, rng.permutation(12), room)
+    support, bits = votes @ subsets, consensus(subsets, votes, rng.permutation(12), Cost(room))
     assert bits.sum() == min(room, (support >= QUORUM).sum())
     assert support[bits].min(initial=1) >= support[~bits].max(initial=0) - 1e-12
