@@ -63,11 +63,11 @@ class Columns:
 
     @classmethod
     def encoded(
-        cls, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings, keep_gaps: bool
+        cls, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings, keep_missing: bool
     ) -> Self:
         """As the command line reads the same table. A column of text is one feature."""
         dataset = read_training(frame, settings, y=y)
-        encoder, matrix = fit_encoder(dataset, settings, keep_gaps)
+        encoder, matrix = fit_encoder(dataset, settings, keep_missing)
         position = {name: at for at, name in enumerate(dataset.schema.names)}
         sources = [
             np.broadcast_to([position[name] for name in part.source_columns], len(part.names))

@@ -68,6 +68,13 @@ class Tensor:
     def where(self, if_true: Any, if_false: Any) -> "Tensor":
         return self.op("Where", if_true, if_false)
 
+    def look_up(self, places: dict[str, int], default: int) -> "Tensor":
+        """For each string, its number."""
+        keys, values = list(places), list(places.values())
+        return self.ml_op(
+            "LabelEncoder", keys_strings=keys, values_int64s=values, default_int64=default
+        )
+
     def take(self, indices: Any, axis: int) -> "Tensor":
         return self.op("Gather", indices, axis=axis)
 
@@ -96,7 +103,13 @@ class Graph:
     numbers: Iterator[int] = field(default_factory=count)
     n_bytes: int = 0
 
-    def input(self, name: str, kind: int) -> Tensor:
+    def number_input(self, name: str) -> Tensor:
+        return self._input(name, FLOAT)
+
+    def string_input(self, name: str) -> Tensor:
+        return self._input(name, STRING)
+
+    def _input(self, name: str, kind: int) -> Tensor:
         self.inputs.append(helper.make_tensor_value_info(name, kind, [ROWS, 1]))
         return Tensor(self, name)
 

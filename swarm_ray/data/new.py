@@ -192,8 +192,8 @@ class _Reader:
 
     def _note_empty_columns(self, source: str, block: Any) -> Iterator[str]:
         if isinstance(block, np.ndarray):
-            gaps = self._empty[np.isnan(block[0, self._empty])]
-            self._empty = gaps[np.isnan(block[:, gaps]).all(axis=0)]
+            suspects = self._empty[np.isnan(block[0, self._empty])]
+            self._empty = suspects[np.isnan(block[:, suspects]).all(axis=0)]
             if empty := [self._numeric[index] for index in self._empty]:
                 yield f"{source} has no value in any row for {listed(empty)}."
 

@@ -60,35 +60,48 @@ def slips_and_codes(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _bounds(columns: np.ndarray, rarity: float) -> np.ndarray:
+    """`columns` has a line for each column, and is sorted in place."""
     has_trend = _has_trend(columns.T)
     columns.sort(axis=1)  # NaN sorts last
     n_known = np.count_nonzero(~np.isnan(columns), axis=1)
     median = np.nan_to_num(columns[np.arange(len(columns)), (n_known - 1) // 2]).astype(float)
     n_rows = n_known - np.count_nonzero(columns == median[:, None], axis=1)
-    values, counts, n_distinct = _tails(columns, n_known, median)
+    tails = _tails(columns, n_known, median)
+    reach, farthest = _reach_without_wild(tails, median, n_rows, rarity), tails.values[:, 0]
+    # Compound growth, as of a price, soon leaves the range that it has covered. So a trend with no
+    # wild value may go on growing at the same rate, for as many rows again as it has had.
+    grows = has_trend & (median > 0) & (np.abs(farthest - median) <= reach)
+    growth_in_half = np.minimum(farthest / np.where(grows, median, np.inf), MOST_FACTOR**0.5)
+    highest = np.maximum(median + reach, np.where(grows, farthest * growth_in_half**2, -np.inf))
+    return np.clip([median - reach, highest], -LARGEST_NUMBER, LARGEST_NUMBER)
+
+
+def _reach_without_wild(
+    tails: _Tails, median: np.ndarray, n_rows: np.ndarray, rarity: float
+) -> np.ndarray:
+    """For each column, how far from the median a true value may lie.
+
+    The farthest value is set aside, then the two farthest, and so on. They are wild if they lie
+    beyond the reach of the rest. The largest such set counts, since 999 can hide 998.
+    """
+    values, counts, n_distinct = tails
     distances = np.abs(values - median[:, None])
     reach = np.where(n_distinct > 0, _reach(distances, n_distinct, n_rows / 3, rarity), np.inf)
-    for n_wild in range(1, MOST_WILD + 1):  # the last to hold counts, as one may hide another
-        has_gap = distances[:, n_wild - 1] > LEAST_FACTOR * distances[:, n_wild]
-        wild_rows = counts[:, :n_wild].sum(axis=1)
-        at = np.flatnonzero(has_gap & (n_distinct > n_wild) & (2 * wild_rows < n_rows))
+    for n_wild in range(1, MOST_WILD + 1):
+        nearest_wild, wild_rows = distances[:, n_wild - 1], counts[:, :n_wild].sum(axis=1)
+        stands_apart = nearest_wild > LEAST_FACTOR * distances[:, n_wild]
+        at = np.flatnonzero(stands_apart & (n_distinct > n_wild) & (2 * wild_rows < n_rows))
         rest, n_rest = distances[at, n_wild:], n_distinct[at] - n_wild
         reach_of_rest = _reach(rest, n_rest, (n_rows - wild_rows)[at] / 3, rarity)
-        # A value that repeats may be one more level, as in doses of 1, 10, 100 and 1,000, so the
-        # rest must show many levels to rule that out. A zero that repeats means "none".
+        # A value that repeats may be one more level, as in doses of 1, 10, 100 and 1,000. To rule
+        # that out, the rest must have many levels; many rows are not enough.
         repeats = counts[at, :n_wild] > MOST_SLIPS
         reach_of_levels = repeats.any(axis=1) * _reach(rest, n_rest, n_rest, rarity)
+        # A zero that repeats is never wild: it means "none", as in the year of a renovation.
         is_none = (repeats & (values[at, :n_wild] == 0)).any(axis=1)
-        is_wild = (
-            distances[at, n_wild - 1] > np.maximum(reach_of_rest, reach_of_levels)
-        ) & ~is_none
+        is_wild = (nearest_wild[at] > np.maximum(reach_of_rest, reach_of_levels)) & ~is_none
         reach[at[is_wild]] = reach_of_rest[is_wild]
-    # Compound growth soon leaves its range. So a trend with no wild value may go on at its rate
-    # for as many rows again: from its median to its top took half of them.
-    grows, top = has_trend & (median > 0) & (distances[:, 0] <= reach), values[:, 0]
-    growth = np.minimum(top / np.where(grows, median, np.inf), MOST_FACTOR**0.5) ** 2
-    highest = np.maximum(median + reach, np.where(grows, top * growth, -np.inf))
-    return np.clip([median - reach, highest], -LARGEST_NUMBER, LARGEST_NUMBER)
+    return reach
 
 
 def _has_trend(values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ from onnx import ModelProto, helper
 
 from swarm_ray import __version__
 from swarm_ray.core.onnx_graph import DOUBLE, INT64, OPSETS, ROWS, STRING, Graph, Tensor
-from swarm_ray.export.columns import encode
 from swarm_ray.learners.decision import Decision
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.model import OnnxAnswer
@@ -25,7 +24,8 @@ def build_model(predictor: Predictor, fitted: FittedLearner) -> ModelProto:
     assert predictor.model
     encoder, classes = predictor.encoder, predictor.classes
     graph = Graph(reserved=set(encoder.names))
-    answer = fitted.to_onnx(encode(graph, encoder, predictor.schema), encoder.sparse)
+    matrix = graph.join([part.to_onnx(graph, predictor.schema) for part in encoder.parts])
+    answer = fitted.to_onnx(matrix, encoder.sparse)
     if classes:
         labels = graph.constant(classes).take(_decide(answer, predictor.model.decision), axis=0)
         kind = "probabilities" if fitted.has_probabilities else "margins"

@@ -1,14 +1,17 @@
 """The base class of column transformers, and those for numbers, dates and categories."""
 
 from abc import abstractmethod
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from swarm_ray.data import Dataset
+from swarm_ray.data import Dataset, Schema
 from swarm_ray.data.outliers import find_bounds, without_wild
-from swarm_ray.data.spelling import find_spellings, fold
+from swarm_ray.data.spelling import MISSING, find_spellings, fold
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Graph, Tensor
 
 MAX_LEVELS = 32  # rarer values of a category share one column
 # Beside terms, a number or category weighs as much as one occurrence of a term in 5% of documents.
@@ -39,9 +42,18 @@ class Transformer(BaseModel):
         """Matrix columns for each feature."""
         return 1
 
+    @property
+    def column_labels(self) -> list[str]:
+        """What a coefficient of each of a feature's columns stands for; none for a lone number."""
+        return []
+
     @abstractmethod
     def transform(self, dataset: Dataset) -> Any:
-        """An array or a CSR matrix, without NaN unless gaps are kept."""
+        """An array or a CSR matrix, without NaN unless the learner takes missing values."""
+
+    def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
+        """`transform`, from inputs that it adds. By default these are the features themselves."""
+        return graph.join([graph.number_input(name) for name in self.names]).cast().filled(0.0)
 
     @abstractmethod
     def select(self, kept: np.ndarray) -> Self:
@@ -107,6 +119,15 @@ class Numbers(Transformer):
             np.copyto(block, self.fill, where=np.isnan(block))
         return block
 
+    def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
+        values = graph.join([graph.number_input(name) for name in self.columns]).cast()
+        if self.bounds:
+            low, high = self.bounds
+            values = (
+                values.op("Less", low).op("Or", values.op("Greater", high)).where(np.nan, values)
+            )
+        return values.filled(np.nan if self.keep_gaps and not schema.sparse else self.fill)
+
     def select(self, kept: np.ndarray) -> "Numbers":
         chosen = {"columns": pick(self.columns, kept), "fill": pick(self.fill, kept)}
         bounds = self.bounds and tuple(pick(side, kept) for side in self.bounds)
@@ -146,9 +167,27 @@ class Ranks(Transformer):
             values[:] = np.where(np.isnan(values), 0.5, np.interp(values, knots, levels))
         return WEIGHT_BESIDE_TEXT * np.stack([ranks, 1 - ranks], axis=2).reshape(len(ranks), -1)
 
+    @property
+    def column_labels(self) -> list[str]:
+        return ["rank", "1 - rank"]
+
+    def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
+        inputs = (graph.number_input(name).cast() for name in self.columns)
+        return graph.join(list(map(_ranks_onnx, inputs, self.quantiles)))
+
     def select(self, kept: np.ndarray) -> "Ranks":
         quantiles = pick(self.quantiles, kept)
         return Ranks.model_construct(columns=pick(self.columns, kept), quantiles=quantiles)
+
+
+def _ranks_onnx(values: "Tensor", quantiles: list[float]) -> "Tensor":
+    """The line through the quantiles, as a sum of ramps."""
+    knots, firsts, counts = np.unique(quantiles, return_index=True, return_counts=True)
+    levels = (firsts + (counts - 1) / 2) / (len(quantiles) - 1)
+    ramps = ((values - knots) / np.diff(knots, append=np.inf)).op("Clip", 0.0, 1.0)
+    rank = ramps @ np.diff(levels, append=levels[-1])[:, None] + levels[0]
+    rank = values.is_known().where(rank, 0.5)
+    return (rank * [1.0, -1.0] + [0.0, 1.0]) * WEIGHT_BESIDE_TEXT
 
 
 class Category(Transformer):
@@ -191,5 +230,38 @@ class Category(Transformer):
         one_hot = np.eye(len(self.levels) + 1, self.width, dtype=bool)[places[cells.codes]]
         return one_hot if self.weight == 1 else self.weight * one_hot  # a byte a cell until joined
 
+    @property
+    def column_labels(self) -> list[str]:
+        def unused(word: str) -> str:
+            return unused(f"({word})") if word in self.levels else word
+
+        names = [level or unused("(missing)") for level in self.levels]
+        return [*names, unused("(other)")] if self.has_rest else names
+
+    def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
+        """An exact match comes first, since case can matter (aa, Aa). Then one in lower case."""
+        levels, texts = self.levels, graph.string_input(self.column).op("Reshape", [-1])
+        exact = texts.look_up({level: place for place, level in enumerate(levels)}, len(levels))
+        # Every machine has the C locale. It lowers only ASCII letters.
+        lowered = texts.op("StringNormalizer", case_change_action="LOWER", locale="C")
+        loose = lowered.look_up(_other_spellings(levels, schema.options.file.missing), len(levels))
+        places = exact.op("Less", len(levels)).where(exact, loose)
+        return graph.constant(self.weight * np.eye(len(levels) + 1, self.width)).take(
+            places, axis=0
+        )
+
     def select(self, kept: np.ndarray) -> "Category":
         return self
+
+
+def _other_spellings(levels: list[str], missing: list[str]) -> dict[str, int]:
+    """ONNX cannot fold a spelling, so the likely ones are listed, as they are once lowered."""
+    marks = MISSING | {mark.strip().lower() for mark in missing}
+    likely = {
+        spelling.encode().lower().decode()
+        for level in levels
+        for spelling in (level, level.upper(), level.capitalize(), fold(level), f"{fold(level)}.0")
+    }
+    spellings = sorted(likely | marks)
+    places = find_spellings(["" if each in marks else each for each in spellings], levels)
+    return dict(zip(spellings, (places % (len(levels) + 1)).tolist(), strict=True))

@@ -134,18 +134,20 @@ class Encoder(BaseModel):
 
 
 def fit_encoder(
-    dataset: Dataset, options: DataOptions, keep_gaps: bool = False, given: Given | None = None
+    dataset: Dataset, options: DataOptions, keep_missing: bool = False, given: Given | None = None
 ) -> tuple[Encoder, FeatureMatrix]:
     """An encoder that has seen these rows only, and their matrix.
 
-    With `keep_gaps`, missing numbers in a dense matrix stay NaN. The matrix of a large data set
+    With `keep_missing`, missing numbers in a dense matrix stay NaN. The matrix of a large data set
     may be float32, column-major, and a read-only view of the data set's own numbers.
     """
     schema = dataset.schema
     sparse = schema.sparse or schema.kind == "text"
     fitted = [
         pair
-        for pair in _fit_transformers(extract(dataset, options), options, sparse, keep_gaps, given)
+        for pair in _fit_transformers(
+            extract(dataset, options), options, sparse, keep_missing, given
+        )
         if pair[1].shape[1]
     ]
     if not fitted:
@@ -161,7 +163,7 @@ def fit_encoder(
 
 
 def _fit_transformers(
-    dataset: Dataset, options: DataOptions, sparse: bool, keep_gaps: bool, given: Given | None
+    dataset: Dataset, options: DataOptions, sparse: bool, keep_missing: bool, given: Given | None
 ) -> Iterator[tuple[Any, Any]]:
     """In the file's order. Neighbouring columns of numbers make one transformer."""
     features = dataset.schema.features
@@ -170,7 +172,9 @@ def _fit_transformers(
         if numeric:
             names = list(run)
             yield (
-                Ranks.fit(dataset, names) if beside_text else Numbers.fit(dataset, names, keep_gaps)
+                Ranks.fit(dataset, names)
+                if beside_text
+                else Numbers.fit(dataset, names, keep_missing)
             )
             continue
         for name in run:

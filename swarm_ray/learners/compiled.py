@@ -31,7 +31,7 @@ class CompiledLearner(Learner):
     """A subclass gives `validator` and `fit`."""
 
     releases_gil = True
-    # Whether it needs standardised columns without gaps, and sparse rows of length 1. Trees do not.
+    # Whether it needs standardised columns without NaN, and sparse rows of length 1. Trees do not.
     is_scaled = True
     has_empty_row_rule = True  # see `empty_rows`
 

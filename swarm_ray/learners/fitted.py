@@ -33,7 +33,7 @@ _MODEL_PREFIX = "model."
 
 @dataclass(frozen=True)
 class Preparation:
-    """What a learner's name implies for its input: dense columns standardised, with a gap at the
+    """What a learner's name implies for its input: dense columns standardised, with NaN at the
     centre, or sparse rows of length 1."""
 
     is_scaled: bool

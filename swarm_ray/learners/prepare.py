@@ -37,7 +37,7 @@ def numeric_values(values: Any, allows_missing: bool = False) -> Any:
 
 
 def imputed(values: np.ndarray, fill: np.ndarray | None = None) -> np.ndarray:
-    """A gap takes `fill`, by default its column's mean. Copies only if there is one."""
+    """A missing value takes `fill`, by default its column's mean. Copies only if there is one."""
     if not values.size or np.isfinite([values.min(), values.max()]).all():
         return values
     known = np.isfinite(values)

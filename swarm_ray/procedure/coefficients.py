@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarm_ray.features.columns import Category, Ranks, Transformer
 from swarm_ray.procedure.predictor import Predictor
 
 
@@ -35,20 +34,6 @@ def coefficients(predictor: Predictor) -> Coefficients:
 
 def _by_feature(predictor: Predictor, by_column: Iterator[Any]) -> Iterator[tuple[str, Any]]:
     for part in predictor.encoder.parts:
-        levels = _levels(part)
+        levels = part.column_labels
         for name in part.names:
             yield name, {level: next(by_column) for level in levels} if levels else next(by_column)
-
-
-def _levels(part: Transformer) -> list[str]:
-    """The names of one feature's columns; none for a plain number."""
-    if isinstance(part, Ranks):
-        return ["rank", "1 - rank"]
-    if not isinstance(part, Category):
-        return []
-
-    def unused(word: str) -> str:
-        return unused(f"({word})") if word in part.levels else word
-
-    names = [level or unused("(missing)") for level in part.levels]
-    return [*names, unused("(other)")] if part.has_rest else names

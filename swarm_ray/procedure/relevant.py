@@ -27,8 +27,8 @@ def with_relevant(
         folds.resampling, train.target.sampling_classes, train.target.weights, count, settings.seed
     )
     with stages("Testing each feature"):
-        # Encoded again, as the learner's matrix may have its gaps filled, and a gap can be a sign.
-        encoder, matrix = fit_encoder(train.dataset.take(rows), settings, keep_gaps=True)
+        # Encoded again, as the learner's matrix may have filled in telling missing values.
+        encoder, matrix = fit_encoder(train.dataset.take(rows), settings, keep_missing=True)
         problem = Problem(
             matrix,
             train.target.take(rows).weighted(weights),

@@ -31,7 +31,7 @@ class ModelRanking:
     # terms that a filter kept by luck unless it also sees those that had none.
     sparse_shortlist: int = 0
     widens: bool = False  # whether it also takes as many dense columns as fit beside all the rows
-    is_scaled: bool = True  # else it takes a FeatureMatrix, with its gaps and categories
+    is_scaled: bool = True  # else it takes a FeatureMatrix, with NaN and categories
 
     def n_columns(self, matrix: FeatureMatrix, n_rows: int) -> int:
         if matrix.is_sparse:

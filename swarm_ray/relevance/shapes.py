@@ -95,7 +95,7 @@ def make_shapes(shared: tuple[FeatureMatrix, Design], block: tuple[np.ndarray, b
 
 
 def _dense_shapes(values: np.ndarray) -> np.ndarray:
-    """Presence, then orthonormal polynomials of the known values' ranks, which are 0 in a gap.
+    """Presence, then orthonormal polynomials of the known values' ranks, which are 0 if missing.
 
     A column with k distinct values has k - 1 of them, and zeros for the rest.
     """

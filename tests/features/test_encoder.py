@@ -114,7 +114,7 @@ print(sorted({"sklearn", "scipy", "pandas", "pyarrow", "nltk", "ray"} & sys.modu
 def test_gaps_are_kept_on_request_also_by_a_saved_encoder():
     columns = {"a": [1.0, None, 5.0, 2.0], "b": [4, 3, 2, 4], "label": list("xyxy")}
     dataset = read_training(columns, DataOptions())
-    encoder, matrix = fit_encoder(dataset, DataOptions(), keep_gaps=True)
+    encoder, matrix = fit_encoder(dataset, DataOptions(), keep_missing=True)
     saved = Encoder.from_json(encoder.select(np.array([True, False])).to_json())
     np.testing.assert_array_equal(matrix.values[:, 0], [1, np.nan, 5, 2])
     np.testing.assert_array_equal(saved.transform(dataset).values, matrix.values[:, :1])

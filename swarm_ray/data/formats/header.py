@@ -121,7 +121,7 @@ def _best_row_of_names(rows: Sequence[Row], at: int, request: ReadRequest) -> in
 
 
 def _layout_without_header(rows: Sequence[Row], at: int, width: int) -> TableLayout:
-    """With no header below it, what looked like a title may be a row of data with gaps."""
+    """With no header below it, what looked like a title may be a row of data with blanks."""
     data = (place for place in range(at) if _may_be_data(rows[place], width))
     above = rows[at - 1] if at else ()
     cut_short = 1 < len(above) == filled(above) and above[0][0] not in "#!%" and " " not in above[0]

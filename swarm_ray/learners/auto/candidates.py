@@ -13,7 +13,7 @@ from swarm_ray.tasks import Target
 
 MOST_COLUMNS_FOR_BLEND = 20_000
 MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes
-# Times the classes, each of which has its own trees. Past this they are slow, and seldom lead.
+# Columns times classes, as each class has its own trees. With more, trees are slow and seldom lead.
 MOST_COLUMNS_FOR_TREES = 1000
 MANY_CLASSES = 12
 MOST_CLASSES_FOR_ALL = 100  # trees are grown for each class, and an SVM is fitted for each pair

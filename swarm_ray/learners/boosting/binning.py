@@ -117,7 +117,9 @@ def _bin_sparse(values: Any, n_bins: int) -> Bins:
 
 def _dense_thresholds(columns: np.ndarray, n_bins: int) -> tuple[np.ndarray, np.ndarray]:
     columns.sort(axis=1)
-    columns[np.isnan(columns[:, 0]), 0] = 0  # a column of nothing but gaps still has a bin
+    columns[np.isnan(columns[:, 0]), 0] = (
+        0  # a column of nothing but missing values still has a bin
+    )
     known = ~np.isnan(columns)
     owners = np.repeat(np.arange(len(columns)), known.sum(axis=1))
     most = columns.shape[1] / n_bins  # so that a common value leaves bins for the others

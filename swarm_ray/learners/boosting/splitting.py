@@ -101,6 +101,6 @@ def settle_split(layout: HistogramLayout, histogram: np.ndarray, node: Any) -> i
         last_filled = number if own else last_filled
     node.high = (last_filled + node.high + 1) // 2
     if layout.is_ordered[node.variable] and not histogram[first]:
-        # A gap, where training had none, follows the majority.
+        # If no training row was missing here, a missing value goes with the majority.
         node.low = 2 * (sums & HESSIAN_BITS) < (node.sums & HESSIAN_BITS)
     return sums

@@ -7,8 +7,10 @@ import numpy as np
 
 from swarm_ray.core.objective import Scores
 
-LEAST_LOSS = 0.01  # that a standard error assumes: rows without a mistake are not proof
-LARGEST_ERROR = 0.015  # that each feature is charged by; few rows must not cost much accuracy
+LEAST_LOSS = 0.01  # a standard error assumes at least this loss, even if no row was wrong
+# The charge for each feature is in standard errors, but of at most this size. On few rows it would
+# otherwise drop features that are worth a lot.
+LARGEST_ERROR = 0.015
 
 
 @dataclass(frozen=True)
