@@ -1,8 +1,8 @@
 """Whether the 95% interval holds what the delivered model scores on fresh rows.
 
-    python -m benchmarks.coverage [--jobs 40] [--kind rare] [any setting, such as classifier=knn]
+    python -m benchmarks.coverage [--jobs 40] [--kind rare] [any setting, such as model=knn]
 
-Every job is a default run on generated rows. A third of them have labels that are pure noise.
+Every job is a run on generated rows. A third of them have labels that are pure noise.
 """
 
 import argparse
@@ -33,6 +33,7 @@ def measure(settings, seed, kind, number):
     return {
         "kind": kind,
         "noise": noise,
+        "fresh": fresh,
         "held": low <= fresh <= high,
         "bias": held_out["value"] - fresh,
         "width": high - low,
@@ -77,6 +78,15 @@ def summary(name, jobs):
     return name, len(jobs), *figures, f"{noise['helped'].sum()} of {len(noise)}"
 
 
+def wild_models(jobs):
+    """An interval also holds for a model that a wild cell has ruined, if it is wide enough."""
+    with_signal = jobs[jobs["kind"].str.startswith("wild") & ~jobs["noise"]]
+    return [
+        (kind, len(scores), f"{scores.median():.3f}", f"{scores.min():.3f}")
+        for kind, scores in with_signal.groupby("kind")["fresh"]
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--jobs", type=int, default=40, help="of each kind")
@@ -93,6 +103,8 @@ def main():
     header = ["Jobs", "Count", "Interval holds", "Mean error", "Mean width", '"Helped" on noise']
     groups = [*jobs.groupby("kind", sort=False), ("**all**", jobs)]
     print_table(header, [summary(*group) for group in groups])
+    if wild := wild_models(jobs):
+        print_table(["Jobs with signal", "Count", "Median fresh R²", "Lowest"], wild)
     if models:
         print_table(["Job", "Positives", "Features", "Reported", "Fresh", "True"], models)
 

@@ -197,7 +197,7 @@ def sampled(process, _):
 
 
 def few_positives(process, _):
-    """A test file with 3 to 12 positives in 1,000 rows, scored by its area or by its recall."""
+    """A test file with 3 to 12 positives in about 930 rows, scored by its area or by its recall."""
     job = independent(process, 2000, share=0.08)
     positives, negatives = (np.flatnonzero(job.y[1000:] == code) + 1000 for code in (1, 0))
     rows = np.append(positives[: process.rng.integers(3, 13)], negatives)
