@@ -16,7 +16,8 @@ _ADDRESSES = 1000 * _MIB  # the same as `ulimit -v` counts them, with stacks and
 _ADDRESSES_A_CPU = 100 * _MIB  # for the stacks and buffers of its threads
 _BYTES_A_ROW = 300  # labels, splits and predictions
 _BYTES_A_NUMBER = 16  # as read, as encoded, and in a fold
-_BYTES_A_LETTER = 20  # as a string, and while its terms or levels are counted
+_BYTES_A_LETTER = 20  # of an id or a text: as a string, and while its terms are counted
+_MOST_LEVELS = 32  # that get a column of their own when a category is encoded
 _FEWEST_ROWS = 1000
 
 
@@ -26,8 +27,11 @@ def rows_that_fit(first: RawTable) -> int:
     per_row: float = _BYTES_A_ROW + _BYTES_A_NUMBER * len(first.names)
     for column in first.strings.values():
         cells = column.take(sample).compact()
-        letters = np.dot(list(map(len, cells.values)), cells.counts()) / len(sample)
-        per_row += _BYTES_A_LETTER * letters
+        if 2 * len(cells.values) <= len(sample):  # a category, with a column for each level
+            per_row += _BYTES_A_NUMBER * min(len(cells.values) - 1, _MOST_LEVELS)
+        else:
+            letters = np.dot(list(map(len, cells.values)), cells.counts()) / len(sample)
+            per_row += _BYTES_A_LETTER * letters
     n_rows = min(int(memory_for_rows() / per_row), MAX_CELLS // len(first.names))
     return max(n_rows, min(_FEWEST_ROWS, first.n_rows))
 

@@ -161,6 +161,22 @@ def test_what_does_not_fit_is_sampled_in_order(kind, tmp_path, in_batches, monke
     assert read(path, time="when", max_rows=most, seed=5).fingerprint() != dataset.fingerprint()
 
 
+def test_a_category_takes_room_by_its_levels_and_not_by_their_names(
+    tmp_path, in_batches, monkeypatch
+):
+    in_batches()
+    monkeypatch.setattr(room, "memory_for_rows", lambda: 2_000_000)
+    codes = np.random.default_rng(0).integers(30, size=(N, 6))
+
+    def rows_read(levels):
+        frame = pd.DataFrame(np.array(levels)[codes % len(levels)]).add_prefix("c")
+        frame.assign(label=np.arange(N) % 2).to_csv(tmp_path / "levels.csv", index=False)
+        return read_training(tmp_path / "levels.csv", Settings(target="label")).n_rows
+
+    assert rows_read([first + second for first in "QRSTUV" for second in "BCDFG"]) < N / 2
+    assert rows_read(["Northern_Territory", "Western_Australia"]) == N
+
+
 def test_a_sample_keeps_groups_whole(tmp_path, in_batches):
     in_batches()
     dataset = read(saved("csv", tmp_path), group="shop", max_rows=1000)
