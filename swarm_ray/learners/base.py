@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from swarm_ray.core.matrix import is_sparse
-from swarm_ray.kernels.loss_cases import SQUARED
 from swarm_ray.tasks import Target
 from swarm_ray.tasks.losses import Loss
 
@@ -78,7 +77,7 @@ class Predictions:
         """From the calibrated scores of the rows that `at` indexes."""
         if self.scores.shape[-1]:
             self.scores[at] = scores
-        if loss.case != SQUARED:
+        if loss.n_scores > 1:  # a score for each class
             self.labels[at] = loss.predictions(scores)
             self.surrogate[at] = log_surrogate(loss.fits(scores, y), loss.n_scores)
 
