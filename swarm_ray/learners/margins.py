@@ -10,7 +10,7 @@ from swarm_ray.learners.base import NoFastPath
 
 
 def margin_surrogate(margins: np.ndarray) -> np.ndarray:
-    """Soft surrogate, a half on the boundary.
+    """From 0 for a wrong label to 1 for a right one, and a half on the boundary.
 
     It is steep so that a search cannot make up for more errors by widening the other margins.
     """

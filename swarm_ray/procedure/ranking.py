@@ -75,7 +75,7 @@ def _requests(
     guided, matrix = settings.algorithm == "guided", problem.matrix
     names = [rankings.filter_name(matrix)] if settings.prefilter else []  # it cuts by the first
     if by_importance := _ranks_by_importance(learner, settings):
-        names.append("boosting")  # a second opinion that costs none of the estimator's fits
+        names.append("boosting")  # one more ranking, which takes none of the estimator's fits
     elif guided or settings.ranked_start:
         names += settings.guided.rankings or rankings.suited_names(
             problem, learner.ranking_for(problem)

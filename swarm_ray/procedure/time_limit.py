@@ -64,10 +64,8 @@ class Schedule:
         # An estimate from the quick attempt is rough, so it must leave time for one more.
         allowed = left * (0.95 if last.settings is self._settings else 0.5)
         for smaller in self._plans(last):
-            is_nested = smaller.assessment == whole.plan.assessment
-            more_folds = (1 + (len(whole.splits) if is_nested else 1)) / (
-                1 + len(last.folds.splits)
-            )
+            n_splits = len(whole.splits) if smaller.assessment == whole.plan.assessment else 1
+            more_folds = (1 + n_splits) / (1 + len(last.folds.splits))
             # Only the fits take all the rows. The other stages soon go over to samples.
             fitting = by_stage[FITTING] * more_folds * smaller.rows / last.folds.plan.rows
             growth = more_folds * _sampled(smaller.rows) / _sampled(last.folds.plan.rows)

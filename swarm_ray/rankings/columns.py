@@ -10,7 +10,7 @@ from swarm_ray.tasks import Target
 
 
 def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
-    """Finite floats, copied only if need be. A missing value is its column's mean, or 0 if sparse."""
+    """Finite floats, copied only if need be. NaN becomes its column's mean, or 0 if sparse."""
     values = matrix.values
     if matrix.is_sparse:
         if (

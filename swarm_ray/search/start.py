@@ -34,6 +34,5 @@ def _ranking_prefixes(space: SubsetSpace, most: int) -> list[np.ndarray]:
     rankings = list(space.free_rankings.values())
     n_sizes = max(most // len(rankings), 1)
     sizes = np.unique(np.geomspace(space.room, max(space.fewest, 1), n_sizes).round().astype(int))
-    return [space.free_cost.affordable(ranking[:size]) for size in sizes for ranking in rankings][
-        :most
-    ]
+    prefixes = [ranking[:size] for size in sizes for ranking in rankings]
+    return [space.free_cost.affordable(prefix) for prefix in prefixes[:most]]

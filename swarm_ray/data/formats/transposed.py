@@ -105,11 +105,11 @@ def _feature_names(
     """The column that best tells the features apart, or in new rows has the model's names."""
     columns = {place: table.cells(place).strings().tolist() for place in (0, *annotations)}
 
-    def fitness(place: int) -> tuple[int, int]:
+    def known_and_distinct(place: int) -> tuple[int, int]:
         known = set(request.needed).intersection(column_names(columns[place]))
         return len(known), len(set(columns[place]) - {""})
 
-    key = max(columns, key=fitness) if annotations else 0
+    key = max(columns, key=known_and_distinct) if annotations else 0
     return key, columns[key]
 
 

@@ -88,9 +88,8 @@ class Stepper:
     def _try(self, flips: list[np.ndarray]) -> Generator[np.ndarray, Scores, list[Position]]:
         batch = _flipped(self.current.bits, flips)
         is_large_enough = batch.sum(axis=1) >= self._space.fewest
-        batch = batch[(self._cost.of(batch) <= self._cost.budget) & is_large_enough][
-            : self._moves_left
-        ]
+        is_affordable = self._cost.of(batch) <= self._cost.budget
+        batch = batch[is_large_enough & is_affordable][: self._moves_left]
         self._moves_left -= len(batch)
         if not len(batch):
             return []
