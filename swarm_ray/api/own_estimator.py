@@ -62,7 +62,7 @@ class _Trial:
         schema = inputs.train.dataset.schema
         roles = list(zip(schema.names, schema.roles, strict=True))
         self._names = [name for name, role in roles if role not in _NOT_IN_X]
-        self.categories = [name for name, role in roles if role == "category"]
+        self.categories = [name for name, role in roles if role in ("category", "text")]
 
     def learner(self, given: Given, accepts_missing: bool | None = None) -> EstimatorLearner:
         by_column = ByColumn(self._names, () if given.columns else self.categories)
@@ -111,7 +111,7 @@ def _frames(data: Any, dataset: Dataset) -> Iterator[Given]:
     for (is_plain, is_named), fills in product([(0, 1), (1, 1), (1, 0)], (False, True)):
         columns = {
             name: _category(dataset.cells[name], types.get(name), bool(is_plain), fills)
-            if role == "category"
+            if role in ("category", "text")
             else _number(role, types.get(name), bool(is_plain))
             for name, role in schema.features.items()
         }

@@ -164,8 +164,8 @@ class Run:
         matrix = self._predictor.encoder.transform(dataset)
         before, target = _id_column(dataset), self._predictor.schema.target
         after = [] if dataset.labels is None else [(target, dataset.labels)]
-        roles = self._predictor.schema.features
-        raw = [name for name in self.selected if roles.get(name) in ("number", "date", "category")]
+        columns = self._predictor.schema.features.keys() - self._predictor.schema.term_columns
+        raw = [name for name in self.selected if name in columns]
         starts = np.searchsorted(matrix.column_owners(), np.arange(len(self.selected)))
 
         def rows() -> Iterator[Sequence[Any]]:

@@ -10,7 +10,7 @@ from swarm_ray.config.data import FileOptions
 from swarm_ray.data import dates, names, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import read_dates, read_numbers
-from swarm_ray.data.schema import Role
+from swarm_ray.data.schema import FEATURE_ROLES, Role
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.table import RawTable
 from swarm_ray.data.target_kind import FEW
@@ -43,6 +43,12 @@ class Roles:
                 self._settle_strings(position, given.get(position))
         self._leave_out_constant_numbers()
         self._leave_out_numeric_ids()
+        only_texts = FEATURE_ROLES.intersection(self.roles) == {"text"}
+        self.term_columns = [
+            table.names[position]
+            for position in self.cells
+            if self.roles[position] == "text" and (only_texts or position in given)
+        ]
 
     def _settle_strings(self, position: int, role: Role | None) -> None:
         table = self.table

@@ -47,6 +47,8 @@ class Schema(BaseModel):
     units: dict[str, str] = {}
     # Of the categories whose levels are few or are numbers, to match new values against.
     levels: dict[str, list[str]] = {}
+    term_columns: list[str] = []  # texts whose terms are the features; any other is one feature
+    id_column: str | None = None  # what names a row in the output; it may be a feature too
     options: DataOptions
 
     def explanations(self) -> Iterator[str]:
@@ -62,10 +64,6 @@ class Schema(BaseModel):
     @cached_property
     def target(self) -> str:
         return self.names[self.roles.index("target")]
-
-    @property
-    def id_column(self) -> str | None:
-        return self.column_with("id")
 
     def column_with(self, role: Role) -> str | None:
         return self.names[self.roles.index(role)] if role in self.roles else None
@@ -83,4 +81,4 @@ class Schema(BaseModel):
 
     @cached_property
     def kind(self) -> Literal["table", "text", "images"]:
-        return "images" if "image" in self.roles else "text" if "text" in self.roles else "table"
+        return "images" if "image" in self.roles else "text" if self.term_columns else "table"

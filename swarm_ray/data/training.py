@@ -173,6 +173,8 @@ def _dataset(
             for position, cells in found.cells.items()
             if found.roles[position] == "category" and _has_few_or_numbered_levels(cells)
         },
+        term_columns=found.term_columns,
+        id_column=None if id_position is None else names[id_position],
         options=DataOptions(**{name: getattr(options, name) for name in DataOptions.model_fields}),
     )
     left_out = _left_out(schema)

@@ -178,7 +178,7 @@ def _fit_transformers(
             )
             continue
         for name in run:
-            if features[name] == "category":
+            if features[name] != "image" and name not in dataset.schema.term_columns:
                 category, block = Category.fit(dataset, name, sparse)
                 if given and given.columns:
                     category = NumberedCategory.of(category, given.columns[name].levels or [])
@@ -205,7 +205,7 @@ def extract(dataset: Dataset, options: DataOptions, map_tasks: MapTasks | None =
         cells = dataset.cells[name]
         if role == "image":
             made[name] = describe_pictures(cells, options.images, map_tasks)
-        elif role == "text":
+        elif name in dataset.schema.term_columns:
             analyzer = Analyzer.from_options(options)
             made[name] = count_terms(cells, analyzer)
             if analyzer.language == "english" and (script := _other_script(cells.values)):

@@ -28,8 +28,18 @@ def upgraded_arrays(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def _model(model: Content) -> Content:
     task = "classification" if model["classes"] else "regression"
-    added = {"task": task, "positive": None, "label_dtype": None}
-    return added | {"decision": {}, "memory_budget": 1 << 30} | model
+    added: Content = {"task": task, "positive": None, "label_dtype": None}
+    added |= {"decision": {}, "memory_budget": 1 << 30}
+    return added | model | {"schema": _schema(model["schema"])}
+
+
+def _schema(schema: Content) -> Content:
+    """Every text was cut into terms, and only a column that was left out could name the rows."""
+    roles = list(zip(schema["names"], schema["roles"], strict=True))
+    return schema | {
+        "term_columns": [name for name, role in roles if role == "text"],
+        "id_column": next((name for name, role in roles if role == "id"), None),
+    }
 
 
 def _result(result: Content) -> Content:

@@ -394,3 +394,13 @@ def test_any_space_or_none_may_come_before_a_unit(save):
     assert (
         read(save(table(power=power, y=LABELS))).raw_columns(["power"])["power"].tolist() == NOISE
     )
+
+
+def test_a_text_gives_terms_only_if_it_is_named_or_alone(save):
+    notes = [f"the parcel came {row} days late" for row in range(N)]
+    mixed = save(table(note=notes, x=NOISE, label=LABELS))
+    alone = save(table(id=DISTINCT, note=notes, label=LABELS), "alone.csv")
+    schemas = [each.schema for each in (read(mixed), read(mixed, text=["note"]), read(alone))]
+    assert [schema.features["note"] for schema in schemas] == ["text"] * 3
+    assert [schema.term_columns for schema in schemas] == [[], ["note"], ["note"]]
+    assert [schema.kind for schema in schemas] == ["table", "text", "text"]

@@ -23,7 +23,7 @@ MIXED = [
 def load(tmp_path):
     def load(rows):
         (tmp_path / "data.csv").write_text(as_csv(rows), encoding="utf-8")
-        return read(tmp_path / "data.csv")
+        return read(tmp_path / "data.csv", text=["story"] if rows is MIXED else [])
 
     return load
 
