@@ -85,8 +85,10 @@ class GuidedSearch(RoundSearch):
         if (answer := self._answer) is None or not self._has_stepped:
             return answer or front.best
         # Steps add features by luck too. Prefer a part of the answer that scores as well, if its
-        # fitness is within noise.
-        least = answer.fitness - PART_TOLERANCE * self._fitness.standard_error(answer.fitness)
+        # fitness is within noise. With a rare class every part has the same accuracy, so its
+        # fitness must come closer.
+        tolerance = PART_TOLERANCE * self._fitness.loss_scale
+        least = answer.fitness - tolerance * self._fitness.standard_error(answer.fitness)
         parts = (point for point in front.points() if not (point.stored & ~answer.stored).any())
         return next((p for p in parts if p.score >= answer.score and p.fitness >= least), answer)
 

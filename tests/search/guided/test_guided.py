@@ -10,6 +10,7 @@ from swarm_ray.search import Front, SubsetSpace
 from swarm_ray.search.guided import GuidedSpace, Trial
 from swarm_ray.search.guided.automata import Automata
 from swarm_ray.search.guided.fitness import Fitness
+from swarm_ray.search.guided.search import PART_TOLERANCE
 from swarm_ray.search.guided.sizing import appraise
 from swarm_ray.search.guided.space import lay_out_trials
 from swarm_ray.search.guided.vote import QUORUM, consensus, votes_for
@@ -190,3 +191,15 @@ def test_the_consensus_is_the_best_supported_features_that_fit(seed):
     support, bits = votes @ subsets, consensus(subsets, votes, rng.permutation(12), Cost(room))
     assert bits.sum() == min(room, (support >= QUORUM).sum())
     assert support[bits].min(initial=1) >= support[~bits].max(initial=0) - 1e-12
+
+
+@pytest.mark.parametrize(("loss_scale", "size"), [(1, 1), (0.02, 2)])
+def test_a_part_of_the_answer_must_come_closer_when_a_class_is_rare(loss_scale, size):
+    counts, rankings = np.array([9980, 20]), {"filter": np.arange(3)}
+    search, front = start(SubsetSpace(3, rankings=rankings, class_counts=counts)), Front()
+    search._fitness = Fitness(0, 0, 10_000, loss_scale=loss_scale)
+    lead = 0.5 * PART_TOLERANCE * search._fitness.standard_error(0.998)
+    masks = np.array([[True, False, False], [True, True, False]])
+    front.add(masks, Scores(np.full((2, 2, 5), 0.998)), np.array([0.998 - lead, 0.998]))
+    search._answer, search._has_stepped = front.best, True
+    assert search.choose(front).size == size
