@@ -67,10 +67,10 @@ def _bounds(columns: np.ndarray, rarity: float) -> np.ndarray:
     median = np.nan_to_num(columns[np.arange(len(columns)), (n_known - 1) // 2]).astype(float)
     n_rows = n_known - np.count_nonzero(columns == median[:, None], axis=1)
     tails = _tails(columns, n_known, median)
-    reach, farthest = _reach_without_wild(tails, median, n_rows, rarity), tails.values[:, 0]
-    # Compound growth, as of a price, soon leaves the range that it has covered. So a trend with no
-    # wild value may go on growing at the same rate, for as many rows again as it has had.
-    grows = has_trend & (median > 0) & (np.abs(farthest - median) <= reach)
+    reach, farthest = _reach_without_wild(tails, median, n_rows, rarity)
+    # Compound growth, as of a price, soon leaves the range that it has covered. So a trend may
+    # go on growing at the same rate, for as many rows again as it has had.
+    grows = has_trend & (median > 0)
     growth_in_half = np.minimum(farthest / np.where(grows, median, np.inf), MOST_FACTOR**0.5)
     highest = np.maximum(median + reach, np.where(grows, farthest * growth_in_half**2, -np.inf))
     return np.clip([median - reach, highest], -LARGEST_NUMBER, LARGEST_NUMBER)
@@ -78,8 +78,8 @@ def _bounds(columns: np.ndarray, rarity: float) -> np.ndarray:
 
 def _reach_without_wild(
     tails: _Tails, median: np.ndarray, n_rows: np.ndarray, rarity: float
-) -> np.ndarray:
-    """For each column, how far from the median a true value may lie.
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, how far from the median a true value may lie, and its farthest true value.
 
     The farthest value is set aside, then the two farthest, and so on. They are wild if they lie
     beyond the reach of the rest. The largest such set counts, since 999 can hide 998.
@@ -87,6 +87,7 @@ def _reach_without_wild(
     values, counts, n_distinct = tails
     distances = np.abs(values - median[:, None])
     reach = np.where(n_distinct > 0, _reach(distances, n_distinct, n_rows / 3, rarity), np.inf)
+    farthest = values[:, 0].copy()
     for n_wild in range(1, MOST_WILD + 1):
         nearest_wild, wild_rows = distances[:, n_wild - 1], counts[:, :n_wild].sum(axis=1)
         stands_apart = nearest_wild > LEAST_FACTOR * distances[:, n_wild]
@@ -101,14 +102,17 @@ def _reach_without_wild(
         is_none = (repeats & (values[at, :n_wild] == 0)).any(axis=1)
         is_wild = (nearest_wild[at] > np.maximum(reach_of_rest, reach_of_levels)) & ~is_none
         reach[at[is_wild]] = reach_of_rest[is_wild]
-    return reach
+        farthest[at[is_wild]] = values[at[is_wild], n_wild]
+    return reach, farthest
 
 
 def _has_trend(values: np.ndarray) -> np.ndarray:
-    """Which columns have no overlap between their first quarter of rows and their last."""
+    """Which columns rise, or fall, from nearly every row of the first quarter to the last."""
     quarter = max(len(values) // 4, _LEAST_QUARTER)
-    first, last = extremes(values[:quarter]), extremes(values[-quarter:])
-    return (first[1] < last[0]) | (last[1] < first[0])
+    first, last = values[:quarter], values[-quarter:]
+    rises, falls = (first < last).sum(axis=0), (first > last).sum(axis=0)
+    n_pairs = rises + falls + (first == last).sum(axis=0)
+    return np.maximum(rises, falls) >= np.maximum(0.95 * n_pairs, _LEAST_QUARTER)
 
 
 def _tails(ordered: np.ndarray, n_known: np.ndarray, median: np.ndarray) -> _Tails:

@@ -80,3 +80,10 @@ def test_a_matrix_is_copied_only_if_a_cell_is_wild():
     tamed = without_wild(values, find_bounds(values))
     assert tamed.dtype == np.float32 and values[7, 1] == 999
     assert np.argwhere(np.isnan(tamed)).tolist() == [[7, 1]]
+
+
+@pytest.mark.parametrize(("row", "cell"), [(20, 1e12), (150, 1e12), (20, 9999), (280, 0)])
+def test_growth_may_go_on_despite_one_bad_training_cell(row, cell):
+    users = 1.03 ** np.arange(450) * np.exp(0.02 * np.random.default_rng(0).normal(size=450))
+    users[row] = cell
+    assert not is_outside(users[300:], find_bounds(users[:300, None])).any()
