@@ -29,7 +29,7 @@ _DATE = re.compile(
     rf"(?:(?:t|,? ){_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
 )
-_DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.([0-5]\d)(?![\d.])")
+_DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.([0-5]\d)(?!\d|\.(?!\d{3}))")
 _DOTS_AFTER_DATE = re.compile(r"(?<=[\d,][ T])\d\d?(\.\d\d){1,2}(?!\d)")
 
 

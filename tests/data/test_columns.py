@@ -404,3 +404,8 @@ def test_a_text_gives_terms_only_if_it_is_named_or_alone(save):
     assert [schema.features["note"] for schema in schemas] == ["text"] * 3
     assert [schema.term_columns for schema in schemas] == [[], ["note"], ["note"]]
     assert [schema.kind for schema in schemas] == ["table", "text", "text"]
+
+
+def test_a_dotted_time_may_have_a_fraction_of_a_second(save):
+    dataset = read(save(table(at=cycle("18.00.00.500", "06.30.00.000"), x=NOISE, label=LABELS)))
+    assert dataset.number_columns(["at"])[:2, 0] * 86400 == pytest.approx([64800.5, 23400])
