@@ -1,19 +1,21 @@
 """The run folder's files, its lock, and the record that lets it resume."""
 
+import errno
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 
 from swarm_ray.config import Settings
 from swarm_ray.config.algorithms import plugin_file
 from swarm_ray.config.loading import input_files, load_settings
 from swarm_ray.config.writing import to_toml
+from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.errors import InputError
 from swarm_ray.files.atomic import current, write_atomically
 from swarm_ray.store.migration import FORMAT, upgraded
@@ -22,7 +24,7 @@ RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "
 FEATURES, HISTORY, FOLDS, HELD_OUT = "features.csv", "history.csv", "folds.csv", "held_out.csv"
 RELEVANT = "relevant.csv"
 REPORT = "report.html"
-_LOCK = ".lock"
+_LOCKS = _LOCK, _MARKER = ".lock", ".lock-marker"
 
 
 def default_folder(source: str) -> str:
@@ -33,7 +35,9 @@ def default_folder(source: str) -> str:
 
 
 def refuse_taken(folder: Path) -> None:
-    if folder.is_file() or (folder.is_dir() and any(p.name != _LOCK for p in folder.iterdir())):
+    if folder.is_file() or (
+        folder.is_dir() and any(p.name not in _LOCKS for p in folder.iterdir())
+    ):
         advice = ", or go on with `swarm-ray resume`" if (folder / RECORD).exists() else ""
         raise InputError(f"{folder} exists and is never overwritten: choose another --out{advice}")
 
@@ -46,11 +50,11 @@ def locked(folder: Path) -> Iterator[None]:
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        held = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
+        held = _acquire(folder)
+    except Timeout as busy:
         raise InputError(
             f"{folder} is in use by another swarm-ray process; "
-            f"if no such process is running, delete {folder / _LOCK}"
+            f"if no such process is running, delete {busy.lock_file}"
         ) from None
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
@@ -58,10 +62,20 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def _acquire(folder: Path) -> AbstractContextManager[Any]:
+    try:
+        with ignoring_warnings():  # filelock warns when it takes a marker file of its own accord
+            return FileLock(folder / _LOCK).acquire(blocking=False)
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+    return SoftFileLock(folder / _MARKER).acquire(blocking=False)
+
+
 def discard(folder: Path) -> None:
     """Take back a run that was refused before it searched, so that its name is free again."""
     shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
-    for name in (RECORD, CONFIG, _LOCK):
+    for name in (RECORD, CONFIG, *_LOCKS):
         (folder / name).unlink(missing_ok=True)
     with suppress(OSError):
         folder.rmdir()
