@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from swarm_ray import __version__
 from swarm_ray.api.run import save_result
@@ -14,6 +14,7 @@ from swarm_ray.config import Settings
 from swarm_ray.config.engine import EngineOptions
 from swarm_ray.config.learners import CUSTOM_SCORE, LEARNERS
 from swarm_ray.config.loading import PATH_SETTINGS, locate, with_absolute_paths
+from swarm_ray.data.formats.request import Release
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.files.mirror import writable_folder
@@ -70,18 +71,11 @@ def resume(
         held.enter_context(run_folder.locked(folder))
         if stored := _stored_result(folder):
             _require_named_parts(stored, location)
-        source = locate(source) if source else record["data"]
+        source, fingerprints = locate(source) if source else record["data"], record["fingerprints"]
         settings = with_absolute_paths(run_folder.resumed_settings(folder, overrides, plugin))
         with stages("Reading"):
-            inputs = held.enter_context(reading(source, settings))
-            fingerprints = inputs.fingerprints()
-            if fingerprints != record["fingerprints"] and inputs.train.dataset.schema.float32:
-                # Release 0.1.0 held every table as float64, and took its fingerprint so.
-                inputs = held.enter_context(reading(source, settings, float32=False))
-                fingerprints = inputs.fingerprints()
-        for role, path in (("data", source), ("test", settings.test)):
-            if fingerprints.get(role) != record["fingerprints"].get(role):
-                raise InputError(f"{path} is not what this run began with; start a new run")
+            local = held.enter_context(local_sources(source, settings))
+            inputs = _read_again(*local, fingerprints, {"data": source, "test": settings.test})
         if stored and _is_finished(stored, settings) and _has_spent(stored, settings.evaluations):
             listener.notice(KEPT.format(stored["search"]["evaluations"]))
             return stored
@@ -97,9 +91,28 @@ def check(source: str, settings: Settings) -> None:
 
 
 @contextmanager
-def reading(source: str, settings: Settings, float32: bool = True) -> Iterator[Inputs]:
+def reading(source: str, settings: Settings) -> Iterator[Inputs]:
     with local_sources(source, settings) as local:
-        yield read_inputs(*local, float32=float32)
+        yield read_inputs(*local)
+
+
+def _read_again(
+    source: str, settings: Settings, recorded: dict[str, str], paths: dict[str, str | None]
+) -> Inputs:
+    """The inputs that a run began with, which an earlier release may have read in its own way."""
+    refusals = []
+    for release in get_args(Release):
+        try:
+            inputs = read_inputs(source, settings, release=release)
+        except InputError as error:
+            refusals.append(str(error))
+            continue
+        found = inputs.fingerprints()
+        if not (changed := [paths[key] for key in paths if found.get(key) != recorded.get(key)]):
+            return inputs
+        refusals.append(f"{changed[0]} is not what this run began with; start a new run")
+        del inputs  # two readings may not fit in memory
+    raise InputError(refusals[0])
 
 
 def _carry_out(

@@ -15,6 +15,7 @@ from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.loading import load_settings, locate, with_absolute_paths
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
+from swarm_ray.learners.estimator import fit_takes_weights
 from swarm_ray.procedure.inputs import read_inputs
 from swarm_ray.procedure.procedure import Procedure
 from swarm_ray.procedure.result import Result
@@ -22,6 +23,7 @@ from swarm_ray.progress.display import showing_work, someone_is_watching
 from swarm_ray.progress.listener import Stages
 from swarm_ray.store import folder as run_folder
 from swarm_ray.store.sources import local_sources
+from swarm_ray.tasks.scorers import takes_weights
 
 IN_MEMORY = "the data in memory"
 
@@ -71,6 +73,7 @@ def select(
             local, local_options = held.enter_context(local_sources(source or "", options))
             beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
             given = {name: values for name, values in beside.items() if values is not None}
+            given["takes_weights"] = _take_weights(estimator, scorer)
             inputs = read_inputs(local if source else data, local_options, test, **given)
             fingerprints = inputs.fingerprints()
         name = locate(source) if source else IN_MEMORY
@@ -98,6 +101,11 @@ def _as_settings(given: dict[str, Any], estimator: Any, config: Any) -> Settings
             )
         given |= learner_settings(estimator, given.get("task"))
     return load_settings(config and Path(config), given)
+
+
+def _take_weights(estimator: Any, scorer: Any) -> bool:
+    is_named = estimator is None or isinstance(estimator, str)
+    return (is_named or fit_takes_weights(estimator)) and takes_weights(scorer)
 
 
 def _render(result: Result) -> str:

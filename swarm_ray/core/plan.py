@@ -35,6 +35,7 @@ ROWS_FOR_A_DOCUMENT = 3  # a sparse row says less of each feature, so its sample
 
 # Choosing the members of `auto`'s blend.
 MOST_TUNING_ROWS = 20_000
+FEWEST_OF_A_CLASS = 5  # rows that even a plain random sample keeps, so that no class vanishes
 MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
 MOST_ROWS_FOR_PAIRS_ALONE = 12_000  # where no trees can take their place
 MOST_ROWS_FOR_SHALLOW_TREES = 25_000  # on more, deep trees lead unless the truth is linear

@@ -1,6 +1,6 @@
 """A seeded sample of a table that does not fit in memory, drawn in two passes over it.
 
-Every row has a random priority, which the rows of one group share. The sample is the rows whose
+Every row has a random priority, close to those of its group. The sample is the rows whose
 priority is below a threshold, and the first rows by priority of each class that would else be
 nearly lost. Those stand for fewer rows than the others do, so they weigh less.
 """
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config import Settings
-from swarm_ray.config.data import DataOptions
+from swarm_ray.core.plan import FEWEST_OF_A_CLASS
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.dataset import mix_bits
 from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, gather, open_table
@@ -34,15 +34,22 @@ _BINS = 2**20  # of the priorities, which lie between 0 and 1
 class Priorities:
     seed: int
     group: int | None  # the column's position
+    spares_groups: bool  # whether a rare class's row brings its group with it, as up to 0.2.0
 
     def of(self, batch: RawTable, rows: np.ndarray) -> np.ndarray:
         """`rows` are the batch's row numbers in the whole table."""
         keys = rows.astype(np.uint64)
-        if self.group is not None:
-            cells = blank_missing(batch.cells(self.group).compact())
-            names = (fold(value).encode(errors="replace") for value in cells.values)
-            hashes = np.fromiter(map(zlib.crc32, names), np.uint64) | np.uint64(2**63)
-            keys = np.where(cells.where(bool), hashes[cells.codes], keys)
+        own = self._uniform(keys)
+        if self.group is None:
+            return own
+        cells = blank_missing(batch.cells(self.group).compact())
+        names = (fold(value).encode(errors="replace") for value in cells.values)
+        hashes = np.fromiter(map(zlib.crc32, names), np.uint64) | np.uint64(2**63)
+        shared = self._uniform(np.where(cells.where(bool), hashes[cells.codes], keys))
+        # A group shares only its bin, so a rare class's row is spared without the rest of it.
+        return shared if self.spares_groups else (np.floor(shared * _BINS) + own / 2) / _BINS
+
+    def _uniform(self, keys: np.ndarray) -> np.ndarray:
         salt = mix_bits(np.array([self.seed % 2**63 + 1], np.uint64))
         return (mix_bits(mix_bits(keys) ^ salt) >> 11) / 2**53
 
@@ -83,16 +90,16 @@ def read_sample(source: Any, request: ReadRequest) -> tuple[RawTable, FileSample
         rows, sample = open_table(source, request), None
         may_overflow = isinstance(rows, Batches) and isinstance(source, str | os.PathLike)
         if may_overflow or request.options.max_rows:
-            sample = _sample(Batches.of(rows), request.options)
+            sample = _sample(Batches.of(rows), request)
         table = gather(sample.of(Batches.of(rows)) if sample else rows, request)
     if sample:
         table.notes.insert(0, _sample_note(table, sample))
     return table, sample
 
 
-def _sample(batches: Batches, options: DataOptions) -> FileSample | None:
+def _sample(batches: Batches, request: ReadRequest) -> FileSample | None:
     """None if there is room for every row."""
-    first = next(iter(batches))
+    first, options = next(iter(batches)), request.options
     n_rows = options.max_rows or rows_that_fit(first)
     if batches.most_rows <= n_rows:
         return None
@@ -106,8 +113,10 @@ def _sample(batches: Batches, options: DataOptions) -> FileSample | None:
         target = len(first.names) - 1
     is_continuous = holds_continuous(first, target, options.file, stated_task(options))
     group = first.find(options.group, "--group") if options.group else None
-    priorities = Priorities(options.seed if isinstance(options, Settings) else 0, group)
-    return _draw(batches, n_rows, priorities, None if is_continuous else target)
+    seed = options.seed if isinstance(options, Settings) else 0
+    priorities = Priorities(seed, group, group is not None and request.release is not None)
+    quota = ROWS_A_CLASS if request.takes_weights else FEWEST_OF_A_CLASS
+    return _draw(batches, n_rows, priorities, None if is_continuous else target, quota)
 
 
 def _sample_note(table: RawTable, sample: FileSample) -> str:
@@ -120,7 +129,7 @@ def _sample_note(table: RawTable, sample: FileSample) -> str:
 
 
 def _draw(
-    batches: Batches, n_rows: int, priorities: Priorities, classes: int | None
+    batches: Batches, n_rows: int, priorities: Priorities, classes: int | None, quota: int
 ) -> FileSample | None:
     """Of at most `n_rows`; None if the table has no more. `classes` is a column's position."""
     histogram = np.zeros(_BINS, np.int64)
@@ -139,12 +148,12 @@ def _draw(
     def threshold_for(size: int) -> float:
         return int(np.searchsorted(below, size, side="right")) / _BINS
 
-    # The rare classes get at most a quarter of the sample; their rows may come with whole groups.
-    quota, sure = ROWS_A_CLASS, threshold_for(n_rows - n_rows // 4)
+    # The rare classes get at most a quarter of the sample.
+    sure = threshold_for(n_rows - n_rows // 4)
     while True:
         spared, chances = _spare(firsts, quota, threshold_for(n_rows))
         bins = np.unique((spared[spared >= sure] * _BINS).astype(np.intp))
-        extra = len(spared) if priorities.group is None else int(histogram[bins].sum())
+        extra = int(histogram[bins].sum()) if priorities.spares_groups else len(spared)
         if extra <= n_rows // 4:
             break
         quota //= 2

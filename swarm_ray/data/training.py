@@ -20,6 +20,7 @@ from swarm_ray.data.cleaning import (
 from swarm_ray.data.dataset import Dataset
 from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
+from swarm_ray.data.formats.request import Release
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.numerals import is_number
 from swarm_ray.data.roles import Roles
@@ -55,14 +56,15 @@ def read_training(
     groups: Any = None,
     sample_weight: Any = None,
     require_target: bool = True,
-    float32: bool = True,
+    takes_weights: bool = True,
+    release: Release = None,
 ) -> Dataset:
     """The labelled rows of a path, `example:NAME`, a data frame, a matrix or a list of texts.
 
     `y`, `groups` and `sample_weight` are arrays with a value for each row, matched by position.
     With `y`, no column is the target and every row must have a label. Without it, unlabelled rows
     are left out. Rows of weight 0 always are. Unless `require_target`, a table whose target is
-    unclear is read without labels. Unless `float32`, even a long table is held as float64.
+    unclear is read without labels. The last two are as in `ReadRequest`.
     """
     beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
     for (name, values), setting in zip(beside.items(), ("labels", "group", "weight"), strict=True):
@@ -72,7 +74,7 @@ def read_training(
     by_position = options.labels or any(values is not None for values in beside.values())
     if by_position and options.max_rows:
         raise InputError("max_rows needs the target, groups and weights as columns of the data")
-    request = ReadRequest(options, labelled=y is None, float32=float32)
+    request = ReadRequest(options, labelled=y is None, release=release, takes_weights=takes_weights)
     table, sample = (
         (read_table(source, request), None) if by_position else read_sample(source, request)
     )

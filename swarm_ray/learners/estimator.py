@@ -48,6 +48,10 @@ def last_step(estimator: Any) -> Any:
     return estimator[-1] if isinstance(estimator, Pipeline) else estimator
 
 
+def fit_takes_weights(estimator: Any) -> bool:
+    return has_fit_parameter(last_step(estimator), "sample_weight")
+
+
 def _copy(estimator: Any) -> Any:
     try:
         return clone(estimator)
@@ -97,6 +101,7 @@ class EstimatorLearner(RefittedLearner):
         self.estimator, self._by_column, self.given = estimator, by_column, given
         self.name = type(last_step(estimator)).__name__
         self.has_probabilities = hasattr(estimator, "predict_proba")
+        self.takes_weights = fit_takes_weights(estimator)
         if accepts_missing is None and hasattr(estimator, "__sklearn_tags__"):
             accepts_missing = get_tags(estimator).input_tags.allow_nan
         self.accepts_missing = bool(accepts_missing)
@@ -142,7 +147,7 @@ class EstimatorLearner(RefittedLearner):
 
     @property
     def _weight_parameter(self) -> str | None:
-        if not has_fit_parameter(last_step(self.estimator), "sample_weight"):
+        if not self.takes_weights:
             return None
         is_pipeline = isinstance(self.estimator, Pipeline)
         return f"{self.estimator.steps[-1][0]}__sample_weight" if is_pipeline else "sample_weight"

@@ -25,12 +25,13 @@ def order_by_importance(learner: Any, problem: Problem) -> np.ndarray:
     """
     order = np.arange(problem.matrix.n_features)
     count = len(order)
-    while count > 1:
+    while count > max(len(problem.keep), 1):
         standing = np.sort(order[:count])
         rest = problem.select(standing)
         importances = _gains(learner.train(rest).estimator)
         if len(importances) > count:  # it saw a category as several columns
             importances = np.bincount(rest.matrix.column_owners(), importances)
+        importances = np.where(np.isin(standing, problem.keep), np.inf, importances)
         order[:count] = standing[np.argsort(-importances, kind="stable")]
         count = int(count * (0.5 if count > MANY else SURVIVORS))
     return order

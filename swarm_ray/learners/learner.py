@@ -83,6 +83,7 @@ class Learner(ABC):
     has_probabilities: bool  # else its scores are margins
     is_calibrated = False  # whether decisions can be worked out from its probabilities
     accepts_missing = False  # whether it learns from missing values, rather than having them filled
+    takes_weights = True
     given: Any = None  # the form in which a user's estimator takes the columns
     has_candidates = False  # whether `for_search` and `tuned` have anything to choose
     releases_gil = False

@@ -51,12 +51,13 @@ def trace_curve(selection: Selection, evaluate: Evaluate, ranking: np.ndarray) -
     size = len(chosen.features)
     order = ranking[mask[ranking]]
     importance = {}
-    if selection.space.min_features < size <= min(MOST_DROPS, max(outcome.evaluations // 10, 20)):
-        without = np.tile(mask, (size, 1))
-        without[np.arange(size), order] = False
+    dropped = order[~np.isin(order, selection.required)]
+    most = min(MOST_DROPS, max(outcome.evaluations // 10, 20))
+    if len(dropped) and selection.space.min_features < size <= most:
+        without = mask & (dropped[:, None] != np.arange(len(mask)))
         lost = chosen.smooth - evaluate(without).smooth
-        importance = dict(zip(order.tolist(), lost.tolist(), strict=True))
-        order = order[np.argsort(-lost, kind="stable")]
+        importance = dict(zip(dropped.tolist(), lost.tolist(), strict=True))
+        order = np.append(selection.required, dropped[np.argsort(-lost, kind="stable")])
     kept_first = order[np.argsort(~np.isin(order, keep), kind="stable")]
     rungs = [
         rung for rung in _LADDER if max(len(keep), selection.space.min_features) <= rung < size

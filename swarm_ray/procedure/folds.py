@@ -22,6 +22,7 @@ from swarm_ray.procedure.predictions import Tested, TestRows
 from swarm_ray.procedure.selection import with_inner_folds
 from swarm_ray.resampling import Resampling, choose_resampling
 from swarm_ray.resampling.samples import Sample, rows_to_test, training_sample
+from swarm_ray.tasks.scorers import takes_weights
 
 COPIES = 3  # of its matrix that a fold takes: as encoded, as scored, and while it is ranked
 TEST_FILE_RUNS = 20
@@ -83,6 +84,8 @@ class OuterFolds:
             times=dataset.times,
             content_keys=None if dataset.schema.kind == "table" else dataset.row_keys(),
         )
+        weighs = self.learner.takes_weights and takes_weights(scorer)
+        self.resampling = replace(self.resampling, takes_weights=weighs)
         encoder = self._encoded[0]
         self._kept = [
             encoder.names[feature] for feature in sorted(set(map(encoder.find, settings.keep)))

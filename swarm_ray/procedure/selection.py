@@ -42,6 +42,12 @@ class Selection:
     def features(self) -> np.ndarray:
         return np.flatnonzero(self.outcome.chosen.candidate)
 
+    @property
+    def required(self) -> np.ndarray:
+        """What no scored subset may lack: a user's scorer or pipeline may read a kept feature."""
+        is_users = callable(self.problem.metric) or self.objective.learner.given is not None
+        return np.array(self.space.keep if is_users else [], np.intp)
+
     def stand_ins(self) -> list[Problem]:
         """Subsets like the selected one, each with folds whose test rows had no say in it.
 

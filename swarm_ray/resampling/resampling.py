@@ -28,6 +28,7 @@ class Resampling:
     strata_are_classes: bool = True  # if so, every training fold needs two of them
     # If some rows were interpolated: each row's two parents. An original is its own, twice.
     parents: np.ndarray | None = None
+    takes_weights: bool = True  # if not, a sample of the rows must not favour rare classes
 
     def take(self, rows: np.ndarray) -> "Resampling":
         """The same rule, for these rows alone."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarm_ray.core.plan import FEWEST_OF_A_CLASS
 from swarm_ray.resampling.folds import codes, rank_within
 from swarm_ray.resampling.resampling import Resampling
 
@@ -33,6 +34,8 @@ def training_sample(
         classes = 2 * classes + (parents[:, 0] == parents[:, 1])
     sizes, (shuffled, pieces) = np.bincount(classes), _shuffled(resampling, seed)
     reserved = max(RESERVED_SHARE * count / np.count_nonzero(sizes), 1)
+    if not resampling.takes_weights:
+        reserved = min(reserved, FEWEST_OF_A_CLASS)
     is_drawn = np.isin(pieces, pieces[:count])
     # These come without the rest of their group, which would make the other classes resemble them.
     is_extra = (rank_within(classes[shuffled]) < reserved) & ~is_drawn

@@ -39,6 +39,8 @@ def call_scorer(
 
 
 def takes_weights(scorer: Any) -> bool:
+    if not callable(scorer):  # a name, or none
+        return True
     # What `make_scorer` returns always takes them, but only to hand them to its metric.
     parameters = signature(getattr(scorer, "_score_func", scorer)).parameters.values()
     return any(

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import resample
 
 from swarm_ray import Evaluator, SwarmSelector, select
@@ -14,6 +16,8 @@ from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.learners import make_learner
 from swarm_ray.learners.callable_scorer import score_model
 from swarm_ray.learners.problem import Problem
+from swarm_ray.resampling import Resampling
+from swarm_ray.resampling.samples import training_sample
 from swarm_ray.tasks import Classification, Target
 
 X, Y = make_classification(
@@ -100,3 +104,48 @@ def test_a_scorer_reads_the_held_out_rows_as_the_frame_that_the_search_gave_it()
     run = select(*train, test=test, estimator=GaussianNB(), scoring=share_right_less_price, folds=2)
     expected = share_right(run, *test) - sum(map(prices.get, run.selected))
     assert run.result["held_out"]["score"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("is_scorer", [True, False])
+@pytest.mark.parametrize("limit", [{"max_rows": 3000}, {"time_limit": 0.01}])
+def test_what_takes_no_weights_gets_each_class_in_its_true_share(is_scorer, limit):
+    rng, shares = np.random.default_rng(0), []
+    frame = pd.DataFrame(rng.normal(size=(20_000, 2)), columns=["a", "b"])
+    frame["y"] = (rng.logistic(size=len(frame)) < frame.a - 4.3) * 1
+
+    def scorer(estimator, X, y):
+        shares.append(y.mean())
+        return share_right(estimator, X, y)
+
+    class Unweighted(LinearDiscriminantAnalysis):
+        def fit(self, X, y):
+            shares.append(y.mean())
+            return super().fit(X, y)
+
+    own = {"estimator": "nb", "scoring": scorer} if is_scorer else {"estimator": Unweighted()}
+    select(frame, target="y", n_jobs=1, folds=2, assess="none", **own, **limit)
+    assert np.median(shares) == pytest.approx(frame.y.mean(), rel=0.5)
+
+
+def test_a_plain_sample_keeps_a_few_rows_of_every_class():
+    classes = (np.arange(10_000) < 20) * 1
+    plain = Resampling("shuffled", "", classes, np.arange(10_000), takes_weights=False)
+    assert classes[training_sample(plain, classes, None, 200, seed=0).rows].sum() == 5
+
+
+@pytest.mark.parametrize("is_scorer", [True, False])
+def test_a_kept_column_is_in_every_subset_that_the_users_code_gets(is_scorer):
+    frame, seen = pd.DataFrame(X, columns=list("abcde")), []
+
+    def scorer(estimator, X, y):
+        seen.append(len(X["e"]) == len(y))
+        return share_right(estimator, X, y)
+
+    class Tree(DecisionTreeClassifier):
+        def fit(self, X, y):
+            seen.append("e" in X)
+            return super().fit(X, y)
+
+    own = {"estimator": GaussianNB(), "scoring": scorer} if is_scorer else {"estimator": Tree()}
+    run = select(frame, Y, keep=["e"], n_jobs=1, folds=2, assess="holdout", **own)
+    assert len(run.selected) > 1 and set(seen) == {True}

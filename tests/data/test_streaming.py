@@ -177,9 +177,10 @@ def test_a_category_takes_room_by_its_levels_and_not_by_their_names(
     assert rows_read(["Northern_Territory", "Western_Australia"]) == N
 
 
-def test_a_sample_keeps_groups_whole(tmp_path, in_batches):
+def test_a_sample_keeps_groups_whole_and_every_row_of_a_rare_class(tmp_path, in_batches):
     in_batches()
     dataset = read(saved("csv", tmp_path), group="shop", max_rows=1000)
-    shops = ORDERS["shop"].iloc[dataset.source_rows]
-    assert 800 < dataset.n_rows == ORDERS["shop"].isin(shops).sum() <= 1000
-    assert (dataset.labels == "rare").sum() >= 7 and roles(dataset)["shop"] == "group"
+    common = ORDERS[ORDERS["label"] != "rare"]
+    drawn = common[common.index.isin(dataset.source_rows)]
+    assert 900 < len(drawn) == common["shop"].isin(drawn["shop"]).sum() < dataset.n_rows <= 1000
+    assert (dataset.labels == "rare").sum() == 15 and roles(dataset)["shop"] == "group"

@@ -62,7 +62,7 @@ class _Gathered:
         shape = (batches.most_rows, len(first.names))
         check_size(first.source, *shape)
         is_wide = shape[1] > _WIDE
-        is_large = batches.is_sample or (request.float32 and precision.is_long(*shape))
+        is_large = batches.is_sample or (request.release != "0.1.0" and precision.is_long(*shape))
         self._narrow = (
             is_large and request.schema is None and not (is_wide or request.options.transpose)
         )

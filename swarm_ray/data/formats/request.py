@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from swarm_ray.config.data import DataOptions
 from swarm_ray.data.names import names_text
 from swarm_ray.data.schema import Schema
 from swarm_ray.data.spelling import fold_name
+
+# An earlier release, to read as it did. Its runs resume only on the rows and features it found.
+Release = Literal[None, "0.2.0", "0.1.0"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,8 @@ class ReadRequest:
     schema: Schema | None = None  # of the training data, when these are new rows
     needed: Sequence[str] = ()  # the columns that new rows must have
     labelled: bool = True
-    float32: bool = True  # whether a long table may be held so
+    release: Release = None
+    takes_weights: bool = True  # if not, a sample of the rows must not favour rare classes
     sample_ids: frozenset[str] = frozenset()  # folded; a row with one of these is no header
 
     @cached_property
