@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.data import FileOptions
-from swarm_ray.data import dates, numerals
+from swarm_ray.data import dates, durations, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.numerals import LARGEST_NUMBER, numbers_among
 from swarm_ray.data.spelling import blank_missing
@@ -131,6 +131,12 @@ def read_numbers(
     return _without_marks(numbers, options), unit
 
 
+def read_durations(table: RawTable, position: int, options: FileOptions) -> np.ndarray:
+    cells = blank_missing(table.cells(position).compact(), options.missing)
+    parsed = [durations.parse_duration(value, options.decimal or "point") for value in cells.values]
+    return _by_row(table, position, cells, parsed, "duration", is_feature=True)
+
+
 def read_dates(
     table: RawTable,
     position: int,
@@ -151,12 +157,7 @@ def read_dates(
             f"{unclear!r} may have its day or its month first; "
             "add --set file.dates=day-first or --set file.dates=month-first",
         )
-    parsed = [
-        np.nan
-        if value.lower() in numerals.NOT_A_NUMBER
-        else dates.parse_date(value, order or "day-first")
-        for value in cells.values
-    ]
+    parsed = dates.parse_dates(cells.values, order or "day-first")
     return _by_row(table, position, cells, parsed, "date", is_feature), order
 
 

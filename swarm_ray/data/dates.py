@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+import numpy as np
 from dateutil.parser import parse, parserinfo
 
 from swarm_ray.data.numerals import NOT_A_NUMBER
@@ -29,8 +30,40 @@ _DATE = re.compile(
     rf"(?:(?:t|,? ){_CLOCK})?|{_CLOCK}",
     re.IGNORECASE,
 )
+_COMPACT = re.compile(r"(19|20)\d{6}[T _]\d\d:?\d\d[\d:.]*(Z|[+-][\d:]+)?")
+_MONTH_YEAR = re.compile(r"(0?[1-9]|1[0-2])/((?:19|20)\d\d)")
+_DIGITS = re.compile(r"[0-9]{8,14}(\.0)?")
 _DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.([0-5]\d)(?!\d|\.(?!\d{3}))")
 _DOTS_AFTER_DATE = re.compile(r"(?<=[\d,][ T])\d\d?(\.\d\d){1,2}(?!\d)")
+
+
+def parse_dates(texts: Sequence[str], order: DateOrder) -> list[float | None]:
+    """NaN for a missing value, and None for text that is no date in this order."""
+    numbers = np.array([float(text) if _DIGITS.fullmatch(text) else np.nan for text in texts])
+    return [
+        days if days == days or text.lower() in NOT_A_NUMBER else parse_date(text, order)
+        for text, days in zip(texts, np.fmax(*days_of_numbers(numbers)).tolist(), strict=True)
+    ]
+
+
+def days_of_numbers(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As stamps such as 20150504 or 20150504123000, and as Unix times; NaN where they are none.
+
+    No number is both. Unix times are in seconds or milliseconds, from 1980 to 2100.
+    """
+    whole = np.where((numbers >= 0) & (numbers < 1e14) & (numbers % 1 == 0), numbers, 0)
+    stamp = (whole * np.select([whole < 1e8, whole < 1e12], [10**6, 100], 1)).astype(np.int64)
+    year, (month, day, hour, minute, second) = (
+        stamp // 10**10,
+        (stamp // 100**place % 100 for place in (4, 3, 2, 1, 0)),
+    )
+    months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    date = months.astype("datetime64[D]") + (day - 1)
+    is_valid = (year >= 1900) & (year < 2100) & (month >= 1) & (month <= 12)
+    is_valid &= (date.astype(months.dtype) == months) & (hour < 24) & (minute < 60) & (second < 60)
+    days = (date.astype(np.int64) * 86400 + hour * 3600 + minute * 60 + second) / 86400
+    unix = np.where(whole < 1e10, whole, whole / 1000) / 86400
+    return np.where(is_valid, days, np.nan), np.where((unix > 3652) & (unix < 47482), unix, np.nan)
 
 
 def parse_date(text: str, order: DateOrder) -> float | None:
@@ -40,7 +73,11 @@ def parse_date(text: str, order: DateOrder) -> float | None:
     if order == "hour-first" and _DOTTED_CLOCK.match(text):
         text = text.replace(".", ":", 2)
     text = _DOTS_AFTER_DATE.sub(lambda clock: clock[0].replace(".", ":"), text)
-    if not _DATE.fullmatch(text):
+    if found := _MONTH_YEAR.fullmatch(text):
+        text = f"{found[2]}-{found[1]:0>2}-01"
+    if _COMPACT.fullmatch(text):
+        text = f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[9:]}"
+    elif not _DATE.fullmatch(text):
         return None
     try:
         moment = datetime.fromisoformat(text) if text[4:5] == "-" and len(text) > 9 else None
@@ -80,9 +117,15 @@ def _parse_spelled(text: str, order: DateOrder) -> datetime:
 
 
 def is_date(text: str) -> bool:
-    if _SERIAL.fullmatch(text):  # only the other cells of its column can make this a date
+    if _SERIAL.fullmatch(text) or is_compact(text):  # only the rest of its column can tell
         return False
     return any(parse_date(text, order) is not None for order in _CALENDAR_ORDERS)
+
+
+def is_compact(text: str) -> bool:
+    """Like 20150504T123000 or 05/2015, which may also be a code or a column's name."""
+    has_form = _COMPACT.fullmatch(text) or _MONTH_YEAR.fullmatch(text)
+    return bool(has_form) and parse_date(text, "day-first") is not None
 
 
 def are_dotted_times(texts: Sequence[str]) -> bool:

@@ -25,6 +25,7 @@ _QUANTITIES = frozenset(
     | {"age", "income", "salary", "price", "cost", "amount", "dose", "score", "rank", "size"}
     | {"weight", "height", "length", "depth", "distance", "area", "temperature"}
 )
+_MOMENTS = frozenset({"date", "time", "timestamp", "datetime", "ts", "epoch", "at", "utc"})
 _IDS = frozenset({"id", "uuid", "guid", "identifier"})
 _NAMES = frozenset({"name", "surname", "firstname", "lastname", "fullname", "filename", "username"})
 _TEXTS = frozenset(
@@ -80,6 +81,10 @@ def names_numbering(name: str) -> bool:
 def names_quantity(name: str) -> bool:
     """A table with a row for each year or age has the values of a row counter in that column."""
     return any(word.removesuffix("s") in _QUANTITIES for word in _words(name))
+
+
+def names_moment(name: str) -> bool:
+    return not _MOMENTS.isdisjoint(_words(name))
 
 
 def names_name(name: str) -> bool:

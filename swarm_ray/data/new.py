@@ -19,6 +19,7 @@ from swarm_ray.data.cleaning import (
     mark_missing_numbers,
     read_amounts,
     read_dates,
+    read_durations,
     read_numbers,
     stray_notes,
 )
@@ -30,7 +31,7 @@ from swarm_ray.data.joining import join_labels
 from swarm_ray.data.matching import match_columns, own_id_column, require_columns
 from swarm_ray.data.numerals import DecimalMark
 from swarm_ray.data.row_facts import read_times, read_weights, without_weightless
-from swarm_ray.data.schema import Role, Schema
+from swarm_ray.data.schema import MOST_LEVELS, Role, Schema
 from swarm_ray.data.spelling import blank_missing, find_spellings, fold, tidy
 from swarm_ray.data.table import RawTable
 from swarm_ray.data.target import read_labels
@@ -184,7 +185,7 @@ class _Reader:
                 compress(cells.values, is_new), cells.counts()[is_new].tolist(), strict=True
             )
             new.update(dict(counts))
-            if new.total():
+            if new.total() and len(levels) < MOST_LEVELS:
                 yield (
                     f"{source} has {counted(new.total(), 'row')} whose {name!r} is new to the "
                     f"model ({listed(list(new))}); it knows {listed(levels)}."
@@ -250,7 +251,7 @@ def _check_labels(table: RawTable, labels: Cells, schema: Schema) -> None:
 
 
 def _read_cells(cells: Cells, name: str, schema: Schema) -> Cells:
-    if schema.features[name] in ("text", "image"):
+    if schema.features[name] == "image" or name in schema.term_columns:
         return cells
     cells = blank_missing(cells.compact(), schema.options.file.missing).map(tidy)
     blank, *others = sorted(schema.levels.get(name, [""]))
@@ -279,6 +280,8 @@ def _read_block(table: RawTable, positions: list[int], names: list[str], schema:
     for index, (name, position) in enumerate(zip(names, positions, strict=True)):
         if schema.features[name] == "date":
             parsed[index], _ = read_dates(table, position, options, schema.date_orders.get(name))
+        elif position in table.strings and name in schema.durations:
+            parsed[index] = read_durations(table, position, schema.options.file)
         elif position in table.strings:
             parsed[index], unit = read_numbers(table, position, options, usual)
             _check_unit(table, position, unit, schema.units.get(name))

@@ -1,15 +1,16 @@
 """Works out what each column is: a number, a date, a category, a text, or nothing to learn from."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.config.data import FileOptions
-from swarm_ray.data import dates, names, numerals
+from swarm_ray.data import dates, durations, names, numerals
 from swarm_ray.data.cells import Cells
-from swarm_ray.data.cleaning import read_dates, read_numbers
+from swarm_ray.data.cleaning import read_dates, read_durations, read_numbers
 from swarm_ray.data.schema import FEATURE_ROLES, Role
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.table import RawTable
@@ -18,20 +19,33 @@ from swarm_ray.data.target_kind import FEW
 _SAMPLE = 300  # distinct values that show a column's type
 _ID_SAMPLE = 20_000  # rows
 _BLOCK = 2**17  # cells examined at a time
+_SHARED = 0.1  # of the rows; if so many share an id with another, it is a category
+# Several words, a list, or an amount such as 90Nm, <10 or 1200-1500. An id is a single token.
+_TELLING = re.compile(r".*\w\W*[\s,;|]\W*\w.*|[<>~$€£+-]?\d+(\.\d+)?([-–][1-9][\d.]*|[^\d._-].*)?")
+_BY_NAME, _TOO_LONG = "its name says so", "its numbers are too long to be amounts"
+_COUNTS_ROWS = "it counts the rows"
 
 
 class Roles:
     """Infers the role of every column not in `given`, and parses numbers and dates in place.
 
-    A column in `kept` is never an id.
+    A column in `kept` is never an id. `as_released` leaves out the steps that came after 0.2.0,
+    whose runs resume only on the same features.
     """
 
     def __init__(
-        self, table: RawTable, given: dict[int, Role], kept: set[int], options: FileOptions
+        self,
+        table: RawTable,
+        given: dict[int, Role],
+        kept: set[int],
+        options: FileOptions,
+        as_released: bool = False,
     ) -> None:
         self.table, self.kept, self.options = table, kept, options
         self.roles: list[Role] = ["number"] * len(table.names)
-        self.reasons: dict[int, str] = {}
+        # The columns that name the rows, and why. One that can also teach something is a feature.
+        self.naming = {position: "" for position, role in given.items() if role == "id"}
+        self._as_released = as_released
         self.cells: dict[int, Cells] = {}
         self.date_orders: dict[int, dates.DateOrder] = {}
         self.units: dict[int, str] = {}
@@ -42,13 +56,21 @@ class Roles:
             if given.get(position) in (None, "category", "text", "image"):
                 self._settle_strings(position, given.get(position))
         self._leave_out_constant_numbers()
-        self._leave_out_numeric_ids()
-        only_texts = FEATURE_ROLES.intersection(self.roles) == {"text"}
+        if not (table.omits_zeros or table.transposed):
+            self._leave_out_numeric_ids()
+            if not (as_released or table.is_sparse):
+                self._find_numeric_dates()
+        only_texts = as_released or FEATURE_ROLES.intersection(self.roles) == {"text"}
         self.term_columns = [
             table.names[position]
             for position in self.cells
             if self.roles[position] == "text" and (only_texts or position in given)
         ]
+
+    def reasons(self) -> dict[int, str]:
+        seconds = (at for at in self.table.durations if self.roles[at] == "number")
+        ids = {at: why for at, why in self.naming.items() if why and self.roles[at] == "id"}
+        return ids | dict.fromkeys(seconds, "a duration, in seconds")
 
     def _settle_strings(self, position: int, role: Role | None) -> None:
         table = self.table
@@ -56,22 +78,24 @@ class Roles:
             # A large random sample without one repeat spares us reading a million ids.
             rows = np.random.default_rng(0).choice(table.n_rows, _ID_SAMPLE, replace=False)
             sample = table.cells(position).take(rows).compact()
-            if len(sample.values) == _ID_SAMPLE and self._infer(position, sample) == "id":
+            shown = self._infer(position, sample) if len(sample.values) > _SAMPLE else None
+            if shown == "id" and len(sample.values) == _ID_SAMPLE:
                 self.roles[position] = "id"
                 return
-            if len(sample.values) > _SAMPLE and self._infer(position, sample) == "date":
-                role = "date"
-            self.reasons.pop(position, None)  # the whole column has the last word
-        if role == "date":
-            self._settle_dates(position)
-            return
+            if shown == "date":
+                self._settle_dates(position)
+                return
+            self.naming.pop(position, None)  # the whole column has the last word
+            table.durations.discard(position)
         cells = table.cells(position).compact()
         if role not in ("text", "image"):
             cells = blank_missing(cells, self.options.missing)
         if len(cells.values) == 1 and role != "image":
             role = "constant" if cells.values[0] else "empty"
         role = role or self._infer(position, cells)
-        if role == "number":
+        if position in table.durations and role == "number":
+            table.store(position, read_durations(table, position, self.options))
+        elif role == "number":
             numbers, unit = read_numbers(table, position, self.options)
             table.store(position, numbers)
             if unit:
@@ -93,21 +117,47 @@ class Roles:
             self.date_orders[position] = order
 
     def _infer(self, position: int, cells: Cells) -> Role:
-        name, n_rows = self.table.names[position], len(cells.codes)
         present = [value for value in cells.values if value]
         spread = present[:: max(1, len(present) // _SAMPLE)]
         sample = [value for value in spread if value.lower() not in numerals.NOT_A_NUMBER]
-        if len(present) > 2 and all(value.isdecimal() and len(value) > 15 for value in spread):
-            return self._identifier(position, "its numbers are too long to be amounts")
-        if self.table.declared.get(position) != "category" and sample and not self.table.is_sparse:
+        if self.table.declared.get(position) == "category" or self.table.is_sparse:
+            sample = []  # nothing in it is parsed
+        role = self._first_look(position, cells, len(present), spread, sample)
+        if self._as_released:
+            return role
+        if any(map(durations.is_duration, sample)) and _holds_durations(sample, cells):
+            self.table.durations.add(position)
+            return "number"
+        if any(map(dates.is_compact, sample)) and _nearly_all(_is_any_date, sample, cells):
+            return "date"
+        if role != "id":
+            return role
+        if _repeats(cells.counts()[list(map(bool, cells.values))]):
+            return "category"
+        n_telling = sum(bool(_TELLING.fullmatch(value[:200])) for value in spread)
+        is_telling = n_telling >= 0.9 * len(spread) or 2 * sum(" " in v for v in spread) > len(
+            spread
+        )
+        if not is_telling or self.naming[position] in (_BY_NAME, _TOO_LONG):
+            return "id"
+        return "text" if any(map(str.isalpha, "".join(spread))) else "category"
+
+    def _first_look(
+        self, position: int, cells: Cells, n_values: int, spread: list[str], sample: list[str]
+    ) -> Role:
+        """`spread` is some of the values, and `sample` those of them that may be parsed."""
+        name, n_rows = self.table.names[position], len(cells.codes)
+        if n_values > 2 and all(value.isdecimal() and len(value) > 15 for value in spread):
+            return self._identifier(position, _TOO_LONG)
+        if sample:
             if _holds_numbers(sample, cells):
                 return "number"
             if dates.are_dotted_times(cells.values) or _nearly_all(dates.is_date, sample, cells):
                 return "date"
-        if names.names_id(name) and len(present) > 2:
-            return self._identifier(position, "its name says so")
-        varied = 2 * len(present) > n_rows or len(present) > FEW
-        if self.table.declared.get(position) == "category" and 2 * len(present) <= n_rows:
+        if names.names_id(name) and n_values > 2:
+            return self._identifier(position, _BY_NAME)
+        varied = 2 * n_values > n_rows or n_values > FEW
+        if self.table.declared.get(position) == "category" and 2 * n_values <= n_rows:
             return "category"
         if names.names_name(name) and varied:
             return self._identifier(position, "it holds names")
@@ -115,14 +165,14 @@ class Roles:
             return "text"
         if self._alone and (varied or names.names_text(name)) and " " in "".join(spread):
             return "text"
-        if 2 * len(present) > max(n_rows, 6) and 2 * np.count_nonzero(cells.counts() == 1) > n_rows:
+        if 2 * n_values > max(n_rows, 6) and 2 * np.count_nonzero(cells.counts() == 1) > n_rows:
             return self._identifier(position, "most rows have a value of their own")
         return "category"
 
     def _identifier(self, position: int, reason: str) -> Role:
         if position in self.kept:
             return "category"
-        self.reasons[position] = reason
+        self.naming[position] = reason
         return "id"
 
     def _leave_out_constant_numbers(self) -> None:
@@ -144,19 +194,43 @@ class Roles:
 
     def _leave_out_numeric_ids(self) -> None:
         table = self.table
-        if table.omits_zeros or table.transposed:
-            return
         numeric = np.flatnonzero([role == "number" for role in self.roles])
         reasons = {
-            position: "it counts the rows"
+            position: _COUNTS_ROWS
             for position, _ in _among_numbers(_counters, table, numeric)
-            if position not in self.units and not names.names_quantity(table.names[position])
+            if not (position in self.units or names.names_quantity(table.names[position]))
+            and (self._as_released or position not in table.durations)
         }
         for position in sorted({0, *names.suggestive(table.names)}):
             if self.roles[position] == "number" and (reason := _why_id(table, position)):
                 reasons[position] = reason
         for position in reasons.keys() - self.kept:
             self.roles[position] = self._identifier(position, reasons[position])
+        for position, reason in reasons.items():
+            if reason == _BY_NAME and not self._as_released:
+                self._take_as_levels(position)
+
+    def _take_as_levels(self, position: int) -> None:
+        ids = self.table.column(position)
+        if _repeats(np.unique(ids[~np.isnan(ids)], return_counts=True)[1]):
+            self.roles[position], self.cells[position] = "category", Cells.of_numbers(ids)
+
+    def _find_numeric_dates(self) -> None:
+        table = self.table
+        # A row for each day looks like a counter, until its numbers are seen to be dates.
+        counters = [at for at, reason in self.naming.items() if reason == _COUNTS_ROWS]
+        numeric = np.flatnonzero([role == "number" for role in self.roles])
+        for position, _ in list(
+            _among_numbers(_stamps, table, np.append(numeric, counters).astype(np.intp))
+        ):
+            name, numbers = table.names[position], table.column(position)
+            if names.names_id(name) or names.names_numbering(name) or position in self.units:
+                continue
+            stamps, unix = dates.days_of_numbers(numbers)
+            for days in (stamps, unix) if names.names_moment(name) else (stamps,):
+                if np.array_equal(np.isnan(days), np.isnan(numbers)):
+                    self.cells[position] = table.strings[position] = table.cells(position)
+                    self.roles[position], table.exact[position] = "date", days
 
 
 def is_prose(values: list[str]) -> bool:
@@ -181,6 +255,21 @@ def _holds_numbers(sample: list[str], cells: Cells) -> bool:
     if fractions >= max(8, 0.8 * len(sample)):
         return True
     return _nearly_all(numbers.__contains__, sample, cells)
+
+
+def _holds_durations(sample: list[str], cells: Cells) -> bool:
+    def holds(value: str) -> bool:
+        return value == "0" or durations.is_duration(value)
+
+    return _nearly_all(holds, sample, cells) and durations.are_lengths(cells.values)
+
+
+def _is_any_date(text: str) -> bool:
+    return dates.is_compact(text) or dates.is_date(text)
+
+
+def _repeats(counts: np.ndarray) -> bool:
+    return bool(counts[counts > 1].sum() >= _SHARED * counts.sum())
 
 
 def _nearly_all(holds: Callable[[str], bool], sample: list[str], cells: Cells) -> bool:
@@ -230,6 +319,16 @@ def _unvarying(numbers: Any, positions: np.ndarray) -> Iterator[tuple[int, float
     return zip(positions[alike].tolist(), low[alike].tolist(), strict=True)
 
 
+def _stamps(numbers: np.ndarray, positions: np.ndarray) -> list[tuple[int, float]]:
+    """The columns whose first rows may be dates such as 20150504, or Unix times."""
+    for n_first in (1, 16, 1024):
+        block = numbers[:n_first, positions]
+        positions = positions[~((block < 19e6) | (block > np.floor(block))).any(axis=0)]
+    block = numbers[:16, positions].astype(float)
+    is_none = np.isnan(np.fmax(*dates.days_of_numbers(block))) & ~np.isnan(block)
+    return [(position, math.nan) for position in positions[~is_none.any(axis=0)].tolist()]
+
+
 def _counters(numbers: Any, positions: np.ndarray) -> list[tuple[int, float]]:
     """The columns of whole numbers that lie too close together for their lack of ties.
 
@@ -269,7 +368,7 @@ def _why_id(table: RawTable, position: int) -> str | None:
         return None
     distinct = len(np.unique(values))
     if names.names_id(name) and distinct > 2:
-        return "its name says so"
+        return _BY_NAME
     if distinct < 0.9 * len(values):
         return None
     if names.names_numbering(name) or names.names_name(name):

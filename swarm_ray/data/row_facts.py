@@ -47,7 +47,8 @@ def holds_dates(table: RawTable, position: int) -> bool:
         return False
     sample = table.strings[position].take(np.arange(0, table.n_rows, table.n_rows // 100 + 1))
     values = list(map(str.strip, sample.compact().values))
-    return any(map(dates.is_date, values)) or dates.are_dotted_times(table.strings[position].values)
+    is_dated = any(dates.is_date(value) or dates.is_compact(value) for value in values)
+    return is_dated or dates.are_dotted_times(table.strings[position].values)
 
 
 def read_times(

@@ -18,6 +18,7 @@ Role = Literal[
     "target", "id", "group", "time", "weight", "ignored", "constant", "empty",
 ]  # fmt: skip
 FEATURE_ROLES = frozenset({"number", "date", "category", "text", "image"})
+MOST_LEVELS = 2000  # that a schema keeps of one category
 
 _USUAL_REASONS = {
     "group": "its rows stay together in every split",
@@ -45,7 +46,9 @@ class Schema(BaseModel):
     date_orders: dict[str, DateOrder] = {}
     time_is_date: bool = False  # times are then days since 1970
     units: dict[str, str] = {}
-    # Of the categories whose levels are few or are numbers, to match new values against.
+    durations: list[str] = []  # numbers in seconds, however a row spells them
+    # Of the categories whose levels are few or are numbers, to match new values against. A level
+    # that only one row has would give that row away, and is not here.
     levels: dict[str, list[str]] = {}
     term_columns: list[str] = []  # texts whose terms are the features; any other is one feature
     id_column: str | None = None  # what names a row in the output; it may be a feature too

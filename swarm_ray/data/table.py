@@ -65,6 +65,7 @@ class RawTable:
     has_header: bool = True
     declared: dict[int, Role] = field(default_factory=dict)  # roles that the format states
     reasons: dict[int, str] = field(default_factory=dict)  # for those roles, where not plain
+    durations: set[int] = field(default_factory=set)  # the columns that are seconds
     default_target: int | None = None  # where files of this format usually have the label
     decimal: DecimalMark | None = None  # the mark that the file as a whole shows
     # By position, the decimal mark or order of dates that other batches of these rows show.

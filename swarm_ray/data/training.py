@@ -26,7 +26,7 @@ from swarm_ray.data.numerals import is_number
 from swarm_ray.data.roles import Roles
 from swarm_ray.data.row_facts import holds_dates, read_times, read_weights, without_weightless
 from swarm_ray.data.sampling import read_sample
-from swarm_ray.data.schema import FEATURE_ROLES, Role, Schema
+from swarm_ray.data.schema import FEATURE_ROLES, MOST_LEVELS, Role, Schema
 from swarm_ray.data.spelling import blank_missing, unify
 from swarm_ray.data.stated import find_target, given_roles, position_with, stated_task
 from swarm_ray.data.table import RawTable
@@ -109,7 +109,7 @@ def read_training(
     if sample and (shares := sample.weights(table)) is not None:
         weights = shares if weights is None else weights * shares
     table.notes += infinity_notes(mark_missing_numbers(table, options.file), table.source)
-    found = Roles(table, given, kept, options.file)
+    found = Roles(table, given, kept, options.file, as_released=release is not None)
     return _dataset(table, found, target, group_values, weights, options)
 
 
@@ -150,11 +150,11 @@ def _dataset(
         times, order = read_times(table, time, options.file)
         time_is_date = holds_dates(table, time)
         date_orders = date_orders | ({time: order} if order else {})
-    reasons = table.reasons | found.reasons
+    reasons = table.reasons | found.reasons()
     names = table.names
-    id_position = found.roles.index("id") if "id" in found.roles else None
+    id_position = min(found.naming, default=None)
     identifiers = None if id_position is None else table.identifiers(id_position)
-    advice = _repeated_ids(table, found.roles) if groups is None else []
+    advice = _repeated_ids(table, found) if groups is None else []
     numeric = [position for position, role in enumerate(found.roles) if role in ("number", "date")]
     numbers, places = table.pack(numeric)
     schema = Schema.model_construct(
@@ -170,10 +170,11 @@ def _dataset(
         date_orders={names[position]: order for position, order in date_orders.items()},
         time_is_date=time_is_date,
         units={names[position]: unit for position, unit in units.items()},
+        durations=[names[at] for at in sorted(table.durations) if found.roles[at] == "number"],
         levels={
-            names[position]: cells.values
+            names[position]: levels
             for position, cells in found.cells.items()
-            if found.roles[position] == "category" and _has_few_or_numbered_levels(cells)
+            if found.roles[position] == "category" and (levels := _saved_levels(cells))
         },
         term_columns=found.term_columns,
         id_column=None if id_position is None else names[id_position],
@@ -202,8 +203,12 @@ def _dataset(
     )
 
 
-def _has_few_or_numbered_levels(cells: Cells) -> bool:
-    return len(cells.values) <= FEW or all(map(is_number, filter(None, cells.values[:FEW])))
+def _saved_levels(cells: Cells) -> list[str]:
+    if len(cells.values) > FEW and not all(map(is_number, filter(None, cells.values[:FEW]))):
+        return []
+    counts = cells.counts()
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
+    return [cells.values[code] for code in commonest[counts[commonest] > 1]]
 
 
 def _with_vector(
@@ -261,12 +266,14 @@ def _left_out(schema: Schema) -> list[str]:
     return notes
 
 
-def _repeated_ids(table: RawTable, roles: list[Role]) -> list[str]:
-    if "id" not in roles:
-        return []
-    position = roles.index("id")
-    cells = table.take(np.arange(min(table.n_rows, 5000))).cells(position).compact()
-    if len(cells.values) > 0.75 * len(cells.codes):
-        return []
-    name = table.names[position]
-    return [f"Several rows share each {name!r}; --group {name!r} keeps them together in splits."]
+def _repeated_ids(table: RawTable, found: Roles) -> list[str]:
+    for position in sorted(found.naming)[:FEW]:
+        if (cells := found.cells.get(position)) is None:
+            cells = table.take(np.arange(min(table.n_rows, 5000))).cells(position).compact()
+        counts = cells.counts()[list(map(bool, cells.values))]
+        if len(counts) <= 0.75 * counts.sum():
+            name = table.names[position]
+            return [
+                f"Several rows share each {name!r}; --group {name!r} keeps them together in splits."
+            ]
+    return []

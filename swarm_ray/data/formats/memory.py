@@ -107,6 +107,8 @@ def table_of_columns(
     table = RawTable(source, column_names(list(map(spell_value, names))), numbers, {}, **facts)
     for position, values in enumerate(columns):
         column = _read_column(values)
+        if _type_name(values).startswith(("timedelta", "duration")):
+            table.durations.add(position)
         if not isinstance(column, Cells):
             numbers[:, position] = column
             continue
