@@ -29,7 +29,7 @@ def relevant(X, y, split="shuffled", groups=None, times=None, rate=RATE, **field
     problem = problem_of(X, y, **fields)
     options = AssessOptions(split=split)
     rule = choose_resampling(problem.matrix, problem.target, options, groups=groups, times=times)
-    return find_relevant(replace(problem, resampling=rule), rate, _map_here)
+    return find_relevant([replace(problem, resampling=rule)], rate, _map_here)
 
 
 def _map_here(function, items, shared):

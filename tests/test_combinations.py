@@ -33,6 +33,7 @@ CHOICES = {
     "sample": ["none", "searched", "read"],
     "time_limit": [None, "0.01s", "1h"],
     "resume": [False, True],
+    "columns": ["plain", "raw"],
 }
 ONLY_FOR_CLASSES = ("logistic", "linear-svm", "svm", "nb")
 # Pairs of choices that cannot go together, and the words that say so.
@@ -90,6 +91,17 @@ def table(task, n_rows):
         day=pd.date_range("2024-01-01", periods=n_rows),
         weight=rng.uniform(0.5, 2, n_rows).round(2),
         y=np.array(["low", "high", "top"])[np.digitize(signal, cuts)] if cuts else signal.round(3),
+    )
+
+
+def with_raw_columns(frame):
+    """The number that matters most is hidden in words, beside a large category and a text."""
+    rng = np.random.default_rng(1)
+    words = rng.choice(["late", "paid", "the", "order", "was", "sent", "twice"], (len(frame), 6))
+    return frame.assign(
+        a=[f"{value + 10:.1f}Nm@ {row % 3 + 1}500rpm" for row, value in enumerate(frame.a)],
+        d=list(map(" ".join, words)),
+        e=[f"shop{level}" for level in rng.integers(40, size=len(frame))],
     )
 
 
@@ -160,6 +172,7 @@ def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_pat
         monkeypatch.setattr(plan, "MOST_ENCODED_ROWS", 220)
         monkeypatch.setattr(plan, "MOST_TESTED_ROWS", 100)
     rows = table(job["task"], N_ROWS + N_TESTED)
+    rows = with_raw_columns(rows) if job["columns"] == "raw" else rows
     rows[:N_ROWS].to_csv(tmp_path / "train.csv", index=False)
     (new := rows[N_ROWS:]).to_csv(tmp_path / "test.csv", index=False)
     if refusal:

@@ -40,6 +40,7 @@ def learner_for(estimator: Any, data: Any, inputs: Inputs, settings: Settings) -
         )
     # A frame adds names and categories. Estimators that have a compiled path take no categories.
     is_useful = not is_recognised(estimator) if trial.categories else schema.has_header
+    is_useful &= is_by_column or "text" not in schema.roles  # few estimators can read a text
     has_frames = is_useful and schema.kind == "table" and not schema.sparse and find_spec("pandas")
     if not has_frames and not is_by_column:
         return trial.learner(Given())

@@ -162,10 +162,10 @@ class Run:
 
     def _features_of(self, dataset: Dataset) -> Table:
         matrix = self._predictor.encoder.transform(dataset)
-        before, target = _id_column(dataset), self._predictor.schema.target
+        before = [each for each in _id_column(dataset) if each[0] not in self.selected]
+        target = self._predictor.schema.target
         after = [] if dataset.labels is None else [(target, dataset.labels)]
-        columns = self._predictor.schema.features.keys() - self._predictor.schema.term_columns
-        raw = [name for name in self.selected if name in columns]
+        raw = [name for name in self.selected if name in self._predictor.schema.whole_columns]
         starts = np.searchsorted(matrix.column_owners(), np.arange(len(self.selected)))
 
         def rows() -> Iterator[Sequence[Any]]:

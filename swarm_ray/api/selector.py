@@ -19,7 +19,7 @@ from swarm_ray.api.arguments import (
     learner_settings,
     stated_task,
 )
-from swarm_ray.api.selector_columns import LEFT_OUT, Columns, find_columns, group_numbers
+from swarm_ray.api.selector_columns import LEFT_OUT, Columns, Frame, find_columns, group_numbers
 from swarm_ray.config import GROUPS, Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.learners import LearnerOptions
@@ -28,13 +28,15 @@ from swarm_ray.config.search import SearchOptions
 from swarm_ray.core.matrix import by_position
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
+from swarm_ray.features.blocks.cross_fitting import CrossFitting
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.ranking import filter_order
 from swarm_ray.procedure.selection import Selection, select_features, with_inner_folds
 from swarm_ray.progress.display import showing_work
 from swarm_ray.progress.listener import Stages
-from swarm_ray.resampling import choose_resampling
+from swarm_ray.resampling import Resampling, choose_resampling
+from swarm_ray.resampling.folds import codes
 from swarm_ray.tasks import Target, Task
 
 # What `settings` may hold: the rest either has a parameter of its own, or is about files or about
@@ -138,13 +140,11 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         kept = find_columns([] if self.keep is None else self.keep, names, X.shape[1], "keep")
         settings = self._as_settings(task, kept)
         column_groups = group_numbers(self.feature_groups, names, X.shape[1])
+        frame = None
         if is_named and hasattr(X, "columns"):
-            accepts_missing = make_learner(
-                settings.learner_name, task, False, settings
-            ).accepts_missing
-            columns = Columns.encoded(X, task.decode(y), column_groups, settings, accepts_missing)
-        else:
-            columns = Columns.as_given(X, column_groups, is_named)
+            takes_nan = make_learner(settings.learner_name, task, False, settings).accepts_missing
+            frame = Frame(X, task.decode(y), column_groups, settings, takes_nan)
+        columns = frame.columns if frame else Columns.as_given(X, column_groups, is_named)
         estimator = settings.learner_name if is_named else self.estimator
         weights, memory = as_weights(sample_weight, len(y)), settings.memory_budget
         if is_named and len(slips := task.wild_values(y)[0]):
@@ -154,6 +154,11 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         )
         learner, problem = as_learner(estimator, problem, settings)
         problem = self._with_folds(problem, X, learner, settings, groups)
+        if frame:
+            rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+            rule = problem.resampling or _resampling_like(problem, rows, groups)
+            target = CrossFitting(problem.target, rule, settings.seed)
+            problem = replace(problem, matrix=frame.with_blocks(rows, target))
         keep = np.setdiff1d(columns.feature_of_column[kept], LEFT_OUT).tolist()
         with showing_work(quiet=not self.verbose) as listener, Engine(settings) as engine:
             stages = Stages(listener, self.callback)
@@ -278,6 +283,15 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             # A pipeline does not report that its imputer takes NaN.
             tags.input_tags.allow_nan = inner.allow_nan or hasattr(self.estimator, "steps")
         return tags
+
+
+def _resampling_like(problem: Problem, rows: np.ndarray, groups: Any) -> Resampling:
+    """For encoders, where the splits are the user's own. `rows` are the problem's, in X."""
+    every_row, strata = np.arange(len(rows)), problem.target.strata
+    if all(train.max() < test.min() for train, test in problem.splits):
+        return Resampling("time", "", strata, every_row, order=every_row)
+    units = every_row if groups is None else codes(np.ravel(groups)[rows])
+    return Resampling("grouped", "", strata, units)
 
 
 def _is_numeric(frame: Any) -> bool:

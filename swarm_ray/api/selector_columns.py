@@ -13,8 +13,9 @@ from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data import read_training
 from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.errors import InputError, did_you_mean
-from swarm_ray.features import fit_encoder
-from swarm_ray.learners.prepare import imputed
+from swarm_ray.features import Encoder, fit_encoder
+from swarm_ray.features.blocks.cross_fitting import CrossFitting
+from swarm_ray.features.supervised import Blocks
 
 LEFT_OUT = -1
 
@@ -59,41 +60,45 @@ class Columns:
         if is_named and isinstance(values, np.ndarray):
             numbers = values if values.dtype.kind == "f" else values.astype(float)
             values = without_wild(numbers, find_bounds(numbers))
-        return cls._grouped(values, np.arange(len(groups)), groups, is_named)
+        return cls.grouped(values, np.arange(len(groups)), groups)
 
     @classmethod
-    def encoded(
-        cls, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings, keep_missing: bool
-    ) -> Self:
-        """As the command line reads the same table. A column of text is one feature."""
-        dataset = read_training(frame, settings, y=y)
-        encoder, matrix = fit_encoder(dataset, settings, keep_missing)
-        position = {name: at for at, name in enumerate(dataset.schema.names)}
-        sources = [
-            np.broadcast_to([position[name] for name in part.source_columns], len(part.names))
-            for part in encoder.parts
-        ]
-        return cls._grouped(
-            matrix.values, np.concatenate(sources)[matrix.column_owners()], groups, True
-        )
-
-    @classmethod
-    def _grouped(cls, values: Any, sources: np.ndarray, groups: np.ndarray, is_named: bool) -> Self:
+    def grouped(cls, values: Any, sources: np.ndarray, groups: np.ndarray) -> Self:
         """`sources` gives the column of X that each column of `values` came from."""
         leaders, owners = np.unique(groups[sources], return_inverse=True)
         feature_of_leader = np.full(len(groups), LEFT_OUT)
         feature_of_leader[leaders] = np.arange(len(leaders))
         is_plain = np.array_equal(owners, np.arange(len(owners)))
-        if is_named and not is_plain and isinstance(values, np.ndarray):
-            values = _on_one_scale(values, np.bincount(owners)[owners] > 1)
         return cls(FeatureMatrix(values, None if is_plain else owners), feature_of_leader[groups])
 
     def support(self, features: np.ndarray) -> np.ndarray:
         return np.isin(self.feature_of_column, features)
 
 
-def _on_one_scale(values: np.ndarray, is_grouped: np.ndarray) -> np.ndarray:
-    """A name standardises a feature as a whole, so its columns must first share a unit."""
-    filled = imputed(values.astype(np.float64))
-    needs_it = is_grouped & ~np.isin(filled, (0, 1)).all(axis=0) & (np.ptp(filled, axis=0) > 0)
-    return values / np.where(needs_it, filled.std(axis=0), 1)
+class Frame:
+    """A data frame, as the command line reads the same table. A column of text is one feature."""
+
+    def __init__(
+        self, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings, keep_missing: bool
+    ) -> None:
+        self._dataset = read_training(frame, settings, y=y)
+        self._groups, self._keep_missing = groups, keep_missing
+        self._plain, self._matrix = fit_encoder(
+            self._dataset, settings, keep_missing, awaits_blocks=True
+        )
+        self.columns = self._columns(self._plain, self._matrix)
+
+    def with_blocks(self, rows: np.ndarray, target: CrossFitting) -> FeatureMatrix:
+        """The matrix of these rows, once their target and their resampling are known."""
+        plain, matrix = self._plain, self._matrix.take(rows)
+        blocks = Blocks.fit(plain, self._dataset, rows, target, self._keep_missing)
+        return self._columns(blocks.encoder(plain), blocks.matrix(plain, matrix, rows)).matrix
+
+    def _columns(self, encoder: Encoder, matrix: FeatureMatrix) -> Columns:
+        position = {name: at for at, name in enumerate(self._dataset.schema.names)}
+        sources = [
+            np.broadcast_to([position[name] for name in part.source_columns], len(part.names))
+            for part in encoder.parts
+        ]
+        by_column = np.concatenate(sources)[matrix.column_owners()]
+        return Columns.grouped(matrix.values, by_column, self._groups)

@@ -21,7 +21,7 @@ _LONGEST_RUN = 5  # this few like columns are still shown by name
     DataOptions, SearchOptions, without=tuple(SearchOptions.model_fields.keys() - {"keep"})
 )
 def inspect(data: Data, settings: Settings, as_json: AsJson = False) -> None:
-    """Show a file's rows, classes and column roles, as they are read."""
+    """Show a file's rows, classes and what each column becomes."""
     summary = _summarise(data, settings)
     print(json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary))))
 
@@ -35,13 +35,20 @@ def config(settings: Settings) -> None:
 def _summarise(source: str, settings: Settings) -> dict[str, Any]:
     from swarm_ray import features
     from swarm_ray.data import read_training
+    from swarm_ray.features.supervised import preview_encoder
     from swarm_ray.store.sources import local_sources
 
     with local_sources(source, settings) as local:
         dataset = features.extract(read_training(*local, require_target=False), settings)
     summary = {**dataset.summary(), "kind": dataset.schema.kind, "notes": dataset.notes}
-    if dataset.schema.kind != "table":  # the candidates are terms or patterns, not columns
-        summary["features"] = len(features.fit_encoder(dataset, settings)[0].names)
+    becomes: dict[str, str] = {}
+    if dataset.schema.features:
+        encoder = preview_encoder(dataset, settings)
+        summary["features"] = len(encoder.names)  # these may be terms or patterns
+        for part in encoder.parts:
+            becomes |= dict.fromkeys(part.source_columns, part.description)
+    for column in summary["columns"]:
+        column["becomes"] = becomes.get(column["name"], "")
     return summary
 
 
@@ -69,7 +76,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
 
 def _column_rows(columns: list[dict[str, Any]]) -> Iterator[tuple[str, str, str | None]]:
     def kind(column: dict[str, Any]) -> tuple[str, str]:
-        return column["role"], column["reason"] or ""
+        return column["role"], "; ".join(filter(None, (column["reason"], column["becomes"])))
 
     if len(columns) <= _LONGEST_LIST:
         yield from ((column["name"], *kind(column)) for column in columns)

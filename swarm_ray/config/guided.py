@@ -32,7 +32,8 @@ class GuidedOptions(Options):
         None,
         ge=0,
         description="Standard errors charged for keeping all the features, and in proportion for "
-        "fewer; by default 3 for auto without max_features, else 0.",
+        "fewer; by default 3 for auto without max_features, or 0.5 where its trees search alone; "
+        "else 0.",
     )
     score_weight: float | None = Field(
         None,

@@ -124,6 +124,9 @@ class BoostingOptions(Options):
     row_share: float | None = Field(
         None, gt=0, le=1, description="Of the rows, drawn anew for each round."
     )
+    log_link: bool = Field(
+        False, description="For amounts that are never negative: effects multiply (Poisson's loss)."
+    )
     forest: bool = Field(
         False, description="Average extremely randomised trees, which need no learning rate."
     )

@@ -16,6 +16,11 @@ def by_position(values: Any) -> Any:
     return getattr(values, "iloc", values)
 
 
+def is_shared(feature_of_column: np.ndarray) -> np.ndarray:
+    """Which columns have others of the same feature."""
+    return np.bincount(feature_of_column)[feature_of_column] > 1
+
+
 @dataclass(frozen=True)
 class FeatureMatrix:
     """Rows by columns, where one feature may span several columns (a one-hot category)."""
@@ -58,6 +63,10 @@ class FeatureMatrix:
         if self.feature_of_column is None:
             return np.arange(self.n_features)
         return self.feature_of_column
+
+    def beside_terms(self) -> np.ndarray:
+        """The mask of a sparse matrix's columns that hold a number, a date or a category."""
+        return is_shared(self.column_owners()) & self.is_sparse
 
     def mask(self, features: np.ndarray) -> np.ndarray:
         """The mask that selects these feature indices."""

@@ -6,12 +6,22 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import (
+    GraphProto,
+    NodeProto,
+    OperatorSetIdProto,
+    TensorProto,
+    ValueInfoProto,
+    helper,
+    numpy_helper,
+)
 
 from swarm_ray.errors import InputError
 
 ML = "ai.onnx.ml"
-OPSETS = {"": 15, ML: 2}
+RUNTIME = "com.microsoft"  # ONNX Runtime's own operators; the standard has none that finds words
+OPSETS = {"": 15, ML: 2, RUNTIME: 1}
+IR_VERSION = 8  # the oldest that has these
 ROWS = "rows"
 FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
 INT64, STRING = TensorProto.INT64, TensorProto.STRING
@@ -52,6 +62,9 @@ class Tensor:
     def as_float32(self) -> "Tensor":
         return self.cast(FLOAT)
 
+    def as_whole(self) -> "Tensor":
+        return self.cast(INT64)
+
     def is_known(self) -> "Tensor":
         """An infinite number is missing too, as it is in a file."""
         return self.op("Abs").op("Less", np.inf)
@@ -68,12 +81,22 @@ class Tensor:
     def where(self, if_true: Any, if_false: Any) -> "Tensor":
         return self.op("Where", if_true, if_false)
 
-    def look_up(self, places: dict[str, int], default: int) -> "Tensor":
-        """For each string, its number."""
-        keys, values = list(places), list(places.values())
-        return self.ml_op(
-            "LabelEncoder", keys_strings=keys, values_int64s=values, default_int64=default
-        )
+    def look_up(self, places: dict[Any, int], default: int) -> "Tensor":
+        """For each string, int64 or float32, its number. The keys are of the same type."""
+        kind = {str: "strings", int: "int64s", float: "floats"}[type(next(iter(places), ""))]
+        table = {f"keys_{kind}": list(places), "values_int64s": list(places.values())}
+        return self.ml_op("LabelEncoder", **table, default_int64=default)
+
+    def lowered(self) -> "Tensor":
+        """Only ASCII letters are lowered, by the C locale, which every machine has."""
+        return self.op("StringNormalizer", case_change_action="LOWER", locale="C")
+
+    def matches(self, pattern: str) -> "Tensor":
+        """(rows, any): each string's matches, and then blanks. The pattern must match a digit."""
+        # Without a row that matches, there would be no column to take.
+        texts = self.op("Concat", np.array(["0 0"]), axis=0)
+        options = {"mark": 0, "mincharnum": 1, "pad_value": "", "tokenexp": pattern}
+        return texts.op("Tokenizer", domain=RUNTIME, **options).op("Slice", [0], [-1], [0])
 
     def take(self, indices: Any, axis: int) -> "Tensor":
         return self.op("Gather", indices, axis=axis)
@@ -97,7 +120,7 @@ class Tensor:
 @dataclass
 class Graph:
     reserved: Collection[str]  # the inputs' names, which are the user's and may be anything
-    inputs: list[ValueInfoProto] = field(default_factory=list)
+    inputs: dict[str, ValueInfoProto] = field(default_factory=dict)
     nodes: list[NodeProto] = field(default_factory=list)
     constants: list[TensorProto] = field(default_factory=list)
     numbers: Iterator[int] = field(default_factory=count)
@@ -107,10 +130,11 @@ class Graph:
         return self._input(name, FLOAT)
 
     def string_input(self, name: str) -> Tensor:
-        return self._input(name, STRING)
+        """As a vector."""
+        return self._input(name, STRING).op("Reshape", [-1])
 
     def _input(self, name: str, kind: int) -> Tensor:
-        self.inputs.append(helper.make_tensor_value_info(name, kind, [ROWS, 1]))
+        self.inputs[name] = helper.make_tensor_value_info(name, kind, [ROWS, 1])
         return Tensor(self, name)
 
     def output(self, name: str, value: Tensor, kind: int, shape: list[Any]) -> ValueInfoProto:
@@ -154,7 +178,12 @@ class Graph:
         return self.op("Scan", matrix, body=loop, num_scan_inputs=1)
 
     def finish(self, name: str, outputs: list[ValueInfoProto]) -> GraphProto:
-        return helper.make_graph(self.nodes, name, self.inputs, outputs, self.constants)
+        return helper.make_graph(self.nodes, name, [*self.inputs.values()], outputs, self.constants)
+
+    def opsets(self) -> list[OperatorSetIdProto]:
+        """A graph without words to find stays within the standard."""
+        domains = {"", ML, *(node.domain for node in self.nodes)}
+        return [helper.make_opsetid(*each) for each in OPSETS.items() if each[0] in domains]
 
     def _name(self, kind: str) -> str:
         return self._free(f"{kind}_{next(self.numbers)}")

@@ -30,6 +30,7 @@ PAIRS_OF_ROWS = 3e11  # that all the steps of one search may compare, at KNN's s
 
 # Searching. A longer table is searched on a sample, and successive halving then checks the answer.
 MOST_SEARCHED_ROWS = 25_000
+ROWS_FOR_A_LONE_LEADER = 3000  # from here, `auto` may search with one member of its blend
 FIRST_HALVING_ROWS, LAST_HALVING_ROWS = 10_000, 160_000
 ROWS_FOR_A_DOCUMENT = 3  # a sparse row says less of each feature, so its samples are larger
 
@@ -38,6 +39,7 @@ MOST_TUNING_ROWS = 20_000
 FEWEST_OF_A_CLASS = 5  # rows that even a plain random sample keeps, so that no class vanishes
 MOST_ROWS_FOR_PAIRS = 3000  # the time of KNN and the SVM grows with their square
 MOST_ROWS_FOR_PAIRS_ALONE = 12_000  # where no trees can take their place
+MOST_ROWS_FOR_REFINED_TREES = 25_000  # whose fit takes three times as long
 MOST_ROWS_FOR_SHALLOW_TREES = 25_000  # on more, deep trees lead unless the truth is linear
 
 # Assessing.

@@ -65,6 +65,12 @@ class Schema(BaseModel):
         return {name: role for name, role in pairs if role in FEATURE_ROLES}
 
     @cached_property
+    def whole_columns(self) -> set[str]:
+        """Those that are one feature each, unlike a picture or a text that is taken apart."""
+        pictures = {name for name, role in self.features.items() if role == "image"}
+        return self.features.keys() - pictures - set(self.term_columns)
+
+    @cached_property
     def target(self) -> str:
         return self.names[self.roles.index("target")]
 

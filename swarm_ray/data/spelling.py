@@ -89,7 +89,12 @@ def _case_is_meant(spellings: dict[str, list[str]], counts: dict[str, int]) -> b
     )
 
 
+def missing_marks(missing: Sequence[str]) -> frozenset[str]:
+    """In lower case: the usual ones, and the user's own."""
+    return MISSING | {mark.strip().lower() for mark in missing}
+
+
 def blank_missing(cells: Cells, missing: Sequence[str] = ()) -> Cells:
     """With every spelling of a missing value made empty, and spaces around values removed."""
-    marks = MISSING | {mark.strip().lower() for mark in missing}
+    marks = missing_marks(missing)
     return cells.map(lambda value: "" if value.strip().lower() in marks else value.strip())

@@ -34,11 +34,16 @@ def write_onnx(predictor: Predictor, path: Path) -> list[str]:
 
 def _precision_notes(encoder: Encoder, fitted: FittedLearner) -> list[str]:
     """The graph's inputs are float32, and the model was fitted in float64."""
-    owners = encoder.column_owners()
+    sources = [
+        name
+        for part in encoder.parts
+        for name in part.names
+        for name in ([name] if part.numbers else [""]) + [""] * (part.width - 1)
+    ]
     blurred = dict.fromkeys(
-        encoder.names[owners[column]]
+        sources[column]
         for column, center, width in fitted.resolutions()
-        if np.spacing(np.float32(abs(center))) > COARSE * width > 0
+        if sources[column] and np.spacing(np.float32(abs(center))) > COARSE * width > 0
     )
     if not blurred:
         return []

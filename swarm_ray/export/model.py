@@ -6,7 +6,7 @@ import numpy as np
 from onnx import ModelProto, helper
 
 from swarm_ray import __version__
-from swarm_ray.core.onnx_graph import DOUBLE, INT64, OPSETS, ROWS, STRING, Graph, Tensor
+from swarm_ray.core.onnx_graph import DOUBLE, INT64, IR_VERSION, ROWS, STRING, Graph, Tensor
 from swarm_ray.learners.decision import Decision
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.model import OnnxAnswer
@@ -16,6 +16,7 @@ _MEANINGS = {
     "number": "a number; NaN if missing",
     "date": "days since 1970-01-01 00:00 UTC, the time of day as a fraction; NaN if missing",
     "category": "a category; empty if missing",
+    "text": "a text; empty if missing",
 }
 _EXTRACTED = "a feature of a text or a picture, as `swarm-ray transform` gives it"
 
@@ -35,9 +36,10 @@ def build_model(predictor: Predictor, fitted: FittedLearner) -> ModelProto:
         ]
     else:
         outputs = [graph.output("prediction", answer.scores.take(0, axis=1), DOUBLE, [ROWS])]
-    model = helper.make_model_gen_version(
+    model = helper.make_model(
         graph.finish(fitted.name, outputs),
-        opset_imports=[helper.make_opsetid(*each) for each in OPSETS.items()],
+        opset_imports=graph.opsets(),
+        ir_version=IR_VERSION,
         producer_name="swarm-ray",
         producer_version=__version__,
     )
@@ -56,11 +58,10 @@ def _decide(answer: OnnxAnswer, decision: Decision) -> Tensor:
 
 
 def _metadata(predictor: Predictor) -> dict[str, str]:
-    roles = predictor.schema.features
+    roles, columns = predictor.schema.features, predictor.schema.whole_columns
     inputs = {
-        name: _MEANINGS.get(roles[name], _EXTRACTED) if name in part.source_columns else _EXTRACTED
-        for part in predictor.encoder.parts
-        for name in part.names
+        name: _MEANINGS.get(roles[name], _EXTRACTED) if name in columns else _EXTRACTED
+        for name in predictor.encoder.names
     }
     described = {"inputs": inputs, "classes": predictor.classes}
     as_json = {key: json.dumps(value, ensure_ascii=False) for key, value in described.items()}

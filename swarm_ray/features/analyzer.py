@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,7 +13,7 @@ from swarm_ray.config.data import DataOptions, StemmerName
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
 
-_ASCII_TOKEN = re.compile(r"\w\w+")
+_ASCII_TOKENS = {1: re.compile(r"\w+").findall, 2: re.compile(r"\w\w+").findall}
 # Arabic letter forms become Persian ones, both kinds of digit become ASCII, and vowel signs and
 # the stretching stroke go. A zero-width non-joiner becomes the space that is often typed for it.
 _PERSIAN = str.maketrans(
@@ -28,13 +29,13 @@ _RARE_DOUBLE = re.compile(r"(.*(?:[aeiou]|[^aeiou]y).*?)([^aeiouybdfgmnprtlsz])\
 
 
 @cache
-def _any_script_tokens() -> Callable[[str], list[str]]:
+def _any_script_tokens(shortest: int) -> Callable[[str], list[str]]:
     """Vowel signs belong to their word. Scripts without spaces give a token for each letter."""
     import regex
 
     unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
     return regex.compile(
-        rf"(?V1){unspaced}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}_]--{unspaced}]{{2,}}"
+        rf"(?V1){unspaced}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}_]--{unspaced}]{{{shortest},}}"
     ).findall
 
 
@@ -48,6 +49,7 @@ class Analyzer(BaseModel):
     stem: bool
     stemmer: StemmerName | None = None  # one of nltk's; by default PyStemmer's, which is quicker
     ngrams: int
+    shortest: Literal[1, 2] = 2  # letters or digits in a word
 
     @classmethod
     def from_options(cls, options: DataOptions) -> "Analyzer":
@@ -66,10 +68,10 @@ class Analyzer(BaseModel):
         )
 
     def tokens(self, text: str) -> list[str]:
-        """Runs of two or more letters or digits, in lower case."""
+        """Runs of letters or digits, in lower case."""
         if text.isascii() and self.language != "turkish":
-            return _ASCII_TOKEN.findall(text.lower())
-        return _any_script_tokens()(_normalise(text, self.language))
+            return _ASCII_TOKENS[self.shortest](text.lower())
+        return _any_script_tokens(self.shortest)(_normalise(text, self.language))
 
     def stems(self, words: list[str]) -> list[str]:
         if self.stemmer:

@@ -1,5 +1,6 @@
 """The base class of column transformers, and those for numbers, dates and categories."""
 
+import zlib
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -7,13 +8,16 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from swarm_ray.data import Dataset, Schema
+from swarm_ray.data.dataset import mix_bits
 from swarm_ray.data.outliers import find_bounds, without_wild
-from swarm_ray.data.spelling import MISSING, find_spellings, fold
+from swarm_ray.data.spelling import find_spellings, fold, missing_marks
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Graph, Tensor
 
-MAX_LEVELS = 32  # rarer values of a category share one column
+MOST_ONE_HOT = 10  # levels; a larger category is encoded by the target, if that is at hand
+MAX_LEVELS = 32  # and otherwise its rarer levels share one column
+LEAST_ROWS = 2  # of a level or a term that is saved; one that a single row has would give it away
 # Beside terms, a number or category weighs as much as one occurrence of a term in 5% of documents.
 WEIGHT_BESIDE_TEXT = 4.0
 _QUANTILES = np.linspace(0, 1, 33)
@@ -42,10 +46,22 @@ class Transformer(BaseModel):
         """Matrix columns for each feature."""
         return 1
 
+    def coefficients(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        """A linear model's (width, outputs) for one feature, each under what it stands for.
+
+        A lone number's label is empty.
+        """
+        return {"": weights[0]}
+
     @property
-    def column_labels(self) -> list[str]:
-        """What a coefficient of each of a feature's columns stands for; none for a lone number."""
-        return []
+    def numbers(self) -> "Numbers | None":
+        """The part of it that passes numbers on as they are. Its columns come first."""
+        return None
+
+    @property
+    def description(self) -> str:
+        """What it makes of a column, for `inspect`; nothing where its role says it all."""
+        return ""
 
     @abstractmethod
     def transform(self, dataset: Dataset) -> Any:
@@ -54,6 +70,10 @@ class Transformer(BaseModel):
     def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
         """`transform`, from inputs that it adds. By default these are the features themselves."""
         return graph.join([graph.number_input(name) for name in self.names]).cast().filled(0.0)
+
+    def imputing(self) -> Self:
+        """The same, but with no NaN in its matrices."""
+        return self
 
     @abstractmethod
     def select(self, kept: np.ndarray) -> Self:
@@ -106,6 +126,10 @@ class Numbers(Transformer):
     def names(self) -> list[str]:
         return self.columns
 
+    @property
+    def numbers(self) -> "Numbers":
+        return self
+
     def transform(self, dataset: Dataset) -> Any:
         block = dataset.shared_columns(self.columns)
         return self._filled(without_wild(block, np.array(self.bounds)) if self.bounds else block)
@@ -127,6 +151,9 @@ class Numbers(Transformer):
                 values.op("Less", low).op("Or", values.op("Greater", high)).where(np.nan, values)
             )
         return values.filled(np.nan if self.keep_gaps and not schema.sparse else self.fill)
+
+    def imputing(self) -> "Numbers":
+        return self.model_copy(update={"keep_gaps": False})
 
     def select(self, kept: np.ndarray) -> "Numbers":
         chosen = {"columns": pick(self.columns, kept), "fill": pick(self.fill, kept)}
@@ -167,9 +194,12 @@ class Ranks(Transformer):
             values[:] = np.where(np.isnan(values), 0.5, np.interp(values, knots, levels))
         return WEIGHT_BESIDE_TEXT * np.stack([ranks, 1 - ranks], axis=2).reshape(len(ranks), -1)
 
+    def coefficients(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(("rank", "1 - rank"), weights, strict=True))
+
     @property
-    def column_labels(self) -> list[str]:
-        return ["rank", "1 - rank"]
+    def description(self) -> str:
+        return "its rank"
 
     def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
         inputs = (graph.number_input(name).cast() for name in self.columns)
@@ -204,9 +234,9 @@ class Category(Transformer):
         cells = dataset.cells[column].compact()
         counts = dict(zip(cells.values, cells.counts().tolist(), strict=True))
         levels = sorted(counts, key=lambda level: (-counts[level], level))
-        has_rest = len(levels) > MAX_LEVELS
+        has_rest = len(levels) > MAX_LEVELS or counts[levels[-1]] < LEAST_ROWS
         if has_rest:
-            levels = levels[: MAX_LEVELS - 1]
+            levels = [level for level in levels[: MAX_LEVELS - 1] if counts[level] >= LEAST_ROWS]
         elif len(levels) == 2 and not sparse and fold(levels[0]) != fold(levels[1]):
             levels = levels[1:]  # one 0/1 column; an unseen value counts as the commoner level
         weight = WEIGHT_BESIDE_TEXT if dataset.schema.kind == "text" else 1.0
@@ -230,38 +260,82 @@ class Category(Transformer):
         one_hot = np.eye(len(self.levels) + 1, self.width, dtype=bool)[places[cells.codes]]
         return one_hot if self.weight == 1 else self.weight * one_hot  # a byte a cell until joined
 
-    @property
-    def column_labels(self) -> list[str]:
-        def unused(word: str) -> str:
-            return unused(f"({word})") if word in self.levels else word
+    def coefficients(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(level_names(self.levels), weights, strict=False))  # the rest may have none
 
-        names = [level or unused("(missing)") for level in self.levels]
-        return [*names, unused("(other)")] if self.has_rest else names
+    @property
+    def description(self) -> str:
+        return "a column for each level" if self.width > 1 else "0 or 1"
 
     def to_onnx(self, graph: "Graph", schema: Schema) -> "Tensor":
-        """An exact match comes first, since case can matter (aa, Aa). Then one in lower case."""
-        levels, texts = self.levels, graph.string_input(self.column).op("Reshape", [-1])
-        exact = texts.look_up({level: place for place, level in enumerate(levels)}, len(levels))
-        # Every machine has the C locale. It lowers only ASCII letters.
-        lowered = texts.op("StringNormalizer", case_change_action="LOWER", locale="C")
-        loose = lowered.look_up(_other_spellings(levels, schema.options.file.missing), len(levels))
-        places = exact.op("Less", len(levels)).where(exact, loose)
-        return graph.constant(self.weight * np.eye(len(levels) + 1, self.width)).take(
-            places, axis=0
-        )
+        table = self.weight * np.eye(len(self.levels) + 1, self.width)
+        return graph.constant(table).take(level_places(graph, self.column, self.levels, schema), 0)
 
     def select(self, kept: np.ndarray) -> "Category":
         return self
 
 
-def _other_spellings(levels: list[str], missing: list[str]) -> dict[str, int]:
-    """ONNX cannot fold a spelling, so the likely ones are listed, as they are once lowered."""
-    marks = MISSING | {mark.strip().lower() for mark in missing}
-    likely = {
-        spelling.encode().lower().decode()
-        for level in levels
-        for spelling in (level, level.upper(), level.capitalize(), fold(level), f"{fold(level)}.0")
-    }
-    spellings = sorted(likely | marks)
+class LevelCodes(Transformer):
+    """Stands for a large category until it has its block, so that rows can be told apart.
+
+    Each level is a random point. It is never saved.
+    """
+
+    kind: Literal["level codes"] = "level codes"
+    column: str
+
+    @property
+    def names(self) -> list[str]:
+        return [self.column]
+
+    @property
+    def width(self) -> int:
+        return 2
+
+    def transform(self, dataset: Dataset) -> np.ndarray:
+        cells = dataset.cells[self.column].compact()
+        hashes = np.array(
+            [zlib.crc32(value.encode(errors="replace")) for value in cells.values], "u8"
+        )
+        return (mix_bits(hashes + 1).view("u4").reshape(-1, 2) / 2**32).astype("f4")[cells.codes]
+
+    def select(self, kept: np.ndarray) -> "LevelCodes":
+        return self
+
+
+def level_names(levels: list[str]) -> list[str]:
+    """As a reader sees them, and then a name for all other values."""
+
+    def unused(word: str) -> str:
+        return unused(f"({word})") if word in levels else word
+
+    return [*(level or unused("(missing)") for level in levels), unused("(other)")]
+
+
+def level_places(graph: "Graph", column: str, levels: list[str], schema: Schema) -> "Tensor":
+    """`find_spellings` for the graph's input of this name. An unknown level comes after the last.
+
+    An exact match comes first, since case can matter (aa, Aa). Then one in lower case.
+    """
+    texts, unknown = graph.string_input(column), len(levels)
+    marks = missing_marks(schema.options.file.missing)
+    likely = (each for level in levels for each in (level, fold(level), f"{fold(level)}.0"))
+    spellings = sorted(marks.union(*map(lowered_spellings, likely)))
     places = find_spellings(["" if each in marks else each for each in spellings], levels)
-    return dict(zip(spellings, (places % (len(levels) + 1)).tolist(), strict=True))
+    others = dict(zip(spellings, (places % (unknown + 1)).tolist(), strict=True))
+    loose = texts.lowered().look_up(others, unknown)
+    if not levels:
+        return loose
+    exact = texts.look_up({level: place for place, level in enumerate(levels)}, unknown)
+    return exact.op("Less", unknown).where(exact, loose)
+
+
+def is_missing(texts: "Tensor", schema: Schema) -> "Tensor":
+    """(rows, 1): which of these strings `blank_missing` would empty."""
+    marks = dict.fromkeys(sorted(missing_marks(schema.options.file.missing)), 1)
+    return texts.lowered().look_up(marks, 0).op("Equal", 1).expand(1)
+
+
+def lowered_spellings(word: str) -> set[str]:
+    """What `Tensor.lowered` makes of a word in its likely cases, such as ÉTÉ, Été and été."""
+    return {each.encode().lower().decode() for each in (word, word.upper(), word.capitalize())}

@@ -13,18 +13,20 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from swarm_ray.config.data import DataOptions
 from swarm_ray.core.matrix import FeatureMatrix
-from swarm_ray.data import Dataset
+from swarm_ray.data import Dataset, Schema
 from swarm_ray.data.spelling import find_spellings
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.features.analyzer import Analyzer
-from swarm_ray.features.columns import Category, Numbers, Ranks
+from swarm_ray.features.blocks.block import Block
+from swarm_ray.features.columns import MOST_ONE_HOT, Category, LevelCodes, Numbers, Ranks
 from swarm_ray.features.counts import count_terms
 from swarm_ray.features.given import Given, NumberedCategory
 from swarm_ray.features.terms import Terms
 from swarm_ray.features.textures import MapTasks, Textures, describe_pictures
 
 AnyTransformer = Annotated[
-    Numbers | Ranks | Category | NumberedCategory | Terms | Textures, Field(discriminator="kind")
+    Numbers | Ranks | Category | NumberedCategory | Block | Terms | Textures,
+    Field(discriminator="kind"),
 ]
 
 
@@ -53,9 +55,9 @@ class Encoder(BaseModel):
         return [name for transformer in self.parts for name in transformer.source_columns]
 
     def transform(self, dataset: Dataset) -> FeatureMatrix:
-        return self._join([part.transform(dataset) for part in self.parts], dataset.numbers.dtype)
+        return self.join([part.transform(dataset) for part in self.parts], dataset.numbers.dtype)
 
-    def _join(self, blocks: list[Any], dtype: np.dtype) -> FeatureMatrix:
+    def join(self, blocks: list[Any], dtype: np.dtype) -> FeatureMatrix:
         if self.sparse:
             from scipy.sparse import csr_matrix, hstack
 
@@ -86,15 +88,16 @@ class Encoder(BaseModel):
             for transformer, places in zip(self.parts, kept, strict=True)
             if len(places)
         ]
-        return Encoder.model_construct(parts=parts, sparse=self.sparse, given=self.given)
+        return self.with_parts(parts)
+
+    def with_parts(self, parts: list[Any]) -> "Encoder":
+        return Encoder.model_construct(
+            parts=parts, sparse=self.sparse, given=self.given, file_columns=self.file_columns
+        )
 
     def imputing(self) -> "Encoder":
         """An encoder of the same features whose matrices have no NaN."""
-        parts = [
-            part.model_copy(update={"keep_gaps": False}) if isinstance(part, Numbers) else part
-            for part in self.parts
-        ]
-        return Encoder.model_construct(parts=parts, sparse=self.sparse)
+        return self.with_parts([part.imputing() for part in self.parts])
 
     def find(self, name: str) -> int:
         """The feature for a column's name or position, or for a word."""
@@ -134,22 +137,24 @@ class Encoder(BaseModel):
 
 
 def fit_encoder(
-    dataset: Dataset, options: DataOptions, keep_missing: bool = False, given: Given | None = None
+    dataset: Dataset,
+    options: DataOptions,
+    keep_missing: bool = False,
+    given: Given | None = None,
+    awaits_blocks: bool = False,
 ) -> tuple[Encoder, FeatureMatrix]:
     """An encoder that has seen these rows only, and their matrix.
 
     With `keep_missing`, missing numbers in a dense matrix stay NaN. The matrix of a large data set
     may be float32, column-major, and a read-only view of the data set's own numbers.
+    If it `awaits_blocks`, a large category has only a stand-in.
     """
     schema = dataset.schema
     sparse = schema.sparse or schema.kind == "text"
-    fitted = [
-        pair
-        for pair in _fit_transformers(
-            extract(dataset, options), options, sparse, keep_missing, given
-        )
-        if pair[1].shape[1]
-    ]
+    has_stand_ins = awaits_blocks and takes_blocks(schema, given)
+    dataset = extract(dataset, options)
+    pairs = _fit_transformers(dataset, options, sparse, keep_missing, given, has_stand_ins)
+    fitted = [pair for pair in pairs if pair[1].shape[1]]
     if not fitted:
         raise InputError(
             f"no term occurs in {options.terms.min_documents} or more of the {dataset.n_rows:,} "
@@ -159,11 +164,21 @@ def fit_encoder(
     encoder = Encoder.model_construct(
         parts=parts, sparse=sparse, given=given, file_columns=schema.names
     )
-    return encoder, encoder._join(blocks, dataset.numbers.dtype)
+    return encoder, encoder.join(blocks, dataset.numbers.dtype)
+
+
+def takes_blocks(schema: Schema, given: Given | None) -> bool:
+    """Not sparse data, nor an estimator that is given the user's own columns."""
+    return not (schema.sparse or (given and given.columns))
 
 
 def _fit_transformers(
-    dataset: Dataset, options: DataOptions, sparse: bool, keep_missing: bool, given: Given | None
+    dataset: Dataset,
+    options: DataOptions,
+    sparse: bool,
+    keep_missing: bool,
+    given: Given | None,
+    has_stand_ins: bool,
 ) -> Iterator[tuple[Any, Any]]:
     """In the file's order. Neighbouring columns of numbers make one transformer."""
     features = dataset.schema.features
@@ -178,17 +193,20 @@ def _fit_transformers(
             )
             continue
         for name in run:
-            if features[name] != "image" and name not in dataset.schema.term_columns:
+            if features[name] == "image":
+                yield Textures.fit(dataset.extracted[name], name)
+            elif name in dataset.schema.term_columns:
+                prefix = f"{name}: " if len(features) > 1 else ""
+                yield Terms.fit(dataset.extracted[name], options.terms.min_documents, name, prefix)
+            elif has_stand_ins and np.count_nonzero(dataset.cells[name].counts()) > MOST_ONE_HOT:
+                codes = LevelCodes(column=name)
+                yield codes, codes.transform(dataset)
+            else:
                 category, block = Category.fit(dataset, name, sparse)
                 if given and given.columns:
                     category = NumberedCategory.of(category, given.columns[name].levels or [])
                     block = category.transform(dataset)
                 yield category, block
-            elif features[name] == "image":
-                yield Textures.fit(dataset.extracted[name], name)
-            else:
-                prefix = f"{name}: " if len(features) > 1 else ""
-                yield Terms.fit(dataset.extracted[name], options.terms.min_documents, name, prefix)
 
 
 def extract(dataset: Dataset, options: DataOptions, map_tasks: MapTasks | None = None) -> Dataset:

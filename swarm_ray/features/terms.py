@@ -52,6 +52,10 @@ class Terms(Transformer):
     def source_columns(self) -> list[str]:
         return [self.column]
 
+    @property
+    def description(self) -> str:
+        return f"{len(self.terms):,} terms, each a feature"
+
     def transform(self, dataset: Dataset) -> Any:
         counted = dataset.extracted.get(self.column)
         if counted is None or counted.lexicon.analyzer != self.analyzer:

@@ -9,7 +9,6 @@ from swarm_ray.data import Dataset
 from swarm_ray.data.outliers import is_outside
 from swarm_ray.data.precision import extremes
 from swarm_ray.errors import counted
-from swarm_ray.features.columns import Numbers
 from swarm_ray.features.encoder import Encoder
 from swarm_ray.tasks import Target
 
@@ -27,8 +26,8 @@ class WildCells(NamedTuple):
 
 def wild_cells(encoder: Encoder, dataset: Dataset, rows_before: int = 0) -> Iterator[WildCells]:
     """Those that the encoder takes as missing. `rows_before` were in earlier batches of a file."""
-    for part in encoder.parts:
-        if isinstance(part, Numbers) and part.bounds:
+    for part in (each.numbers for each in encoder.parts):
+        if part and part.bounds:
             block, bounds = dataset.shared_columns(part.columns), np.array(part.bounds)
             for at in np.flatnonzero(is_outside(extremes(block), bounds).any(axis=0)):
                 name, rows = (

@@ -3,4 +3,5 @@
 Kernels compile these numbers in, and their cache notices a change in this folder.
 """
 
-SQUARED, LOGISTIC, SOFTMAX = range(3)
+SQUARED, LOGISTIC, SOFTMAX, POISSON = range(4)
+CLASS_CASES = (LOGISTIC, SOFTMAX)

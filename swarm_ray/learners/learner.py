@@ -102,6 +102,10 @@ class Learner(ABC):
     def ranking_for(self, problem: Problem) -> str | None:
         return self.ranking
 
+    def is_noisy(self, n_rows: int) -> bool:
+        """Whether its own chance moves a subset's score more than the choice of rows does."""
+        return False
+
     def score_weight(self, n_rows: int) -> float:
         """The default metric's share of a search's fitness, beside the smooth criterion."""
         return 0.5

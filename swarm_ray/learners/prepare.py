@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_shared
 from swarm_ray.learners.base import NoFastPath
 
 BLOCK_CELLS = 1 << 16  # worked on at a time, so that temporary arrays stay in the cache
@@ -49,13 +50,29 @@ def imputed(values: np.ndarray, fill: np.ndarray | None = None) -> np.ndarray:
 def standard_scaling(
     values: np.ndarray, feature_of_column: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The centre and scale that give each feature, over all its columns, a variance of 1."""
+    """The centre and scale that give each feature, over all its columns, a variance of 1.
+
+    Within a feature, each column counts alike. Its 0/1 columns count as one, so that a rare level
+    is not blown up.
+    """
     center, spread = _centers_and_spreads(values)
     if feature_of_column is not None:
-        whole = np.zeros(feature_of_column.max() + 1)
-        np.hypot.at(whole, feature_of_column, spread)
-        spread = whole[feature_of_column]
+        is_level = is_indicator(values, is_shared(feature_of_column))
+        of_levels = np.zeros(feature_of_column.max() + 1)
+        np.hypot.at(of_levels, feature_of_column[is_level], spread[is_level])
+        n_pieces = np.bincount(feature_of_column, ~is_level & (spread > 0)) + (of_levels > 0)
+        spread = np.where(is_level, of_levels[feature_of_column], spread)
+        spread *= np.sqrt(n_pieces)[feature_of_column]
     return center, 1 / np.where(spread > 0, spread, 1.0)
+
+
+def is_indicator(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Which of the columns in the mask `among` hold only 0, 1 and NaN."""
+    found = among.copy()
+    for rows in (values[:32], values):  # the first rows rule out most columns
+        block = rows[:, found]
+        found[found] = ((block == 0) | (block == 1) | np.isnan(block)).all(axis=0)
+    return found
 
 
 def _centers_and_spreads(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarm_ray.features import Encoder
 from swarm_ray.procedure.predictor import Predictor
 
 
@@ -28,12 +29,16 @@ def coefficients(predictor: Predictor) -> Coefficients:
             return sign * float(outputs[0])
         return dict(zip(predictor.classes, outputs.tolist(), strict=True))
 
-    by_feature = dict(_by_feature(predictor, map(by_class, formula.weights)))
+    by_feature = {
+        name: by_class(own[""]) if "" in own else {key: by_class(own[key]) for key in own}
+        for name, own in _by_feature(predictor.encoder, formula.weights)
+    }
     return Coefficients(model | {"intercept": by_class(formula.intercepts)}, by_feature)
 
 
-def _by_feature(predictor: Predictor, by_column: Iterator[Any]) -> Iterator[tuple[str, Any]]:
-    for part in predictor.encoder.parts:
-        levels = part.column_labels
+def _by_feature(encoder: Encoder, weights: np.ndarray) -> Iterator[tuple[str, dict[str, Any]]]:
+    start = 0
+    for part in encoder.parts:
         for name in part.names:
-            yield name, {level: next(by_column) for level in levels} if levels else next(by_column)
+            yield name, part.coefficients(weights[start : start + part.width])
+            start += part.width

@@ -4,9 +4,13 @@ import numpy as np
 
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data.cells import Cells
+from swarm_ray.features.blocks.block import Block
+from swarm_ray.features.blocks.column import Column
+from swarm_ray.features.blocks.word_scores import WordScores
 from swarm_ray.learners.problem import Problem
 
 MOST_LEVELS = 6  # the commonest of a category
+MOST_WORDS = 12
 
 
 def direction_of_numbers(matrix: FeatureMatrix, problem: Problem) -> list[str]:
@@ -20,8 +24,20 @@ def direction_of_levels(cells: Cells, problem: Problem) -> str:
     cells = cells.compact()
     levels = np.argsort(-cells.counts(), kind="stable")[:MOST_LEVELS]
     directions = _directions((cells.codes[:, None] == levels).astype(float), problem)
-    pairs = zip(levels, directions, strict=True)
-    return "; ".join(f"{cells.values[level] or '(missing)'} → {way}" for level, way in pairs)
+    names = [cells.values[level] or "(missing)" for level in levels]
+    return with_arrows(dict(zip(names, directions, strict=True)))
+
+
+def direction_of_words(block: Block, column: Column, problem: Problem) -> dict[str, str]:
+    """The telling words of a feature that has any. `column` has the problem's rows."""
+    if not (scores := block.component(WordScores)):
+        return {}
+    words, has_word = scores.telling_terms(column, MOST_WORDS)
+    return dict(zip(words, _directions(has_word.astype(float), problem), strict=True))
+
+
+def with_arrows(directions: dict[str, str]) -> str:
+    return "; ".join(f"{name} → {way}" for name, way in directions.items())
 
 
 def _directions(values: np.ndarray, problem: Problem) -> list[str]:

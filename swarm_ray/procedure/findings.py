@@ -63,7 +63,9 @@ def leakage(
     suspects = np.union1d(curve.order[:_SUSPECTS], ranking[:_SUSPECTS])
     # A user's pipeline may fail on fewer than `min_features`, or without a kept feature.
     takes_one = space.min_features == 1 or selection.objective.learner.releases_gil
-    if takes_one and not len(selection.required):
+    # Trees would show much of a leak whatever is beside it, and are slow to try on each feature.
+    may_leak = not space.is_noisy or is_within(curve.chosen.score, 5 * _LEAKING_ALONE)
+    if may_leak and takes_one and not len(selection.required):
         alone = evaluate(suspects[:, None] == np.arange(space.n_features)).score
         if found := names(suspects[is_within(alone, _LEAKING_ALONE)][:_MOST_NAMED]):
             return [f"{' or '.join(map(repr, found))} alone predicts {_LEAK_ADVICE}"]

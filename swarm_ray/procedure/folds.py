@@ -14,6 +14,8 @@ from swarm_ray.core.objective import Splits
 from swarm_ray.core.plan import Plan
 from swarm_ray.data import Dataset
 from swarm_ray.errors import InputError, counted
+from swarm_ray.features.blocks.cross_fitting import CrossFitting
+from swarm_ray.features.supervised import Blocks
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.assessment import TestedFold
@@ -46,6 +48,8 @@ class Fold:
     rows: np.ndarray  # the positions of the problem's rows
     fitted_on: Sample  # those rows, and any that the problem leaves out
     held_out: HeldOut | None
+    plain: features.Encoder  # these two make up `encoder`, and can encode all of `fitted_on`
+    blocks: Blocks
 
     @property
     def is_sampled(self) -> bool:
@@ -90,6 +94,7 @@ class OuterFolds:
         self._kept = [
             encoder.names[feature] for feature in sorted(set(map(encoder.find, settings.keep)))
         ]
+        self._blocks = self._fit_blocks(encoder, Sample(np.arange(len(target)), target.weights))
         self._lay_out(Plan.of(len(target), inputs.test is not None, settings), prefix="")
 
     def with_plan(self, plan: Plan, prefix: str) -> "OuterFolds":
@@ -104,6 +109,8 @@ class OuterFolds:
         # Weights may follow from the target, as those that balance classes do, so they move too.
         folds.inputs = replace(self.inputs, train=replace(train, target=train.target.take(donors)))
         folds.resampling = replace(self.resampling, strata=self.resampling.strata[donors])
+        every_row = Sample(self._blocks.rows, folds.inputs.train.target.weights)
+        folds._blocks = folds._fit_blocks(self._encoded[0], every_row)
         folds._lay_out(replace(self.plan, outer_repeats=1), self._prefix)
         return folds
 
@@ -125,11 +132,13 @@ class OuterFolds:
         """The fold's problem on these features, without the sampling."""
         if not fold.is_sampled:
             return fold.problem.select(selected)
-        encoder = fold.encoder.select(fold.problem.matrix.mask(selected))
-        matrix = encoder.transform(self.inputs.train.dataset)
-        if len(fold.fitted_on.rows) < matrix.n_rows:
-            matrix = matrix.take(fold.fitted_on.rows)
-        return self._pose(fold.problem.name, matrix, fold.fitted_on)
+        plain, rows = fold.plain.select(fold.problem.matrix.mask(selected)), fold.fitted_on.rows
+        matrix = plain.transform(self.inputs.train.dataset)
+        if len(rows) < matrix.n_rows:
+            matrix = matrix.take(rows)
+        return self._pose(
+            fold.problem.name, fold.blocks.matrix(plain, matrix, rows), fold.fitted_on
+        )
 
     def _lay_out(self, plan: Plan, prefix: str) -> None:
         self.plan, self._prefix, test = plan, prefix, self.inputs.test
@@ -159,8 +168,14 @@ class OuterFolds:
         return splits
 
     def _encode(self, dataset: Dataset) -> tuple[features.Encoder, FeatureMatrix]:
-        learner = self.learner
-        return features.fit_encoder(dataset, self._settings, learner.accepts_missing, learner.given)
+        takes = self.learner.accepts_missing, self.learner.given
+        return features.fit_encoder(dataset, self._settings, *takes, awaits_blocks=True)
+
+    def _fit_blocks(self, plain: features.Encoder, sample: Sample) -> Blocks:
+        (rows, weights), train = sample, self.inputs.train
+        target = train.target.take(rows).weighted(weights)
+        cross_fitting = CrossFitting(target, self.resampling.take(rows), self._settings.seed)
+        return Blocks.fit(plain, train.dataset, rows, cross_fitting, self.learner.accepts_missing)
 
     def _fold(self, name: str, inside: np.ndarray, held_out: HeldOut | None) -> Fold:
         weights = self.inputs.train.target.weights
@@ -168,15 +183,18 @@ class OuterFolds:
             Sample(inside, None if weights is None else weights[inside]), self.plan.rows
         )
         sample, dataset = self._sample(fitted_on, self.plan.encoded_rows), self.inputs.train.dataset
-        rows, (encoder, matrix) = sample.rows, self._encoded
+        rows, (plain, matrix), blocks = sample.rows, self._encoded, self._blocks
         if len(inside) < dataset.n_rows:
-            encoder, matrix = self._encode(dataset.take(rows))
+            plain, matrix = self._encode(dataset.take(rows))
+            # Blocks learn from all the rows, since a sample would hold few of each level.
+            blocks = self._fit_blocks(plain, fitted_on)
         elif len(rows) < dataset.n_rows:
             matrix = matrix.take(rows)
+        encoder, matrix = blocks.encoder(plain), blocks.matrix(plain, matrix, rows)
         # A rare kept term may be missing from the vocabulary of fewer rows.
         keep = [encoder.names.index(each) for each in self._kept if each in encoder.names]
         problem = replace(self._pose(self._prefix + name, matrix, sample), keep=keep)
-        return Fold(problem, encoder, rows, fitted_on, held_out)
+        return Fold(problem, encoder, rows, fitted_on, held_out, plain, blocks)
 
     def _sample(self, whole: Sample, count: int) -> Sample:
         if len(whole.rows) <= count:

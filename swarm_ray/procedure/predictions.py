@@ -47,6 +47,7 @@ class TestRows:
             from swarm_ray.learners.callable_scorer import score_model
 
             # Scorers refuse rows that lack a class, and a baseline may lack what one asks of it.
+            # A fault in the scorer itself has already stopped the search.
             with suppress(ValueError, AttributeError, LookupError):
                 score = score_model(self.scoring, model, matrix.values, self.target)
         return Tested(model.predict(matrix.values), len(features), score)

@@ -74,6 +74,7 @@ class FeatureSummary(TypedDict):
     stability: float | None
     points_to: str | None
     substitutes: dict[str, float]
+    telling_words: NotRequired[dict[str, str]]  # of a text that is one feature; where each points
     coefficient: NotRequired[float | dict[str, Any]]  # by a category's level, then as `intercept`
 
 

@@ -25,6 +25,7 @@ SEARCHING = "Searching"
 STATED_SCORE_WEIGHT = 0.75  # of the fitness, for a metric that the user chose
 # A blend hardly suffers from useless features, so unless a limit is given they must be charged for.
 SHARE_PENALTY = 3.0
+NOISY_SHARE_PENALTY = 0.5  # the search's own quick trees do suffer from them
 SAMPLED_TIME = 50  # a sample is searched as thriftily as with a slow learner, as more rows follow
 LEAST_SECONDS = 1.0  # a search that is cut sooner has not yet scored a useful subset
 
@@ -175,6 +176,8 @@ def _space(
         score_weight = 0
     loss_scale = _loss_scale(problem, score_weight)
     unweighted = _loss_scale(problem.weighted(None), score_weight)
+    is_noisy = learner.is_noisy(problem.n_rows)
+    share_penalty = NOISY_SHARE_PENALTY if is_noisy and problem is whole else SHARE_PENALTY
     return GuidedSpace(
         n_features=problem.matrix.n_features,
         cost=Cost(settings.max_features or math.inf),
@@ -190,10 +193,11 @@ def _space(
             learner.relative_time(problem.n_rows, task.loss), SAMPLED_TIME * (problem is not whole)
         ),
         score_weight=score_weight,
-        share_penalty=SHARE_PENALTY * (learner.is_calibrated and not settings.max_features),
+        share_penalty=share_penalty * (learner.is_calibrated and not settings.max_features),
         loss_scale=loss_scale,
         precision=max(unweighted / loss_scale, 1),
         favourite=learner.ranking_for(problem),
+        is_noisy=is_noisy,
     )
 
 

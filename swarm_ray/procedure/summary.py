@@ -11,13 +11,19 @@ import numpy as np
 from swarm_ray import __version__
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset
+from swarm_ray.features.blocks.column import Column
 from swarm_ray.learners import Learner
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure import findings, stability
 from swarm_ray.procedure.assessment import Evidence, assess
 from swarm_ray.procedure.coefficients import coefficients
 from swarm_ray.procedure.curve import SizeCurve
-from swarm_ray.procedure.direction import direction_of_levels, direction_of_numbers
+from swarm_ray.procedure.direction import (
+    direction_of_levels,
+    direction_of_numbers,
+    direction_of_words,
+    with_arrows,
+)
 from swarm_ray.procedure.fitting import Delivered
 from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.inputs import Inputs
@@ -208,11 +214,14 @@ def describe_features(
     close = stability.substitutes(problem.matrix, curve.order[:_WITH_SUBSTITUTES], chosen)
     numbers = as_numbers(problem.matrix.select(problem.matrix.mask(chosen)))
     directions = dict(zip(chosen.tolist(), direction_of_numbers(numbers, problem), strict=True))
+    telling = {}
     for feature in directions:
-        if dataset.schema.features.get(names[feature]) == "category":
-            directions[feature] = direction_of_levels(
-                dataset.cells[names[feature]].take(final.rows), problem
-            )
+        name = names[feature]
+        if name in dataset.schema.whole_columns and name not in dataset.positions:
+            column, block = Column.of(dataset, name, final.rows), final.blocks.fitted.get(name)
+            telling[name] = direction_of_words(block[0], column, problem) if block else {}
+            by_words = with_arrows(telling[name]) if column.role == "text" else ""
+            directions[feature] = by_words or direction_of_levels(column.levels, problem)
     described = [
         FeatureSummary(
             feature=names[feature],
@@ -224,8 +233,11 @@ def describe_features(
         )
         for feature in curve.order.tolist()
     ]
-    for each in described if by_feature else ():
-        each["coefficient"] = by_feature[each["feature"]]
+    for each in described:
+        if by_feature:
+            each["coefficient"] = by_feature[each["feature"]]
+        if found := telling.get(each["feature"]):
+            each["telling_words"] = found
     return described
 
 

@@ -79,6 +79,8 @@ def rank_all(
     filters = {filter_name(matrix), *(FILTERS.keys() & set(names))}
     orders = {name: best_first(FILTERS[name](matrix.values, target, rows)) for name in filters}
     start = orders[filter_name(matrix)]
+    # The filter for terms sees only whether a value is zero, which says nothing of a number.
+    start = start[np.argsort(~matrix.beside_terms()[start], kind="stable")]
 
     @lru_cache(1)
     def prepared(n_columns: int, stays_sparse: bool) -> tuple[Any, Target]:

@@ -34,24 +34,30 @@ ROWS_IN_A_BIN = 20  # of a numeric target
 
 
 def find_relevant(
-    problem: Problem, rate: float, map_tasks: MapTasks
+    problems: Sequence[Problem], rate: float, map_tasks: MapTasks
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features that pass at this false discovery rate, best first, and their q-values.
 
+    The problems are encodings of the same features, and a feature may pass in any one of them.
     `map_tasks(function, items, shared)` gives `function(shared, item)` for each item.
     """
-    problem = _real_rows(problem.without_weightless_rows())
-    # A lone discovery must be able to pass, and its q-value is at least CORRECTION / count.
-    count = max(PERMUTATIONS, math.ceil(2 * CORRECTION / rate))
-    found = [_test(each, count, map_tasks) for each in _dependences(problem)]
-    q_values = false_discovery_control(np.max([p_values for p_values, _ in found], axis=0))
-    order = np.lexsort((-found[0][1], q_values))
+    # A lone discovery must be able to pass, and its q-value is at least the factors over the count.
+    count = max(PERMUTATIONS, math.ceil(2 * CORRECTION * len(problems) / rate))
+    found = [
+        [_test(each, count, map_tasks) for each in _dependences(_real_rows(problem))]
+        for problem in problems
+    ]
+    p_values, strengths = np.moveaxis(np.array(found), 2, 0)  # (problems, dependences, features)
+    joined = np.minimum(len(problems) * p_values.max(axis=1).min(axis=0), 1)
+    q_values = false_discovery_control(joined)
+    order = np.lexsort((-strengths[:, 0].max(axis=0), q_values))
     order = order[q_values[order] <= rate]
     return order, q_values[order]
 
 
 def _real_rows(problem: Problem) -> Problem:
     """Interpolated rows are no evidence."""
+    problem = problem.without_weightless_rows()
     assert problem.resampling
     if (parents := problem.resampling.parents) is None:
         return problem

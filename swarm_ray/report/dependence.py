@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.core.matrix import is_sparse
+from swarm_ray.data.cells import Cells
 from swarm_ray.data.dates import spell_date
 from swarm_ray.data.schema import Schema
+from swarm_ray.features.blocks.block import Block
+from swarm_ray.features.blocks.column import Column
+from swarm_ray.features.blocks.level_means import LevelMeans
 from swarm_ray.features.columns import WEIGHT_BESIDE_TEXT, Category, Ranks
 from swarm_ray.features.terms import Terms
 from swarm_ray.procedure.predictor import Predictor
@@ -94,6 +98,10 @@ def _reads(predictor: Predictor, n_columns: int) -> int:
 
 def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
     """`seen` holds the feature's columns, on a sample of the training rows."""
+    if isinstance(transformer, Block):
+        if not transformer.plain:
+            return _common_levels(transformer, schema)
+        transformer = transformer.plain  # its columns come first
     if isinstance(transformer, Category):
         return _levels(transformer, seen, schema)
     if isinstance(transformer, Terms):
@@ -103,9 +111,10 @@ def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
     if not len(known):
         return Values([], known)
     known = known[np.argsort(known[:, 0])]
-    grid = np.unique(known[(_QUANTILES * len(known)).astype(int)], axis=0)
-    if len(grid) == 1:  # nearly every row has one value
-        grid = np.unique(known[[0, -1]], axis=0)
+    grid = known[(_QUANTILES * len(known)).astype(int)]
+    if grid[0, 0] == grid[-1, 0]:  # nearly every row has one value
+        grid = known[[0, -1]]
+    grid = grid[np.unique(grid[:, 0], return_index=True)[1]]
     numbers = grid[:, 0].astype(float)
     if isinstance(transformer, Ranks):
         (quantiles,) = transformer.quantiles
@@ -117,15 +126,27 @@ def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
 
 
 def _levels(category: Category, seen: np.ndarray, schema: Schema) -> Values:
-    distinct, counts = np.unique(seen, axis=0, return_counts=True)
-    common = distinct[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
+    _, firsts, counts = np.unique(seen[:, : category.width], True, False, True, axis=0)
+    common = seen[firsts[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]]
     # Of two levels, only one has a column.
     others = [
         each for each in schema.levels.get(category.column, ()) if each not in category.levels
     ]
     names = [*category.levels, others[0] if len(others) == 1 else "(other)"]
-    labels = [names[row.argmax() if row.any() else -1] or "(missing)" for row in common]
-    return Values(labels, common)
+    one_hot = common[:, : category.width]
+    return Values(
+        [names[row.argmax() if row.any() else -1] or "(missing)" for row in one_hot], common
+    )
+
+
+def _common_levels(block: Block, schema: Schema) -> Values:
+    """Of a large category. A text has its telling words instead."""
+    means = block.component(LevelMeans)
+    is_category = schema.features[block.column] == "category"
+    if not (means and is_category and (levels := means.commonest(MOST_LEVELS))):
+        return Values([], np.empty(0))
+    encoded = block.components_of(Column(block.column, schema, Cells.of(levels)))
+    return Values([level or "(missing)" for level in levels], encoded)
 
 
 def _dense(values: Any) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Splits of rows that have an order: in runs, or forward in time."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from swarm_ray.core.objective import Splits
 from swarm_ray.errors import InputError
 from swarm_ray.resampling.folds import codes
 
+GROUP_PARTS = 3  # in `earlier_rows`, the groups of each part learn from those of the others
 SHARED_GROUPS_TESTED = 1 / 3  # of the groups that have rows both before and after a cut
 
 
@@ -24,9 +25,9 @@ def run_splits(
     Where whole runs would take a class from training, each class is cut by itself.
     """
     together = np.zeros(len(order), dtype=np.intp)
-    splits = _runs_within(together, order, edges, gap)
+    splits = runs_within(together, order, edges, gap)
     if classes is not None and (_is_sorted(classes, order) or _starves(classes, splits)):
-        splits = _runs_within(classes, order, edges, gap)
+        splits = runs_within(classes, order, edges, gap)
     splits = [(train, test) for train, test in splits if _can_learn(train, classes)]
     if not splits:
         raise InputError(
@@ -74,6 +75,21 @@ def forward_splits(
     return splits
 
 
+def earlier_rows(
+    times: np.ndarray, groups: np.ndarray | None, gap: float, n_periods: int, seed: int
+) -> Splits:
+    """Every period, with the rows more than `gap` before it that are of other groups."""
+    periods, splits = blocks(times, n_periods), []
+    parts = np.zeros(len(times), np.intp)
+    if groups is not None:
+        parts = np.random.default_rng(seed).integers(GROUP_PARTS, size=groups.max() + 1)[groups]
+    for period, part in product(range(periods.max() + 1), np.unique(parts)):
+        if len(test := np.flatnonzero((periods == period) & (parts == part))):
+            is_allowed = (times < times[test].min() - gap) & ((parts != part) | (groups is None))
+            splits.append((np.flatnonzero(is_allowed), test))
+    return splits
+
+
 def _between(values: np.ndarray, start: float, end: float) -> np.ndarray:
     return np.flatnonzero((values >= start) & (values < end))
 
@@ -84,7 +100,7 @@ def _share_before(order: np.ndarray) -> np.ndarray:
     return ((np.cumsum(counts) - counts / 2) / len(order))[rank]
 
 
-def _runs_within(parts: np.ndarray, order: np.ndarray, edges: np.ndarray, gap: float) -> Splits:
+def runs_within(parts: np.ndarray, order: np.ndarray, edges: np.ndarray, gap: float) -> Splits:
     """Each split tests the same stretch of every part."""
     # Tied rows are a group, which goes whole with the part of its first row.
     _, first, tie = np.unique(order, return_index=True, return_inverse=True)

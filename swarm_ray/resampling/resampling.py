@@ -7,8 +7,14 @@ from typing import Literal
 import numpy as np
 
 from swarm_ray.core.objective import Splits
-from swarm_ray.resampling.folds import holdout, stratified_folds
-from swarm_ray.resampling.ordered import blocks, forward_splits, run_splits
+from swarm_ray.resampling.folds import holdout, join_groups, stratified_folds
+from swarm_ray.resampling.ordered import (
+    blocks,
+    earlier_rows,
+    forward_splits,
+    run_splits,
+    runs_within,
+)
 
 NEVER_TESTED = 0.4  # the earliest share of the rows, which forward folds only train on
 
@@ -51,6 +57,23 @@ class Resampling:
         if self.order is None:
             return holdout(self.strata, share, seed, self.units)
         return self._ordered(np.array([1 - share, 1]), seed)
+
+    def cross_fitting(self, n_folds: int, seed: int) -> Splits:
+        """For an encoder that sees the target. Each row is in the second part of one split.
+
+        The first part has only rows that might be trained on when that row is tested, and it may
+        be empty.
+        """
+        if self.kind == "time":
+            assert self.order is not None
+            return earlier_rows(self.order, self.groups, self.gap, 2 * n_folds, seed)
+        units = self.units
+        if self.parents is not None:  # an interpolated row goes with its first parent
+            units = join_groups(units, self.parents[:, 0])
+        if self.order is not None and self.parents is None:
+            together = np.zeros(len(units), np.intp)
+            return runs_within(together, self.order, np.linspace(0, 1, n_folds + 1), self.gap)
+        return stratified_folds(self.strata, n_folds, seed, units if np.ptp(units) else None)
 
     def periods(self, count: int) -> np.ndarray | None:
         """Each row's period, from 0, of at most `count`. None if the rows have no order."""

@@ -17,6 +17,7 @@ def write_features(
 ) -> None:
     rows = [{**each, "substitutes": "; ".join(each["substitutes"])} for each in features]
     for row in rows:
+        row.pop("telling_words", None)  # a text has them under `points_to`
         if "coefficient" in row:
             row |= _coefficient_cells(row.pop("coefficient"), classes)
     _write_records(folder / FEATURES, rows)

@@ -103,6 +103,10 @@ class Task(ABC):
         """(rows, any): columns for a rank test, which no extreme value can dominate."""
 
     @abstractmethod
+    def encoder_outputs(self, y: np.ndarray) -> np.ndarray:
+        """(rows, a few): what an encoder takes the means of."""
+
+    @abstractmethod
     def lagged_products(self, y: np.ndarray) -> np.ndarray:
         """For each row but the last, how much more alike the next row is than chance would be."""
 

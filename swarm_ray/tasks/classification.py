@@ -19,6 +19,7 @@ from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_regression
 
 LARGEST_CONFUSION = 1000  # classes; the matrix grows with their square
 ROWS_FOR_AN_UNCOMMON_ROW = 5  # an uncommon row is one outside the commonest class
+MOST_ENCODER_OUTPUTS = 8
 LOG_LOSS = "neg_log_loss"
 _AREAS = ("roc_auc", "average_precision")  # in the order that `areas` gives them
 BATCHED_METRICS = (*COUNT_METRICS, *_AREAS, *MEAN_AREAS, LOG_LOSS)
@@ -148,6 +149,12 @@ class Classification(Task):
         """An indicator of each class. Of two, one is enough."""
         indicators = (y[:, None] == np.unique(y)).astype(float)
         return indicators[:, :1] if indicators.shape[1] == 2 else indicators
+
+    def encoder_outputs(self, y: np.ndarray) -> np.ndarray:
+        """An indicator of each class. Of many classes, each is a random point instead."""
+        if self.n_classes <= MOST_ENCODER_OUTPUTS:
+            return self.loss.ranking_outputs(y).astype(float)
+        return np.random.default_rng(0).normal(size=(self.n_classes, MOST_ENCODER_OUTPUTS))[y]
 
     def lagged_products(self, y: np.ndarray) -> np.ndarray:
         shares = np.bincount(y) / len(y)

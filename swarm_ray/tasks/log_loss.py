@@ -27,7 +27,6 @@ class LogLoss(Loss):
 
     n_classes: int
 
-    name = "log loss"
     dtype = np.int32
 
     @property

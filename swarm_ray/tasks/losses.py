@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from swarm_ray.kernels.loss_cases import SQUARED
+from swarm_ray.kernels.loss_cases import POISSON, SQUARED
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Tensor
 
 Calibration = tuple[float, float]
+LEAST_SKEWNESS = 0.8
 LEAST_SLOPE = 1e-3  # scores that point the wrong way are noise, and must not be turned round
 
 
@@ -27,7 +28,6 @@ class Formula(NamedTuple):
 
 
 class Loss(ABC):
-    name: ClassVar[str]  # as a report says it
     dtype: ClassVar[type]  # of the target, in compiled code
 
     @property
@@ -105,8 +105,8 @@ class Loss(ABC):
         has_probabilities: bool,
         calibration: Calibration,
         baseline: np.ndarray,
-    ) -> Formula:
-        """The same for a linear model, which stays one on the link's scale."""
+    ) -> Formula | None:
+        """The same for a linear model, if it stays one on the link's scale."""
 
     @abstractmethod
     def fits(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -128,7 +128,6 @@ class Loss(ABC):
 class SquaredError(Loss):
     """A calibration is the slope and the intercept of a line. A row's fit is its error."""
 
-    name = "squared error"
     dtype = np.float64
 
     @property
@@ -154,7 +153,8 @@ class SquaredError(Loss):
         return y[:, None]
 
     def baseline(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        return np.empty(0)
+        """The lowest value to predict, if any: a line would take skewed amounts below zero."""
+        return np.array([y.min()] if are_skewed_amounts(y) else [], float)
 
     def fit_calibration(
         self, logits: np.ndarray, y: np.ndarray, weights: np.ndarray, baseline: np.ndarray
@@ -171,7 +171,7 @@ class SquaredError(Loss):
         self, logits: np.ndarray, calibration: Calibration, baseline: np.ndarray
     ) -> np.ndarray:
         slope, intercept = calibration
-        return logits * slope + intercept
+        return np.maximum(logits * slope + intercept, baseline.max(initial=-np.inf))
 
     def calibrated_onnx(
         self,
@@ -181,7 +181,7 @@ class SquaredError(Loss):
         baseline: np.ndarray,
     ) -> "Tensor":
         slope, intercept = calibration
-        return scores * slope + intercept
+        return (scores * slope + intercept).op("Max", baseline.max(initial=-np.inf))
 
     def calibrated_formula(
         self,
@@ -189,9 +189,10 @@ class SquaredError(Loss):
         has_probabilities: bool,
         calibration: Calibration,
         baseline: np.ndarray,
-    ) -> Formula:
+    ) -> Formula | None:
         slope, intercept = calibration
-        return Formula(slope * formula.weights, slope * formula.intercepts + intercept)
+        line = Formula(slope * formula.weights, slope * formula.intercepts + intercept)
+        return None if len(baseline) else line
 
     def fits(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         return scores[:, 0] - y
@@ -202,3 +203,24 @@ class SquaredError(Loss):
     def derivatives(self, fits: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         precision = weights / (self.mean(fits, weights) or np.inf)
         return precision * fits, precision
+
+
+@dataclass(frozen=True)
+class PoissonLoss(SquaredError):
+    """For trees whose outputs are logarithms. Like squares, it is least at the mean."""
+
+    @property
+    def case(self) -> int:
+        return POISSON
+
+    def inverse_link(self, outputs: np.ndarray) -> np.ndarray:
+        return np.exp(outputs.T)
+
+    def inverse_link_onnx(self, outputs: "Tensor") -> "Tensor":
+        return outputs.op("Exp")
+
+
+def are_skewed_amounts(y: np.ndarray) -> bool:
+    """Whether they are never negative and have a long upper tail, as prices and counts do."""
+    centred = (y - y.mean()) / (np.ptp(y) or 1)
+    return bool(y.min() >= 0 and np.mean(centred**3) > LEAST_SKEWNESS * np.mean(centred**2) ** 1.5)

@@ -11,7 +11,7 @@ from swarm_ray.data.numerals import LARGEST_NUMBER
 from swarm_ray.data.outliers import slips_and_codes
 from swarm_ray.errors import InputError
 from swarm_ray.tasks.base import Needs, Prediction, Task
-from swarm_ray.tasks.losses import SquaredError
+from swarm_ray.tasks.losses import SquaredError, are_skewed_amounts
 from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_regression
 
 MOST_STRATA = 10
@@ -33,6 +33,10 @@ SQUARED_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "neg_root_mean_squared_error": lambda squared_error, _: -np.sqrt(squared_error),
 }
 _ABSOLUTE = "neg_mean_absolute_error"
+_OF_POSITIVES = (
+    *("neg_mean_squared_log_error", "neg_root_mean_squared_log_error"),
+    *("neg_mean_poisson_deviance", "neg_mean_gamma_deviance"),
+)
 
 
 def _ranks(y: np.ndarray) -> np.ndarray:
@@ -115,6 +119,12 @@ class Regression(Task):
         level = ndtri((rankdata(y) - 0.5) / len(y))
         return np.column_stack([level, np.abs(level)])
 
+    def encoder_outputs(self, y: np.ndarray) -> np.ndarray:
+        """Skewed amounts are logged, or a level's mean would be that of its largest."""
+        if are_skewed_amounts(y):
+            y = np.log(y + 0.1 * y.mean())
+        return self.for_ranking(y, np.ones(len(y)))[1][:, None]
+
     def lagged_products(self, y: np.ndarray) -> np.ndarray:
         ranks = _ranks(y)
         return (ranks[1:] - ranks.mean()) * (ranks[:-1] - ranks.mean())
@@ -151,6 +161,10 @@ class Regression(Task):
             )
         if metric == _ABSOLUTE:
             return -np.average(np.abs(errors), -1, weights)
+        if metric in _OF_POSITIVES:  # a line, such as a baseline's, can predict below zero
+            floor = max(1e-3 * float(np.abs(y).mean()), 1e-300)
+            predicted = np.where(answers.predicted > 0, answers.predicted, floor)
+            answers = Prediction(predicted, predicted[..., None])
         return apply_scorer(metric, y, answers, weights)
 
     def dummy(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:

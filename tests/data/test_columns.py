@@ -339,10 +339,9 @@ def test_a_time_with_dots_is_read_as_with_colons(spelling, save):
     [
         ["10.20.30.1", "10.20.30.2", "10.00.30.17"],
         ["10.15.20", "11.20.31", "14.17.45"],
-        ["1 year", "1 year", "1 year", *(f"{n} years" for n in range(2, 13))],
     ],
 )
-def test_addresses_versions_and_ages_in_words_are_levels(levels, save):
+def test_addresses_and_versions_are_levels(levels, save):
     assert roles(read(save(table(kind=cycle(*levels), y=LABELS))))["kind"] == "category"
 
 

@@ -4,16 +4,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from swarm_ray.data import read_new, stream_new
+from swarm_ray.config import Settings
+from swarm_ray.data import read_new, read_training, stream_new
 from swarm_ray.data.durations import parse_duration
 from swarm_ray.data.schema import MOST_LEVELS
-from tests.data.samples import read
 
 N = 200
 CHANCE = np.random.default_rng(0)
 BASE = pd.DataFrame({"x": CHANCE.normal(size=N), "label": ["a", "b"] * (N // 2)})
 MOMENTS = pd.Series(pd.to_datetime(CHANCE.integers(10**9, 17 * 10**8, N), unit="s"))
 DAY = 86400
+
+
+def read(source):
+    source = source if isinstance(source, pd.DataFrame) else str(source)
+    return read_training(source, Settings(target="label"))
 
 
 def assert_read_as(values, role, expected, path):

@@ -64,6 +64,7 @@ def test_neighbours_with_row_weights(metric, weights, n_classes, path):
 
 def test_a_neighbour_at_distance_zero_decides_alone(path):
     train = mixed(3).assign(year=np.arange(200) * 7 % 200 / 2, dose=np.arange(200.0) % 7)
+    train = train.drop(columns="town")  # which a training row has out of fold
     exported(path, train, "knn", knn={"weights": "distance"})
     labels, probabilities = run_onnx(path, train)
     assert labels.tolist() == train.y.tolist() and (probabilities.max(axis=1) == 1).all()

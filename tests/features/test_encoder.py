@@ -39,7 +39,7 @@ def test_a_category_is_one_feature_of_several_columns(load):
 def test_missing_numbers_and_levels_come_from_the_training_rows_only(load):
     rows = [[1, "u"], [2, "v"], [9, "w"], [1000, "z"], ["", "z"], [1000, "u"]] * 2
     dataset = load([["x", "c", "class"], *([*row, "ab"[n % 2]] for n, row in enumerate(rows))])
-    encoder, _ = fit_encoder(dataset.take(np.arange(3)), OPTIONS)
+    encoder, _ = fit_encoder(dataset.take(np.array([0, 1, 2, 6, 7, 8])), OPTIONS)
     assert encoder.transform(dataset.take(np.array([4]))).values.tolist() == [[2, 0, 0, 0]]
 
 

@@ -101,11 +101,11 @@ def test_class_weights_are_keyed_by_the_users_labels():
     np.testing.assert_allclose(objective.evaluate(masks).folds, fold_scores(X, y, estimator, masks))
 
 
-def test_a_name_standardises_once_and_gives_a_wide_feature_one_scale():
+def test_a_name_standardises_once_and_gives_a_wide_feature_a_variance_of_one():
     X, y = random_table(5, n_columns=5)
     X *= [1e3, 1, 2, 3, 1e-3]
     spread = X.std(axis=0)
-    spread[1:4] = np.sqrt(X[:, 1:4].var(axis=0).sum())
+    spread[1:4] *= np.sqrt(3)
     matrix = FeatureMatrix(X, np.array([0, 1, 1, 1, 2]))
     masks = np.array([[1, 1, 1], [0, 1, 1]], bool)
     objective = build_objective(matrix, y, shuffled_folds(y), "knn")

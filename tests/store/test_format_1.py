@@ -79,3 +79,14 @@ def test_resume_takes_a_table_that_is_now_held_as_float32(tmp_path, in_batches, 
 def test_every_classifier_has_a_stored_run():
     names = {load_run(folder).result["search"]["classifier"]["name"] for folder in RUNS}
     assert names == {"knn", "svm", "linear-svm", "logistic", "nb", "auto", "boosting"}
+
+
+def test_a_run_on_columns_that_are_now_read_differently_predicts_and_resumes(tmp_path):
+    """0.2.0 left out a repeating id and an address, and took dates and durations for categories."""
+    source = FIXTURES / "read-differently"
+    folder, data = shutil.copytree(source / "run", tmp_path / "run"), source / "data.csv"
+    expected = pd.read_csv(source / "predictions.csv").iloc[:, -2:]
+    np.testing.assert_allclose(load_run(folder).scores(data), expected, atol=1e-9)
+    (folder / "result.json").unlink()
+    done = swarm_ray("resume", folder, "--data", data, "--json")
+    assert json.loads(done.out)["selected"] == ["x", "sold", "took"]

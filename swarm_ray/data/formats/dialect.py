@@ -127,4 +127,5 @@ def _fit(dialect: Dialect, head: bytes) -> float:
     if dialect.separator == " ":
         numeric = sum(map(is_number, cells)) / len(cells)
         return fit - (0.2 if numeric > 0.3 else 0.45) if width > 2 or numeric > 0.3 else fit - 0.9
-    return fit + 0.02 * (dialect.separator != ",") + 0.05 * (width > 2)
+    # A comma loses only a tie. One row, the header, tells it from the bars of lists such as a|b|c.
+    return fit + 0.002 * (dialect.separator != ",") + 0.05 * (width > 2)

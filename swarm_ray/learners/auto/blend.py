@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core import plan
 from swarm_ray.kernels.folds import Folds, lay_out
 from swarm_ray.learners.auto.candidates import MANY_CLASSES, Candidate
 from swarm_ray.learners.auto.model import BlendModel
@@ -45,7 +46,8 @@ class Calibrated(CompiledLearner):
 
     def ranking_for(self, problem: Problem) -> str | None:
         suits_trees = problem.task.n_classes <= MANY_CLASSES  # each has its own trees
-        return "boosting" if suits_trees and not problem.matrix.is_sparse else None
+        has_columns = not problem.matrix.is_sparse or problem.matrix.beside_terms().any()
+        return "boosting" if suits_trees and has_columns else None
 
     def score_weight(self, n_rows: int) -> float:
         return 0
@@ -70,6 +72,10 @@ class Blend(Calibrated):
         calibrating = 2 * max(loss.n_scores - 2, 0)
         return sum(learner.relative_time(n_rows, loss) for learner in learners) + calibrating
 
+    def is_noisy(self, n_rows: int) -> bool:
+        of_trees = sum(member.weight for member in self.members if member.candidate.grows_trees)
+        return of_trees >= 0.5 and n_rows > plan.ROWS_FOR_A_LONE_LEADER
+
     def recalibrated(self, problems: Sequence[Problem]) -> "Blend":
         parts = [OutOfFold(self.raw_training(each), folds_of(each)) for each in problems]
         members = (replace(each, calibration=_calibration(each, parts)) for each in self.members)
@@ -81,7 +87,8 @@ class Blend(Calibrated):
         return BlendValidator(self.members, OutOfFold(training, folds))
 
     def fit(self, training: Training) -> BlendModel:
-        learners = [member.candidate.learner(self.sparse) for member in self.members]
+        candidates = (member.candidate.refined(len(training.y)) for member in self.members)
+        learners = [candidate.learner(self.sparse) for candidate in candidates]
         by_need = {learner.is_scaled: learner for learner in learners}
         prepared = {need: learner.prepared(training) for need, learner in by_need.items()}
         calibrations = [member.calibration for member in self.members]

@@ -5,16 +5,18 @@ from typing import Any
 
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
 from swarm_ray.core import plan
+from swarm_ray.core.matrix import is_shared
 from swarm_ray.kernels.loss_cases import SQUARED
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 from swarm_ray.tasks import Target
+from swarm_ray.tasks.losses import are_skewed_amounts
 
 MOST_COLUMNS_FOR_BLEND = 20_000
 MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes
 # Columns times classes, as each class has its own trees. With more, trees are slow and seldom lead.
-MOST_COLUMNS_FOR_TREES = 1000
+MOST_COLUMNS_FOR_TREES, MOST_TERMS_FOR_TREES = 1000, 20_000
 MANY_CLASSES = 12
 MOST_CLASSES_FOR_ALL = 100  # trees are grown for each class, and an SVM is fitted for each pair
 
@@ -28,6 +30,14 @@ class Candidate:
     def grows_trees(self) -> bool:
         return self.name == _TREES.name
 
+    def refined(self, n_rows: int) -> "Candidate":
+        """For the last fit. More and shorter steps of boosting gain a little, and lose nothing."""
+        if self not in (_TREES, _LOG_TREES) or n_rows > plan.MOST_ROWS_FOR_REFINED_TREES:
+            return self
+        return Candidate(
+            self.name, {"boosting": self.settings.get("boosting", {}) | {"trees": 300}}
+        )
+
     def learner(self, sparse: bool) -> CompiledLearner:
         options = LearnerOptions.model_validate(self.settings)
         return package_named(self.name).from_options(self.name, options, sparse)
@@ -37,6 +47,7 @@ _TREES, _BAYES, _RIDGE = Candidate("boosting"), Candidate("nb"), Candidate("ridg
 _NEIGHBORS = Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}})
 _FOREST = Candidate("boosting", {"boosting": {"forest": True, "trees": 60}})
 _SHALLOW = Candidate("boosting", {"boosting": {"depth": 2}})
+_LOG_TREES = Candidate("boosting", {"boosting": {"log_link": True}})
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
 
 
@@ -46,7 +57,7 @@ def candidates_for(training: Training, whole: Target, options: LearnerOptions) -
     A learner whose settings the user has changed is a candidate with just those settings.
     """
     suited, n_columns = names_for(whole.task.name), training.values.shape[1]
-    usual = _for_terms(len(whole)) if training.is_sparse else _for_columns(whole, n_columns)
+    usual = _for_terms(whole, training) if training.is_sparse else _for_columns(whole, n_columns)
     usual = [each for each in usual if each.name in suited]
     if training.n_classes > MOST_CLASSES_FOR_ALL:
         usual = [each for each in usual if each != _SVM and not each.grows_trees] or [_NEIGHBORS]
@@ -84,19 +95,24 @@ def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
     has_pairs = len(target) <= most_rows
     if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
         return [_SVM, _RIDGE]
+    is_numeric = target.loss.case == SQUARED
     suits = [
         (Candidate("logistic"), True),
         (_RIDGE, True),
         (_TREES, has_trees),
         (_SHALLOW, has_trees and target.informative_rows <= plan.MOST_ROWS_FOR_SHALLOW_TREES),
+        (_LOG_TREES, has_trees and is_numeric and are_skewed_amounts(target.y)),
         (_NEIGHBORS, has_pairs),
         (_SVM, has_pairs),
         (_BAYES, has_pairs),
-        (_FOREST, has_pairs and has_trees and target.loss.case == SQUARED),  # no gain for classes
+        (_FOREST, has_pairs and has_trees and is_numeric),  # no gain for classes
     ]
     return [candidate for candidate, is_suited in suits if is_suited]
 
 
-def _for_terms(n_rows: int) -> list[Candidate]:
-    by_pairs = [_NEIGHBORS, _SVM] if n_rows <= plan.MOST_ROWS_FOR_PAIRS_ALONE else []
-    return [Candidate("linear-svm"), _BAYES, _RIDGE, *by_pairs]
+def _for_terms(target: Target, training: Training) -> list[Candidate]:
+    """Terms gain nothing by trees, but the numbers and categories beside them do."""
+    owners, width = training.feature_of_column, training.values.shape[1] * target.loss.n_outputs
+    has_trees = owners is not None and is_shared(owners).any() and width <= MOST_TERMS_FOR_TREES
+    by_pairs = [_NEIGHBORS, _SVM] if len(target) <= plan.MOST_ROWS_FOR_PAIRS_ALONE else []
+    return [Candidate("linear-svm"), _BAYES, _RIDGE, *by_pairs, *([_TREES] if has_trees else [])]

@@ -24,7 +24,7 @@ from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Target
 
 TRIED_FEATURES, TRIED_TERMS = 12, 200
-SEARCH_MEMBERS = 2
+CLEAR_LEAD = 4  # times the weight of the next member
 PRIOR_ROWS = 3.0  # as if each candidate had been the best on so many rows
 LEAST_WEIGHT = 0.08  # a lighter member is not worth fitting
 
@@ -55,7 +55,7 @@ class Auto(Calibrated):
         return self._best_blend(candidates, training, folds).fit(training)
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> Blend:
-        """The two best candidates on the tops of the rankings."""
+        """The best candidates on the tops of the rankings."""
         size = min(limit, TRIED_TERMS if self.sparse else TRIED_FEATURES)
         tops = [np.union1d(order[:size], problem.keep) for order in rankings] or [np.arange(size)]
         used = np.unique(np.concatenate(tops)).astype(int)
@@ -68,8 +68,7 @@ class Auto(Calibrated):
         # A user's folds may use a row twice, which no validator can do.
         folds = lay_out(narrow.splits, narrow.n_rows)
         folds = folds or shuffled_folds(training, self.default_folds)
-        blend = self._best_blend(quick, training, folds, masks)
-        leaders = sorted(blend.members, key=lambda member: -member.weight)[:SEARCH_MEMBERS]
+        leaders = _leaders(self._best_blend(quick, training, folds, masks), problem.n_rows)
         total = sum(member.weight for member in leaders)
         members = tuple(Member(each.candidate, each.weight / total) for each in leaders)
         return Blend(members, self.sparse)
@@ -112,6 +111,17 @@ class Auto(Calibrated):
         best_first = tuple(sorted(losses, key=lambda each: each[1]))
         blend = Blend(tuple(each for each in members if each.weight), self.sparse, best_first)
         return loss.mean(weights @ fits, row_weights), blend
+
+
+def _leaders(blend: Blend, n_rows: int) -> list[Member]:
+    """Two; but on many rows, a clear leader finds as good a subset in a fraction of the time."""
+    members = sorted(blend.members, key=lambda member: -member.weight)
+    if blend.is_noisy(n_rows):
+        return [next(member for member in members if member.candidate.grows_trees)]
+    first, *second = members[:2]
+    if n_rows > plan.ROWS_FOR_A_LONE_LEADER:
+        second = [member for member in second if CLEAR_LEAD * member.weight > first.weight]
+    return [first, *second]
 
 
 def _for_more_rows(member: Member, share: float) -> Member:

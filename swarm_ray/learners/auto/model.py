@@ -9,7 +9,7 @@ import numpy as np
 from swarm_ray.learners.base import State
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.model import Model, OnnxAnswer, Resolution, nested
-from swarm_ray.learners.saved import Saved
+from swarm_ray.learners.saved import ANY, Saved
 from swarm_ray.tasks.losses import Formula
 
 if TYPE_CHECKING:
@@ -68,5 +68,5 @@ def load(saved: Saved) -> BlendModel:
         [FittedLearner.load(saved.under(f"{number}.")) for number in range(n_members)],
         saved.array("weights", float, n_members),
         saved.array("calibrations", float, n_members, 2),
-        saved.array("log_shares", float, saved.task.n_classes),
+        saved.array("log_shares", float, saved.task.n_classes or ANY),
     )

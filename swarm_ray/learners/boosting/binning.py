@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from swarm_ray.core.matrix import is_shared
 from swarm_ray.kernels.jit import jit, readonly
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.intrinsics import WORD
+from swarm_ray.learners.prepare import is_indicator
 
 MOST_LEVELS = 255  # a larger category becomes several variables
 SAMPLE_ROWS = 50_000  # enough to place the thresholds
-MOST_SPARSE_BINS = 8  # of a term, little matters but whether it occurs
+MOST_TERM_BINS = 8  # of a column that is mostly zero, little matters but whether it is
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def padded(n_rows: int) -> int:
 
 def bin_values(training: Training, n_bins: int) -> Bins:
     if training.is_sparse:
-        return _bin_sparse(training.values.tocsc(), min(n_bins, MOST_SPARSE_BINS))
+        return _bin_sparse(training.values.tocsc(), n_bins)
     values, n_rows = training.values, len(training.y)
     categories = list(_categories(values, training.feature_of_column))
     is_plain = np.ones(values.shape[1], bool)
@@ -72,7 +74,8 @@ def bin_values(training: Training, n_bins: int) -> Bins:
         sizes.append(size)
     columns = [np.repeat(plain, np.concatenate(sizes))] if sizes else []
     for variable, levels in enumerate(categories, len(plain)):
-        codes[variable, :n_rows] = values.take(levels, axis=1) @ np.arange(1.0, len(levels) + 1)
+        is_set = values.take(levels, axis=1) == 1
+        codes[variable, :n_rows] = is_set @ np.arange(1.0, len(levels) + 1)
         thresholds.append(np.full(len(levels), 0.5))
         sizes.append(np.array([len(levels)]))
         columns.append(levels)
@@ -91,17 +94,18 @@ def _categories(values: np.ndarray, feature_of_column: np.ndarray | None) -> Ite
     """Columns of one feature that hold only 0 and 1, with at most one 1 in a row."""
     if feature_of_column is None:
         return
-    for feature in np.flatnonzero(np.bincount(feature_of_column) > 1):
-        columns = np.flatnonzero(feature_of_column == feature)
+    is_level = is_indicator(values, is_shared(feature_of_column))
+    for feature in np.flatnonzero(np.bincount(feature_of_column, is_level) > 1):
+        columns = np.flatnonzero((feature_of_column == feature) & is_level)
         for start in range(0, len(columns), MOST_LEVELS):
             levels = columns[start : start + MOST_LEVELS]
-            block = values.take(levels, axis=1)
-            if ((block == 0) | (block == 1)).all() and block.sum(axis=1).max() <= 1:
+            if np.nansum(values.take(levels, axis=1), axis=1).max() <= 1:
                 yield levels
 
 
-def _bin_sparse(values: Any, n_bins: int) -> Bins:
+def _bin_sparse(values: Any, most_bins: int) -> Bins:
     n_columns, lengths = values.shape[1], np.diff(values.indptr)
+    n_bins = np.where(2 * lengths > values.shape[0], most_bins, min(most_bins, MOST_TERM_BINS))
     every = np.arange(n_columns)
     owners = np.repeat(every, lengths)
     # Each column's zeros stand in as one entry, heavy enough to get a bin of their own.
@@ -123,11 +127,17 @@ def _dense_thresholds(columns: np.ndarray, n_bins: int) -> tuple[np.ndarray, np.
     known = ~np.isnan(columns)
     owners = np.repeat(np.arange(len(columns)), known.sum(axis=1))
     most = columns.shape[1] / n_bins  # so that a common value leaves bins for the others
-    return _thresholds(columns[known], owners, np.ones(len(owners)), n_bins, most)
+    return _thresholds(
+        columns[known], owners, np.ones(len(owners)), np.full(len(columns), n_bins), most
+    )
 
 
 def _thresholds(
-    values: np.ndarray, owners: np.ndarray, weights: np.ndarray, n_bins: int, most_weight: float
+    values: np.ndarray,
+    owners: np.ndarray,
+    weights: np.ndarray,
+    n_bins: np.ndarray,
+    most_weight: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The upper ends of bins of about equal weight, and how many each column has.
 
@@ -136,11 +146,11 @@ def _thresholds(
     firsts = np.flatnonzero(np.append(True, (values[1:] != values[:-1]) | (np.diff(owners) > 0)))
     values, owners = values[firsts], owners[firsts]
     weights = np.minimum(np.add.reduceat(weights, firsts), most_weight)
-    weights[np.bincount(owners)[owners] <= n_bins] = 1  # few values: a bin for each
+    weights[(np.bincount(owners) <= n_bins)[owners]] = 1  # few values: a bin for each
     weights = np.ceil(weights)  # whole numbers add exactly, whatever the other columns hold
     totals = np.bincount(owners, weights)
     below = np.cumsum(weights) - weights / 2 - (np.cumsum(totals) - totals)[owners]
-    bins = (below * n_bins / totals[owners]).astype(int)
+    bins = (below * n_bins[owners] / totals[owners]).astype(int)
     is_last = np.append(np.diff(owners) > 0, True)
     ends = np.flatnonzero(is_last | np.append(np.diff(bins) > 0, True))
     top, following = values[ends], values.take(ends + 1, mode="clip")

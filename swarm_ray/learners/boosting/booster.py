@@ -13,14 +13,15 @@ from swarm_ray.learners.boosting.intrinsics import WORD
 from swarm_ray.learners.boosting.losses import standard_targets
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.boosting.splitting import DRAWS, NODE
+from swarm_ray.tasks.losses import Loss
 
 
 class Booster:
     """What every fit on these rows shares."""
 
-    def __init__(self, training: Training, growth: Growth) -> None:
+    def __init__(self, training: Training, growth: Growth, loss: Loss) -> None:
         self.growth, self.bins = growth, bin_values(training, growth.bins)
-        self.y, self.loss = training.y, training.loss
+        self.y, self.loss = training.y, loss
         self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
         self.weights = training.target.row_weights
         generator = np.random.default_rng(training.seed)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
-from swarm_ray.kernels.loss_cases import SQUARED
+from swarm_ray.kernels.loss_cases import CLASS_CASES, POISSON
 from swarm_ray.kernels.simd import LANES
 from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, HistogramLayout, fill_histogram
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
@@ -74,7 +74,7 @@ def boost(
             scores, tree = work.scores[output], nodes[first:]
             index, prior, l2 = number * n_outputs + output, work.means[output, 0], growth.l2
             if growth.forest:  # as if more rows had the classes' shares; a mean needs no such help
-                l2 *= prior * (1 - prior) if case != SQUARED else 0
+                l2 *= prior * (1 - prior) if case in CLASS_CASES else 0
             gradient_scale, hessian_scale = pack_gradients(
                 work.means[output], targets, weights, case, output, work.hessians, work.packed
             )
@@ -87,7 +87,7 @@ def boost(
                 else:
                     hessian = (node.sums & HESSIAN_BITS) / hessian_scale + l2 + LEAST_HESSIAN
                     step = -(node.sums >> 32) / gradient_scale / hessian
-                    if growth.forest and case != SQUARED:
+                    if case == POISSON or (growth.forest and case in CLASS_CASES):
                         step = exact_step(step, prior, case)
                     values[at] = node.value = growth.learning_rate * step
             for row in range(len(scores)):

@@ -15,7 +15,7 @@ class Importances:
     """Bins the rows once, for any number of fits."""
 
     def __init__(self, training: Training, feature_of_column: np.ndarray) -> None:
-        self._booster = Booster(training, growth_for(QUICK, training))
+        self._booster = Booster(training, growth_for(QUICK, training), training.loss)
         self._feature_of_column = feature_of_column
         # Evenly spaced by weight, so that a row counts as much as it weighs.
         ends = np.cumsum(self._booster.weights)

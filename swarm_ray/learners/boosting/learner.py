@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.learners import BoostingOptions, LearnerOptions
+from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import UNUSED, Folds
+from swarm_ray.kernels.loss_cases import CLASS_CASES
 from swarm_ray.learners.base import FoldScaling, Predictions, Training
 from swarm_ray.learners.boosting.booster import Booster
 from swarm_ray.learners.boosting.grower import Growth
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.compiled import CompiledLearner
-from swarm_ray.tasks.losses import Loss
+from swarm_ray.tasks.losses import Loss, PoissonLoss
 
 FOREST = {"leaves": 128, "bins": 64, "leaf_rows": 2, "l2": 0.5, "row_share": 1.0}
 
@@ -46,7 +48,12 @@ class Boosting(CompiledLearner):
         return self._booster(training).fit(np.ones(training.values.shape[1], bool))
 
     def _booster(self, training: Training) -> Booster:
-        return Booster(training, growth_for(self.options, training))
+        loss = training.loss
+        if self.options.log_link:
+            if loss.case in CLASS_CASES or training.y.min() < 0:
+                raise InputError("boosting.log_link is for a numeric target that is never negative")
+            loss = PoissonLoss()
+        return Booster(training, growth_for(self.options, training), loss)
 
 
 def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
@@ -55,7 +62,7 @@ def from_options(name: str, options: LearnerOptions, sparse: bool) -> Boosting:
 
 def growth_for(options: BoostingOptions, training: Training) -> Growth:
     """What the options leave open follows the rows."""
-    chosen = options.model_dump(exclude_none=True)
+    chosen = options.model_dump(exclude_none=True, exclude={"log_link"})
     n_rows = training.target.informative_rows
     settings: dict[str, Any]
     if options.forest:

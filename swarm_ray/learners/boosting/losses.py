@@ -6,7 +6,7 @@ Nothing else differs between the losses. `case` is `Loss.case`.
 import numpy as np
 
 from swarm_ray.kernels.jit import helper
-from swarm_ray.kernels.loss_cases import LOGISTIC, SOFTMAX, SQUARED
+from swarm_ray.kernels.loss_cases import CLASS_CASES, LOGISTIC, POISSON, SOFTMAX, SQUARED
 from swarm_ray.kernels.simd import (
     LANES,
     exp2,
@@ -32,7 +32,7 @@ def standard_targets(
 
     Only rows with a weight count.
     """
-    if loss.case != SQUARED:
+    if loss.case in CLASS_CASES:
         logs = np.log(np.maximum(np.bincount(y, weights, loss.n_scores) / weights.sum(), 1e-12))
         return y, logs if loss.case == SOFTMAX else logs[-1:] - logs[0], 0.0, 1.0
     seen = np.sort(y[weights > 0])
@@ -43,6 +43,8 @@ def standard_targets(
     # One wild value would otherwise take all the precision, and all the trees.
     y = y.clip(max(low - reach, seen[0]), min(high + reach, seen[-1]))
     mean = np.average(y, weights=weights)
+    if loss.case == POISSON:  # with a mean of 1, a penalty counts in rows as it does for squares
+        return y / (mean or 1), np.zeros(1), float(np.log(max(mean, 1e-300))), 1.0
     unit = float(np.abs(y - mean).max()) or 1.0
     return (y - mean) / unit, np.zeros(1), float(mean), unit
 
@@ -54,7 +56,12 @@ def _middle(ordered: np.ndarray) -> tuple[float, float]:
 
 @helper(_nrt=False)
 def exact_step(newton_step: float, prior: float, case: int) -> float:
-    """The change of score that gives a leaf its own share of the class, if all rows had `prior`."""
+    """The change of score that gives a leaf its own mean.
+
+    For classes that holds only if all its rows had the probability `prior`.
+    """
+    if case == POISSON:
+        return np.log1p(max(newton_step, -0.999))
     step = np.log1p(max((1 - prior) * newton_step, -0.999))
     return step if case == SOFTMAX else step - np.log1p(max(-prior * newton_step, -0.999))
 
@@ -67,6 +74,8 @@ def fill_means(scores: np.ndarray, case: int, means: np.ndarray) -> None:
         top = load(scores, row, LANES)
         if case == SQUARED:
             store(means, row, top)
+        elif case == POISSON:
+            store(means, row, exp2(minimum(top * _LOG2_E, 60)))
         elif case == LOGISTIC:
             store(means, row, 1 / (1 + exp2(minimum(top * -_LOG2_E, 60))))
         else:
@@ -100,8 +109,10 @@ def pack_gradients(
         if case == SOFTMAX:
             target = if_below((target - output) * (target - output), 0.5, 1, 0)
         gradient = hessian * (mean - target)
-        if case != SQUARED:
+        if case in CLASS_CASES:
             hessian = hessian * mean * (1 - mean)
+        elif case == POISSON:
+            hessian = hessian * mean
         store(means, row, gradient)
         store(hessians, row, hessian)
         gradient_sum = gradient_sum + maximum(gradient, 0 - gradient)

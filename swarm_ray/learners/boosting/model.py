@@ -11,7 +11,7 @@ from swarm_ray.kernels.jit import helper, jit, readonly
 from swarm_ray.learners.base import State
 from swarm_ray.learners.model import Model, OnnxAnswer, Resolution
 from swarm_ray.learners.saved import ANY, LOGARITHMS, Saved
-from swarm_ray.tasks.losses import Loss
+from swarm_ray.tasks.losses import Loss, PoissonLoss, SquaredError
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Tensor
@@ -87,7 +87,8 @@ class TreeEnsemble(Model):
             yield Resolution(column, thresholds.mean(), np.ptp(thresholds))
 
     def state(self) -> State:
-        return {name: array for name, array in vars(self).items() if name != "loss"}
+        arrays = {name: array for name, array in vars(self).items() if name != "loss"}
+        return arrays | ({"log_link": np.array(True)} if self.loss == PoissonLoss() else {})
 
     def _compact(self) -> tuple[np.ndarray, "_Nodes"]:
         """The columns that some split uses, and the trees over those alone."""
@@ -109,6 +110,8 @@ class _Nodes(NamedTuple):
 def load(saved: Saved) -> TreeEnsemble:
     column = saved.array("column", int, ANY, within=(-1, saved.n_columns - 1)).astype(np.int64)
     n_nodes, loss = len(column), saved.task.loss
+    if "log_link" in saved.arrays and loss == SquaredError():
+        loss = PoissonLoss()
 
     def nodes(name: str, length: int | None, lowest: int) -> np.ndarray:
         return saved.array(name, int, length, within=(lowest, n_nodes - 1)).astype(np.int64)

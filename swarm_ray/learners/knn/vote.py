@@ -17,9 +17,8 @@ class Voters:
 
     def __init__(self, target: Target, power: float) -> None:
         y, self.n_classes, self.power = target.y, target.task.n_classes, power
-        # The extra row has no weight, and stands for a missing neighbour. A float of the target's
-        # own width holds any class code or number.
-        self.table = np.zeros((len(y) + 1, 2), f"f{np.dtype(target.loss.dtype).itemsize}")
+        # The extra row has no weight, and stands for a missing neighbour.
+        self.table = np.zeros((len(y) + 1, 2), np.float32 if self.n_classes else np.float64)
         self.table[:-1, 0] = y
         self.table[:-1, 1] = np.maximum(target.row_weights, _LIGHTEST)
 

@@ -69,7 +69,7 @@ class GuidedSearch(RoundSearch):
         self._rankings = dict(list(rankings.items())[-effort.n_rankings :])  # the strongest
         self._trials = known.trials[: effort.n_trials]
         self._sizes, self._moves, self._may_vote = effort.sizes, effort.moves, effort.joins
-        self._favourite = known.favourite
+        self._favourite, self._is_noisy = known.favourite, known.is_noisy
         # Least squares has a criterion of its own for size, which can name the exact subset.
         is_wide = 10 * space.dimensions > n_rows
         self._tries_sparse = is_wide and "stepwise" in self._rankings and not options.evaluations
@@ -82,9 +82,9 @@ class GuidedSearch(RoundSearch):
 
     def choose(self, front: Front) -> Point:
         """The best fitness belongs to the luckiest subset, so it serves only a search cut short."""
-        if (answer := self._answer) is None or not self._has_stepped:
+        if (answer := self._answer) is None or not self._has_stepped or self._is_noisy:
             return answer or front.best
-        # Steps add features by luck too. Prefer a part of the answer that scores as well, if its
+        # Unwary steps add features by luck. Prefer a part of the answer that scores as well, if its
         # fitness is within noise. With a rare class every part has the same accuracy, so its
         # fitness must come closer.
         tolerance = PART_TOLERANCE * self._fitness.loss_scale
@@ -180,7 +180,9 @@ class GuidedSearch(RoundSearch):
             self.planned_evaluations -= max(min(self._moves, 20 * self.space.dimensions) - moves, 0)
         start = Position(bits[pool], scores)
         automata = Automata(len(pool), self.options.automaton_depth, self._rng)
-        stepper = Stepper(start, pool, self.space, self._fitness, automata, moves)
+        # Among hundreds of rare terms, some always mend a document or two by luck.
+        is_wary = self.space.sparse or self._is_noisy
+        stepper = Stepper(start, pool, self.space, self._fitness, automata, moves, is_wary)
         while not stepper.has_settled:
             self.generation += 1
             yield from stepper.generation()

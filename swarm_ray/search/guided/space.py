@@ -31,6 +31,7 @@ class GuidedSpace(SubsetSpace):
     # A sample that kept a rare class's rows measures as precisely as so many times its own rows.
     precision: float = 1
     favourite: str | None = None  # the ranking that works as the classifier does
+    is_noisy: bool = False  # as in `Learner`
 
 
 def lay_out_trials(splits: Splits, count: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -18,7 +18,7 @@ from swarm_ray.search.space import SubsetSpace
 FLIPS = 128  # measured in one generation
 JOINED = (1, 2, 3, 4, 6, 8, 12, 16)  # how many flips one step may join
 PAIRED = 3  # the best few adds and drops are also tried in every pair
-SPARSE_ERRORS = 2  # paired standard errors that a step must gain on sparse data
+WARY_ERRORS = 2  # paired standard errors that a step must gain, where luck gives many a small gain
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,9 @@ class Stepper:
         fitness: Fitness,
         automata: Automata,
         moves: int,
+        is_wary: bool = False,
     ) -> None:
-        self.current = start
+        self.current, self._is_wary = start, is_wary
         self._pool, self._space, self._room, self._n_kept = pool, space, space.room, len(space.keep)
         self._fitness, self._cost = fitness, space.cost.after(space.keep, space.free[pool])
         self._moves_left = moves if space.room else 0
@@ -121,10 +122,8 @@ class Stepper:
         levels = by_fold.mean(axis=1)
         sizes = np.array([subset.bits.sum() for subset in subsets]) + self._n_kept
         fitnesses = levels - self._fitness.charge(sizes, levels[0])
-        if self._space.sparse:
-            # Among hundreds of rare terms, some always mend a document or two by luck. Such a gain
-            # comes from few of the folds.
-            fitnesses -= SPARSE_ERRORS * paired_errors(by_fold - by_fold[0])
+        if self._is_wary:  # a lucky gain comes from few of the folds
+            fitnesses -= WARY_ERRORS * paired_errors(by_fold - by_fold[0])
         return np.nan_to_num(fitnesses[1:] - fitnesses[0], nan=-np.inf)
 
     def _take_best(self, tried: list[Position]) -> None:

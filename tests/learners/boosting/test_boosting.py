@@ -176,7 +176,10 @@ def test_the_saved_trees_send_every_row_where_the_fit_did(seed):
     options = BoostingOptions(trees=4, leaves=128, bins=rng.choice([2, 255]), forest=seed % 3 == 0)
     task = Classification(np.arange(n_classes)) if n_classes else Regression()
     training = Training(values, Target(task, y, weights), seed, 1 << 30, False)
-    booster, mask = Booster(training, growth_for(options, training)), np.ones(X.shape[1], bool)
+    booster, mask = (
+        Booster(training, growth_for(options, training), task.loss),
+        np.ones(X.shape[1], bool),
+    )
     fitted = booster.scores(*booster.prepare(booster.bins.variables(mask)), np.ones(n_rows, bool))
     found = load(Saved(booster.fit(mask).state(), task, len(mask), False)).predict(values)[1]
     np.testing.assert_allclose(found, task.loss.inverse_link(fitted), atol=1e-4, equal_nan=False)
