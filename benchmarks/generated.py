@@ -206,6 +206,17 @@ def few_positives(process, _):
     return replace(_take(job, np.arange(1000)), test=test, settings={"scoring": scoring})
 
 
+def many_levels(process, _):
+    """Kept noise of 5,000 levels, beside a category of 300 that matters; any of three splits."""
+    rng, n_rows = process.rng, 8000
+    X = process.features(n_rows + N_FRESH)[:, :9]
+    X[:, 6:8], X[:, 8] = rng.integers([5000, 300], size=(len(X), 2)), np.arange(len(X)) // 40
+    effects = rng.normal(size=300)[X[:, 7].astype(int)] * (not process.noise)
+    job = _cut(X, process.labels(X, errors=effects + rng.normal(size=len(X))), n_rows)
+    split = [{"ignore": ["x8"]}, {"group": "x8"}, {"time": "x8"}][rng.integers(3)]
+    return replace(job, settings=split | {"categorical": ["x6", "x7"], "keep": ["x6"]})
+
+
 def _quantity(process, n_rows):
     X = process.features(n_rows + N_FRESH)
     signal = 0 if process.noise else X[:, :N_RELEVANT].sum(axis=1)
@@ -237,5 +248,6 @@ RELATED = (copied, near_copied, oversampled, interpolated, grouped)
 ORDERED = (drifting, wandering)
 KINDS = {make.__name__: make for make in INDEPENDENT + RELATED + ORDERED}
 HARD_KINDS = {
-    make.__name__: make for make in (rare, sampled, few_positives, wild_feature, wild_target)
+    make.__name__: make
+    for make in (rare, sampled, few_positives, wild_feature, wild_target, many_levels)
 }

@@ -1,7 +1,8 @@
 """A default run on many rows, beside LightGBM with SHAP elimination.
 
-    python -m benchmarks.large FOLDER [generated|flights|documents] [--rows N] [--ours-only]
+    python -m benchmarks.large FOLDER [KIND] [--rows N] [--ours-only]
 
+The kinds are generated, flights, documents, customers and categories.
 The data is written to FOLDER once. Each run is a process of its own, for its peak memory.
 """
 
@@ -57,6 +58,26 @@ def documents(n_rows):
     ranks[:, :3] = 100 + 30 * topic[:, None] + rng.integers(60, size=(n_rows, 3))
     words = np.array(["".join(rng.choice(list("bdfgklmnprtaeiou"), 7)) for _ in range(50_001)])
     return pd.DataFrame({"text": list(map(" ".join, words[ranks].tolist())), "target": topic})
+
+
+def customers(n_rows):
+    """Ten numbers, of which two matter, and a category of 100,000 levels that does."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((n_rows, 10)).round(4)).add_prefix("x")
+    level = rng.integers(100_000, size=n_rows)
+    odds = frame.x0 + frame.x1**2 - 1 + 1.5 * rng.standard_normal(100_000)[level]
+    target = (odds + rng.logistic(size=n_rows) > 0).astype(int)
+    return frame.assign(customer=np.char.add("C", level.astype(str)), target=target)
+
+
+def categories(n_rows):
+    """Two hundred of forty levels each. Six matter."""
+    rng = np.random.default_rng(0)
+    levels = rng.integers(40, size=(n_rows, 200))
+    odds = rng.standard_normal((40, 6))[levels[:, :6], np.arange(6)].sum(axis=1)
+    names = np.array([f"level {number}" for number in range(40)])
+    frame = pd.DataFrame(names[levels]).add_prefix("c")
+    return frame.assign(target=(odds + rng.logistic(size=n_rows) > 0).astype(int))
 
 
 def measure_ours(path, new, options):
