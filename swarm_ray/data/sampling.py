@@ -2,7 +2,8 @@
 
 Every row has a random priority, close to those of its group. The sample is the rows whose
 priority is below a threshold, and the first rows by priority of each class that would else be
-nearly lost. Those stand for fewer rows than the others do, so they weigh less.
+nearly lost. Those stand for fewer rows than the others do, so they weigh less. Where there are
+such rows, or no group fits, the sample is drawn again without regard to groups.
 """
 
 import os
@@ -46,7 +47,7 @@ class Priorities:
         names = (fold(value).encode(errors="replace") for value in cells.values)
         hashes = np.fromiter(map(zlib.crc32, names), np.uint64) | np.uint64(2**63)
         shared = self._uniform(np.where(cells.where(bool), hashes[cells.codes], keys))
-        # A group shares only its bin, so a rare class's row is spared without the rest of it.
+        # A group shares only its bin, so that the rows of a rare class are counted one by one.
         return shared if self.spares_groups else (np.floor(shared * _BINS) + own / 2) / _BINS
 
     def _uniform(self, keys: np.ndarray) -> np.ndarray:
@@ -60,6 +61,7 @@ class FileSample:
     all_rows: int
     most_rows: int
     threshold: float
+    rows_below: int  # that have a priority below the threshold
     spared: np.ndarray  # the sorted priorities of the rare classes' rows
     chances: np.ndarray  # that each of those had of being drawn
 
@@ -116,7 +118,15 @@ def _sample(batches: Batches, request: ReadRequest) -> FileSample | None:
     seed = options.seed if isinstance(options, Settings) else 0
     priorities = Priorities(seed, group, group is not None and request.release is not None)
     quota = ROWS_A_CLASS if request.takes_weights else FEWEST_OF_A_CLASS
-    return _draw(batches, n_rows, priorities, None if is_continuous else target, quota)
+    classes = None if is_continuous else target
+    sample = _draw(batches, n_rows, priorities, classes, quota)
+    if sample and group is not None:
+        # Spared rows come from every group. If the others came from a few, a model would take
+        # whatever is unlike those few for a sign of the rare class.
+        is_uneven = len(sample.spared) and not priorities.spares_groups
+        if is_uneven or not sample.rows_below:
+            return _draw(batches, n_rows, Priorities(seed, None, False), classes, quota)
+    return sample
 
 
 def _sample_note(table: RawTable, sample: FileSample) -> str:
@@ -158,12 +168,8 @@ def _draw(
             break
         quota //= 2
     threshold = threshold_for(n_rows - extra)
-    if not (below[: round(threshold * _BINS)] > 0).any():
-        raise InputError(
-            f"{batch.source} is sampled down to {n_rows:,} rows, but a single group has more; "
-            "use smaller groups, or more memory"
-        )
-    return FileSample(priorities, int(below[-1]), n_rows, threshold, spared, chances)
+    rows_below = int(histogram[: round(threshold * _BINS)].sum())
+    return FileSample(priorities, int(below[-1]), n_rows, threshold, rows_below, spared, chances)
 
 
 def _numbered(batches: Batches) -> Iterator[tuple[RawTable, np.ndarray]]:

@@ -177,10 +177,26 @@ def test_a_category_takes_room_by_its_levels_and_not_by_their_names(
     assert rows_read(["Northern_Territory", "Western_Australia"]) == N
 
 
-def test_a_sample_keeps_groups_whole_and_every_row_of_a_rare_class(tmp_path, in_batches):
+def test_a_sample_keeps_groups_whole(tmp_path, in_batches):
     in_batches()
-    dataset = read(saved("csv", tmp_path), group="shop", max_rows=1000)
     common = ORDERS[ORDERS["label"] != "rare"]
-    drawn = common[common.index.isin(dataset.source_rows)]
-    assert 900 < len(drawn) == common["shop"].isin(drawn["shop"]).sum() < dataset.n_rows <= 1000
-    assert (dataset.labels == "rare").sum() == 15 and roles(dataset)["shop"] == "group"
+    dataset = read(saved("csv", tmp_path, common), group="shop", max_rows=1000)
+    shops = common["shop"].iloc[dataset.source_rows]
+    assert 900 < dataset.n_rows == common["shop"].isin(shops).sum() <= 1000
+    assert roles(dataset)["shop"] == "group"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_beside_a_rare_class_the_others_come_from_every_group_too(seed, tmp_path, in_batches):
+    in_batches()
+    sites = ORDERS.assign(shop=np.arange(N) // 200)
+    dataset = read(saved("csv", tmp_path, sites), group="shop", max_rows=600, seed=seed)
+    is_rare = dataset.labels == "rare"
+    assert is_rare.sum() == 15 and set(dataset.groups[~is_rare]) == set(range(15))
+    assert np.average(is_rare, weights=dataset.weights) == pytest.approx(15 / N, rel=0.15)
+
+
+def test_groups_that_are_larger_than_the_sample_are_thinned():
+    sites = ORDERS.assign(shop=np.arange(N) // 1000)
+    dataset = read_training(sites, Settings(target="price", group="shop", max_rows=600))
+    assert 590 < dataset.n_rows <= 600 and np.bincount(dataset.groups).min() > 150
