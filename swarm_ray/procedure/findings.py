@@ -61,14 +61,21 @@ def leakage(
         return (error >= 0) & (error <= share * dummy_error)
 
     suspects = np.union1d(curve.order[:_SUSPECTS], ranking[:_SUSPECTS])
-    # A user's pipeline may fail on fewer than `min_features`, or without a kept feature.
+    # A user's pipeline may fail on fewer than `min_features`.
     takes_one = space.min_features == 1 or selection.objective.learner.releases_gil
     # Trees would show much of a leak whatever is beside it, and are slow to try on each feature.
     may_leak = not space.is_noisy or is_within(curve.chosen.score, 5 * _LEAKING_ALONE)
-    if may_leak and takes_one and not len(selection.required):
-        alone = evaluate(suspects[:, None] == np.arange(space.n_features)).score
-        if found := names(suspects[is_within(alone, _LEAKING_ALONE)][:_MOST_NAMED]):
-            return [f"{' or '.join(map(repr, found))} alone predicts {_LEAK_ADVICE}"]
+    if may_leak and takes_one:
+        # It may also fail without a kept feature, so each suspect is tried beside those.
+        required = selection.required
+        masks = suspects[:, None] == np.arange(space.n_features)
+        masks[:, required] = True
+        leaking = suspects[is_within(evaluate(masks).score, _LEAKING_ALONE)]
+        if np.isin(leaking, required).any():
+            return [f"What is kept, {listed(names(required))}, predicts {_LEAK_ADVICE}"]
+        if found := names(leaking[:_MOST_NAMED]):
+            how = "with the kept features" if len(required) else "alone"
+            return [f"{' or '.join(map(repr, found))} {how} predicts {_LEAK_ADVICE}"]
     if problem.n_rows * dummy_error >= _ERRORS_TO_TELL:
         for subset in curve.subsets:
             if is_within(subset.score, _LEAKING_TOGETHER):
