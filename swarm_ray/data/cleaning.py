@@ -158,7 +158,20 @@ def read_dates(
             "add --set file.dates=day-first or --set file.dates=month-first",
         )
     parsed = dates.parse_dates(cells.values, order or "day-first")
+    if strays := [place for place, value in enumerate(parsed) if value is None]:
+        for place, stamp in zip(strays, _stamps([cells.values[at] for at in strays]), strict=True):
+            parsed[place] = stamp
     return _by_row(table, position, cells, parsed, "date", is_feature), order
+
+
+def _stamps(texts: list[str]) -> list[float | None]:
+    """A spreadsheet writes the date 20150504 as it does any number: 20,150,504 or 2.0150504E+07."""
+    numbers = [
+        numerals.parse_number(text, "point") or numerals.parse_number(text, "comma")
+        for text in texts
+    ]
+    days = np.fmax(*dates.days_of_numbers(np.array(numbers, dtype=float)))
+    return [None if math.isnan(each) else each for each in days.tolist()]
 
 
 def _by_row(
