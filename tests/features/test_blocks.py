@@ -40,7 +40,7 @@ def columns(n_rows, seed):
         "town": (np.char.add("t", level.astype(str)), effects[level]),
         "postcode": (98000 + level, effects[level]),
         "customer_id": (level + 1, effects[level]),
-        "weekend": (moment.strftime("%Y%m%dT000000"), 2.0 * (moment.weekday >= 5)),
+        "weekend": (moment.strftime("%Y%m%dT000000"), 2.0 * (moment.day_of_week >= 5)),
         "hour": (moment.astype(str), np.sin(moment.hour / 3)),
         "torque": ([f"{each:,}Nm@ {each % 7 + 2}500rpm" for each in power], power / 400),
         "review": (review, 2.0 * is_grand),
@@ -92,6 +92,35 @@ def test_a_row_is_encoded_without_the_targets_that_it_may_not_see(component, kin
     _, after = component.fit(column, target)
     has_moved = (before != after).any(axis=1)
     assert has_moved.any() and not has_moved[310]
+
+
+@pytest.mark.parametrize("component", [LevelMeans, WordScores])
+def test_a_trend_in_the_target_does_not_enter_the_means_of_earlier_rows(component):
+    frame, rows = table(["genres"], 0), np.arange(1500)
+    frame = frame.iloc[rows % 60].assign(y=lambda each: each.y + rows / 150)
+    column = Column.of(read_training(frame, Settings(target="y")), "genres")
+    resampling = Resampling("time", "", 0 * rows, rows, order=rows)
+    _, values = component.fit(
+        column, CrossFitting(Target(Regression(), frame.y.to_numpy()), resampling, 0)
+    )
+    assert np.abs(values[:, 0].reshape(5, -1).mean(axis=1)).max() < 0.05
+
+
+def test_trees_find_what_a_level_does_only_together_with_a_number():
+    rng = np.random.default_rng(0)
+    frame, shop = table([], 0, 4000), rng.integers(20, size=4000)
+    slopes = np.where(shop % 2, 1, -1)
+    frame = frame.assign(shop=np.char.add("s", shop.astype(str)), y=frame.y + slopes * frame.a)
+    run = select(frame[:3000], keep=["a", "shop"], **QUICK)
+    assert r2_score(frame.y[3000:], run.predict(frame[3000:])) > 0.85
+
+
+def test_means_that_no_training_row_could_be_given_are_not_saved():
+    rng, site = np.random.default_rng(0), np.arange(1500) % 50
+    frame = table([], 0).assign(site=site, beds=rng.permutation(50)[site])
+    frame = frame.assign(y=frame.y + rng.normal(size=50)[site])
+    run = select(frame, group="site", keep=["beds"], max_features=1, **QUICK)
+    assert run.transform(frame).tolist() == frame[["beds"]].to_numpy().tolist()
 
 
 @pytest.mark.slow

@@ -9,7 +9,6 @@ import numpy as np
 from swarm_ray.data import Dataset, Schema
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.schema import Role
-from swarm_ray.data.spelling import blank_missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,4 @@ class Column:
         """Each row's level. That of a date is its day, and a missing value's is empty."""
         if not isinstance(self.values, Cells):
             return Cells.of_numbers(np.floor(self.numbers))
-        if self.role == "text":  # the reader leaves a text's `NA` as it is
-            return blank_missing(self.values.compact(), self.schema.options.file.missing)
         return self.values.compact()

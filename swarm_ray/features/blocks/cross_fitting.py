@@ -24,7 +24,7 @@ class Totals(NamedTuple):
 
     counts: np.ndarray  # (fits, levels)
     weights: np.ndarray  # (fits, levels)
-    sums: np.ndarray  # (fits, levels, outputs): of the weighted deviations
+    sums: np.ndarray  # (fits, levels, outputs): of the weighted deviations from that fit's mean
 
 
 class CrossFitting:
@@ -65,7 +65,11 @@ class CrossFitting:
             places = np.where(learns, codes, n_levels)
             for at, values in enumerate(weighted):
                 own[:, at] = np.bincount(places, values, n_levels + 1)[:-1]
-        return Totals(sums[..., 0], sums[..., 1], sums[..., 2:])
+        counts, weights, sums = sums[..., 0], sums[..., 1], sums[..., 2:]
+        # Earlier rows, or other runs of rows, have a mean of their own. Its distance from the
+        # overall mean would be in every level's, and tell a model which split a row is in.
+        means = sums.sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)[:, None]
+        return Totals(counts, weights, sums - weights[..., None] * means[:, None])
 
     def out_of_fold(self, tables: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """Each row's values, from (fits, levels, any), by the fit that did not learn from it."""

@@ -16,30 +16,63 @@ if TYPE_CHECKING:
 
 LEAST_PRIOR_ROWS, MOST_PRIOR_ROWS = 0.5, 200
 MOST_LISTED_LEVELS = 100
+LEAST_NUMBERED_ROWS = 20  # of a level that trees could learn about by itself
 
 
 class LevelMeans(Component):
-    """A mean is given as its distance from the overall one, so an unknown level is all zeros."""
+    """A mean is given as its distance from the overall one, so an unknown level is all zeros.
+
+    A mean hides what a level does together with another column, as when each shop has its own busy
+    hours. So a category's large levels are also numbered, which lets trees single them out.
+    """
 
     kind: Literal["level means"] = "level means"
     levels: list[str]
     table: list[list[float]]  # for each of its columns, the value of each level and then of others
+    has_numbers: bool = False
 
     @classmethod
-    def fit(cls, column: Column, target: CrossFitting) -> Fitted:
-        """Levels whose means may differ by chance alone keep only their sizes."""
+    def fit(cls, column: Column, target: CrossFitting) -> Fitted | None:
+        """None if no split knows a level that it encodes, as when each belongs to one group."""
         cells = column.levels
-        repeated = np.flatnonzero(cells.counts() >= LEAST_ROWS)
-        tables, codes = _smoothed_means(cells.codes, repeated, target)
-        if target.z_of_levels(cells.codes) < LIKELY:
-            tables = tables[..., -1:]
-        levels = [cells.values[code] for code in repeated.tolist()]
-        component = cls.model_construct(levels=levels, table=tables[-1].T.tolist())
-        return component, target.out_of_fold(tables, codes)
+        counts = cells.counts()
+        kept = sorted(np.flatnonzero(counts >= LEAST_ROWS).tolist(), key=cells.values.__getitem__)
+        places = np.full(len(counts), len(kept))
+        places[kept] = np.arange(len(kept))
+        codes = places[cells.codes]
+        totals = target.totals(codes, len(kept) + 1)
+
+        parts = []
+        if target.z_of_levels(cells.codes) >= LIKELY:
+            prior_rows = _prior_rows(cells.codes, target)
+            parts.append(totals.sums / (totals.weights + prior_rows)[..., None])
+        is_large = np.append(counts[kept] >= LEAST_NUMBERED_ROWS, False)
+        if has_numbers := bool(column.role == "category" and is_large.any()):
+            parts.append(np.broadcast_to(is_large * np.cumsum(is_large), totals.counts.shape))
+        parts.append(np.log1p(totals.counts / np.maximum(target.shares, 1e-9)[:, None]))
+        tables = np.dstack(parts)
+        # A split's fit must know as little of rare levels as the saved one will.
+        tables[totals.counts < LEAST_ROWS] = tables[:, -1] = 0
+
+        if not (values := target.out_of_fold(tables, codes)).any():
+            return None
+        levels, table = [cells.values[code] for code in kept], tables[-1].T.tolist()
+        return cls.model_construct(levels=levels, table=table, has_numbers=has_numbers), values
+
+    @classmethod
+    def of_no_level(cls, column: Column) -> Fitted:
+        """A column of zeros, for a feature that has nothing else."""
+        return cls(levels=[], table=[[0.0]]), np.zeros((len(column.levels.codes), 1))
+
+    @property
+    def _n_means(self) -> int:
+        return len(self.table) - 1 - self.has_numbers
 
     @property
     def description(self) -> str:
-        held = "the mean target and the size" if len(self.table) > 1 else "the size"
+        if not self.levels:
+            return "nothing, as its values do not repeat"
+        held = "the mean target and the size" if self._n_means else "the size"
         return f"{held} of each level that repeats ({len(self.levels):,})"
 
     def commonest(self, count: int) -> list[str]:
@@ -48,7 +81,8 @@ class LevelMeans(Component):
 
     @property
     def labels(self) -> list[str]:
-        return [*numbered("level's mean target", len(self.table) - 1), "log of level's rows"]
+        number = ["level's number"] if self.has_numbers else []
+        return [*numbered("level's mean target", self._n_means), *number, "log of level's rows"]
 
     def coefficients(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         """What each level adds, unless there are too many to list."""
@@ -69,21 +103,6 @@ class LevelMeans(Component):
             keys = {float(level or "inf"): place for place, level in enumerate(self.levels)}
             places = numbers.as_float32().look_up(keys, len(self.levels))
         return graph.constant(np.array(self.table).T).take(places, axis=0)
-
-
-def _smoothed_means(
-    codes: np.ndarray, kept: np.ndarray, target: CrossFitting
-) -> tuple[np.ndarray, np.ndarray]:
-    """(fits, kept levels and one for the others, outputs and the log count); each row's place."""
-    prior_rows = _prior_rows(codes, target)
-    places = np.full(codes.max() + 1, len(kept))
-    places[kept] = np.arange(len(kept))
-    counts, weights, sums = target.totals(places[codes], len(kept) + 1)
-    sizes = np.log1p(counts / np.maximum(target.shares, 1e-9)[:, None])
-    tables = np.dstack([sums / (weights + prior_rows)[..., None], sizes])
-    # A split's fit must know as little of rare levels as the saved one will.
-    tables[counts < LEAST_ROWS] = tables[:, -1] = 0
-    return tables, places[codes]
 
 
 def _prior_rows(codes: np.ndarray, target: CrossFitting) -> float:

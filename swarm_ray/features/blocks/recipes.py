@@ -27,6 +27,8 @@ def fit_components(
         if isinstance(plain, LevelCodes):
             fitted += [LevelMeans.fit(column, target), WordScores.fit(column, target)]
         fitted.append(Amounts.fit(column, target))
+        if isinstance(plain, LevelCodes) and not any(fitted):
+            return [LevelMeans.of_no_level(column)]
     else:
         if _holds_codes(column, target):
             fitted.append(LevelMeans.fit(column, target))
