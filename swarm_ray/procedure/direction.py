@@ -7,6 +7,7 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.features.blocks.block import Block
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.word_scores import WordScores
+from swarm_ray.features.columns import LEAST_ROWS
 from swarm_ray.learners.problem import Problem
 
 MOST_LEVELS = 6  # the commonest of a category
@@ -20,9 +21,10 @@ def direction_of_numbers(matrix: FeatureMatrix, problem: Problem) -> list[str]:
 
 
 def direction_of_levels(cells: Cells, problem: Problem) -> str:
-    """Such as "Month-to-month → Yes; Two year → No"."""
-    cells = cells.compact()
-    levels = np.argsort(-cells.counts(), kind="stable")[:MOST_LEVELS]
+    """Such as "Month-to-month → Yes; Two year → No". No level is named that only one row has."""
+    counts = cells.counts()
+    levels = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    levels = levels[counts[levels] >= LEAST_ROWS]
     directions = _directions((cells.codes[:, None] == levels).astype(float), problem)
     names = [cells.values[level] or "(missing)" for level in levels]
     return with_arrows(dict(zip(names, directions, strict=True)))

@@ -1,5 +1,7 @@
 """Partial dependence: the mean prediction when one feature is set to each of several values."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +11,9 @@ from swarm_ray.core.matrix import is_sparse
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.dates import spell_date
 from swarm_ray.data.schema import Schema
+from swarm_ray.features.blocks.absence import Absence
 from swarm_ray.features.blocks.block import Block
+from swarm_ray.features.blocks.calendar import CYCLES, Calendar
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.level_means import LevelMeans
 from swarm_ray.features.columns import WEIGHT_BESIDE_TEXT, Category, Ranks
@@ -19,6 +23,7 @@ from swarm_ray.procedure.result import Result
 from swarm_ray.report.metrics import amount
 
 MOST_FEATURES = 8
+MOST_CYCLE_STEPS = 16  # hours or days
 MOST_LEVELS = 6  # the commonest of a category
 LEAST_ROWS, MOST_ROWS = 8, 60  # that are predicted at each value
 _SAMPLED_ROWS = 2000  # that give a feature's values
@@ -34,8 +39,10 @@ class Values:
     """What one feature is set to."""
 
     labels: list[str]
-    encoded: np.ndarray  # (values, the feature's columns)
+    encoded: np.ndarray  # (values, columns): the feature's, from `start`. Others stay as they are
     positions: np.ndarray | None = None  # from 0 to 1 along an axis; None for levels
+    start: int = 0
+    cycle: str = ""  # such as "weekday", if only that part of a date is set
 
 
 @dataclass(frozen=True)
@@ -58,9 +65,14 @@ def partial_dependence(result: Result) -> list[Dependence]:
     for each in result.summary["features"][:MOST_FEATURES]:
         mask = matrix.mask(np.array([names.index(each["feature"])]))
         columns, (transformer,) = matrix.column_mask(mask), predictor.encoder.select(mask).parts
-        values = _values_of(transformer, _dense(matrix.values[:, columns]), predictor.schema)
-        if len(values.labels) > 1:
-            grids.append((each["word"], columns, values))
+        seen, places = _dense(matrix.values[:, columns]), np.flatnonzero(columns)
+        for values in (
+            _values_of(transformer, seen, predictor.schema),
+            *_cycles(transformer, seen),
+        ):
+            if len(values.labels) > 1:
+                changing = places[values.start :][: values.encoded.shape[1]]
+                grids.append((each["word"], changing, values))
     n_values = sum(len(values.labels) for *_, values in grids)
     affordable = _MOST_READS // (max(n_values, 1) * _reads(predictor, matrix.values.shape[1]))
     if not grids or affordable < LEAST_ROWS:
@@ -76,10 +88,12 @@ def partial_dependence(result: Result) -> list[Dependence]:
     scores = predictor.model.predict(type(matrix.values)(flat) if matrix.is_sparse else flat)[1]
     weights = rows.problem.target.take(sample[: len(background)]).weights
     means = np.average(scores.reshape(n_values, len(background), -1), axis=1, weights=weights)
-    return [
-        Dependence(word, values, *_shown_output(own, predictor))
-        for (word, _, values), own in zip(grids, np.split(means, ends), strict=True)
-    ]
+    by_feature = defaultdict(list)
+    for (word, _, values), own in zip(grids, np.split(means, ends), strict=True):
+        title = f"{word}, by {values.cycle}" if values.cycle else word
+        by_feature[word].append(Dependence(title, values, *_shown_output(own, predictor)))
+    # A date is shown by the part of it that moves the prediction most.
+    return [max(parts, key=lambda each: np.ptp(each.means)) for parts in by_feature.values()]
 
 
 def _shown_output(means: np.ndarray, predictor: Predictor) -> tuple[np.ndarray, str | None]:
@@ -101,6 +115,8 @@ def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
     if isinstance(transformer, Block):
         if not transformer.plain:
             return _common_levels(transformer, schema)
+        if transformer.component(Calendar) or transformer.component(Absence):
+            seen = seen[:, : transformer.plain.width]  # or each row's weekday would hide the trend
         transformer = transformer.plain  # its columns come first
     if isinstance(transformer, Category):
         return _levels(transformer, seen, schema)
@@ -123,6 +139,25 @@ def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
     is_date = schema.features.get(transformer.names[0]) == "date"
     labels = [spell_date(each)[:10] if is_date else amount(each) for each in numbers.tolist()]
     return Values(labels, grid, (numbers - numbers[0]) / (np.ptp(numbers) or 1))
+
+
+def _cycles(block: Any, seen: np.ndarray) -> Iterator[Values]:
+    """Each of a date's cycles by itself. There are none beside terms, which scale the columns."""
+    if not (isinstance(block, Block) and (calendar := block.component(Calendar))) or block.ranges:
+        return
+    labels = [label for component in block.components for label in component.labels]
+    for name in calendar.cycles:
+        own = CYCLES[name].labels
+        start = block.width - len(labels) + labels.index(own[0])
+        if name == "weekday":
+            yield Values(own, np.eye(len(own)), None, start, name)
+            continue
+        places = seen[:, start : start + len(own)]
+        grid = np.unique(places[~np.isnan(places[:, 0])], axis=0)
+        if len(grid := grid[:: len(grid) // MOST_CYCLE_STEPS + 1]) > 1:
+            steps = grid[:, 0].astype(float)
+            positions = (steps - steps[0]) / (np.ptp(steps) or 1)
+            yield Values(list(map(amount, steps.tolist())), grid, positions, start, name)
 
 
 def _levels(category: Category, seen: np.ndarray, schema: Schema) -> Values:

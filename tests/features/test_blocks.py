@@ -199,6 +199,23 @@ def test_a_run_folder_shows_the_telling_words_and_keeps_nothing_that_one_row_has
     assert b"t17" in saved and b"hermitage" not in saved and b"recluse" not in saved
 
 
+def test_a_run_folder_quotes_no_value_of_a_text_that_never_repeats(tmp_path):
+    frame = table([], 0, 200)
+    frame["comment"] = [f"told secret{row} to nurse{row} again" for row in frame.index]
+    run = select(frame, keep=["comment"], **QUICK)
+    run.save(tmp_path / "run")
+    files = (path for path in (tmp_path / "run").iterdir() if path.is_file())
+    assert not any(b"told secret" in path.read_bytes() for path in files)
+    run.export(tmp_path / "model.onnx")
+    assert_agrees(run, tmp_path / "model.onnx", frame)
+
+
+@pytest.mark.parametrize(("kind", "cycle"), [("weekend", "weekday"), ("hour", "time of day")])
+def test_the_report_plots_the_part_of_a_date_that_matters(kind, cycle):
+    page = select(table([kind], 0), max_features=1, **QUICK)._repr_html_()
+    assert f"{kind}, by {cycle}" in page
+
+
 def test_a_smaller_size_and_transform_use_the_blocks(tmp_path):
     train, new = (table(["customer_id", "weekend"], seed) for seed in (0, 1))
     select(train, max_features=2, **QUICK).save(tmp_path / "run")
