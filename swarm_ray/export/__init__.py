@@ -7,6 +7,8 @@ import numpy as np
 
 from swarm_ray.errors import InputError, listed
 from swarm_ray.features import Encoder
+from swarm_ray.features.blocks.block import Block
+from swarm_ray.features.blocks.level_means import LevelMeans
 from swarm_ray.files.atomic import write_atomically
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.procedure.predictor import Predictor
@@ -29,10 +31,33 @@ def write_onnx(predictor: Predictor, path: Path) -> list[str]:
     from swarm_ray.export.model import build_model
 
     write_atomically(path, build_model(predictor, fitted).SerializeToString())
-    return _precision_notes(predictor.encoder, fitted)
+    merged = _with_merged_codes(predictor.encoder)
+    notes = {
+        "Name such a column with --categorical": merged,
+        "Subtract a constant from such a column": [
+            name for name in _blurred(predictor.encoder, fitted) if name not in merged
+        ],
+    }
+    return [
+        f"The inputs are float32, whose seven digits blur the values of {listed(names)}, "
+        f"so predictions may differ. {advice}, and run again."
+        for advice, names in notes.items()
+        if names
+    ]
 
 
-def _precision_notes(encoder: Encoder, fitted: FittedLearner) -> list[str]:
+def _with_merged_codes(encoder: Encoder) -> list[str]:
+    """The columns of codes, such as 40000001 and 40000002, of which two are one float32."""
+    names = []
+    for part in encoder.parts:
+        if isinstance(part, Block) and part.plain and (means := part.component(LevelMeans)):
+            codes = np.array([float(level) for level in means.levels if level], np.float32)
+            if len(np.unique(codes)) < len(codes):
+                names.append(part.column)
+    return names
+
+
+def _blurred(encoder: Encoder, fitted: FittedLearner) -> list[str]:
     """The graph's inputs are float32, and the model was fitted in float64."""
     sources = [
         name
@@ -45,9 +70,4 @@ def _precision_notes(encoder: Encoder, fitted: FittedLearner) -> list[str]:
         for column, center, width in fitted.resolutions()
         if sources[column] and np.spacing(np.float32(abs(center))) > COARSE * width > 0
     )
-    if not blurred:
-        return []
-    return [
-        f"The inputs are float32, whose seven digits blur the values of {listed(list(blurred))}, "
-        "so predictions may differ. Subtract a constant from such a column, and run again."
-    ]
+    return list(blurred)

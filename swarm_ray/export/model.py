@@ -14,6 +14,7 @@ from swarm_ray.procedure.predictor import Predictor
 
 _MEANINGS = {
     "number": "a number; NaN if missing",
+    "duration": "a duration in seconds; NaN if missing",
     "date": "days since 1970-01-01 00:00 UTC, the time of day as a fraction; NaN if missing",
     "category": "a category; empty if missing",
     "text": "a text; empty if missing",
@@ -58,7 +59,8 @@ def _decide(answer: OnnxAnswer, decision: Decision) -> Tensor:
 
 
 def _metadata(predictor: Predictor) -> dict[str, str]:
-    roles, columns = predictor.schema.features, predictor.schema.whole_columns
+    roles = predictor.schema.features | dict.fromkeys(predictor.schema.durations, "duration")
+    columns = predictor.schema.whole_columns
     inputs = {
         name: _MEANINGS.get(roles[name], _EXTRACTED) if name in columns else _EXTRACTED
         for name in predictor.encoder.names

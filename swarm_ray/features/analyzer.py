@@ -13,6 +13,7 @@ from swarm_ray.config.data import DataOptions, StemmerName
 from swarm_ray.data.languages import find_language
 from swarm_ray.errors import InputError
 
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _ASCII_TOKENS = {1: re.compile(r"\w+").findall, 2: re.compile(r"\w\w+").findall}
 # Arabic letter forms become Persian ones, both kinds of digit become ASCII, and vowel signs and
 # the stretching stroke go. A zero-width non-joiner becomes the space that is often typed for it.
@@ -33,7 +34,7 @@ def _any_script_tokens(shortest: int) -> Callable[[str], list[str]]:
     """Vowel signs belong to their word. Scripts without spaces give a token for each letter."""
     import regex
 
-    unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+    unspaced = f"[{UNSPACED_SCRIPTS}]"
     return regex.compile(
         rf"(?V1){unspaced}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}_]--{unspaced}]{{{shortest},}}"
     ).findall

@@ -1,5 +1,6 @@
 """The base class of column transformers, and those for numbers, dates and categories."""
 
+import unicodedata
 import zlib
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -338,4 +339,7 @@ def is_missing(texts: "Tensor", schema: Schema) -> "Tensor":
 
 def lowered_spellings(word: str) -> set[str]:
     """What `Tensor.lowered` makes of a word in its likely cases, such as ÉTÉ, Été and été."""
-    return {each.encode().lower().decode() for each in (word, word.upper(), word.capitalize())}
+    # Composed, since İ in lower case is two characters. STRASSE is not a case of straße.
+    cases = (unicodedata.normalize("NFC", each) for each in (word.upper(), word.capitalize()))
+    alike = (each for each in cases if each.lower() == word.lower())
+    return {each.encode().lower().decode() for each in (word, *alike)}

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
@@ -214,6 +215,33 @@ def test_a_run_folder_quotes_no_value_of_a_text_that_never_repeats(tmp_path):
 def test_the_report_plots_the_part_of_a_date_that_matters(kind, cycle):
     page = select(table([kind], 0), max_features=1, **QUICK)._repr_html_()
     assert f"{kind}, by {cycle}" in page
+
+
+def test_an_export_finds_the_words_of_any_script(tmp_path):
+    rng, frame = np.random.default_rng(0), table([], 0, 400)
+    words = np.array(["İzmir", "Maße", "Masse", "ΟΔΟΣ", "Москва", "很好", "ดีมาก", "हिंदी", "x_1"])
+    chosen = rng.integers(len(words), size=(len(frame), 4))
+    frame = frame.assign(review=list(map(" ".join, words[chosen])), y=frame.y + chosen.sum(axis=1))
+    run = select(frame, model="ridge", keep=["review"], **QUICK)
+    run.export(tmp_path / "model.onnx")
+    assert_agrees(run, tmp_path / "model.onnx", frame)
+
+
+def test_an_export_names_the_codes_that_float32_merges(tmp_path):
+    frame = table(["postcode"], 0)
+    frame["postcode"] += 10**8 * (frame.postcode // 40 % 3 + 1)
+    run = select(frame, keep=["postcode"], **QUICK)
+    run.export(tmp_path / "model.onnx")
+    (note,) = run.notes
+    assert "'postcode'" in note and "--categorical" in note
+
+
+def test_an_export_says_that_a_duration_is_in_seconds(tmp_path):
+    frame = table([], 0, 200)
+    frame["wait"] = [f"{row % 30}h {row % 7}m" for row in frame.index]
+    select(frame, model="ridge", keep=["wait"], **QUICK).export(tmp_path / "model.onnx")
+    metadata = {each.key: each.value for each in onnx.load(tmp_path / "model.onnx").metadata_props}
+    assert "in seconds" in json.loads(metadata["inputs"])["wait"]
 
 
 def test_a_smaller_size_and_transform_use_the_blocks(tmp_path):

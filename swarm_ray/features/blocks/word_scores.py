@@ -10,7 +10,7 @@ import numpy as np
 
 from swarm_ray.data import Schema
 from swarm_ray.data.cells import Cells
-from swarm_ray.features.analyzer import Analyzer
+from swarm_ray.features.analyzer import UNSPACED_SCRIPTS, Analyzer
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.component import Component, Fitted, numbered
 from swarm_ray.features.blocks.cross_fitting import LIKELY, CrossFitting, Totals
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # Single words and pairs, as they are written. A lone digit counts, as in "2 bedrooms".
 WORDS = Analyzer(language="none", stop_words=(), stem=False, ngrams=2, shortest=1)
+# The same words for RE2, which cannot subtract classes: what is no space, sign or control code.
+_ONNX_WORD = rf"[{UNSPACED_SCRIPTS}]\pM*|(?:[^\pZ\pP\pS\pC{UNSPACED_SCRIPTS}]|_)+"
 LEAST_SHARE = 0.1  # of the distinct values, that must have several words
 LARGE_LEVEL = 30  # rows
 MOST_TERMS = 50_000
@@ -97,7 +99,7 @@ class WordScores(Component):
         texts, terms = graph.string_input(name), [term.split(" ") for term in self.terms]
         words = {word: at for at, word in enumerate(sorted({*chain.from_iterable(terms)}), start=1)}
         spellings = {each: at for word, at in words.items() for each in lowered_spellings(word)}
-        tokens = texts.lowered().matches(r"[\p{L}\p{M}\p{N}_]+")
+        tokens = texts.lowered().matches(_ONNX_WORD)
         codes = tokens.look_up(spellings, 0)
         # A term's key has its words' codes as digits, in this base.
         base = len(words) + 1
