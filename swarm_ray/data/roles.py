@@ -22,6 +22,8 @@ _BLOCK = 2**17  # cells examined at a time
 _SHARED = 0.1  # of the rows; if so many share an id with another, it is a category
 # Several words, a list, or an amount such as 90Nm, <10 or 1200-1500. An id is a single token.
 _TELLING = re.compile(r".*\w\W*[\s,;|]\W*\w.*|[<>~$€£+-]?\d+(\.\d+)?([-–][1-9][\d.]*|[^\d._-].*)?")
+_NUMBERED = re.compile(r"(\D*)([0-9]{1,15})(\D*)")
+_COUNTER_GAP = 2  # between most of a counter's values, as a file may lack some of the rows
 _BY_NAME, _TOO_LONG = "its name says so", "its numbers are too long to be amounts"
 _COUNTS_ROWS = "it counts the rows"
 
@@ -134,11 +136,8 @@ class Roles:
             return role
         if _repeats(cells.counts()[list(map(bool, cells.values))]):
             return "category"
-        n_telling = sum(bool(_TELLING.fullmatch(value[:200])) for value in spread)
-        is_telling = n_telling >= 0.9 * len(spread) or 2 * sum(" " in v for v in spread) > len(
-            spread
-        )
-        if not is_telling or self.naming[position] in (_BY_NAME, _TOO_LONG):
+        is_surely_id = self.naming[position] in (_BY_NAME, _TOO_LONG)
+        if is_surely_id or not _are_telling(spread) or _are_numbered(present):
             return "id"
         return "text" if any(map(str.isalpha, "".join(spread))) else "category"
 
@@ -266,6 +265,25 @@ def _holds_durations(sample: list[str], cells: Cells) -> bool:
 
 def _is_any_date(text: str) -> bool:
     return dates.is_compact(text) or dates.is_date(text)
+
+
+def _are_telling(values: list[str]) -> bool:
+    n_telling = sum(bool(_TELLING.fullmatch(value[:200])) for value in values)
+    return n_telling >= 0.9 * len(values) or 2 * sum(" " in value for value in values) > len(values)
+
+
+def _are_numbered(values: list[str]) -> bool:
+    """Like Patient 1, Patient 2: a few labels with a counter. It would give away the file's order.
+
+    Amounts that lie as close together repeat, and so never come here.
+    """
+    found = list(filter(None, map(_NUMBERED.fullmatch, values[:_ID_SAMPLE])))
+    labels = {(each[1], each[3]) for each in found}
+    if len(found) < 0.9 * min(len(values), _ID_SAMPLE) or len(labels) > FEW:
+        return False
+    gaps = np.diff(np.unique([int(each[2]) for each in found]))
+    # Only the first values are examined, and in a shuffled file those lie further apart.
+    return bool(len(gaps) and np.median(gaps) <= _COUNTER_GAP * len(values) / len(found))
 
 
 def _repeats(counts: np.ndarray) -> bool:

@@ -108,6 +108,22 @@ def test_an_id_that_repeats_is_a_feature_and_still_names_the_rows():
     assert (new.id_name, new.ids.tolist()) == ("host_id", ["500"] * 4 + ["501"])
 
 
+@pytest.mark.parametrize(
+    ("spell", "is_feature"),
+    [
+        (lambda row: f"Patient {row + 1}", False),
+        (lambda row: f"{'Tumour' if row < N // 2 else 'Normal'} {row % (N // 2)}", False),
+        (lambda row: f"{row:03}A", False),
+        (lambda row: f"about {row * 37} seats", True),
+        (lambda row: f"{row + 90}Nm@ {row % 9}500rpm", True),
+        (lambda row: f"{chr(65 + row % 26)}weg {row}", True),
+    ],
+)
+def test_a_label_with_a_counter_is_an_id_and_gives_no_order_away(spell, is_feature):
+    features = read(BASE.assign(sample=list(map(spell, range(N))))).schema.features
+    assert ("sample" in features) == is_feature
+
+
 def test_a_schema_keeps_only_levels_that_rows_share_and_not_too_many():
     rows = np.arange(4 * MOST_LEVELS)
     ward = np.where(rows, np.where(rows % 3, "east", "west"), "isolation")
