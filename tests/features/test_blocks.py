@@ -138,6 +138,13 @@ def test_noise_with_thousands_of_levels_gains_nothing(split):
     )
 
 
+def test_an_id_that_seldom_repeats_does_not_give_away_a_sorting_by_class():
+    ids = np.sort(np.append(np.arange(360), np.arange(0, 360, 9)))
+    frame = table([], 0, 400).assign(patient_id=ids, y=np.where(ids < 180, "ill", "well"))
+    run = select(frame, keep=["patient_id"], split="shuffled", **QUICK | {"assess": "holdout"})
+    assert run.result["held_out"]["roc_auc"] < 0.7
+
+
 def test_relevance_finds_the_columns_that_matter_and_no_other():
     frame = table(["town", "weekend", "review"], 0)
     noise = {f"other {kind}": values for kind, (values, _) in columns(len(frame), 5).items()}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from swarm_ray.data.names import names_id
 from swarm_ray.data.numerals import LARGEST_NUMBER
 from swarm_ray.features.blocks.absence import Absence
 from swarm_ray.features.blocks.amounts import Amounts
@@ -26,7 +27,8 @@ def fit_components(
     if column.role in ("category", "text"):
         if isinstance(plain, LevelCodes):
             fitted += [LevelMeans.fit(column, target), WordScores.fit(column, target)]
-        fitted.append(Amounts.fit(column, target))
+        if not names_id(column.name):  # an id's number tells only how the rows were sorted
+            fitted.append(Amounts.fit(column, target))
         if isinstance(plain, LevelCodes) and not any(fitted):
             return [LevelMeans.of_no_level(column)]
     else:
