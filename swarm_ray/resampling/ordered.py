@@ -17,17 +17,24 @@ def blocks(order: np.ndarray, count: int) -> np.ndarray:
     return codes((_share_before(order) * count).astype(np.intp))
 
 
-def run_splits(
+def every_run(
     order: np.ndarray, classes: np.ndarray | None, edges: np.ndarray, gap: float
 ) -> Splits:
     """Test each run between two `edges` (shares of the rows), and train beyond `gap` of it.
 
     Where whole runs would take a class from training, each class is cut by itself.
     """
-    together = np.zeros(len(order), dtype=np.intp)
-    splits = runs_within(together, order, edges, gap)
+    splits = _runs_within(np.zeros(len(order), dtype=np.intp), order, edges, gap)
     if classes is not None and (_is_sorted(classes, order) or _starves(classes, splits)):
-        splits = runs_within(classes, order, edges, gap)
+        return _runs_within(classes, order, edges, gap)
+    return splits
+
+
+def run_splits(
+    order: np.ndarray, classes: np.ndarray | None, edges: np.ndarray, gap: float
+) -> Splits:
+    """Those of `every_run` that leave something to learn from."""
+    splits = every_run(order, classes, edges, gap)
     splits = [(train, test) for train, test in splits if _can_learn(train, classes)]
     if not splits:
         raise InputError(
@@ -100,7 +107,7 @@ def _share_before(order: np.ndarray) -> np.ndarray:
     return ((np.cumsum(counts) - counts / 2) / len(order))[rank]
 
 
-def runs_within(parts: np.ndarray, order: np.ndarray, edges: np.ndarray, gap: float) -> Splits:
+def _runs_within(parts: np.ndarray, order: np.ndarray, edges: np.ndarray, gap: float) -> Splits:
     """Each split tests the same stretch of every part."""
     # Tied rows are a group, which goes whole with the part of its first row.
     _, first, tie = np.unique(order, return_index=True, return_inverse=True)

@@ -36,8 +36,8 @@ class Points:
             self._weights = (signs / np.maximum(largest, 1e-30) / np.sqrt(widths)).astype("f4")
             self._buckets = rng.integers(SKETCH_COLUMNS, size=len(owners), dtype=np.int32)
             return
-        self._columns = np.sort(np.argsort(rng.random(len(owners)) * widths)[:MAX_COLUMNS])
-        self.owners, self._is_number = owners[self._columns], widths[self._columns] == 1
+        self.columns = np.sort(np.argsort(rng.random(len(owners)) * widths)[:MAX_COLUMNS])
+        self.owners, self._is_number = owners[self.columns], widths[self.columns] == 1
         sampled = spread(matrix.n_rows, SCALE_ROWS)
         sample = self._cells(sampled)
         sample = np.where(np.isfinite(sample), sample, np.nan)
@@ -50,7 +50,7 @@ class Points:
         n_values = (np.diff(ordered, axis=0) > 0).sum(axis=0) + 1
         two_valued, self.is_discrete = n_values == 2, n_values <= MAX_LEVELS
         scale = np.where(
-            two_valued, (most - least) * np.sqrt(widths[self._columns].clip(1, 2)) / 2, scale
+            two_valued, (most - least) * np.sqrt(widths[self.columns].clip(1, 2)) / 2, scale
         )
         self._factor = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
         self._fewest_values = BLANK_SHARE * np.quantile(self._n_values(sampled), 0.75)
@@ -65,6 +65,13 @@ class Points:
             points *= self._factor
         points[~np.isfinite(points)] = 0
         return points
+
+    @property
+    def is_level_code(self) -> np.ndarray:
+        """Which columns stand for a large category, each of whose levels is a random point."""
+        if self.matrix.is_sparse:
+            return np.zeros(len(self.owners), bool)
+        return ~self._is_number & ~self.is_discrete
 
     def are_blank(self, rows: np.ndarray) -> np.ndarray:
         """Which rows are mostly gaps, kept or filled. Such rows are alike without being related."""
@@ -86,8 +93,8 @@ class Points:
         values = self.matrix.values
         if self.matrix.is_sparse:
             return values[rows].toarray().astype(float, copy=False)
-        is_whole = len(self._columns) == values.shape[1]
-        cells = values[rows] if is_whole else values[np.ix_(rows, self._columns)]
+        is_whole = len(self.columns) == values.shape[1]
+        cells = values[rows] if is_whole else values[np.ix_(rows, self.columns)]
         return cells.astype(float, copy=False)
 
     def _sketch(self, rows: Any) -> np.ndarray:

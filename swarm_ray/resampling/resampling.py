@@ -11,9 +11,9 @@ from swarm_ray.resampling.folds import holdout, join_groups, stratified_folds
 from swarm_ray.resampling.ordered import (
     blocks,
     earlier_rows,
+    every_run,
     forward_splits,
     run_splits,
-    runs_within,
 )
 
 NEVER_TESTED = 0.4  # the earliest share of the rows, which forward folds only train on
@@ -71,8 +71,8 @@ class Resampling:
         if self.parents is not None:  # an interpolated row goes with its first parent
             units = join_groups(units, self.parents[:, 0])
         if self.order is not None and self.parents is None:
-            together = np.zeros(len(units), np.intp)
-            return runs_within(together, self.order, np.linspace(0, 1, n_folds + 1), self.gap)
+            classes = self.strata if self.strata_are_classes else None
+            return every_run(self.order, classes, np.linspace(0, 1, n_folds + 1), self.gap)
         return stratified_folds(self.strata, n_folds, seed, units if np.ptp(units) else None)
 
     def periods(self, count: int) -> np.ndarray | None:

@@ -20,6 +20,7 @@ def depends_on_order(points: Points, target: Target, rows: np.ndarray) -> bool:
     their class, or the columns that the file is sorted by, explain."""
     if len(rows) < 20:
         return False
+    all_rows, whole = rows, target
     if len(rows) > N_WINDOWS * WINDOW_ROWS:
         starts = np.linspace(0, len(rows) - WINDOW_ROWS, N_WINDOWS).astype(np.intp)
         rows = rows[(starts[:, None] + np.arange(WINDOW_ROWS)).ravel()]
@@ -29,6 +30,14 @@ def depends_on_order(points: Points, target: Target, rows: np.ndarray) -> bool:
     if not _exceeds(target.task.lagged_products(target.y), 0, 2):
         return False
     unclipped = points[rows]
+    if (column := _sorted_category(points, unclipped)) is not None:
+        # A level's rows are alike by the sorting. That leaves the order within each level, and
+        # that of the levels themselves.
+        levels = points.matrix.values[all_rows, points.columns[column]]
+        firsts = all_rows[np.sort(np.unique(levels, return_index=True)[1])]
+        is_ordered_within = _are_alike_within(unclipped[:, column], target)
+        if not (is_ordered_within or depends_on_order(points, whole, firsts)):
+            return False
     used = (np.ptp(unclipped, axis=0) > 0) & ~_are_clocks(unclipped)
     features, owners = np.clip(unclipped[:, used], -4, 4), codes(points.owners[used])
     if not features.size:
@@ -48,6 +57,25 @@ def depends_on_order(points: Points, target: Target, rows: np.ndarray) -> bool:
     # Many files are mildly ordered, by batch or by site. That matters only if it moves a score.
     weights = np.maximum(products.mean(axis=0), 0)[owners]
     return _overall(products).mean() > RECORDING or _shuffling_leaks(features * weights, target)
+
+
+def _sorted_category(points: Points, values: np.ndarray) -> int | None:
+    """A column of the finest large category whose levels each have their rows in one stretch."""
+    found = {}
+    for column in np.flatnonzero(points.is_level_code).tolist():
+        n_levels = len(np.unique(values[:, column]))
+        n_stretches = 1 + np.count_nonzero(np.diff(values[:, column]))
+        if 2 * n_levels <= len(values) and n_stretches < 1.5 * n_levels:
+            found[column] = n_levels
+    return max(found, key=found.__getitem__, default=None)
+
+
+def _are_alike_within(levels: np.ndarray, target: Target) -> bool:
+    """Whether neighbours' targets are more alike than once each level's rows are shuffled."""
+    stretches = np.cumsum(np.diff(levels, prepend=levels[0]) != 0)
+    shuffled = np.lexsort((np.random.default_rng(0).random(len(levels)), stretches))
+    products = target.task.lagged_products
+    return _exceeds(products(target.y) - products(target.y[shuffled]), 0)
 
 
 def _are_clocks(columns: np.ndarray) -> np.ndarray:

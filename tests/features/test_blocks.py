@@ -284,3 +284,22 @@ def test_a_skewed_amount_is_predicted_above_zero(scoring):
     run = select(train, scoring=scoring, **QUICK | {"assess": "holdout"})
     assert np.isfinite(run.result["held_out"]["score"]) and run.predict(new).min() > 0
     assert r2_score(np.log(new.y), np.log(run.predict(new))) > 0.8
+
+
+@pytest.mark.parametrize("drifts", [False, True])
+def test_a_file_sorted_by_a_large_category_is_split_in_runs_only_if_it_drifts(drifts):
+    frame = table(["town"], 0).sort_values("town", ignore_index=True)
+    frame["size"] = frame.groupby("town").a.transform("first")
+    if drifts:
+        walks = np.random.default_rng(0).normal(size=(len(frame), 4)).cumsum(axis=0)
+        frame[["a", "b", "c", "y"]] += walks
+    run = select(frame, **QUICK)
+    assert run.result["split"]["kind"] == ("runs" if drifts else "shuffled")
+    assert drifts or "town" in run.selected
+
+
+def test_runs_of_a_file_sorted_by_class_are_encoded_from_both_classes_alike():
+    rows = np.arange(1000)
+    resampling = Resampling("runs", "", rows // 500, rows // 50, order=rows, gap=30)
+    for train, _ in resampling.cross_fitting(5, 0):
+        assert np.mean(train < 500) == pytest.approx(0.5, abs=0.01)
