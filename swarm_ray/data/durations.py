@@ -22,9 +22,9 @@ _SECONDS = {
     for spelling in spellings.split()
 }
 _AMOUNT = r"\d+(?:[.,]\d+)?"
-_PART = re.compile(rf"({_AMOUNT}) ?({'|'.join(sorted(_SECONDS)[::-1])})", re.IGNORECASE)
+_PART = re.compile(rf"({_AMOUNT})\s*({'|'.join(sorted(_SECONDS)[::-1])})", re.IGNORECASE)
 _DURATION = re.compile(
-    rf"(?P<minus>-)?P?(?P<parts>(?:T?{_PART.pattern}\.?,? ?(?:and )?)*)"
+    rf"(?P<minus>-)?P?(?P<parts>(?:T?{_PART.pattern}\.?,?\s*(?:and\s)?)*)"
     rf"(?P<clock>\+?\d+(?::[0-5]\d){{1,2}}(?:[.,]\d+)?)?",
     re.IGNORECASE,
 )
@@ -37,7 +37,7 @@ def parse_duration(text: str, mark: DecimalMark = "point") -> float | None:
         return parse_number(text, mark)
     seconds = sum(
         _amount(part[1], mark) * _SECONDS["mo" if _is_months(part) else part[2].lower()]
-        for part in _PART.finditer(found["parts"])
+        for part in _PART.finditer(text, found.start("parts"), found.end("parts"))
     )
     places = found["clock"].replace(",", ".").split(":")[::-1] if found["clock"] else []
     clock = sum(float(place) * 60**power for power, place in enumerate(places))
@@ -72,7 +72,7 @@ def _amount(digits: str, mark: DecimalMark) -> float:
 
 
 def _is_months(part: re.Match[str]) -> bool:
-    """As in 2y 3m, P3M and 6M; but it is minutes in 1h 30m, PT30M and 6m."""
+    """As in 2y 3m and P3M; but it is minutes in 1h 30m, PT30M and 6M."""
     before = part.string[: part.start()].lower()
-    may_be = part[2] == "M" or (part[2] == "m" and re.search(r"\d ?y", before))
-    return bool(may_be) and not re.search(r"\d ?[dh]|t$", before)
+    may_be = re.search(r"\d\s*y", before) or part.string.lstrip("-")[0] in "Pp"
+    return part[2] in "mM" and bool(may_be) and not re.search(r"\d\s*[dh]|t$", before)

@@ -93,6 +93,9 @@ def test_a_column_may_mix_units(tmp_path):
         ("-6:00:00", -0.25),
         ("-PT6H", -0.25),
         ("90:00", 0.0625),
+        ("90M", 0.0625),
+        ("P2M", 60.875),
+        ("1h\N{NO-BREAK SPACE} 30m", 0.0625),
     ],
 )
 def test_one_duration(text, days):
