@@ -117,7 +117,8 @@ def _leaders(blend: Blend, n_rows: int) -> list[Member]:
     """Two; but on many rows, a clear leader finds as good a subset in a fraction of the time."""
     members = sorted(blend.members, key=lambda member: -member.weight)
     if blend.is_noisy(n_rows):
-        return [next(member for member in members if member.candidate.grows_trees)]
+        # By its own loss: a member may have earned its weight only by differing from the others.
+        return [Member(next(each for each, _ in blend.losses if each.grows_trees))]
     first, *second = members[:2]
     if n_rows > plan.ROWS_FOR_A_LONE_LEADER:
         second = [member for member in second if CLEAR_LEAD * member.weight > first.weight]
