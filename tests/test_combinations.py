@@ -10,21 +10,35 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines.utils import concordance_index
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import accuracy_score, make_scorer, mean_absolute_error, r2_score
 
 from swarm_ray import load_run, select
+from swarm_ray.config.learners import LEARNERS
 from swarm_ray.core import plan
 from swarm_ray.errors import InputError
 from swarm_ray.procedure import time_limit
+from swarm_ray.tasks.follow_up import concordance, signed_times
 from tests.command import swarm_ray
 from tests.export.runtime import assert_agrees
 
 pytestmark = pytest.mark.slow
 
 CHOICES = {
-    "task": ["binary", "multiclass", "regression"],
-    "model": ["auto", "boosting", "knn", "logistic", "linear-svm", "svm", "nb", "ridge", "object"],
+    "task": ["binary", "multiclass", "regression", "counts", "quantile", "survival"],
+    "model": [
+        "auto",
+        "boosting",
+        "knn",
+        "logistic",
+        "linear-svm",
+        "svm",
+        "nb",
+        "ridge",
+        "cox",
+        "object",
+    ],
     "scoring": ["default", "predictions", "scores", "probabilities", "uncompiled", "callable"],
     "split": ["shuffled", "groups", "runs", "time"],
     "weights": [False, True],
@@ -35,15 +49,25 @@ CHOICES = {
     "resume": [False, True],
     "columns": ["plain", "raw"],
 }
-ONLY_FOR_CLASSES = ("logistic", "linear-svm", "svm", "nb")
+NUMBERS = ("regression", "counts", "quantile")
+TASK_OF = dict.fromkeys(NUMBERS, "regression") | {"survival": "survival"}
 # Pairs of choices that cannot go together, and the words that say so.
 REFUSALS = {
-    **{(("task", "regression"), ("model", m)): "for classification" for m in ONLY_FOR_CLASSES},
-    **{(("task", task), ("model", "ridge")): "for regression" for task in CHOICES["task"][:2]},
+    **{
+        (("task", task), ("model", model)): " is for "
+        for task, model in product(CHOICES["task"], LEARNERS)
+        if TASK_OF.get(task, "classification") not in LEARNERS[model].tasks
+    },
+    (("task", "quantile"), ("model", "knn")): "cannot take",
     **{
         (choice, ("scoring", kind)): "scores classes"
-        for choice in (("task", "regression"), ("model", "ridge"))
+        for choice in (*(("task", task) for task in NUMBERS), ("model", "ridge"))
         for kind in ("scores", "probabilities")
+    },
+    **{
+        (choice, ("scoring", kind)): "use concordance"
+        for choice in (("task", "survival"), ("model", "cox"))
+        for kind in ("predictions", "scores", "probabilities", "uncompiled")
     },
     **{
         (("model", model), ("scoring", "probabilities")): "needs probabilities"
@@ -85,12 +109,18 @@ def table(task, n_rows):
     frame["colour"] = rng.choice(["red", "green", "blue"], n_rows)
     signal = 2 * frame.a + frame.b + (frame.colour == "red") + rng.normal(size=n_rows) / 2
     cuts = {"binary": [2.6], "multiclass": [-1, 2]}.get(task)
+    y = np.array(["low", "high", "top"])[np.digitize(signal, cuts)] if cuts else signal.round(3)
+    years, died = rng.uniform(1, 2, n_rows).round(2), rng.random(n_rows) < 0.7
+    if task == "counts":
+        y = rng.poisson(30 * years * np.exp(signal / 5))
     return frame.assign(
+        years=years,
+        died=died,
         c=frame.c.mask(rng.random(n_rows) < 0.1),
         site=[f"site {row // 16}" for row in range(n_rows)],
         day=pd.date_range("2024-01-01", periods=n_rows),
         weight=rng.uniform(0.5, 2, n_rows).round(2),
-        y=np.array(["low", "high", "top"])[np.digitize(signal, cuts)] if cuts else signal.round(3),
+        y=np.exp(-signal / 2).round(3) if task == "survival" else y,
     )
 
 
@@ -106,7 +136,9 @@ def with_raw_columns(frame):
 
 
 def scoring_of(job):
-    is_continuous = job["task"] == "regression"
+    is_continuous = job["task"] in NUMBERS
+    if job["task"] == "survival" and job["scoring"] == "callable":
+        return lambda model, X, y: concordance_index(y["time"], -model.predict(X), y["event"])
     own = make_scorer(mean_absolute_error, greater_is_better=False)
     return {
         "default": None,
@@ -118,21 +150,39 @@ def scoring_of(job):
     }[job["scoring"]]
 
 
+class TimeForest(RandomForestRegressor):
+    """In the manner of scikit-survival's estimators that predict a time."""
+
+    _predict_risk_score = False
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, y["time"], sample_weight)
+
+
 def arguments_of(job, folder):
-    is_continuous = job["task"] == "regression"
-    forest = RandomForestRegressor if is_continuous else RandomForestClassifier
+    task = TASK_OF.get(job["task"], "classification")
+    forest = {"survival": TimeForest, "regression": RandomForestRegressor}.get(
+        task, RandomForestClassifier
+    )
     columns = {
         "group": "site" if job["split"] == "groups" else None,
         "time": "day" if job["split"] == "time" else None,
         "weight": "weight" if job["weights"] else None,
+        "exposure": "years" if job["task"] == "counts" else None,
+        "event": "died" if task == "survival" else None,
     }
     return columns | {
         "target": "y",
-        "task": "regression" if is_continuous else "classification",
+        "task": task,
+        "quantile": 0.6 if job["task"] == "quantile" else None,
         "estimator": forest(8) if job["model"] == "object" else job["model"],
         "scoring": scoring_of(job),
         "split": "runs" if job["split"] == "runs" else "auto",
-        "ignore": [name for name in ("site", "day", "weight") if name not in columns.values()],
+        "ignore": [
+            name
+            for name in ("site", "day", "weight", "years", "died")
+            if name not in columns.values()
+        ],
         "keep": ["e"] * job["keep"],
         "test": folder / "test.csv" if job["test"] else None,
         "max_rows": 320 if job["sample"] == "read" else None,
@@ -163,6 +213,18 @@ def finish(job, folder):
     return run if job["model"] == "object" else load_run(folder / "run")
 
 
+def fresh_score(run, new, job):
+    """With its key in a result."""
+    predicted, weights = run.predict(new), new.weight if job["weights"] else np.ones(len(new))
+    if job["task"] == "survival":
+        y = signed_times(new.y.to_numpy(), new.died)
+        return "concordance", concordance(y, predicted[None], np.array(weights))[0]
+    if run.classes:
+        return "accuracy", accuracy_score(new.y, predicted, sample_weight=weights)
+    years = new.years if job["task"] == "counts" else 1
+    return "r2", r2_score(new.y / years, predicted / years, sample_weight=weights * years)
+
+
 @pytest.mark.parametrize(("job", "refusal"), list(covering_jobs()))
 def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_path, monkeypatch):
     monkeypatch.setattr(time_limit, "QUICK_ROWS", 240)
@@ -185,8 +247,7 @@ def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_pat
     assert "a" in run.selected and len(run.selected) <= 4 and ("e" in run.selected) >= job["keep"]
     assert held_out["value_interval"][0] <= held_out["value"] <= held_out["value_interval"][1]
     assert np.isfinite(held_out["score"])
-    score, key = (accuracy_score, "accuracy") if run.classes else (r2_score, "r2")
-    fresh = score(new.y, run.predict(new), sample_weight=new.weight if job["weights"] else None)
+    key, fresh = fresh_score(run, new, job)
     assert fresh > 0.6
     assert held_out[key] == pytest.approx(fresh, abs=1e-9 if job["test"] else 0.2)
     if job["model"] == "object":

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.multiclass import type_of_target
 
+from swarm_ray.config import Settings
 from swarm_ray.config.learners import implied_task
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.data.cells import spell_value
+from swarm_ray.data.events import split_structured
 from swarm_ray.data.target_kind import is_continuous
 from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner, make_learner
@@ -20,13 +22,15 @@ from swarm_ray.learners.estimator import EstimatorLearner, task_of_estimator
 from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.registry import package_named
 from swarm_ray.procedure.inputs import Inputs
-from swarm_ray.tasks import TASKS, Classification, Regression, Task
+from swarm_ray.tasks import TASKS, Classification, Regression, Survival, Task
+from swarm_ray.tasks.follow_up import signed_times
+from swarm_ray.tasks.numeric_losses import loss_named
 
 
 def stated_task(estimator: Any, task: str | None) -> str | None:
     """The task that the arguments name or imply; None leaves it to the target's values."""
     if task not in (None, *TASKS):
-        raise InputError(f"task must be 'classification', 'regression' or None, not {task!r}")
+        raise InputError(f"task must be {', '.join(map(repr, TASKS))} or None, not {task!r}")
     if isinstance(estimator, str):
         package_named(estimator)
         implied = implied_task(estimator)
@@ -54,7 +58,9 @@ def as_learner(estimator: Any, problem: Problem, options: Any = None) -> tuple[L
     values = matrix.values
     names = list(map(str, getattr(values, "columns", range(values.shape[1]))))
     by_column = ByColumn(names)
-    by_column.follow(deepcopy(estimator), values, names, problem.task.decode(problem.y))
+    by_column.follow(
+        deepcopy(estimator), values, names, problem.task.outcomes(problem.task.decode(problem.y))
+    )
     named = replace(matrix, names=np.array(names, object))
     return EstimatorLearner(estimator, by_column), replace(problem, matrix=named)
 
@@ -122,14 +128,18 @@ def as_matrix(X: Any) -> FeatureMatrix:
     return FeatureMatrix(X)
 
 
-def as_target(y: Any, n_rows: int, task: str | None) -> tuple[Task, np.ndarray]:
+def as_target(y: Any, n_rows: int, task: str | None, options: Settings) -> tuple[Task, np.ndarray]:
     """The task, and `y` as it encodes it. As in scikit-learn, the positive class is 1 if any is."""
     y = np.asarray(y)
     if y.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(f"y must have one label for each of {n_rows} rows; its shape is {y.shape}")
-    y = y.ravel()
+    y, task = y.ravel(), task or options.stated_task
+    if (follow_up := split_structured(y)) is not None and task in (None, Survival.name):
+        return _as_survival(*follow_up)
+    if follow_up is not None or task == Survival.name:
+        raise InputError("survival, and only survival, takes a structured y of events and times")
     if task == Regression.name:
-        return Regression(), _as_numbers(y, "y")
+        return _as_regression(y, options)
     try:
         with ignoring_warnings():  # that many classes may be numbers
             kind = type_of_target(y)
@@ -137,7 +147,7 @@ def as_target(y: Any, n_rows: int, task: str | None) -> tuple[Task, np.ndarray]:
         raise InputError("y has missing labels, or labels of mixed types") from error
     # Scikit-learn takes no fractions for labels, however few.
     if task is None and (kind == "continuous" or (y.dtype.kind in "iuf" and is_continuous(y))):
-        return Regression(), _as_numbers(y, "y")
+        return _as_regression(y, options)
     if kind not in ("binary", "multiclass"):
         raise InputError(f"Unknown label type: y must hold class labels, but its type is {kind}")
     classification, codes = Classification.of(y)
@@ -146,6 +156,25 @@ def as_target(y: Any, n_rows: int, task: str | None) -> tuple[Task, np.ndarray]:
     if len(labels) == 2 and 1 in labels:
         classification = replace(classification, positive=labels.index(1))
     return classification, codes
+
+
+def _as_regression(y: np.ndarray, options: Settings) -> tuple[Task, np.ndarray]:
+    task = Regression(loss_named(*options.loss_and_parameter))
+    return task, _accepted(task, y)
+
+
+def _as_survival(events: np.ndarray, times: np.ndarray) -> tuple[Task, np.ndarray]:
+    times = _accepted(Survival(), times)
+    if not events.any():
+        raise InputError("y has no events: every row is censored")
+    return Survival.of(times, events), signed_times(times, events)
+
+
+def _accepted(task: Task, y: np.ndarray) -> np.ndarray:
+    is_refused, why = task.refusal(y := _as_numbers(y, "y"))
+    if is_refused.any():
+        raise InputError(f"y is {y[is_refused][0]:g} at position {is_refused.argmax()}; {why}")
+    return y
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
@@ -173,7 +202,10 @@ def _as_numbers(values: np.ndarray, name: str) -> np.ndarray:
 
 def as_splits(cv: Any, X: Any, task: Task, y: np.ndarray, groups: Any) -> Splits:
     """`cv` is whatever `cross_val_score` takes. With `groups`, an integer keeps groups whole."""
-    rows, labels = np.arange(len(y)), task.decode(y)  # rows turn masks into plain positions
+    rows, labels = (
+        np.arange(len(y)),
+        task.outcomes(task.decode(y)),
+    )  # rows turn masks into positions
     try:
         splitter = task.splitter(5 if cv is None else cv, labels, groups is not None)
         splits = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]

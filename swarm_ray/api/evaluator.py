@@ -12,6 +12,7 @@ from swarm_ray.api.arguments import (
     as_weights,
     stated_task,
 )
+from swarm_ray.config import Settings
 from swarm_ray.config.engine import EngineOptions, for_n_jobs
 from swarm_ray.config.loading import validate
 from swarm_ray.engine import Engine
@@ -26,7 +27,7 @@ class Evaluator:
     Parameters
     ----------
     X : array, sparse matrix or data frame of shape (rows, features)
-    y : class labels, or numbers
+    y : class labels, numbers, or scikit-survival's structured array of events and times
     estimator : a scikit-learn classifier, regressor or pipeline, or a learner's name
     cv : a number of folds (stratified, not shuffled), a splitter, or splits
     scoring : a scikit-learn scorer's name, or a callable `(estimator, X, y)`; by default
@@ -39,6 +40,7 @@ class Evaluator:
     worker_memory : GiB that a worker may use beside the shared data
     task : "classification" or "regression"; by default, what the estimator or `y` implies
     sample_weight : a weight for each row, in the fits and in the scores
+    loss, quantile : what a named model of a number minimises; by default what `scoring` implies
 
     Attributes
     ----------
@@ -68,9 +70,13 @@ class Evaluator:
         worker_memory: float = 1.0,
         task: str | None = None,
         sample_weight: Any = None,
+        loss: str | None = None,
+        quantile: float | None = None,
     ) -> None:
         matrix = as_matrix(X)
-        kind, y = as_target(y, matrix.n_rows, stated_task(estimator, task))
+        named = scoring if isinstance(scoring, str) else None
+        options = validate(Settings, {"scoring": named, "loss": loss, "quantile": quantile})
+        kind, y = as_target(y, matrix.n_rows, stated_task(estimator, task), options)
         settings = for_n_jobs(n_jobs, address) | {"worker_memory": worker_memory}
         self._engine = Engine(validate(EngineOptions, settings))
         problem = Problem(

@@ -27,7 +27,7 @@ from swarm_ray.learners.recognise import is_recognised
 from swarm_ray.procedure.inputs import Inputs
 
 TRIAL_ROWS, LEAST_OF_A_CLASS = 500, 10
-_NOT_IN_X = ("target", "group", "time", "weight", "ignored")
+_NOT_IN_X = ("target", "group", "time", "weight", "event", "exposure", "ignored")
 
 
 def learner_for(estimator: Any, data: Any, inputs: Inputs, settings: Settings) -> EstimatorLearner:

@@ -13,6 +13,7 @@ import numpy as np
 
 from swarm_ray.config.loading import locate
 from swarm_ray.data import Dataset, stream_new
+from swarm_ray.data.schema import Role
 from swarm_ray.errors import RunError
 from swarm_ray.export import write_onnx
 from swarm_ray.features.wild import WildCells, wild_cells, wild_notes
@@ -121,10 +122,12 @@ class Run:
         """Write the model as an .onnx file. `notes` then names columns that float32 blurs."""
         self.notes = write_onnx(self._predictor, Path(path))
 
-    def predict(self, data: Any) -> np.ndarray:
-        """One label, or one number, for each row."""
-        predicted = [answer.predicted for _, answer in self._answers(data)]
-        return self._predictor.task.labels(np.concatenate(predicted))
+    def predict(self, data: Any, horizon: float | None = None) -> np.ndarray:
+        """A label, number or risk for each row; with `horizon`, its chance to last so long."""
+        answers = [answer for _, answer in self._answers(data, horizon)]
+        if horizon is not None:
+            return np.concatenate([answer.scores[:, 0] for answer in answers])
+        return self._predictor.task.labels(np.concatenate([each.predicted for each in answers]))
 
     def scores(self, data: Any) -> np.ndarray:
         """Rows by `classes`: probabilities where the model has them, else margins."""
@@ -146,15 +149,18 @@ class Run:
         values = np.concatenate([block.values for block in blocks])
         return encoder.given.table(values, blocks[0].column_names)[0] if encoder.given else values
 
-    def prediction_table(self, data: Any, with_scores: bool = False) -> Table:
+    def prediction_table(
+        self, data: Any, with_scores: bool = False, horizon: float | None = None
+    ) -> Table:
         """What `swarm-ray predict` writes. A large file is read as the rows are asked for."""
 
         def table(dataset: Dataset, answer: Prediction) -> Table:
-            columns = [*_id_column(dataset), *self._predictor.columns(answer, with_scores)]
+            columns = self._predictor.columns(answer, with_scores or horizon is not None)
+            columns = [*_id_column(dataset), *columns]
             rows = zip(*(column.tolist() for _, column in columns), strict=True)
             return [name for name, _ in columns], rows
 
-        return _chained(starmap(table, self._answers(data)))
+        return _chained(starmap(table, self._answers(data, horizon)))
 
     def feature_table(self, data: Any) -> Table:
         """What `swarm-ray transform` writes: columns as they were, terms as their weights."""
@@ -163,8 +169,13 @@ class Run:
     def _features_of(self, dataset: Dataset) -> Table:
         matrix = self._predictor.encoder.transform(dataset)
         before = [each for each in _id_column(dataset) if each[0] not in self.selected]
-        target = self._predictor.schema.target
-        after = [] if dataset.labels is None else [(target, dataset.labels)]
+        of_target: dict[Role, Any] = {
+            "exposure": dataset.exposures,
+            "event": dataset.events,
+            "target": dataset.labels,
+        }
+        name_of = self._predictor.schema.column_with
+        after = [(name_of(role) or role, own) for role, own in of_target.items() if own is not None]
         raw = [name for name in self.selected if name in self._predictor.schema.whole_columns]
         starts = np.searchsorted(matrix.column_owners(), np.arange(len(self.selected)))
 
@@ -185,12 +196,14 @@ class Run:
 
         return [*dict(before), *self.selected, *dict(after)], rows()
 
-    def _answers(self, data: Any) -> Iterator[tuple[Dataset, Prediction]]:
-        predictor = self._predictor
-        return (
-            (rows, predictor.predict(predictor.encoder.transform(rows)))
-            for rows in self._read(data)
-        )
+    def _answers(
+        self, data: Any, horizon: float | None = None
+    ) -> Iterator[tuple[Dataset, Prediction]]:
+        exposure = self._predictor.schema.column_with("exposure")
+        for rows in self._read(data):
+            if exposure and rows.exposures is None:
+                self.notes.append(f"Without {exposure!r}, each prediction is for one unit of it.")
+            yield rows, self._predictor.predict(rows, horizon)
 
     def _read(self, data: Any) -> Iterator[Dataset]:
         predictor = self._predictor

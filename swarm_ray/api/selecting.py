@@ -13,6 +13,7 @@ from swarm_ray.api.run import Run, save_result
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.loading import load_settings, locate, with_absolute_paths
+from swarm_ray.data.events import split_structured
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
 from swarm_ray.learners.estimator import fit_takes_weights
@@ -45,7 +46,8 @@ def select(
     Parameters
     ----------
     data : a path, a pandas or Polars frame, an array, a sparse matrix or a list of texts
-    y : the target, unless `data` has it as a column; `target="name"` then says which
+    y : the target, unless `data` has it as a column; `target="name"` then says which. For
+        survival it may be scikit-survival's structured array of events and times.
     estimator : a learner's name, or any scikit-learn classifier or regressor. By default, "auto".
     test : rows to score the result on: what `data` can be, with the target as a column, or (X, y)
     groups, sample_weight : a value for each row, in place of the `group` and `weight` columns
@@ -65,6 +67,8 @@ def select(
     if isinstance(test, str | os.PathLike):
         settings["test"], test = os.fspath(test), None
     scorer = settings.pop("scoring") if callable(settings.get("scoring")) else None
+    if split_structured(y) is not None:
+        settings.setdefault("task", "survival")
     options = _as_settings(settings, estimator, config)
     is_shown = someone_is_watching() if verbose is None else verbose
     with showing_work(quiet=not is_shown) as listener, ExitStack() as held:

@@ -20,12 +20,14 @@ from swarm_ray.api.arguments import (
     stated_task,
 )
 from swarm_ray.api.selector_columns import LEFT_OUT, Columns, Frame, find_columns, group_numbers
+from swarm_ray.api.target_columns import TargetColumns
 from swarm_ray.config import GROUPS, Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.config.loading import load_settings
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.core.matrix import by_position
+from swarm_ray.data.events import split_structured
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
 from swarm_ray.features.blocks.cross_fitting import CrossFitting
@@ -37,13 +39,14 @@ from swarm_ray.progress.display import showing_work
 from swarm_ray.progress.listener import Stages
 from swarm_ray.resampling import Resampling, choose_resampling
 from swarm_ray.resampling.folds import codes
-from swarm_ray.tasks import Target, Task
+from swarm_ray.tasks import Target
 
 # What `settings` may hold: the rest either has a parameter of its own, or is about files or about
 # the delivered model.
 _TUNABLE = {*SearchOptions.model_fields, *LearnerOptions.model_fields} - {
     *("algorithm", "max_features", "min_features", "evaluations", "keep", "seed"),
     *("model", "classifier", "regressor", "scoring", "folds", "min_recall", "min_precision"),
+    *("loss", "quantile", "horizon"),
 } | {"worker_memory", "evaluation_timeout", "split", "language", "terms"}
 _KNOWN = {name for group in GROUPS for name in group.model_fields}
 
@@ -69,8 +72,12 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     callback : called with a `Progress` a few times a second; returning True ends the search
     settings : other settings by their config keys, such as `{"knn.neighbors": 3}`
     feature_groups : lists of names or indices, each kept or dropped together
-    task : "classification" or "regression"; by default, what the estimator or `y` implies
+    task : "classification", "regression" or "survival"; by default, what the others imply
     verbose : whether to show progress
+    loss, quantile : what a model of a number minimises; by default what `scoring` implies
+    exposure : the name or index of a column of X that `y` grows with. It is never selected.
+    event : likewise, of a column that is 1 if the time in `y` ended in the event, and else 0.
+        `y` may instead be scikit-survival's structured array.
 
     Attributes
     ----------
@@ -112,6 +119,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         feature_groups: Any = None,
         task: str | None = None,
         verbose: int = 0,
+        loss: str | None = None,
+        quantile: float | None = None,
+        exposure: int | str | None = None,
+        event: int | str | None = None,
     ) -> None:
         self.estimator = estimator
         self.algorithm = algorithm
@@ -130,35 +141,46 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         self.feature_groups = feature_groups
         self.task = task
         self.verbose = verbose
+        self.loss = loss
+        self.quantile = quantile
+        self.exposure = exposure
+        self.event = event
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search. A number of folds keeps each of the `groups` whole; a splitter is given them."""
         stated = stated_task(self.estimator, self.task)
         X, y = self._validated(X, y)
-        task, y = as_target(y, X.shape[0], stated)
         names, is_named = list(getattr(self, "feature_names_in_", [])), self._is_named
         kept = find_columns([] if self.keep is None else self.keep, names, X.shape[1], "keep")
-        settings = self._as_settings(task, kept)
+        beside = TargetColumns(X, names, self.event, self.exposure)
+        y = beside.outcomes(y)
+        task, y = as_target(y, X.shape[0], stated, self._as_settings(stated, kept, beside))
+        settings = self._as_settings(task.name, kept, beside)
         column_groups = group_numbers(self.feature_groups, names, X.shape[1])
         frame = None
         if is_named and hasattr(X, "columns"):
             takes_nan = make_learner(settings.learner_name, task, False, settings).accepts_missing
-            frame = Frame(X, task.decode(y), column_groups, settings, takes_nan)
-        columns = frame.columns if frame else Columns.as_given(X, column_groups, is_named)
+            frame = Frame(
+                X, task.outcomes(task.decode(y)), column_groups, beside.ignored(settings), takes_nan
+            )
+        columns = (
+            frame.columns
+            if frame
+            else Columns.as_given(X, column_groups, is_named, beside.positions)
+        )
         estimator = settings.learner_name if is_named else self.estimator
         weights, memory = as_weights(sample_weight, len(y)), settings.memory_budget
         if is_named and len(slips := task.wild_values(y)[0]):
             weights = np.where(np.isin(y, slips), 0.0, 1.0 if weights is None else weights)
-        problem = Problem(
-            columns.matrix, Target(task, y, weights), [], self.scoring, settings.seed, memory
-        )
+        target = beside.per_exposure(Target(task, y, weights))
+        problem = Problem(columns.matrix, target, [], self.scoring, settings.seed, memory)
         learner, problem = as_learner(estimator, problem, settings)
         problem = self._with_folds(problem, X, learner, settings, groups)
         if frame:
             rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
             rule = problem.resampling or _resampling_like(problem, rows, groups)
-            target = CrossFitting(problem.target, rule, settings.seed)
-            problem = replace(problem, matrix=frame.with_blocks(rows, target))
+            cross_fitting = CrossFitting(problem.target, rule, settings.seed)
+            problem = replace(problem, matrix=frame.with_blocks(rows, cross_fitting))
         keep = np.setdiff1d(columns.feature_of_column[kept], LEFT_OUT).tolist()
         with showing_work(quiet=not self.verbose) as listener, Engine(settings) as engine:
             stages = Stages(listener, self.callback)
@@ -184,6 +206,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
 
     def _validated(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         """A frame stays as it is; a pipeline judges NaN and text itself."""
+        if split_structured(y) is not None:  # which scikit-learn's checks refuse
+            return self._validated(X, np.zeros(len(y)))[0], y
         if hasattr(X, "columns"):
             X, y = validate_data(self, X, y, skip_check_array=True)
             return X, column_or_1d(y, warn=True)
@@ -197,7 +221,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             ensure_min_samples=2,
         )
 
-    def _as_settings(self, task: Task, kept: list[int]) -> Settings:
+    def _as_settings(self, task: str | None, kept: list[int], beside: TargetColumns) -> Settings:
         extra = dict(self.settings or {})
         for key in extra:
             section = key.split(".")[0]
@@ -218,7 +242,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             "scoring": self.scoring if isinstance(self.scoring, str) else None,
             "seed": seed,
             "time_limit": self.time_limit,
-            **learner_settings(self.estimator, task.name),
+            "loss": self.loss,
+            "quantile": self.quantile,
+            "exposure": beside.exposure_name,
+            **learner_settings(self.estimator, task),
         }
         settings = load_settings(None, extra | own | for_n_jobs(self.n_jobs, self.address))
         return settings.model_copy(update={"keep": list(map(str, names[kept]))})

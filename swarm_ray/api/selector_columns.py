@@ -9,7 +9,7 @@ import numpy as np
 
 from swarm_ray.api.arguments import as_matrix
 from swarm_ray.config import Settings
-from swarm_ray.core.matrix import FeatureMatrix
+from swarm_ray.core.matrix import FeatureMatrix, by_position
 from swarm_ray.data import read_training
 from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.errors import InputError, did_you_mean
@@ -55,12 +55,13 @@ class Columns:
     feature_of_column: np.ndarray  # for each column of X; LEFT_OUT for an id or a constant
 
     @classmethod
-    def as_given(cls, X: Any, groups: np.ndarray, is_named: bool) -> Self:
-        values = as_matrix(X).values
+    def as_given(cls, X: Any, groups: np.ndarray, is_named: bool, left_out: list[int]) -> Self:
+        values, sources = as_matrix(X).values, np.delete(np.arange(len(groups)), left_out)
+        values = by_position(values)[:, sources.tolist()] if left_out else values
         if is_named and isinstance(values, np.ndarray):
             numbers = values if values.dtype.kind == "f" else values.astype(float)
             values = without_wild(numbers, find_bounds(numbers))
-        return cls.grouped(values, np.arange(len(groups)), groups)
+        return cls.grouped(values, sources, groups)
 
     @classmethod
     def grouped(cls, values: Any, sources: np.ndarray, groups: np.ndarray) -> Self:

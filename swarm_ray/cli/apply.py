@@ -22,13 +22,21 @@ Size = Annotated[
     typer.Option(min=1, metavar="N", help="Use the largest saved subset of at most N features."),
 ]
 _Scores = Annotated[bool, typer.Option("--scores", help="Add a score for each class.")]
+_Horizon = Annotated[
+    float | None, typer.Option(metavar="T", help="Add the chance of surviving to this time.")
+]
 
 
 def predict(
-    folder: RunFolder, data: Data, out: _Out = None, size: Size = None, scores: _Scores = False
+    folder: RunFolder,
+    data: Data,
+    out: _Out = None,
+    size: Size = None,
+    scores: _Scores = False,
+    horizon: _Horizon = None,
 ) -> None:
-    """Predict a label for each row of new data."""
-    _write(folder, data, size, lambda run: run.prediction_table(data, scores), out)
+    """Predict a label, a number or a risk for each row of new data."""
+    _write(folder, data, size, lambda run: run.prediction_table(data, scores, horizon), out)
 
 
 def transform(folder: RunFolder, data: Data, out: _Out = None, size: Size = None) -> None:

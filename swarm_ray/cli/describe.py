@@ -57,7 +57,8 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
     if summary["target"] is None:
         yield f"{shape}, no target yet"
     elif spread := summary["target_range"]:
-        yield f"{shape}, a numeric target in {summary['target']!r}"
+        kind = "a time to an event" if summary["task"] == "survival" else "a numeric target"
+        yield f"{shape}, {kind} in {summary['target']!r}"
         yield "Values: {min:,.7g} to {max:,.7g}, median {median:,.7g}".format(**spread)
     else:
         yield f"{shape}, {summary['classes']:,} classes in {summary['target']!r}"

@@ -37,7 +37,7 @@ _Assignments = Annotated[
 _METAVARS = {"test": "DATA", "labels": "FILE", "time_limit": "TIME", "positive": "LABEL"}
 _METAVARS |= {"address": "ADDRESS", "evaluation_timeout": "TIME", "worker_memory": "GIB"}
 _METAVARS |= dict.fromkeys(["target", "text", "categorical", "ignore", "group", "keep"], "COL")
-_METAVARS |= {"time": "COL", "weight": "COL"}
+_METAVARS |= dict.fromkeys(["time", "weight", "event", "exposure"], "COL")
 
 
 def with_flags(

@@ -65,8 +65,14 @@ class DataOptions(Options):
     target: str | None = Field(
         default=None, description="The column to predict: name, or position from 1."
     )
-    task: Literal["classification", "regression"] | None = Field(
+    task: Literal["classification", "regression", "survival"] | None = Field(
         default=None, description="Whether the target is classes or numbers, if it is unclear."
+    )
+    event: str | None = Field(
+        default=None, description="The target is a time; here 1 is an event, and 0 is censored."
+    )
+    exposure: str | None = Field(
+        default=None, description="The target is a count or a total that grows with this column."
     )
     text: list[str] = Field(default=[], description="A column to read as free text.")
     categorical: list[str] = Field(default=[], description="A column to read as categories.")

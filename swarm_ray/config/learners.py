@@ -12,17 +12,21 @@ class Listing(NamedTuple):
     label: str  # as a sentence names it
     tasks: tuple[str, ...]
     estimators: tuple[str, ...] = ()  # the scikit-learn classes that it can stand in for
+    any_loss: bool = False  # whether it can be fitted to every loss of its tasks
+    own_section: str = ""
 
     @property
     def section(self) -> str:
         """Its settings' key in `LearnerOptions`."""
-        return "nb" if self.package == "bayes" else self.package
+        return self.own_section or self.package
 
 
 CUSTOM_SCORE = "custom_score"  # what a result calls a `scoring` that was given as a function
-_CLASSES, _NUMBERS = ("classification",), ("regression",)
+_CLASSES, _NUMBERS, _TIMES = ("classification",), ("regression",), ("survival",)
+_EVERY_TASK = _CLASSES + _NUMBERS + _TIMES
+_LINEAR = ("Ridge", "LinearRegression", "PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 LEARNERS = {
-    "auto": Listing("auto", "the leading candidate models", _CLASSES + _NUMBERS),
+    "auto": Listing("auto", "the leading candidate models", _EVERY_TASK, any_loss=True),
     "knn": Listing(
         "knn",
         "nearest neighbours",
@@ -32,9 +36,21 @@ LEARNERS = {
     "svm": Listing("svm", "a support vector machine", _CLASSES, ("SVC",)),
     "linear-svm": Listing("linear", "a linear support vector machine", _CLASSES, ("LinearSVC",)),
     "logistic": Listing("linear", "logistic regression", _CLASSES, ("LogisticRegression",)),
-    "nb": Listing("bayes", "naive Bayes", _CLASSES, ("GaussianNB", "MultinomialNB")),
-    "boosting": Listing("boosting", "boosted trees", _CLASSES + _NUMBERS),
-    "ridge": Listing("ridge", "ridge regression", _NUMBERS, ("Ridge", "LinearRegression")),
+    "nb": Listing(
+        "bayes", "naive Bayes", _CLASSES, ("GaussianNB", "MultinomialNB"), own_section="nb"
+    ),
+    "boosting": Listing("boosting", "boosted trees", _EVERY_TASK, any_loss=True),
+    "ridge": Listing("ridge", "ridge regression", _NUMBERS, _LINEAR, any_loss=True),
+    "cox": Listing("ridge", "a Cox model", _TIMES, any_loss=True, own_section="cox"),
+}
+# The loss that a model is fitted to, if only a scoring is named.
+IMPLIED_LOSSES = {
+    "neg_mean_absolute_error": "absolute",
+    "neg_median_absolute_error": "absolute",
+    "d2_absolute_error_score": "absolute",
+    "neg_mean_poisson_deviance": "poisson",
+    "neg_mean_gamma_deviance": "gamma",
+    "neg_mean_tweedie_deviance": "tweedie",
 }
 
 
@@ -102,9 +118,15 @@ class BayesOptions(Options):
 
 
 class RidgeOptions(Options):
-    """Ridge regression."""
+    """Ridge regression, with any loss."""
 
     alpha: float = Field(1.0, gt=0, description="Strength of the penalty on the squared slopes.")
+
+
+class CoxOptions(Options):
+    """The Cox model."""
+
+    alpha: float = Field(0.01, gt=0, description="Strength of the penalty on the squared slopes.")
 
 
 class BoostingOptions(Options):
@@ -145,7 +167,20 @@ class LearnerOptions(Options):
         None, description="As model, and says that the target is a number."
     )
     scoring: str | None = Field(
-        None, description="A scikit-learn scorer's name; by default accuracy, or r2 in regression."
+        None,
+        description="A scikit-learn scorer's name; by default accuracy, r2 or the loss.",
+    )
+    loss: Literal["squared", "absolute", "poisson", "gamma", "tweedie"] | None = Field(
+        None, description="What a model of a number minimises; by default what scoring implies."
+    )
+    quantile: float | None = Field(
+        None, gt=0, lt=1, description="Predict this quantile of the target, such as 0.9."
+    )
+    tweedie_power: float = Field(
+        1.5, gt=1, lt=2, description="Near 1 is like poisson, and near 2 like gamma."
+    )
+    horizon: float | None = Field(
+        None, gt=0, description="For survival: the time at which calibration is checked."
     )
     folds: int | None = Field(
         None, ge=2, description="Folds that score each subset; by default 10, or 5 with trees."
@@ -162,6 +197,7 @@ class LearnerOptions(Options):
     nb: BayesOptions = Field(default_factory=BayesOptions)
     boosting: BoostingOptions = Field(default_factory=BoostingOptions)
     ridge: RidgeOptions = Field(default_factory=RidgeOptions)
+    cox: CoxOptions = Field(default_factory=CoxOptions)
 
     @property
     def named_learner(self) -> str:
@@ -174,6 +210,8 @@ class LearnerOptions(Options):
             raise ValueError("give a classifier or a regressor, not both")
         if self.model not in ("auto", self.named_learner):
             raise ValueError("give the model as model, classifier or regressor, but only once")
+        if self.quantile and self.loss:
+            raise ValueError("a quantile has a loss of its own: give quantile or loss, not both")
         if self.min_recall and self.min_precision:
             raise ValueError("one threshold cannot promise both: give min_recall or min_precision")
         return self

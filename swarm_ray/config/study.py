@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from swarm_ray.config.base import Options
-from swarm_ray.config.learners import ClassifierName, RegressorName
+from swarm_ray.config.learners import ClassifierName, ModelName, RegressorName
 
 Measure = Literal[
     "fitness", "search_score", "size",
     "score", "accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "r2", "rmse", "mae",
+    "deviance", "pinball", "concordance",
 ]  # fmt: skip
 
 
@@ -44,8 +45,9 @@ class StudyFile(Options):
     algorithms: list[AlgorithmEntry] = Field(min_length=1)
     classifiers: list[ClassifierName] = Field([])
     regressors: list[RegressorName] = Field([])
+    models: list[ModelName] = Field([])  # for any task
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(list(range(10)), min_length=1)
-    also_assess_with: list[ClassifierName | RegressorName] = Field([])
+    also_assess_with: list[ModelName] = Field([])
     held_out_points: int = Field(0, ge=0, le=100)
     rank_by: Measure | None = None
     config: str | None = None
@@ -53,7 +55,11 @@ class StudyFile(Options):
 
     @property
     def learners(self) -> list[str]:
-        return self.classifiers or self.regressors
+        return self.classifiers or self.regressors or self.models
+
+    @property
+    def kind_of_learner(self) -> str:
+        return "model" if self.models else "regressor" if self.regressors else "classifier"
 
     @field_validator("data", mode="before")
     @classmethod
@@ -76,8 +82,8 @@ class StudyFile(Options):
     def _has_one_kind_of_problem(self) -> Self:
         if bool(self.data) == bool(self.functions):
             raise ValueError("a study needs either `data` or `[functions]`")
-        if self.classifiers and self.regressors:
-            raise ValueError("give `classifiers` or `regressors`, not both")
+        if sum(map(bool, (self.classifiers, self.regressors, self.models))) > 1:
+            raise ValueError("give only one of `classifiers`, `regressors` and `models`")
         if self.functions and (self.learners or self.also_assess_with or self.held_out_points):
             raise ValueError("a study of functions has no models and no held-out rows")
         return self

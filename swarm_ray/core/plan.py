@@ -16,6 +16,7 @@ MOST_ENCODED_ROWS = 100_000
 # Ranking.
 MOST_RANKED_CELLS = 20_000_000
 MOST_RANKED_ROWS_FOR_TREES = 30_000  # trees cost by the row, however few the columns
+FEWEST_EVENTS_FOR_MODEL_RANKINGS = 120  # in a cohort; with fewer, only the filter is used
 
 # Trials, which repeat the rankings without some folds to see how much they overfit.
 ROWS_IN_TRIALS = 12_500  # over all trials, of which each judges a fifth

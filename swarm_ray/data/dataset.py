@@ -30,6 +30,8 @@ class Dataset:
     group_values: Cells | np.ndarray | None = None  # as written; `groups` numbers them
     weights: np.ndarray | None = None  # all above zero
     times: np.ndarray | None = None  # `Schema.spell_time` spells one
+    events: np.ndarray | None = None  # where the labels are times: False if censored
+    exposures: np.ndarray | None = None
     source_rows: np.ndarray | None = None  # each row's number as read, if some were left out
     identifiers: Cells | np.ndarray | None = None  # numbers are only spelled when asked for
     id_name: str | None = None  # new rows may have ids that the training data lacked
@@ -55,15 +57,14 @@ class Dataset:
             self,
             numbers=take_rows(self.numbers, rows),
             cells={name: cells.take(rows) for name, cells in self.cells.items()},
-            labels=None if self.labels is None else self.labels[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            group_values=None if self.group_values is None else self.group_values.take(rows),
-            weights=None if self.weights is None else self.weights[rows],
-            times=None if self.times is None else self.times[rows],
+            **{name: getattr(self, name).take(rows) for name in self._by_row()},
             source_rows=rows if self.source_rows is None else self.source_rows[rows],
-            identifiers=None if self.identifiers is None else self.identifiers.take(rows),
             extracted={name: made.take(rows) for name, made in self.extracted.items()},
         )
+
+    def _by_row(self) -> list[str]:
+        names = "labels groups group_values weights times events exposures identifiers"
+        return [name for name in names.split() if getattr(self, name) is not None]
 
     def number_columns(self, names: Sequence[str]) -> Any:
         """A copy of these columns: CSR if the training data was sparse, else an array."""
@@ -130,7 +131,8 @@ class Dataset:
         """Changes when a feature, label or group does; not when the file is only saved anew."""
         digest = hashlib.sha256("\n".join(self.schema.features).encode(errors="replace"))
         digest.update(self.row_keys().tobytes())
-        for column in (self.labels, self.groups, self.weights, self.times):
+        beside = self.groups, self.weights, self.times, self.events, self.exposures
+        for column in (self.labels, *beside):
             if column is not None:
                 digest.update(np.ascontiguousarray(column).view(np.uint8).data)
         return digest.hexdigest()
@@ -142,7 +144,8 @@ class Dataset:
             labels, task = self.labels, "classification"
         elif self.labels is not None:
             quantiles = np.quantile(self.labels, [0, 0.5, 1]).tolist()
-            task, spread = "regression", dict(zip(("min", "median", "max"), quantiles, strict=True))
+            task = "regression" if self.events is None else "survival"
+            spread = dict(zip(("min", "median", "max"), quantiles, strict=True))
         classes, counts = np.unique(labels, return_counts=True)
         columns = zip(self.schema.names, self.schema.roles, self.schema.explanations(), strict=True)
         return {

@@ -59,7 +59,7 @@ def join_labels(table: RawTable, source: str, options: DataOptions) -> RawTable:
 
     table = replace(table, declared={**table.declared, key: "id"}, default_target=None)
     table.declared = {place: role for place, role in table.declared.items() if role != "target"}
-    for role in ("group", "time", "weight"):
+    for role in ("group", "time", "weight", "event", "exposure"):
         if (column := getattr(options, role)) not in table.names and column in sheet.names:
             values = _looked_up(sheet.cells(sheet.names.index(column)), rows)
             table = table.with_column(column, values, role)

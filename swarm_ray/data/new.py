@@ -24,18 +24,21 @@ from swarm_ray.data.cleaning import (
     stray_notes,
 )
 from swarm_ray.data.dataset import Dataset, take_columns
+from swarm_ray.data.events import read_events, split_structured, with_known_events
 from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, open_table, read_table
 from swarm_ray.data.formats.header import is_value
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.matching import match_columns, own_id_column, require_columns
 from swarm_ray.data.numerals import DecimalMark
-from swarm_ray.data.row_facts import read_times, read_weights, without_weightless
+from swarm_ray.data.row_facts import read_exposures, read_times, read_weights, without_weightless
 from swarm_ray.data.schema import MOST_LEVELS, Role, Schema
 from swarm_ray.data.spelling import blank_missing, find_spellings, fold, tidy
 from swarm_ray.data.table import RawTable
 from swarm_ray.data.target import read_labels
 from swarm_ray.errors import InputError, counted, listed
+
+_OF_THE_TARGET: tuple[Role, Role] = ("event", "exposure")
 
 
 def read_new(
@@ -60,13 +63,19 @@ def read_new(
     )
     found = match_columns(table, schema, list(features))
     labels = labels or (schema.options.labels if labelled and schema.target not in found else None)
+    event = schema.column_with("event")
+    if event and (follow_up := split_structured(y)) is not None:
+        table = table.with_column(event, read_vector(follow_up[0], "y", table.n_rows), "event")
+        found[event], y = len(table.names) - 1, follow_up[1]
     if y is not None:
         table = table.with_column(schema.target, read_vector(y, "y", table.n_rows), "target")
         found[schema.target] = len(table.names) - 1
     elif labels:
         table = join_labels(table, labels, schema.options)
         found[schema.target] = len(table.names) - 1
-    require_columns(table, [*features, *([schema.target] if labelled else [])], found, schema)
+        found |= {event: table.names.index(event)} if event in table.names else {}
+    outcome = filter(None, [schema.target, event, schema.column_with("exposure")])
+    require_columns(table, [*features, *(outcome if labelled else [])], found, schema)
     return _Reader(schema, features, found, labelled).read(table)
 
 
@@ -139,9 +148,18 @@ class _Reader:
         options, usual = _number_options(schema)
         if weight is not None:
             table = without_weightless(table, weight, options, usual)
-        truth = None
+        event, exposure = (found.get(schema.column_with(role) or "") for role in _OF_THE_TARGET)
+        if event is not None and self._labelled:
+            table = with_known_events(table, event)
+        truth = events = exposures = None
         if schema.target in found:
             table, truth = _read_target(table, found[schema.target], schema, self._labelled)
+        if event is not None:  # like their target, that of rows to predict is only passed on
+            events = (
+                read_events(table, event) == 1 if self._labelled else table.cells(event).strings()
+            )
+        if exposure is not None:
+            exposures = read_exposures(table, exposure, options, usual, not self._labelled)
         weights = None if weight is None else read_weights(table, weight, options, usual)
         order = schema.date_orders.get(time_name)
         times = None if time is None else read_times(table, time, options, order)[0]
@@ -164,6 +182,8 @@ class _Reader:
             group_values=None if group is None else table.identifiers(group),
             weights=weights,
             times=times,
+            events=events,
+            exposures=exposures,
             source_rows=table.source_rows,
             identifiers=None if id_position is None else table.identifiers(id_position),
             id_name=None if id_position is None else table.names[id_position],

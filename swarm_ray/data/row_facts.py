@@ -1,4 +1,4 @@
-"""The columns that say how much a row counts, and when it happened."""
+"""The columns that say how much a row counts, how long it was exposed, and when it happened."""
 
 import numpy as np
 
@@ -39,6 +39,23 @@ def read_weights(
             position, row, f"the weight is {what}; give a number above 0, or 0 to leave the row out"
         )
     return weights
+
+
+def read_exposures(
+    table: RawTable,
+    position: int,
+    options: FileOptions,
+    usual: DecimalMark | None = None,
+    allows_zero: bool = False,
+) -> np.ndarray:
+    exposures, _ = read_amounts(table, position, options, usual)
+    if len(refused := np.flatnonzero(~(exposures >= 0 if allows_zero else exposures > 0))):
+        row = int(refused[0])
+        what = "missing" if np.isnan(exposures[row]) else f"{exposures[row]:g}"
+        raise table.error_at(
+            position, row, f"the exposure is {what}; give a number above 0, or drop the row"
+        )
+    return exposures
 
 
 def holds_dates(table: RawTable, position: int) -> bool:

@@ -15,7 +15,7 @@ from swarm_ray.data.spelling import fold
 
 Role = Literal[
     "number", "date", "category", "text", "image",
-    "target", "id", "group", "time", "weight", "ignored", "constant", "empty",
+    "target", "id", "group", "time", "weight", "event", "exposure", "ignored", "constant", "empty",
 ]  # fmt: skip
 FEATURE_ROLES = frozenset({"number", "date", "category", "text", "image"})
 MOST_LEVELS = 2000  # that a schema keeps of one category
@@ -24,6 +24,8 @@ _USUAL_REASONS = {
     "group": "its rows stay together in every split",
     "time": "every split trains on earlier rows and tests on later ones",
     "weight": "how much each row counts",
+    "event": "whether the target's time ended in the event",
+    "exposure": "the target grows in proportion to it",
     "ignored": "named by --ignore",
     "constant": "the same in every row",
     "empty": "no row has a value",

@@ -28,6 +28,8 @@ def given_roles(
     own_target = own_target and bool(options.target)
     requests: list[tuple[str, Role, list]] = [
         ("--target", "target", [options.target] if own_target else []),
+        ("--event", "event", [options.event] if options.event else []),
+        ("--exposure", "exposure", [options.exposure] if options.exposure else []),
         ("--weight", "weight", [options.weight] if options.weight else []),
         ("--time", "time", [options.time] if options.time else []),
         ("--group", "group", [options.group] if options.group else []),

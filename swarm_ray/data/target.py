@@ -125,7 +125,7 @@ def holds_continuous(
     table: RawTable, position: int, options: FileOptions, task: str | None
 ) -> bool:
     """As the stated `task` says, or else as the values show. A doubtful choice is announced."""
-    if task == "regression":
+    if task in ("regression", "survival"):
         return True
     numbers, name = _known_numbers(table, position, options), table.names[position]
     plainly = is_continuous(numbers)

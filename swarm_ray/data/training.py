@@ -18,13 +18,20 @@ from swarm_ray.data.cleaning import (
     stray_notes,
 )
 from swarm_ray.data.dataset import Dataset
+from swarm_ray.data.events import follow_up_notes, read_events, split_structured, with_known_events
 from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.formats.request import Release
 from swarm_ray.data.joining import join_labels
 from swarm_ray.data.numerals import is_number
 from swarm_ray.data.roles import Roles
-from swarm_ray.data.row_facts import holds_dates, read_times, read_weights, without_weightless
+from swarm_ray.data.row_facts import (
+    holds_dates,
+    read_exposures,
+    read_times,
+    read_weights,
+    without_weightless,
+)
 from swarm_ray.data.sampling import read_sample
 from swarm_ray.data.schema import FEATURE_ROLES, MOST_LEVELS, Role, Schema
 from swarm_ray.data.spelling import blank_missing, unify
@@ -86,11 +93,17 @@ def read_training(
     if options.labels:
         table = join_labels(table, options.labels, options)
     elif y is not None:
+        if (follow_up := split_structured(y)) is not None:
+            table, y = _with_vector(table, follow_up[0], "event", "event"), follow_up[1]
         table = _with_vector(table, y, "y", "target", options.target)
     kept = set(map(table.position_of, options.keep if isinstance(options, SearchOptions) else []))
     given = given_roles(table, options, kept, own_target=y is None and not options.labels)
     if (weight := position_with("weight", given)) is not None:
         table = without_weightless(table, weight, options.file)
+    if (event := position_with("event", given)) is not None:
+        table = with_known_events(table, event)
+    elif stated_task(options) == "survival":
+        raise InputError("a time to an event needs --event, the column that is 0 if it is censored")
     target = None
     try:
         position = find_target(table, given)
@@ -101,6 +114,9 @@ def read_training(
     else:
         given[position] = "target"
         table, target = _read_target(table, position, options, every_row=y is not None)
+        if event is None:
+            free = [at for at in range(len(table.names)) if at not in given]
+            table.notes += follow_up_notes(table, position, free)
     if options.group:
         group_values = table.identifiers(table.find(options.group, "--group"))
     elif group_values is not None and table.source_rows is not None:
@@ -118,7 +134,8 @@ def _read_target(
 ) -> tuple[RawTable, _Target]:
     """The table without its unlabelled rows, and the target of the others."""
     values: Cells | np.ndarray
-    if holds_continuous(table, position, options.file, stated_task(options)):
+    task = "survival" if options.event else stated_task(options)
+    if holds_continuous(table, position, options.file, task):
         values, unit = read_amounts(table, position, options.file)
     else:
         values, unit = read_labels(table, position), ""
@@ -150,6 +167,11 @@ def _dataset(
         times, order = read_times(table, time, options.file)
         time_is_date = holds_dates(table, time)
         date_orders = date_orders | ({time: order} if order else {})
+    roles, events, exposures = found.roles, None, None
+    if "event" in roles:
+        events = read_events(table, roles.index("event")) == 1
+    if "exposure" in roles:
+        exposures = read_exposures(table, roles.index("exposure"), options.file)
     reasons = table.reasons | found.reasons()
     names = table.names
     id_position = min(found.naming, default=None)
@@ -196,6 +218,8 @@ def _dataset(
         group_values=groups.copy() if isinstance(groups, np.ndarray) else groups,
         weights=weights,
         times=times,
+        events=events,
+        exposures=exposures,
         source_rows=table.source_rows,
         identifiers=identifiers,
         id_name=schema.id_column,

@@ -3,10 +3,11 @@
 import json
 
 import numpy as np
-from onnx import ModelProto, helper
+from onnx import ModelProto, ValueInfoProto, helper
 
 from swarm_ray import __version__
 from swarm_ray.core.onnx_graph import DOUBLE, INT64, IR_VERSION, ROWS, STRING, Graph, Tensor
+from swarm_ray.kernels.loss_terms import LARGEST_OUTPUT
 from swarm_ray.learners.decision import Decision
 from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.learners.model import OnnxAnswer
@@ -25,7 +26,8 @@ _EXTRACTED = "a feature of a text or a picture, as `swarm-ray transform` gives i
 def build_model(predictor: Predictor, fitted: FittedLearner) -> ModelProto:
     assert predictor.model
     encoder, classes = predictor.encoder, predictor.classes
-    graph = Graph(reserved=set(encoder.names))
+    exposure = predictor.schema.column_with("exposure")
+    graph = Graph(reserved={*encoder.names, exposure or ""})
     matrix = graph.join([part.to_onnx(graph, predictor.schema) for part in encoder.parts])
     answer = fitted.to_onnx(matrix, encoder.sparse)
     if classes:
@@ -36,7 +38,7 @@ def build_model(predictor: Predictor, fitted: FittedLearner) -> ModelProto:
             graph.output(kind, answer.scores, DOUBLE, [ROWS, len(classes)]),
         ]
     else:
-        outputs = [graph.output("prediction", answer.scores.take(0, axis=1), DOUBLE, [ROWS])]
+        outputs = _numbers(graph, answer.scores, predictor.model.decision, exposure)
     model = helper.make_model(
         graph.finish(fitted.name, outputs),
         opset_imports=graph.opsets(),
@@ -46,6 +48,17 @@ def build_model(predictor: Predictor, fitted: FittedLearner) -> ModelProto:
     )
     helper.set_model_props(model, _metadata(predictor))
     return model
+
+
+def _numbers(
+    graph: Graph, scores: Tensor, decision: Decision, exposure: str | None
+) -> list[ValueInfoProto]:
+    scores = scores * graph.number_input(exposure).cast() if exposure else scores
+    named = {"prediction": scores.take(0, axis=1)}
+    if decision.horizon is not None:
+        risks = named["prediction"].op("Min", LARGEST_OUTPUT).op("Exp")
+        named["survival"] = (risks * -decision.hazard_by_horizon).op("Exp")
+    return [graph.output(name, values, DOUBLE, [ROWS]) for name, values in named.items()]
 
 
 def _decide(answer: OnnxAnswer, decision: Decision) -> Tensor:
@@ -65,6 +78,9 @@ def _metadata(predictor: Predictor) -> dict[str, str]:
         name: _MEANINGS.get(roles[name], _EXTRACTED) if name in columns else _EXTRACTED
         for name in predictor.encoder.names
     }
-    described = {"inputs": inputs, "classes": predictor.classes}
+    if exposure := predictor.schema.column_with("exposure"):
+        inputs[exposure] = "the exposure that the prediction is for"
+    described = {"inputs": inputs, "classes": predictor.classes, "horizon": predictor.task.horizon}
+    described = {key: value for key, value in described.items() if value is not None}
     as_json = {key: json.dumps(value, ensure_ascii=False) for key, value in described.items()}
     return {"target": predictor.schema.target, **as_json}

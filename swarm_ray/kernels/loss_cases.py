@@ -1,7 +1,8 @@
-"""The losses that compiled code tells apart.
+"""The numbers by which kernels tell losses apart; see `Loss.case`.
 
 Kernels compile these numbers in, and their cache notices a change in this folder.
 """
 
-SQUARED, LOGISTIC, SOFTMAX, POISSON = range(4)
+SQUARED, LOGISTIC, SOFTMAX, TWEEDIE, QUANTILE, COX = range(6)
 CLASS_CASES = (LOGISTIC, SOFTMAX)
+LOG_CASES = (TWEEDIE, COX)  # whose outputs are the logarithm of a mean or a hazard

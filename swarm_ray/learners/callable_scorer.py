@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -15,7 +14,8 @@ from swarm_ray.tasks.scorers import call_scorer
 
 def score_model(scorer: Any, model: Fitted | FinalModel, values: Any, target: Target) -> float:
     """`values` are what the model predicts from."""
-    estimator, labels = AsEstimator(model, target.task), target.task.labels(target.y)
+    task = target.task
+    estimator, labels = AsEstimator(model, task), task.outcomes(task.labels(target.y))
     fitted = model.fitted if isinstance(model, FinalModel) else model
     # With a user's own estimator, the scorer gets the table that it got during the search.
     X = fitted.table(values)[0] if hasattr(fitted, "table") else values
@@ -42,7 +42,8 @@ class AsEstimator:
         return self._task.labels(self._model.predict(X).predicted)
 
     def score(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
-        return get_scorer(self._task.default_scoring)(self, X, y, sample_weight=sample_weight)
+        task, values = self._task, self._task.from_outcomes(np.asarray(y))
+        return task.score(task.default_scoring, values, self._model.predict(X), sample_weight)
 
     @available_if(lambda self: hasattr(self, "classes_") and self._fitted.has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:

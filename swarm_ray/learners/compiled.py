@@ -16,7 +16,7 @@ from swarm_ray.learners.model import Model
 from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.refitting import RefittedLearner
 from swarm_ray.learners.scorer import (
-    ClassScorer,
+    FoldScorer,
     RegressionScorer,
     allocate,
     fold_scorer,
@@ -165,7 +165,7 @@ def _require_memory(needed: int, problem: Problem) -> None:
 @dataclass(frozen=True)
 class CompiledScorer:
     validator: Validator
-    scorer: ClassScorer | RegressionScorer
+    scorer: FoldScorer
 
     @property
     def memory_bytes(self) -> int:

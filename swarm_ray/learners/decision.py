@@ -1,16 +1,18 @@
-"""From scores to a predicted class, where the highest score is not the best call."""
+"""The last step of a model: from scores to a class, or from a risk to a chance of surviving."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.errors import InputError
+from swarm_ray.kernels.loss_terms import LARGEST_OUTPUT
 from swarm_ray.learners.learner import Fitted, Learner
 from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Prediction
+from swarm_ray.tasks.follow_up import StepCurve
 
 # A calibrated probability is divided by its class's share to this power. A power of 1 is optimal
 # for the mean recall. The others also count false alarms, and do best about halfway.
@@ -37,9 +39,31 @@ class Decision:
     factors: list[float] | None = None  # on each class's probability
     threshold: float | None = None  # from this score of the positive class on, it is predicted
     positive: int = 1
+    horizon: float | None = None  # if the model gives risks: the time to give the chances for
+    # Their baseline's cumulative hazard, as a `StepCurve`'s times and values, if it is known.
+    hazard: tuple[list[float], list[float]] | None = None
+
+    @property
+    def hazard_by_horizon(self) -> float:
+        assert self.horizon is not None
+        return (
+            float(StepCurve(*map(np.array, self.hazard)).at(self.horizon))
+            if self.hazard
+            else np.nan
+        )
+
+    def at_horizon(self, horizon: float) -> "Decision":
+        if not self.hazard:
+            raise InputError("a horizon needs a run with --event, and auto, boosting or cox")
+        if not 0 <= horizon <= (longest := self.hazard[0][-1]):
+            raise InputError(f"the horizon must be from 0 to {longest:g}, the longest follow-up")
+        return replace(self, horizon=horizon)
 
     def apply(self, answer: Prediction) -> Prediction:
         scores = answer.scores
+        if self.horizon is not None:
+            risks = np.exp(np.minimum(scores, LARGEST_OUTPUT))
+            return Prediction(answer.predicted, np.exp(-self.hazard_by_horizon * risks))
         if self.threshold is not None:
             is_called = scores[:, self.positive] >= self.threshold
             return Prediction(np.where(is_called, self.positive, 1 - self.positive), scores)
@@ -68,7 +92,7 @@ class FinalModel:
 
         A threshold is set on the folds of `stand_ins`, which have the same rows, if there are any.
         """
-        decision = Decision()
+        decision, fitted, task = Decision(), learner.train(problem), problem.task
         if options.min_recall or options.min_precision:
             positive = positive_for_threshold(problem)
             parts = map(learner.cross_predict, stand_ins or [problem])
@@ -80,7 +104,13 @@ class FinalModel:
             factors := class_factors(problem)
         ) is not None:
             decision = Decision(factors.tolist())
-        return cls(learner.train(problem), decision)
+        elif task.horizon is not None:
+            hazard, target = None, problem.target
+            if learner.follows_loss:
+                risks = fitted.predict(problem.matrix.values).predicted
+                hazard = task.baseline_hazard(target.y, target.row_weights, risks)
+            decision = Decision(horizon=task.horizon, hazard=hazard)
+        return cls(fitted, decision)
 
     def predict(self, values: Any) -> Prediction:
         return self.decision.apply(self.fitted.predict(values))

@@ -27,7 +27,7 @@ from swarm_ray.learners.prepare import numeric_values
 from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.recognise import fit_per_fold, recognise
 from swarm_ray.learners.refitting import RefittedLearner
-from swarm_ray.tasks import TASKS, Classification, Prediction, Task
+from swarm_ray.tasks import TASKS, Classification, Prediction, Survival, Task
 from swarm_ray.tasks.losses import Loss
 from swarm_ray.tasks.scorers import call_scorer
 
@@ -38,6 +38,8 @@ def task_of_estimator(estimator: Any) -> str | None:
         raise InputError(
             f"the estimator must be a classifier, a regressor or a name, not {estimator!r}"
         )
+    if hasattr(last_step(estimator), "_predict_risk_score"):  # scikit-survival's, which has no tag
+        return Survival.name
     if not hasattr(estimator, "__sklearn_tags__"):
         return None
     kind = get_tags(estimator).estimator_type
@@ -91,6 +93,8 @@ def _may_read_names(estimator: Any) -> bool:
 
 
 class EstimatorLearner(RefittedLearner):
+    follows_loss = False
+
     def __init__(
         self,
         estimator: Any,
@@ -158,7 +162,8 @@ class EstimatorLearner(RefittedLearner):
     def _fit(self, problem: Problem, given: Given | None) -> "FittedEstimator":
         estimator, task = _copy(self.estimator), self._as_seen(problem.task)
         fitted = FittedEstimator(estimator, task, given, problem.matrix.column_names)
-        (values, names), y = fitted.table(problem.matrix.values), task.decode(problem.y)
+        values, names = fitted.table(problem.matrix.values)
+        y = task.outcomes(task.decode(problem.y))
         _set_what_is_unset(estimator, problem.seed)
         if self._by_column and names and not self._by_column.follow(estimator, values, names, y):
             return replace(fitted, estimator=task.dummy_estimator().fit(values, y, problem.weights))
@@ -187,9 +192,9 @@ class EstimatorLearner(RefittedLearner):
         values, y, weights = fitted.table(test.matrix.values)[0], test.y, test.weights
         if callable(metric):
             estimator = fitted.estimator if fitted.task is task else AsEstimator(fitted, task)
-            score = call_scorer(metric, estimator, values, task.labels(y), weights)
+            score = call_scorer(metric, estimator, values, task.outcomes(task.labels(y)), weights)
             return score, score
-        if task.needs(metric) == "predictions":
+        if task.needs(metric) == "predictions" or not task.n_classes:
             predicted = fitted.predicted(values)
             answer = Prediction(predicted, np.zeros((len(y), task.loss.n_scores)))
         else:
@@ -250,7 +255,10 @@ class FittedEstimator:
         return Prediction(predicted, np.eye(self.task.n_classes)[predicted])
 
     def predicted(self, values: Any) -> np.ndarray:
-        return self.task.from_estimator(np.ravel(self.estimator.predict(values)))
+        predicted = self.task.from_estimator(np.ravel(self.estimator.predict(values)))
+        # Some of scikit-survival's estimators predict a time, which is the reverse of a risk.
+        is_time = not getattr(last_step(self.estimator), "_predict_risk_score", True)
+        return -predicted if is_time else predicted
 
     def scores(self, values: Any, as_probabilities: bool) -> np.ndarray:
         """A column for each class, one that the training rows lacked too."""

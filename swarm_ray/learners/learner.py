@@ -84,6 +84,7 @@ class Learner(ABC):
     is_calibrated = False  # whether decisions can be worked out from its probabilities
     accepts_missing = False  # whether it learns from missing values, rather than having them filled
     takes_weights = True
+    follows_loss = True  # whether its scores are on the scale of the task's loss
     given: Any = None  # the form in which a user's estimator takes the columns
     has_candidates = False  # whether `for_search` and `tuned` have anything to choose
     releases_gil = False

@@ -60,7 +60,7 @@ def _require_valid(estimator: Any) -> None:
         trial.set_params(class_weight=None)
     try:
         with ignoring_warnings():
-            trial.fit(np.eye(2), [0, 1])
+            trial.fit(np.eye(2), [1, 2])
     except ValueError as error:
         raise InputError(str(error)) from error
 

@@ -1,10 +1,14 @@
 """From each row's prediction to each fold's score and smooth criterion."""
 
+from abc import ABC, abstractmethod
+from typing import Any
+
 import numpy as np
 
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.kernels.jit import jit, readonly
+from swarm_ray.kernels.loss_cases import SQUARED
 from swarm_ray.learners.base import Predictions
 from swarm_ray.learners.decision import class_factors
 from swarm_ray.learners.learner import Learner
@@ -19,12 +23,11 @@ def allocate(n_masks: int, folds: Folds, n_outputs: int) -> Predictions:
     return Predictions(np.zeros(shape, np.int32), np.zeros(shape), np.zeros((*shape, n_outputs)))
 
 
-def fold_scorer(
-    problem: Problem, folds: Folds, learner: Learner
-) -> "ClassScorer | RegressionScorer":
+def fold_scorer(problem: Problem, folds: Folds, learner: Learner) -> "FoldScorer":
     if isinstance(problem.task, Classification):
         return ClassScorer(problem, problem.task, folds, learner)
-    return RegressionScorer(problem, folds)
+    kind = RegressionScorer if problem.task.loss.case == SQUARED else LossScorer
+    return kind(problem, folds)
 
 
 def require_probabilities(problem: Problem, learner: Learner) -> None:
@@ -35,7 +38,7 @@ def require_probabilities(problem: Problem, learner: Learner) -> None:
         )
 
 
-class _Scorer:
+class FoldScorer(ABC):
     n_outputs: int  # how many scores it needs of each row
 
     def __init__(self, problem: Problem, folds: Folds) -> None:
@@ -55,6 +58,10 @@ class _Scorer:
         by_class = 64 * self.folds.n_folds * self.task.n_classes
         return self.folds.fold_of_row.size * (13 + 8 * self.n_outputs) + by_class
 
+    @abstractmethod
+    def score(self, predictions: Predictions) -> np.ndarray:
+        """As `Scores.values`."""
+
     def _score_folds(self, predicted: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """(masks, folds), from arrays laid out as in `Predictions`."""
         by_fold = []
@@ -65,7 +72,7 @@ class _Scorer:
         return np.stack(by_fold, axis=1)
 
 
-class RegressionScorer(_Scorer):
+class RegressionScorer(FoldScorer):
     """The smooth criterion is R² against the variance of all rows, which no one fold can sway."""
 
     n_outputs = 1
@@ -79,7 +86,6 @@ class RegressionScorer(_Scorer):
         self._variances = np.array([variance_of(y[rows], weights[rows]) for _, rows in self.tests])
 
     def score(self, predictions: Predictions) -> np.ndarray:
-        """As `Scores.values`."""
         predicted = predictions.scores[..., 0]
         squares = self.weights * (predicted - self.y) ** 2
         sums = [squares[:, number].take(rows, axis=1).sum(axis=1) for number, rows in self.tests]
@@ -94,7 +100,34 @@ class RegressionScorer(_Scorer):
         return np.stack([score, 1 - means / self._variance], axis=1)
 
 
-class ClassScorer(_Scorer):
+class LossScorer(FoldScorer):
+    """For any other numeric loss. The smooth criterion is the share of it that a model saves."""
+
+    n_outputs = 1
+
+    def __init__(self, problem: Problem, folds: Folds) -> None:
+        super().__init__(problem, folds)
+        self._loss: Any = problem.task.loss
+        constant = problem.target.dummy(problem.n_rows).predicted
+        self._whole = float(self._loss.mean(constant, self.y, self.weights))
+        self._of_constant = self._losses(np.tile(constant, (1, folds.n_rounds, 1)))
+
+    def score(self, predictions: Predictions) -> np.ndarray:
+        predicted = predictions.scores[..., 0]
+        losses = self._losses(predicted)
+        is_loss = self.metric == self._loss.metric and self.metric.startswith("neg_")
+        scores = -losses if is_loss else self._score_folds(predicted, predictions.scores)
+        return np.stack([scores, self._loss.explained(self._of_constant - losses, self._whole)], 1)
+
+    def _losses(self, predicted: np.ndarray) -> np.ndarray:
+        by_fold = [
+            self._loss.mean(predicted[:, number].take(rows, 1), self.y[rows], self.weights[rows])
+            for number, rows in self.tests
+        ]
+        return np.stack(by_fold, axis=1)
+
+
+class ClassScorer(FoldScorer):
     """The smooth criterion is the mean of the rows' surrogates."""
 
     def __init__(
@@ -121,7 +154,6 @@ class ClassScorer(_Scorer):
             )
 
     def score(self, predictions: Predictions) -> np.ndarray:
-        """As `Scores.values`."""
         labels, surrogate, scores = predictions.labels, predictions.surrogate, predictions.scores
         if self._factors is not None:
             labels[:] = (scores * self._factors).argmax(axis=-1)

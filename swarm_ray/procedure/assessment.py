@@ -28,7 +28,9 @@ from swarm_ray.resampling.samples import rows_for_a_score
 from swarm_ray.tasks import Prediction, Target
 from swarm_ray.tasks.target import joined
 
-_FROM_0_TO_1 = re.compile(r".*accuracy|roc_auc.*|average_precision|(f1|precision|recall|jaccard).*")
+_FROM_0_TO_1 = re.compile(
+    r".*accuracy|roc_auc.*|average_precision|concordance|(f1|precision|recall|jaccard).*"
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Evidence:
         if self.task.needs(metric) == "scores":
             # One area for each fold: the scores of different models are not on one scale.
             folds = np.split(parts[0], np.flatnonzero(np.diff(self.fold_of_row[parts[0]])) + 1)
-            parts = [rows for rows in folds if len(rows) and np.ptp(self.y[rows])] or parts
+            parts = [rows for rows in folds if self.task.can_be_ordered(self.y[rows])] or parts
         if not len(parts[0]):
             return np.nan
         targets, answer = list(map(self.target.take, parts)), self.answer(name)
@@ -136,7 +138,7 @@ class Evidence:
 
     def details(self, name: str) -> dict[str, Any]:
         return self.figures(name) | self.task.details(
-            self.y, self.answer(name).predicted, self.target.weights
+            self.y, self.answer(name), self.target.weights
         )
 
 

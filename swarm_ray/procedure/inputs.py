@@ -9,10 +9,13 @@ import numpy as np
 from swarm_ray import features
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset, read_new, read_training
+from swarm_ray.errors import InputError
 from swarm_ray.features.textures import MapTasks
 from swarm_ray.features.wild import wild_cells, wild_notes, wild_targets
 from swarm_ray.procedure import findings
-from swarm_ray.tasks import Classification, Regression, Target, Task
+from swarm_ray.tasks import Classification, Regression, Survival, Target, Task
+from swarm_ray.tasks.follow_up import signed_times
+from swarm_ray.tasks.numeric_losses import loss_named
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class Labelled:
             return self
         kept = self.take(np.delete(np.arange(len(self.target)), rows))
         return replace(kept, fingerprint_as_read=self.fingerprint())
+
+    def per_exposure(self) -> "Labelled":
+        """Rates, weighted by exposure. For Poisson's loss that is the same as an offset."""
+        if (exposures := self.dataset.exposures) is None:
+            return self
+        return replace(self, target=self.target.per(exposures))
 
     def fingerprint(self) -> str:
         return self.fingerprint_as_read or self.dataset.fingerprint()
@@ -79,25 +88,42 @@ class Inputs:
 def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any) -> Inputs:
     """`test` stands in for the setting of that name. `beside` is as `read_training` takes it."""
     dataset = read_training(source, settings, **beside)
-    assert dataset.labels is not None
-    task: Task = Regression()
-    y = dataset.labels
-    if dataset.schema.classes:
-        task, y = Classification.of(dataset.labels, settings.positive)
-    train = Labelled(dataset, Target(task, y, dataset.weights))
+    train = Labelled(dataset, _target(_task_of(dataset, settings), dataset, "the data"))
     test = settings.test if test is None else test
     slips, notes = wild_targets(dataset, train.target)
-    train = train.without(slips)
+    train, as_written = train.without(slips).per_exposure(), train.target
     if test is None or settings.assess == "none":
         return Inputs(train, None, notes)
     if isinstance(test, tuple):  # (X, y)
         new = read_new(test[0], dataset.schema, labelled=True, y=test[1])
     else:
         new = read_new(test, dataset.schema, labelled=True, labels=settings.labels)
-    assert new.labels is not None
-    task, y = task.encode(new.labels)
-    tested = Labelled(new, Target(task, y, new.weights))
-    slips, test_notes = wild_targets(new, tested.target, beside=train.target)
+    tested = Labelled(new, _target(as_written.task, new, "the test data"))
+    slips, test_notes = wild_targets(new, tested.target, beside=as_written)
     notes += [f"Test file: {note}" for note in new.notes + test_notes]
     notes += findings.shared_rows(dataset.row_keys(), new.row_keys())
-    return Inputs(train, tested.without(slips), notes).with_task(task)
+    return Inputs(train, tested.without(slips).per_exposure(), notes).with_task(tested.target.task)
+
+
+def _task_of(dataset: Dataset, settings: Settings) -> Task:
+    assert dataset.labels is not None
+    if dataset.schema.classes:
+        return Classification.of(dataset.labels, settings.positive)[0]
+    if dataset.events is not None:
+        return Survival.of(dataset.labels, dataset.events, settings.horizon)
+    return Regression(loss_named(*settings.loss_and_parameter))
+
+
+def _target(task: Task, dataset: Dataset, source: str) -> Target:
+    assert dataset.labels is not None
+    task, y = task.encode(dataset.labels)
+    is_refused, why = task.refusal(y)
+    if is_refused.any():
+        first = int(is_refused.argmax())
+        row = 1 + (first if dataset.source_rows is None else dataset.source_rows[first])
+        raise InputError(f"{source}, row {row:,}: {dataset.schema.target!r} is {y[first]:g}; {why}")
+    if dataset.events is not None:
+        if not dataset.events.any():
+            raise InputError(f"{source} has no events: every row is censored; check --event")
+        y = signed_times(y, dataset.events)
+    return Target(task, y, dataset.weights)

@@ -1,11 +1,10 @@
 """The delivered model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from swarm_ray.core.matrix import FeatureMatrix
-from swarm_ray.data import Schema
+from swarm_ray.data import Dataset, Schema
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
 from swarm_ray.learners.decision import FinalModel
@@ -26,22 +25,31 @@ class Predictor:
     def classes(self) -> list[str]:
         return self.task.names[: self.task.n_classes]
 
-    def predict(self, matrix: FeatureMatrix) -> Prediction:
-        if self.model is None:
+    def predict(self, dataset: Dataset, horizon: float | None = None) -> Prediction:
+        model = self.model
+        if model is None:
             raise InputError(
                 "this run used an estimator object, which is not saved; "
                 "fit it on what `transform` gives"
             )
-        return self.model.predict(matrix.values)
+        if horizon is not None:
+            model = replace(model, decision=model.decision.at_horizon(horizon))
+        return for_exposures(model.predict(self.encoder.transform(dataset).values), dataset)
 
     def columns(self, answer: Prediction, with_scores: bool) -> list[tuple[str, np.ndarray]]:
         """Predictions as the named columns of a table."""
         columns = [("prediction", self.task.decode(answer.predicted))]
         if with_scores and self.model:
-            kind = "probability" if self.model.fitted.has_probabilities else "score"
-            names = (f"{kind}_{name}" for name in self.classes)
-            columns += zip(names, answer.scores.T, strict=False)  # a number is its own score
+            names = self.task.score_names(self.model.fitted.has_probabilities)
+            columns += zip(names, answer.scores.T, strict=False)
         return columns
+
+
+def for_exposures(rates: Prediction, dataset: Dataset) -> Prediction:
+    """A model predicts for one unit of exposure. Where the rows have theirs, it is for that."""
+    if (exposures := dataset.exposures) is None:
+        return rates
+    return Prediction(rates.predicted * exposures, rates.scores * exposures[:, None])
 
 
 @dataclass(frozen=True)

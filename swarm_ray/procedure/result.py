@@ -21,6 +21,9 @@ class DataSummary(TypedDict):
     kind: str
     source: str
     class_counts: dict[str, int]
+    loss: NotRequired[str]  # in regression; with the quantile, or Tweedie's power
+    loss_parameter: NotRequired[float]
+    events: NotRequired[int]  # in survival
 
 
 class SplitSummary(TypedDict):
@@ -76,6 +79,7 @@ class FeatureSummary(TypedDict):
     substitutes: dict[str, float]
     telling_words: NotRequired[dict[str, str]]  # of a text that is one feature; where each points
     coefficient: NotRequired[float | dict[str, Any]]  # by a category's level, then as `intercept`
+    hazard_ratio: NotRequired[float | dict[str, float]]  # of a Cox model, likewise
 
 
 class StabilitySummary(TypedDict):

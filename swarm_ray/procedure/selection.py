@@ -26,6 +26,8 @@ STATED_SCORE_WEIGHT = 0.75  # of the fitness, for a metric that the user chose
 # A blend hardly suffers from useless features, so unless a limit is given they must be charged for.
 SHARE_PENALTY = 3.0
 NOISY_SHARE_PENALTY = 0.5  # the search's own quick trees do suffer from them
+# Where the folds can hardly tell sizes apart, a blend does better with more of what a limit allows.
+THIN_SIZE_BONUS = 0.6
 SAMPLED_TIME = 50  # a sample is searched as thriftily as with a slow learner, as more rows follow
 LEAST_SECONDS = 1.0  # a search that is cut sooner has not yet scored a useful subset
 
@@ -92,9 +94,9 @@ def with_inner_folds(
     if callable(problem.metric) or problem.task.needs(problem.metric) != "scores":
         return replace(problem, splits=resampling.folds(n_folds, problem.seed))
     # An area under a curve needs two classes in a fold, which a run of rows may not have.
-    smallest = int(np.unique(y, return_counts=True)[1].min())
-    splits = resampling.folds(min(n_folds, max(smallest, 2)), problem.seed)
-    return replace(problem, splits=[split for split in splits if np.ptp(y[split[1]])] or splits)
+    splits = resampling.folds(min(n_folds, max(problem.task.n_scarce(y), 2)), problem.seed)
+    scored = [split for split in splits if problem.task.can_be_ordered(y[split[1]])]
+    return replace(problem, splits=scored or splits)
 
 
 def select_features(
@@ -176,6 +178,7 @@ def _space(
         score_weight = 0
     loss_scale = _loss_scale(problem, score_weight)
     unweighted = _loss_scale(problem.weighted(None), score_weight)
+    is_thin = bool(settings.max_features) and task.is_thin(problem.y)
     is_noisy = learner.is_noisy(problem.n_rows)
     share_penalty = NOISY_SHARE_PENALTY if is_noisy and problem is whole else SHARE_PENALTY
     return GuidedSpace(
@@ -187,7 +190,7 @@ def _space(
         class_counts=np.unique(problem.target.strata, return_counts=True)[1],
         sparse=problem.matrix.is_sparse,
         prefilter=settings.prefilter,
-        dummy_loss=_dummy_loss(problem) if score_weight else None,
+        dummy_loss=_dummy_loss(problem),
         trials=tuple(ranked.trials),
         relative_time=max(
             learner.relative_time(problem.n_rows, task.loss), SAMPLED_TIME * (problem is not whole)
@@ -197,6 +200,7 @@ def _space(
         loss_scale=loss_scale,
         precision=max(unweighted / loss_scale, 1),
         favourite=learner.ranking_for(problem),
+        size_bonus=THIN_SIZE_BONUS * (is_thin and learner.is_calibrated),
         is_noisy=is_noisy,
     )
 

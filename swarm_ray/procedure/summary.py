@@ -1,5 +1,6 @@
 """From what an attempt has found to its summary and its result."""
 
+import math
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -121,7 +122,7 @@ class Draft:
 
 def describe_data(inputs: Inputs, final: Fold, source: str) -> DataSummary:
     task, dataset = inputs.task, inputs.train.dataset
-    return DataSummary(
+    described = DataSummary(
         task=task.name,
         rows=dataset.n_rows,
         used_rows=len(final.fitted_on.rows),
@@ -132,6 +133,7 @@ def describe_data(inputs: Inputs, final: Fold, source: str) -> DataSummary:
         source=source,
         class_counts=task.class_counts(inputs.train.target.y),
     )
+    return cast(DataSummary, described | task.describe(inputs.train.target.y))
 
 
 def describe_plan(folds: OuterFolds, selection: Selection) -> PlanSummary:
@@ -236,9 +238,17 @@ def describe_features(
     for each in described:
         if by_feature:
             each["coefficient"] = by_feature[each["feature"]]
+            if problem.task.horizon is not None:
+                each["hazard_ratio"] = _exponential(each["coefficient"])
         if found := telling.get(each["feature"]):
             each["telling_words"] = found
     return described
+
+
+def _exponential(coefficient: Any) -> Any:
+    if isinstance(coefficient, dict):
+        return {level: _exponential(each) for level, each in coefficient.items()}
+    return math.exp(min(coefficient, 700))
 
 
 def describe_curve(final: Fold, curve: SizeCurve) -> list[CurvePoint]:

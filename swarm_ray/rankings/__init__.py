@@ -64,6 +64,8 @@ def suited_names(problem: Problem, favourite: str | None = None) -> list[str]:
 
     `favourite` is the learner's own.
     """
+    if problem.task.is_thin(problem.y):
+        return [filter_name(problem.matrix)]
     names = [filter_name(problem.matrix), "margin"]
     if not is_text_like(problem.matrix):
         names += problem.task.dense_rankings
@@ -139,9 +141,8 @@ def _unscaled(
         values[np.isinf(values)] = np.nan
     # Numbered in the filter's order, which then settles ties.
     _, firsts, owners = np.unique(matrix.column_owners()[shortlist], True, True)
-    return FeatureMatrix(values, firsts.argsort().argsort()[owners]), problem.target.take(
-        rows
-    ).for_ranking()
+    target = problem.target.take(rows).for_trees()
+    return FeatureMatrix(values, firsts.argsort().argsort()[owners]), target
 
 
 def _sample(y: np.ndarray, count: int, seed: int) -> np.ndarray:

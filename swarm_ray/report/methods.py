@@ -43,6 +43,8 @@ def _data(result: Summary, settings: Settings) -> Iterator[str]:
             f"{terms.min_documents} documents, {'with' if terms.stem else 'without'} stemming"
             f"{' and without stop words' * terms.stop_words}."
         )
+    if settings.exposure:
+        yield f"The target was a rate for each unit of '{settings.exposure}', weighted by it."
     if settings.weight:
         yield f"Rows were weighted by '{settings.weight}'."
 
@@ -78,6 +80,8 @@ def _model(result: Summary, settings: Settings) -> Iterator[str]:
         own = (f"{key} = {value}" for key, value in parameters.items() if value is not None)
         name += f" ({', '.join(own)})"
     yield f"The final model, fitted on {model['rows']:,} rows, was {name}."
+    if result["data"].get("loss", "squared") != "squared" and _takes_any_loss(model):
+        yield f"It was fitted to the {wording(result).loss}."
     if candidates := parameters.get("candidates"):
         yield (
             f"It was chosen from {counted(len(candidates), 'candidate')} by "
@@ -88,6 +92,10 @@ def _model(result: Summary, settings: Settings) -> Iterator[str]:
             "Its decision threshold was set on out-of-fold predictions for a "
             f"{'recall' if settings.min_recall else 'precision'} of {asked:g}."
         )
+
+
+def _takes_any_loss(model: Summary) -> bool:
+    return model["name"] in LEARNERS and LEARNERS[model["name"]].any_loss
 
 
 def _assessment(run: Result) -> Iterator[str]:

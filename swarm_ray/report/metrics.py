@@ -18,6 +18,10 @@ _NAMES = {
     "r2": "R²",
     "neg_root_mean_squared_error": "RMSE",
     "neg_mean_absolute_error": "MAE",
+    "neg_mean_poisson_deviance": "Poisson deviance",
+    "neg_mean_gamma_deviance": "gamma deviance",
+    "neg_mean_tweedie_deviance": "Tweedie deviance",
+    "neg_mean_pinball_loss": "pinball loss",
 }
 
 

@@ -22,7 +22,9 @@ _BASELINES: dict[str, dict[str, Any]] = {
     "lasso": {"label": "lasso", "color": "black", "marker": "x", "ls": ""},
     "kept": {"label": "kept alone", "color": GREY, "marker": "^", "ls": ""},
     "majority": {"label": "commonest class", "color": GREY, "ls": "-."},
-    "mean": {"label": "the mean", "color": GREY, "ls": "-."},
+    "mean": {"label": "a constant", "color": GREY, "ls": "-."},
+    "cox_lasso": {"label": "Cox lasso", "color": "black", "marker": "x", "ls": ""},
+    "chance": {"label": "chance", "color": GREY, "ls": "-."},
 }
 
 

@@ -1,15 +1,16 @@
 """Plots of the held-out predictions themselves: ROC, precision-recall, calibration, errors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictions import ALL_FEATURES, SELECTED
-from swarm_ray.report.plots import BLUE, GREEN, GREY, legend_above, new_axes
+from swarm_ray.report.plots import BLUE, GREEN, GREY, ORANGE, legend_above, new_axes
 
 MOST_CLASSES = 6  # that get a curve each
 _MOST_ROWS = 50_000  # more would not move a curve visibly
@@ -111,6 +112,26 @@ def predicted_against_true(evidence: Evidence) -> Figure:
     axes.plot(true, predicted, ".", color=BLUE, alpha=0.5, mew=0, ms=7, label="held-out rows")
     axes.axline((true[0], true[0]), slope=1, color=GREY, ls=":", lw=1, label="perfect")
     axes.xaxis.set_major_locator(MaxNLocator(5))
+    legend_above(axes)
+    return figure
+
+
+def risk_groups(groups: list[dict[str, Any]]) -> Figure:
+    figure, axes = new_axes("Time", "Share without the event")
+    labels = ["lowest risk", *[""] * (len(groups) - 2), "highest risk"]
+    colours = np.linspace(to_rgb(BLUE), to_rgb(ORANGE), len(groups))
+    for group, label, colour in zip(groups, labels, colours, strict=False):
+        axes.step(group["times"], group["survival"], where="post", color=colour, label=label)
+    axes.set(ylim=(-0.02, 1.02))
+    legend_above(axes)
+    return figure
+
+
+def survival_calibration(groups: list[dict[str, Any]]) -> Figure:
+    figure, axes = _unit_axes("Predicted chance", "Observed share")
+    x, y = ([group[key] for group in groups] for key in ("predicted", "observed"))
+    axes.plot(x, y, "o-", color=BLUE, ms=4, label="risk groups")
+    axes.axline((0, 0), slope=1, color=GREY, ls=":", lw=1, label="perfect")
     legend_above(axes)
     return figure
 

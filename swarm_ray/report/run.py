@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from swarm_ray.config.learners import LEARNERS
@@ -26,6 +27,8 @@ def render_report(run: Result) -> str:
     settings, source = run.settings.model_copy(update={"address": None}), result["data"]["source"]
     held_out = result["held_out"]
     dependence = partial_dependence(run) if result["status"] == "complete" else []
+    # A user's survival estimator gives no chances to draw.
+    dependence = [each for each in dependence if np.isfinite(each.means).all()]
     means = [mean for each in dependence for mean in each.means.tolist()]
     config = to_toml(settings).splitlines()
     return render(
@@ -43,6 +46,7 @@ def render_report(run: Result) -> str:
         dependence_range=(min(means, default=0), max(means, default=0)),
         runners_up=_runners_up(result),
         is_sparse=run.predictor.encoder.sparse,
+        exposure=settings.exposure,
         most_listed=_MOST_LISTED,
         methods=methods_paragraph(run),
         is_saved=result["model"]["name"] in LEARNERS,  # an estimator object is not
@@ -64,7 +68,11 @@ def _plots(run: Result) -> dict[str, Figure]:
     if curves := prediction_plots.threshold_curves(evidence):
         drawn["roc"] = prediction_plots.roc(curves)
         drawn["precision_recall"] = prediction_plots.precision_recall(curves)
-    if not evidence.task.n_classes:
+    if groups := held_out.get("risk_groups"):
+        drawn["risk_groups"] = prediction_plots.risk_groups(groups)
+        if groups[0]["predicted"] is not None:
+            drawn["survival_calibration"] = prediction_plots.survival_calibration(groups)
+    elif not evidence.task.n_classes:
         drawn["predicted_against_true"] = prediction_plots.predicted_against_true(evidence)
     elif result["model"]["has_probabilities"]:
         drawn["calibration"] = prediction_plots.calibration(evidence)

@@ -10,14 +10,13 @@ from swarm_ray.report.wording import wording
 
 Summary = Mapping[str, Any]
 
-BASELINE_NAMES = {
+_BASELINE_NAMES = {
     "all_features": "all features",
     "filter": "a filter of the same size",
     "l1_logistic": "L1 logistic regression",
     "lasso": "the lasso",
+    "cox_lasso": "the Cox lasso",
     "kept": "the kept features alone",
-    "majority": "always the commonest class",
-    "mean": "always the mean",
 }
 _MOST_LISTED = 12
 
@@ -28,6 +27,11 @@ class ScoreRow(NamedTuple):
     score: str
     interval: str
     standing: str  # against the selection
+
+
+def baseline_names(result: Summary) -> dict[str, str]:
+    words = wording(result)
+    return _BASELINE_NAMES | {words.dummy_baseline: f"always {words.guess}"}
 
 
 def headline(result: Summary) -> str:
@@ -48,7 +52,7 @@ def findings(result: Summary) -> list[str]:
     sentences = [_threshold(result)]
     if held_out := result["held_out"]:
         judged = _verdict(result, held_out), _chance(held_out)
-        opening = _custom_score(result, held_out), _detections(result, held_out)
+        opening = _custom_score(result, held_out), _detections(result, held_out), _exceeded(result)
         sentences = [*opening, *sentences, *judged]
     return list(filter(None, sentences))
 
@@ -66,7 +70,7 @@ def score_rows(result: Summary) -> list[ScoreRow]:
 
     return [row("the selection", held_out, "")] + [
         row(name, baselines[key], _standing(baselines[key]))
-        for key, name in BASELINE_NAMES.items()
+        for key, name in baseline_names(result).items()
         if key in baselines
     ]
 
@@ -106,7 +110,7 @@ def _verdict(result: Summary, held_out: Summary) -> str:
     metric, dummy = Metric(held_out["metric"]).name, wording(result).dummy_baseline
     standings = {name: _standing(each) for name, each in held_out["baselines"].items()}
     if standings.pop(dummy) != "worse":
-        guess = BASELINE_NAMES[dummy].replace("always", "always guessing")
+        guess = f"always guessing {wording(result).guess}"
         return (
             f"The selection did not help: its {metric} is not clearly better than {guess}. "
             "Do not rely on these features."
@@ -120,7 +124,7 @@ def _verdict(result: Summary, held_out: Summary) -> str:
     }[standings.pop("all_features")]
     if len(result["selected"]) == result["data"]["features"]:
         sentence = "The search kept every feature."
-    if ahead := [BASELINE_NAMES[name] for name, each in standings.items() if each == "better"]:
+    if ahead := [_BASELINE_NAMES[name] for name, each in standings.items() if each == "better"]:
         sentence += f" It is clearly behind {' and '.join(ahead)}."
     return sentence
 
@@ -147,6 +151,16 @@ def _detections(result: Summary, held_out: Summary) -> str | None:
     if called and abs(held_out["precision"] - hits / called) > 0.005:
         sentence += f" With the rows' weights, {held_out['precision']:.1%} of its calls are right."
     return sentence
+
+
+def _exceeded(result: Summary) -> str | None:
+    if (share := result["held_out"].get("exceeded")) is None:
+        return None
+    quantile = result["data"]["loss_parameter"]
+    return (
+        f"The true value exceeded the prediction in {share:.1%} of those rows; "
+        f"for the {quantile:g} quantile, {100 * (1 - quantile):.4g}% should."
+    )
 
 
 def _threshold(result: Summary) -> str | None:

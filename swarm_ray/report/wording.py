@@ -1,4 +1,4 @@
-"""What a report says in one way for classes, and in another for numbers."""
+"""What a report says in its own way for each task and loss."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ class Wording(NamedTuple):
     dummy_baseline: str  # these two are keys of `held_out.baselines`
     sparse_baseline: str
     linear_output: str  # what a linear model's terms add up to
+    guess: str  # what the dummy baseline always predicts
+    predicted: str = ""  # what a model's score is, if not the target or a class's probability
 
 
 _BY_TASK = {
@@ -23,6 +25,7 @@ _BY_TASK = {
         dummy_baseline="majority",
         sparse_baseline="l1_logistic",
         linear_output="model's linear score",
+        guess="the commonest class",
     ),
     "regression": Wording(
         target="a numeric target",
@@ -32,10 +35,37 @@ _BY_TASK = {
         dummy_baseline="mean",
         sparse_baseline="lasso",
         linear_output="prediction",
+        guess="the mean",
+    ),
+    "survival": Wording(
+        target="{events:,} events and a follow-up time",
+        candidate_loss="Cox loss",
+        loss_power=1,
+        loss="partial likelihood",
+        dummy_baseline="chance",
+        sparse_baseline="cox_lasso",
+        linear_output="risk, which is the logarithm of the relative hazard,",
+        guess="the same risk",
+        predicted="chance of surviving to the horizon",
     ),
 }
 
 
+def _for_loss(name: str, parameter: float) -> dict[str, Any]:
+    """How regression's words change."""
+    if name == "absolute":
+        return {"candidate_loss": "MAE", "loss": "absolute error", "guess": "the median"}
+    if name == "quantile":
+        guess = f"the overall {parameter:g} quantile"
+        return {"candidate_loss": "Pinball loss", "loss": "pinball loss", "guess": guess}
+    loss = {"poisson": "Poisson", "gamma": "gamma"}.get(name, f"Tweedie (power {parameter:g})")
+    output = "logarithm of the prediction"
+    return {"candidate_loss": "Deviance", "loss": f"{loss} deviance", "linear_output": output}
+
+
 def wording(result: Mapping[str, Any]) -> Wording:
-    words = _BY_TASK[result["data"]["task"]]
-    return words._replace(target=words.target.format(**result["data"]))
+    data = result["data"]
+    words = _BY_TASK[data["task"]]
+    if data.get("loss", "squared") != "squared":
+        words = words._replace(loss_power=1, **_for_loss(data["loss"], data["loss_parameter"]))
+    return words._replace(target=words.target.format(**data))

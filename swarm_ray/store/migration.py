@@ -29,6 +29,7 @@ def upgraded_arrays(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def _model(model: Content) -> Content:
     task = "classification" if model["classes"] else "regression"
     added: Content = {"task": task, "positive": None, "label_dtype": None}
+    added |= {"loss": "squared", "loss_parameter": 0}
     added |= {"decision": {}, "memory_budget": 1 << 30}
     return added | model | {"schema": _schema(model["schema"])}
 
@@ -44,6 +45,8 @@ def _schema(schema: Content) -> Content:
 
 def _result(result: Content) -> Content:
     data, search, held_out = result["data"], result["search"], result["held_out"]
+    if not data["classes"]:
+        data = {"loss": "squared", "loss_parameter": 0} | data
     if "split" not in result:  # 0.1.0, which knew only classes, shuffled folds and named models
         data = {"task": "classification"} | data
         parameters = {k: v for k, v in search["classifier"].items() if k not in ("name", "path")}

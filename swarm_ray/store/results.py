@@ -7,6 +7,7 @@ import numpy as np
 from swarm_ray.files.atomic import replacing, write_atomically
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictions import SELECTED
+from swarm_ray.procedure.predictor import for_exposures
 from swarm_ray.procedure.result import Result
 from swarm_ray.store import tables
 from swarm_ray.store.folder import RELEVANT, REPORT, RESULT, write_json
@@ -34,12 +35,13 @@ def _held_out_columns(result: Result, evidence: Evidence) -> list[tuple[str, np.
     predictor, dataset = result.predictor, result.tested_file
     tested = dataset.take(evidence.rows)
     ids, rows = tested.ids, tested.source_rows
-    assert rows is not None
+    assert rows is not None and tested.labels is not None
     return [
         *([] if ids is None else [(dataset.id_name or "id", ids)]),
         ("row", rows + 1),
         *([] if (groups := tested.group_names) is None else [("group", groups)]),
         ("split", evidence.fold_of_row + 1),
-        ("actual", predictor.task.decode(evidence.y)),
-        *predictor.columns(evidence.answer(SELECTED), with_scores=True),
+        *([] if tested.exposures is None else [("exposure", tested.exposures)]),
+        *predictor.task.actual_columns(evidence.y if tested.exposures is None else tested.labels),
+        *predictor.columns(for_exposures(evidence.answer(SELECTED), tested), with_scores=True),
     ]

@@ -20,6 +20,8 @@ def write_features(
         row.pop("telling_words", None)  # a text has them under `points_to`
         if "coefficient" in row:
             row |= _coefficient_cells(row.pop("coefficient"), classes)
+        if "hazard_ratio" in row:
+            row["hazard_ratio"] = _by_level(row.pop("hazard_ratio"))  # after the coefficient
     _write_records(folder / FEATURES, rows)
 
 
@@ -34,10 +36,13 @@ def _coefficient_cells(coefficient: Any, classes: Sequence[str]) -> dict[str, An
         }
     else:
         cells = {f"coefficient_{name}": coefficient[name] for name in classes}
-    for column, cell in cells.items():
-        if isinstance(cell, dict):
-            cells[column] = "; ".join(f"{level}: {number}" for level, number in cell.items())
-    return cells
+    return {column: _by_level(cell) for column, cell in cells.items()}
+
+
+def _by_level(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return "; ".join(f"{level}: {number}" for level, number in cell.items())
+    return cell
 
 
 def write_relevant(folder: Path, features: Sequence[Mapping[str, Any]]) -> None:

@@ -19,8 +19,7 @@ from swarm_ray.search.population import DEFAULT_ITERATIONS
 from swarm_ray.study.algorithms import StudyAlgorithm, study_algorithm
 
 SIZE_WEIGHT = 0.01  # one fitness for all, unless the study states another
-_AXES = {key: f"{key}s" for key in ("algorithm", "classifier", "regressor", "seed")}
-_AXES["model"] = "classifiers or regressors"
+_AXES = {key: f"{key}s" for key in ("algorithm", "classifier", "regressor", "model", "seed")}
 _NO_MODEL = {"model": "auto", "classifier": "auto", "regressor": None}
 
 
@@ -92,7 +91,7 @@ def _plan(file: StudyFile, path: Path) -> Study:
     shared.pop("algorithm", None)  # the config file's own
     if file.learners:  # as in a run, naming one says how the target is to be read
         named = next((name for name in file.learners if name != "auto"), "auto")
-        shared |= _NO_MODEL | {"regressor" if file.regressors else "classifier": named}
+        shared |= _NO_MODEL | {file.kind_of_learner: named}
     settings = validate(Settings, shared)
 
     subjects = [_data_subject(entry, shared, folder) for entry in file.data]
@@ -103,10 +102,10 @@ def _plan(file: StudyFile, path: Path) -> Study:
             function = benchmark_function(name, dimensions, shifted)
             subjects.append(Subject(label, function, _with_budget(settings)))
     algorithms = [_algorithm(entry, folder, bool(file.functions)) for entry in file.algorithms]
-    learners = [""] if file.functions else file.learners or [_default_learner(settings)]
+    learners = [""] if file.functions else file.learners or [_default_learner(subjects[0].settings)]
     _refuse_twins("data set", (subject.name for subject in subjects))
     _refuse_twins("algorithm", (algorithm.name for algorithm in algorithms))
-    _refuse_twins("regressor" if file.regressors else "classifier", learners)
+    _refuse_twins(file.kind_of_learner, learners)
     _refuse_twins("seed", file.seeds)
 
     cells = []
@@ -134,9 +133,9 @@ def _check_rank_by(study: Study) -> None:
 
 
 def _default_learner(settings: Settings) -> str:
-    """All algorithms must score subsets alike, and for all but `guided`, `auto` is `knn`."""
+    """All algorithms must score subsets alike, and for most of them `auto` is a quick model."""
     name = settings.named_learner
-    return "knn" if name == "auto" else name
+    return settings.quick_learner if name == "auto" else name
 
 
 def _data_subject(entry: DataEntry, shared: dict[str, Any], folder: Path) -> Subject:

@@ -1,4 +1,4 @@
-"""What classification and regression both provide."""
+"""What every task provides."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -25,11 +25,9 @@ class Task(ABC):
     """A target `y` holds class codes from 0, or floats. Every metric is maximised."""
 
     positive: int | None = None  # the code of the class to detect, if there are two
+    horizon: float | None = None  # the time to which a chance of surviving is given, if any
 
     name: ClassVar[str]
-    default_scoring: ClassVar[str]
-    # What a result always reports: its key, and the metric. A loss is reported with its sign off.
-    figures: ClassVar[dict[str, str]]
     # The keys of two baselines: one that ignores the features, and a sparse linear model.
     dummy_baseline: ClassVar[str]
     sparse_baseline: ClassVar[str]
@@ -40,6 +38,15 @@ class Task(ABC):
     has_smooth_default: ClassVar[bool]
     # The distance between two values from `for_ranking` at which they no longer agree at all.
     disagreement: ClassVar[float]
+
+    @property
+    @abstractmethod
+    def default_scoring(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def figures(self) -> dict[str, str]:
+        """What a result always reports: its key, and the metric. An error has its sign off."""
 
     @property
     @abstractmethod
@@ -67,6 +74,27 @@ class Task(ABC):
         """As `decode`, in the type that the target had in Python."""
         return self.decode(y)
 
+    def refusal(self, values: np.ndarray) -> tuple[np.ndarray, str]:
+        """The mask of the values, as the user wrote them, that it cannot take; and why not."""
+        return np.zeros(len(values), bool), ""
+
+    def outcomes(self, values: np.ndarray) -> np.ndarray:
+        """A decoded target, as estimators, scorers and splitters take it."""
+        return values
+
+    def from_outcomes(self, outcomes: np.ndarray) -> np.ndarray:
+        """The `y` for them, with labels in the type that the target had."""
+        return outcomes
+
+    def actual_columns(self, y: np.ndarray) -> list[tuple[str, np.ndarray]]:
+        """The target as the named columns of a table."""
+        return [("actual", self.decode(y))]
+
+    def score_names(self, has_probabilities: bool) -> list[str]:
+        """Of the columns of scores that such a table has. A number is its own score."""
+        kind = "probability" if has_probabilities else "score"
+        return [f"{kind}_{name}" for name in self.names[: self.n_classes]]
+
     @abstractmethod
     def from_estimator(self, predictions: np.ndarray) -> np.ndarray:
         """The `y` for what an estimator predicts, if it was fitted on the decoded target."""
@@ -93,6 +121,22 @@ class Task(ABC):
     @abstractmethod
     def for_ranking(self, y: np.ndarray, weights: np.ndarray) -> tuple["Task", np.ndarray]:
         """The task and the values that rankings work on."""
+
+    def for_trees(self, y: np.ndarray, weights: np.ndarray) -> tuple["Task", np.ndarray]:
+        """Likewise for a ranking by trees, which can take any loss."""
+        return self.for_ranking(y, weights)
+
+    def is_thin(self, y: np.ndarray) -> bool:
+        """Whether the rows say so little that only a filter ranks features better than by luck."""
+        return False
+
+    def n_scarce(self, y: np.ndarray) -> int:
+        """For a metric of the order of scores: the rows of the kind that every fold needs."""
+        return int(np.unique(y, return_counts=True)[1].min())
+
+    def can_be_ordered(self, y: np.ndarray) -> bool:
+        """Whether such a metric is defined on these rows."""
+        return bool(len(y) and np.ptp(y))
 
     @abstractmethod
     def contrasts(self, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -186,8 +230,14 @@ class Task(ABC):
     def class_counts(self, y: np.ndarray) -> dict[str, int]:
         return dict(zip(self.names, np.bincount(self.class_codes(y)).tolist(), strict=False))
 
-    def details(
-        self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None
-    ) -> dict[str, Any]:
-        """What a result says of held-out predictions beyond `figures`."""
+    def baseline_hazard(self, y: np.ndarray, weights: np.ndarray, risks: np.ndarray) -> Any:
+        """For a task with a `horizon`: what turns a model's risks into chances of surviving."""
+        raise NotImplementedError
+
+    def describe(self, y: np.ndarray) -> dict[str, Any]:
+        """What a result says of the training target, beyond its classes."""
+        return {}
+
+    def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
+        """What a result says of held-out predictions beyond `figures`, as a dictionary."""
         return {}

@@ -113,6 +113,9 @@ class Classification(Task):
             return np.isin(names, ("True", "true"))
         return names.astype(self.dtype) if self.dtype else names
 
+    def from_outcomes(self, outcomes: np.ndarray) -> np.ndarray:
+        return (outcomes[:, None] == self.labels(np.arange(len(self.names)))).argmax(axis=1)
+
     def from_estimator(self, predictions: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.classes, predictions)
 
@@ -262,12 +265,10 @@ class Classification(Task):
         shares = np.tile(counts / counts.sum(), (n_rows, 1))
         return Prediction(np.full(n_rows, counts.argmax()), shares)
 
-    def details(
-        self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None
-    ) -> dict[str, Any]:
+    def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
         from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-        codes = np.arange(len(self.names))
+        codes, predicted = np.arange(len(self.names)), answer.predicted
         *shares, _ = precision_recall_fscore_support(
             y, predicted, labels=codes, average=None, sample_weight=weights, zero_division=0
         )

@@ -121,10 +121,12 @@ class LogLoss(Loss):
     def fits(self, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
         return scores[np.arange(len(y)), y]
 
-    def pointwise(self, fits: np.ndarray) -> np.ndarray:
-        return -np.log(np.maximum(fits, 1e-12))
+    def mean(self, fits: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        return np.average(-np.log(np.maximum(fits, 1e-12)), -1, weights)
 
-    def derivatives(self, fits: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(
+        self, fits: np.ndarray, y: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         inverse = 1 / np.maximum(fits, 1e-6)
         return -weights * inverse, weights * inverse**2
 

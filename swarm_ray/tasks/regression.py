@@ -1,17 +1,24 @@
 """A numeric target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 
 from swarm_ray.data.numerals import LARGEST_NUMBER
 from swarm_ray.data.outliers import slips_and_codes
 from swarm_ray.errors import InputError
+from swarm_ray.kernels.loss_cases import SQUARED, TWEEDIE
 from swarm_ray.tasks.base import Needs, Prediction, Task
-from swarm_ray.tasks.losses import SquaredError, are_skewed_amounts
+from swarm_ray.tasks.numeric_losses import (
+    NumericLoss,
+    SquaredError,
+    above_zero,
+    are_skewed_amounts,
+    loss_named,
+)
 from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_regression
 
 MOST_STRATA = 10
@@ -32,6 +39,7 @@ SQUARED_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "neg_mean_squared_error": lambda squared_error, _: -squared_error,
     "neg_root_mean_squared_error": lambda squared_error, _: -np.sqrt(squared_error),
 }
+_SQUARED = SquaredError()
 _ABSOLUTE = "neg_mean_absolute_error"
 _OF_POSITIVES = (
     *("neg_mean_squared_log_error", "neg_root_mean_squared_log_error"),
@@ -50,9 +58,9 @@ def variance_of(y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Regression(Task):
+    loss: NumericLoss = _SQUARED
+
     name = "regression"
-    default_scoring = "r2"
-    figures: ClassVar = {"r2": "r2", "rmse": "neg_root_mean_squared_error", "mae": _ABSOLUTE}
     dummy_baseline = "mean"
     sparse_baseline = "lasso"
     linear_learner = "ridge"
@@ -66,8 +74,15 @@ class Regression(Task):
         return 0
 
     @property
-    def loss(self) -> SquaredError:
-        return SquaredError()
+    def default_scoring(self) -> str:
+        return self.loss.metric
+
+    @property
+    def figures(self) -> dict[str, str]:
+        usual = {"r2": "r2", "rmse": "neg_root_mean_squared_error", "mae": _ABSOLUTE}
+        if (metric := self.loss.metric) in usual.values():
+            return usual
+        return usual | {"deviance" if metric.endswith("deviance") else "pinball": metric}
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -75,6 +90,9 @@ class Regression(Task):
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         return y
+
+    def refusal(self, values: np.ndarray) -> tuple[np.ndarray, str]:
+        return self.loss.refusal(values)
 
     def from_estimator(self, predictions: np.ndarray) -> np.ndarray:
         return predictions.astype(float)
@@ -100,13 +118,22 @@ class Regression(Task):
 
     def for_ranking(self, y: np.ndarray, weights: np.ndarray) -> tuple[Task, np.ndarray]:
         """Winsorised, and standardised to the precision that rankings work in."""
+        y = self.loss.ranking_outputs(y)[:, 0]
         low, high = np.quantile(y, [0.1, 0.9], method="inverted_cdf", weights=weights)
         if reach := FENCE * (high - low):
             y = np.clip(y, low - reach, high + reach)
         if not (span := np.ptp(y)):
-            return self, np.zeros(len(y))
+            return Regression(), np.zeros(len(y))
         centred = (y - y.mean()) / span  # so that squares neither overflow nor vanish
-        return self, (centred / centred.std()).astype(np.float32).astype(float)
+        return Regression(), (centred / centred.std()).astype(np.float32).astype(float)
+
+    def for_trees(self, y: np.ndarray, weights: np.ndarray) -> tuple[Task, np.ndarray]:
+        return self.for_ranking(y, weights) if self.loss.case == SQUARED else (self, y)
+
+    def informative_rows(self, y: np.ndarray) -> int:
+        """Where most counts are zero, the others teach nearly all, as a rare class does."""
+        is_counted = self.loss.case == TWEEDIE
+        return min(len(y), 5 * int(np.count_nonzero(y)) + 1) if is_counted else len(y)
 
     def contrasts(self, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(y), np.int64), y - weights @ y / len(y)
@@ -123,7 +150,7 @@ class Regression(Task):
         """Skewed amounts are logged, or a level's mean would be that of its largest."""
         if are_skewed_amounts(y):
             y = np.log(y + 0.1 * y.mean())
-        return self.for_ranking(y, np.ones(len(y)))[1][:, None]
+        return Regression().for_ranking(y, np.ones(len(y)))[1][:, None]
 
     def lagged_products(self, y: np.ndarray) -> np.ndarray:
         ranks = _ranks(y)
@@ -142,9 +169,9 @@ class Regression(Task):
         return slips_and_codes(y)
 
     def needs(self, metric: str) -> Needs:
-        if metric not in self.figures.values() and find_scorer(metric):
-            if is_for_regression(metric):
-                return "predictions"
+        if metric in self.figures.values():
+            return "predictions"
+        if find_scorer(metric) and not is_for_regression(metric):
             raise InputError(
                 f"{metric} scores classes, but the target is continuous; "
                 "use a scoring such as r2, or --task classification"
@@ -161,12 +188,28 @@ class Regression(Task):
             )
         if metric == _ABSOLUTE:
             return -np.average(np.abs(errors), -1, weights)
-        if metric in _OF_POSITIVES:  # a line, such as a baseline's, can predict below zero
-            floor = max(1e-3 * float(np.abs(y).mean()), 1e-300)
-            predicted = np.where(answers.predicted > 0, answers.predicted, floor)
+        if metric == self.loss.metric:
+            return -self.loss.mean(answers.predicted, y, weights)
+        if metric in _OF_POSITIVES:
+            predicted = above_zero(answers.predicted, y)
             answers = Prediction(predicted, predicted[..., None])
         return apply_scorer(metric, y, answers, weights)
 
     def dummy(self, y: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Prediction:
-        means = np.full(n_rows, np.average(y, weights=weights))
-        return Prediction(means, means[:, None])
+        constant = np.full(n_rows, self.loss.constant(y, weights))
+        return Prediction(constant, constant[:, None])
+
+    def describe(self, y: np.ndarray) -> dict[str, Any]:
+        return {"loss": self.loss.name, "loss_parameter": self.loss.parameter}
+
+    def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
+        if self.loss.name != "quantile":
+            return {}
+        return {"exceeded": float(np.average(y > answer.predicted, weights=weights))}
+
+    def to_json(self) -> dict[str, Any]:
+        return {"task": self.name, "loss": self.loss.name, "loss_parameter": self.loss.parameter}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(loss_named(stored["loss"], float(stored["loss_parameter"])))

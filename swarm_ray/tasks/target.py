@@ -61,6 +61,9 @@ class Target:
     def weighted(self, weights: np.ndarray | None) -> Self:
         return replace(self, weights=weights)
 
+    def per(self, exposures: np.ndarray) -> Self:
+        return replace(self, y=self.y / exposures, weights=self.row_weights * exposures)
+
     def dummy(self, n_rows: int) -> Prediction:
         """The best guess that ignores the features, for so many rows."""
         return self.task.dummy(self.y, self.weights, n_rows)
@@ -72,6 +75,10 @@ class Target:
         """With weights of mean 1, only the classes that occur, and no extreme values."""
         weights = self.row_weights / self.row_weights.mean(dtype=float)
         return Target(*self.task.for_ranking(self.y, weights), weights)
+
+    def for_trees(self) -> "Target":
+        weights = self.row_weights / self.row_weights.mean(dtype=float)
+        return Target(*self.task.for_trees(self.y, weights), weights)
 
 
 def joined(targets: list[Target]) -> Target:

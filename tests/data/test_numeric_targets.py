@@ -32,7 +32,11 @@ ZIPF = 1 / np.arange(1, 101) / (1 / np.arange(1, 101)).sum()
 )
 def test_files_and_arrays_agree_on_the_task(values, task, save):
     dataset = read(save(table(x=np.arange(len(values)) % 7, target=values.tolist())))
-    assert dataset.summary()["task"] == as_target(values, len(values), None)[0].name == task
+    assert (
+        dataset.summary()["task"]
+        == as_target(values, len(values), None, Settings())[0].name
+        == task
+    )
     assert (dataset.labels.dtype == np.float64) == (not dataset.schema.classes)
     np.testing.assert_array_equal(dataset.labels.astype(float), values)
 
@@ -51,7 +55,7 @@ def test_a_stated_task_wins_or_is_refused(save):
         read(save(table(x=NOISE, target=DISTINCT)), classifier="svm")
     with pytest.raises(InputError, match="line 2, column 'target': 'yes' is not a number"):
         read(save(table(x=NOISE, target=LABELS)), task="regression")
-    with pytest.raises(InputError, match="name a regressor and no classifier"):
+    with pytest.raises(InputError, match="a classifier is for classification"):
         load_settings(None, {"task": "regression", "classifier": "svm"})
     with pytest.raises(InputError, match="is 5 in every row"):
         read(save(table(x=NOISE, target=cycle(5))), task="regression")

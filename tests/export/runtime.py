@@ -25,5 +25,8 @@ def assert_agrees(run, path, data, columns=None):
         np.testing.assert_allclose(scores[0], run.scores(data), atol=1e-4)
         assert predicted.tolist() == run.predict(data).astype(str).tolist()
     else:
-        assert not scores
-        np.testing.assert_allclose(predicted, run.predict(data), rtol=0, atol=1e-4)
+        if scores:  # the chance of surviving
+            np.testing.assert_allclose(scores[0], run.scores(data)[:, 0], atol=1e-4)
+        np.testing.assert_allclose(
+            predicted, run.predict(data), rtol=0, atol=1e-4 * max(np.ptp(predicted) / 10, 1)
+        )

@@ -24,6 +24,7 @@ EVERY_LEARNER = [
     (name, n_classes)
     for name, listing in LEARNERS.items()
     for task in listing.tasks
+    if task != "survival"  # which its own tests export
     for n_classes in ((2, 3) if task == "classification" else (0,))
 ]
 

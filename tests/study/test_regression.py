@@ -38,7 +38,10 @@ def prices(bench):
 def test_a_numeric_target_is_ranked_by_its_scoring_on_held_out_rows(
     bench, prices, scoring, key, name
 ):
-    top, stated = 'seeds = 1\nregressors = ["ridge"]', f'scoring = "{scoring}"' * (key != "r2")
+    top, stated = (
+        'seeds = 1\nregressors = ["ridge"]',
+        f'scoring = "{scoring}"\nloss = "squared"' * (key != "r2"),
+    )
     summary = bench.run(BOTH, top, stated, WITH_TEST)
     assert (summary["measure"], summary["failures"]) == (key, [])
     assert f"by held-out {name} on 1 data set, all has the best mean rank" in summary["verdicts"][0]
@@ -76,7 +79,7 @@ def test_classes_are_ranked_by_their_scoring_too(bench):
     [
         ({"top": 'rank_by = "accuracy"'}, "does not suit .* use r2, rmse, mae"),
         ({"top": 'also_assess_with = ["nb"]'}, "nb is not for regression"),
-        ({"top": 'classifiers = ["nb"]\nregressors = ["knn"]'}, "not both"),
+        ({"top": 'classifiers = ["nb"]\nregressors = ["knn"]'}, "only one of"),
         ({"data": '["one.csv", "example:wine"]'}, "wine has classes but one has a numeric target"),
     ],
 )

@@ -6,12 +6,12 @@ from typing import Any
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
 from swarm_ray.core import plan
 from swarm_ray.core.matrix import is_shared
-from swarm_ray.kernels.loss_cases import SQUARED
+from swarm_ray.kernels.loss_cases import CLASS_CASES, COX, SQUARED
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
 from swarm_ray.tasks import Target
-from swarm_ray.tasks.losses import are_skewed_amounts
+from swarm_ray.tasks.numeric_losses import are_skewed_amounts
 
 MOST_COLUMNS_FOR_BLEND = 20_000
 MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes
@@ -48,6 +48,11 @@ _NEIGHBORS = Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}})
 _FOREST = Candidate("boosting", {"boosting": {"forest": True, "trees": 60}})
 _SHALLOW = Candidate("boosting", {"boosting": {"depth": 2}})
 _LOG_TREES = Candidate("boosting", {"boosting": {"log_link": True}})
+_STUMPS = Candidate("boosting", {"boosting": {"depth": 1}})
+_COX, _SHRUNK_COX = (Candidate("cox", {"cox": {"alpha": alpha}}) for alpha in (10.0, 100.0))
+_HAZARD_FOREST = Candidate(
+    "boosting", {"boosting": {"forest": True, "trees": 60, "leaf_rows": 8, "l2": 2.0}}
+)
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
 
 
@@ -56,7 +61,9 @@ def candidates_for(training: Training, whole: Target, options: LearnerOptions) -
 
     A learner whose settings the user has changed is a candidate with just those settings.
     """
-    suited, n_columns = names_for(whole.task.name), training.values.shape[1]
+    is_usual = whole.loss.case in (SQUARED, *CLASS_CASES)
+    suited = [name for name in names_for(whole.task.name) if is_usual or LEARNERS[name].any_loss]
+    n_columns = training.values.shape[1]
     usual = _for_terms(whole, training) if training.is_sparse else _for_columns(whole, n_columns)
     usual = [each for each in usual if each.name in suited]
     if training.n_classes > MOST_CLASSES_FOR_ALL:
@@ -77,7 +84,7 @@ def quick_versions(candidates: list[Candidate], n_rows: int, n_classes: int) -> 
         candidates = [
             each for each in candidates if each.name in (_NEIGHBORS.name, _BAYES.name)
         ] or candidates
-    return [_with_fewer_trees(each) for each in candidates if each != _FOREST]
+    return [_with_fewer_trees(each) for each in candidates if each not in (_FOREST, _HAZARD_FOREST)]
 
 
 def _with_fewer_trees(candidate: Candidate) -> Candidate:
@@ -93,6 +100,9 @@ def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
     has_trees = n_columns * target.loss.n_outputs <= MOST_COLUMNS_FOR_TREES
     most_rows = plan.MOST_ROWS_FOR_PAIRS if has_trees else plan.MOST_ROWS_FOR_PAIRS_ALONE
     has_pairs = len(target) <= most_rows
+    if target.loss.case not in (SQUARED, *CLASS_CASES):
+        trees = [_TREES, _SHALLOW, _STUMPS, *[_HAZARD_FOREST] * (target.loss.case == COX)]
+        return [_RIDGE, _COX, _SHRUNK_COX, *trees * has_trees]
     if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
         return [_SVM, _RIDGE]
     is_numeric = target.loss.case == SQUARED
@@ -115,4 +125,11 @@ def _for_terms(target: Target, training: Training) -> list[Candidate]:
     owners, width = training.feature_of_column, training.values.shape[1] * target.loss.n_outputs
     has_trees = owners is not None and is_shared(owners).any() and width <= MOST_TERMS_FOR_TREES
     by_pairs = [_NEIGHBORS, _SVM] if len(target) <= plan.MOST_ROWS_FOR_PAIRS_ALONE else []
-    return [Candidate("linear-svm"), _BAYES, _RIDGE, *by_pairs, *([_TREES] if has_trees else [])]
+    return [
+        Candidate("linear-svm"),
+        _BAYES,
+        _RIDGE,
+        _COX,
+        *by_pairs,
+        *([_TREES] if has_trees else []),
+    ]

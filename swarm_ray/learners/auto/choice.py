@@ -107,10 +107,10 @@ class Auto(Calibrated):
         fits = np.array([loss.fits(loss.calibrated(*each, rows.baseline), y) for each in pairs])
         weights = _stacking_weights(fits, rows.tested)
         members = map(Member, candidates, weights.tolist(), calibrations)
-        losses = zip(candidates, (loss.mean(each, row_weights) for each in fits), strict=True)
+        losses = zip(candidates, loss.mean(fits, y, row_weights).tolist(), strict=True)
         best_first = tuple(sorted(losses, key=lambda each: each[1]))
         blend = Blend(tuple(each for each in members if each.weight), self.sparse, best_first)
-        return loss.mean(weights @ fits, row_weights), blend
+        return float(loss.mean(weights @ fits, y, row_weights)), blend
 
 
 def _leaders(blend: Blend, n_rows: int) -> list[Member]:
@@ -137,7 +137,7 @@ def _stacking_weights(fits: np.ndarray, target: Target) -> np.ndarray:
     """Stacking under a Dirichlet prior: learners that the rows cannot tell apart share alike."""
     weights = np.full(len(fits), 1 / len(fits))
     for _ in range(12):  # Newton's method, among weights that add up to 1
-        slopes, curvatures = target.loss.derivatives(weights @ fits, target.row_weights)
+        slopes, curvatures = target.loss.derivatives(weights @ fits, target.y, target.row_weights)
         gradient = fits @ slopes - PRIOR_ROWS / weights
         hessian = (fits * curvatures) @ fits.T + np.diag(PRIOR_ROWS / weights**2)
         free, across = np.linalg.solve(hessian, np.column_stack([gradient, np.ones(len(fits))])).T

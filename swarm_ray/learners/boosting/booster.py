@@ -10,6 +10,7 @@ from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Growth, Workspace, boost
 from swarm_ray.learners.boosting.histograms import AHEAD, HistogramLayout, block_starts, lay_out
 from swarm_ray.learners.boosting.intrinsics import WORD
+from swarm_ray.learners.boosting.leaf_quantiles import N_BINS
 from swarm_ray.learners.boosting.losses import standard_targets
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.boosting.splitting import DRAWS, NODE
@@ -21,7 +22,7 @@ class Booster:
 
     def __init__(self, training: Training, growth: Growth, loss: Loss) -> None:
         self.growth, self.bins = growth, bin_values(training, growth.bins)
-        self.y, self.loss = training.y, loss
+        self.y, self.loss, self._kernel_loss = training.y, loss, loss.for_kernel(training.y)
         self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
         self.weights = training.target.row_weights
         generator = np.random.default_rng(training.seed)
@@ -45,13 +46,14 @@ class Booster:
                 f"has {self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer"
             )
         layout, n_rows = lay_out(self.bins, variables), padded(len(self.y))
-        scores = aligned_empty((self.loss.n_outputs, n_rows))
+        scores, hessians = aligned_empty((self.loss.n_outputs, n_rows)), aligned_empty((n_rows,))
         return layout, Workspace(
             scores=scores,
             priors=aligned_empty(scores.shape) if self.growth.forest else scores,
             draws=readonly(self.draws),
             means=aligned_empty((self.loss.n_outputs, n_rows)),
-            hessians=aligned_empty((n_rows,)),
+            hessians=hessians,
+            hessian_bits=hessians.view(np.int32),
             packed=aligned_empty((n_rows,), np.int64),
             node_of_row=aligned_empty((n_rows,), np.uint8),
             sparse_bins=np.empty(n_rows, np.uint8),
@@ -59,6 +61,8 @@ class Booster:
             rows=np.zeros(n_rows + AHEAD, np.uint32),
             histograms=aligned_empty((self.growth.leaves, layout.block_starts[-1]), np.int64),
             values=np.empty(2 * self.growth.leaves, np.float32),
+            error_counts=np.empty((2 * self.growth.leaves, N_BINS), np.float32),
+            hazards=np.empty((2, len(self._kernel_loss.sets.order))),
         )
 
     def scores(
@@ -116,7 +120,8 @@ class Booster:
         weights[:n_rows] = own_weights
         samples = self.samples & _as_words(weights > 0)
         work.scores[:] = work.priors[:] = start[:, None]
-        boost(layout, self.growth, self.loss.case, targets, weights, samples, work, nodes, sizes)
+        loss = self._kernel_loss.shared()
+        boost(layout, self.growth, loss, targets, weights, samples, work, nodes, sizes)
         return start, origin, unit
 
 

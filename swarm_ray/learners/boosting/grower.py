@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
-from swarm_ray.kernels.loss_cases import CLASS_CASES, POISSON
+from swarm_ray.kernels.loss_cases import CLASS_CASES, COX, LOG_CASES, QUANTILE, SQUARED
+from swarm_ray.kernels.loss_terms import KernelLoss
+from swarm_ray.kernels.risk_sets import expect_events
 from swarm_ray.kernels.simd import LANES
 from swarm_ray.learners.boosting.histograms import HESSIAN_BITS, HistogramLayout, fill_histogram
 from swarm_ray.learners.boosting.intrinsics import WORD, count_bits, route
+from swarm_ray.learners.boosting.leaf_quantiles import fill_quantiles
 from swarm_ray.learners.boosting.losses import exact_step, fill_means, pack_gradients
 from swarm_ray.learners.boosting.splitting import find_split, settle_split
 
@@ -41,6 +44,7 @@ class Workspace(NamedTuple):
     means: np.ndarray  # likewise
     draws: np.ndarray  # random numbers for a forest; else empty
     hessians: np.ndarray
+    hessian_bits: np.ndarray  # the same memory, as int32
     packed: np.ndarray  # each row's gradient and hessian
     node_of_row: np.ndarray  # uint8
     sparse_bins: np.ndarray  # one sparse variable, written out
@@ -48,13 +52,15 @@ class Workspace(NamedTuple):
     rows: np.ndarray
     histograms: np.ndarray  # one for each leaf
     values: np.ndarray  # of the nodes
+    error_counts: np.ndarray  # (nodes, bins), for a quantile
+    hazards: np.ndarray  # float64 (2, rows), for Cox's loss
 
 
 @jit(_nrt=False)
 def boost(
     layout: HistogramLayout,
     growth: Growth,
-    case: int,
+    loss: KernelLoss,
     targets: np.ndarray,
     weights: np.ndarray,
     samples: np.ndarray,
@@ -66,28 +72,37 @@ def boost(
 
     With `sizes`, trees are kept one after another in `nodes`, and their lengths go there.
     """
-    first, n_outputs = 0, len(work.scores)
+    first, n_outputs, case = 0, len(work.scores), loss.case
     node_of_row, values = work.node_of_row, work.values
     for number in range(growth.trees):
         fill_means(work.priors, case, work.means)
+        if case == COX:  # and from here on, it is Poisson's loss
+            expect_events(loss.sets, targets, weights, work.means[0], work.hazards)
         for output in range(n_outputs):
             scores, tree = work.scores[output], nodes[first:]
             index, prior, l2 = number * n_outputs + output, work.means[output, 0], growth.l2
-            if growth.forest:  # as if more rows had the classes' shares; a mean needs no such help
-                l2 *= prior * (1 - prior) if case in CLASS_CASES else 0
+            if growth.forest and case in CLASS_CASES:  # as if more rows had the classes' shares
+                l2 *= prior * (1 - prior)
+            elif growth.forest and case == SQUARED:  # a mean needs no such help
+                l2 = 0
+            priors, means = work.priors[output], work.means[output]
             gradient_scale, hessian_scale = pack_gradients(
-                work.means[output], targets, weights, case, output, work.hessians, work.packed
+                priors, means, targets, weights, loss, output, work.hessians, work.packed
             )
             size = _grow(layout, growth, samples[number], index, l2, hessian_scale, work, tree)
+            if case == QUANTILE:
+                fill_quantiles(priors, targets, weights, loss.parameter, size, work)
             for at in range(size - 1, -1, -1):
                 node = tree[at]
                 if node.child:
                     one, other = tree[node.child], tree[node.child + 1]
                     node.value = (one.count * one.value + other.count * other.value) / node.count
+                elif case == QUANTILE:
+                    values[at] = node.value = growth.learning_rate * values[at]
                 else:
                     hessian = (node.sums & HESSIAN_BITS) / hessian_scale + l2 + LEAST_HESSIAN
                     step = -(node.sums >> 32) / gradient_scale / hessian
-                    if case == POISSON or (growth.forest and case in CLASS_CASES):
+                    if case in LOG_CASES or (growth.forest and case in CLASS_CASES):
                         step = exact_step(step, prior, case)
                     values[at] = node.value = growth.learning_rate * step
             for row in range(len(scores)):

@@ -8,13 +8,14 @@ import numpy as np
 from swarm_ray.config.learners import BoostingOptions, LearnerOptions
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.folds import UNUSED, Folds
-from swarm_ray.kernels.loss_cases import CLASS_CASES
+from swarm_ray.kernels.loss_cases import LOG_CASES, SQUARED
 from swarm_ray.learners.base import FoldScaling, Predictions, Training
 from swarm_ray.learners.boosting.booster import Booster
 from swarm_ray.learners.boosting.grower import Growth
 from swarm_ray.learners.boosting.model import TreeEnsemble
 from swarm_ray.learners.compiled import CompiledLearner
-from swarm_ray.tasks.losses import Loss, PoissonLoss
+from swarm_ray.tasks.losses import Loss
+from swarm_ray.tasks.numeric_losses import Tweedie
 
 FOREST = {"leaves": 128, "bins": 64, "leaf_rows": 2, "l2": 0.5, "row_share": 1.0}
 
@@ -49,10 +50,10 @@ class Boosting(CompiledLearner):
 
     def _booster(self, training: Training) -> Booster:
         loss = training.loss
-        if self.options.log_link:
-            if loss.case in CLASS_CASES or training.y.min() < 0:
-                raise InputError("boosting.log_link is for a numeric target that is never negative")
-            loss = PoissonLoss()
+        if self.options.log_link and loss.case not in LOG_CASES:
+            if loss.case != SQUARED or training.y.min() < 0:
+                raise InputError("boosting.log_link is for the mean of amounts that are 0 or more")
+            loss = Tweedie(1.0)
         return Booster(training, growth_for(self.options, training), loss)
 
 
@@ -69,12 +70,13 @@ def growth_for(options: BoostingOptions, training: Training) -> Growth:
         settings = FOREST | chosen | {"learning_rate": 1 / options.trees}
     else:
         rate = np.clip(0.012 * n_rows**0.25, 0.07, 0.2) * (100 / options.trees) ** 0.8
+        noise = training.loss.dispersion(training.y, training.target.row_weights)
         settings = {
             "leaves": int(np.clip(n_rows**0.5 / 2.5, 6, 64)),
             "learning_rate": float(min(rate, 0.5)),
             "bins": int(np.clip(1.5 * n_rows**0.5, 16, 255)),
             "leaf_rows": int(np.clip(n_rows / 40, 1, 10)),
-            "l2": 2.0 * min(_uncommon_weight(training), 1),
+            "l2": 2.0 * min(_uncommon_weight(training), 1) * noise,
             "row_share": float(np.clip(100_000 / n_rows, 0.2, 0.6)),
         } | chosen
     return Growth(**settings | {"leaves": min(settings["leaves"], 2**options.depth)})

@@ -11,7 +11,8 @@ from swarm_ray.kernels.jit import helper, jit, readonly
 from swarm_ray.learners.base import State
 from swarm_ray.learners.model import Model, OnnxAnswer, Resolution
 from swarm_ray.learners.saved import ANY, LOGARITHMS, Saved
-from swarm_ray.tasks.losses import Loss, PoissonLoss, SquaredError
+from swarm_ray.tasks.losses import Loss
+from swarm_ray.tasks.numeric_losses import SquaredError, Tweedie
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Tensor
@@ -88,7 +89,7 @@ class TreeEnsemble(Model):
 
     def state(self) -> State:
         arrays = {name: array for name, array in vars(self).items() if name != "loss"}
-        return arrays | ({"log_link": np.array(True)} if self.loss == PoissonLoss() else {})
+        return arrays | ({"log_link": np.array(True)} if self.loss == Tweedie(1.0) else {})
 
     def _compact(self) -> tuple[np.ndarray, "_Nodes"]:
         """The columns that some split uses, and the trees over those alone."""
@@ -111,7 +112,7 @@ def load(saved: Saved) -> TreeEnsemble:
     column = saved.array("column", int, ANY, within=(-1, saved.n_columns - 1)).astype(np.int64)
     n_nodes, loss = len(column), saved.task.loss
     if "log_link" in saved.arrays and loss == SquaredError():
-        loss = PoissonLoss()
+        loss = Tweedie(1.0)
 
     def nodes(name: str, length: int | None, lowest: int) -> np.ndarray:
         return saved.array(name, int, length, within=(lowest, n_nodes - 1)).astype(np.int64)

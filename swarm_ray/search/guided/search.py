@@ -50,7 +50,7 @@ class GuidedSearch(RoundSearch):
         )
         self._fitness = Fitness(
             weight,
-            self.options.size_penalty,
+            self.options.size_penalty - known.size_bonus,
             n_rows * known.precision,
             space.level,
             for_each,

@@ -31,6 +31,7 @@ class GuidedSpace(SubsetSpace):
     # A sample that kept a rare class's rows measures as precisely as so many times its own rows.
     precision: float = 1
     favourite: str | None = None  # the ranking that works as the classifier does
+    size_bonus: float = 0  # is taken off the setting `size_penalty`
     is_noisy: bool = False  # as in `Learner`
 
 

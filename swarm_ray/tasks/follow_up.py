@@ -1,0 +1,68 @@
+"""Times to an event, with right censoring, and the estimators of survival analysis.
+
+A target `y` holds each row's time, with a minus sign if the row is censored. So it is one array of
+floats, like any other numeric target. A row that is censored at time 0 is -0.0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarm_ray.kernels.jit import readonly
+from swarm_ray.kernels.risk_sets import RiskSets, count_pairs
+
+
+def signed_times(times: np.ndarray, events: np.ndarray) -> np.ndarray:
+    return np.copysign(times, np.where(events, 1.0, -1.0))
+
+
+def has_event(y: np.ndarray) -> np.ndarray:
+    return ~np.signbit(y)
+
+
+class StepCurve(NamedTuple):
+    times: np.ndarray  # rising
+    values: np.ndarray  # before the first time, and then from each time on
+
+    def at(self, times: np.ndarray | float) -> np.ndarray:
+        return self.values[np.searchsorted(self.times, times, side="right")]
+
+    def thinned(self, count: int) -> "StepCurve":
+        """With at most so many steps, among them the last."""
+        kept = np.arange(len(self.times))[::-1][:: len(self.times) // count + 1][::-1]
+        return StepCurve(self.times[kept], self.values[np.append(0, kept + 1)])
+
+
+def _hazards(y: np.ndarray, weights: np.ndarray, risks: np.ndarray | float) -> StepCurve:
+    """At each time with an event, the events over the risk of all who were still followed."""
+    times, place = np.unique(np.abs(y), return_inverse=True)
+    events = np.bincount(place, weights * has_event(y))
+    at_risk = np.cumsum(np.bincount(place, weights * risks)[::-1])[::-1]
+    return StepCurve(times[events > 0], np.append(0, (events / at_risk)[events > 0]))
+
+
+def cumulative_hazard(
+    y: np.ndarray, weights: np.ndarray, risks: np.ndarray | float = 1.0
+) -> StepCurve:
+    """Breslow's estimate, for a relative risk of 1. Without risks, it is Nelson and Aalen's."""
+    times, hazards = _hazards(y, weights, risks)
+    return StepCurve(times, np.cumsum(hazards))
+
+
+def kaplan_meier(y: np.ndarray, weights: np.ndarray) -> StepCurve:
+    times, hazards = _hazards(y, weights, 1.0)
+    return StepCurve(times, np.cumprod(1 - hazards).clip(0))
+
+
+def martingale_residuals(y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each row's events less those expected of anyone by its time: the log-rank test's scores."""
+    hazard = cumulative_hazard(y, np.ones(len(y)) if weights is None else weights)
+    return has_event(y) - hazard.at(np.abs(y))
+
+
+def concordance(y: np.ndarray, risks: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Harrell's C for each row of `risks`; a half if no two rows can be compared."""
+    sets, events = RiskSets.of(np.abs(y)), has_event(y)
+    weights = readonly(np.ones(len(y)) if weights is None else np.ascontiguousarray(weights, float))
+    counted = (count_pairs(sets, events, weights, np.sort(own).searchsorted(own)) for own in risks)
+    return np.array([right / pairs if pairs else 0.5 for right, pairs in counted])
