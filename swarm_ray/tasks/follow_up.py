@@ -33,31 +33,38 @@ class StepCurve(NamedTuple):
         return StepCurve(self.times[kept], self.values[np.append(0, kept + 1)])
 
 
-def _hazards(y: np.ndarray, weights: np.ndarray, risks: np.ndarray | float) -> StepCurve:
-    """At each time with an event, the events over the risk of all who were still followed."""
+def _hazards(y: np.ndarray, weights: np.ndarray) -> StepCurve:
+    """At each time with an event, the events over all who were still followed."""
     times, place = np.unique(np.abs(y), return_inverse=True)
     events = np.bincount(place, weights * has_event(y))
-    at_risk = np.cumsum(np.bincount(place, weights * risks)[::-1])[::-1]
+    at_risk = np.cumsum(np.bincount(place, weights)[::-1])[::-1]
     return StepCurve(times[events > 0], np.append(0, (events / at_risk)[events > 0]))
 
 
-def cumulative_hazard(
-    y: np.ndarray, weights: np.ndarray, risks: np.ndarray | float = 1.0
-) -> StepCurve:
-    """Breslow's estimate, for a relative risk of 1. Without risks, it is Nelson and Aalen's."""
-    times, hazards = _hazards(y, weights, risks)
-    return StepCurve(times, np.cumsum(hazards))
+def cumulative_hazard(y: np.ndarray, weights: np.ndarray, risks: np.ndarray) -> StepCurve:
+    """For a relative risk of 1. As in Efron's likelihood, tied events leave one after another.
+
+    Breslow's estimate keeps them all at risk, and so promises too much where many times are tied.
+    """
+    times, place = np.unique(np.abs(y), return_inverse=True)
+    at_risk = np.cumsum(np.bincount(place, weights * risks)[::-1])[::-1]
+    events = np.flatnonzero(has_event(y))[np.argsort(place[has_event(y)])]
+    places, first, tie, n_tied = np.unique(place[events], True, True, True)
+    share_gone = (np.arange(len(events)) - first[tie]) / n_tied[tie]
+    remaining = at_risk[places][tie] - share_gone * np.bincount(tie, (weights * risks)[events])[tie]
+    hazards = np.bincount(tie, weights[events]) / n_tied * np.bincount(tie, 1 / remaining)
+    return StepCurve(times[places], np.append(0, np.cumsum(hazards)))
 
 
 def kaplan_meier(y: np.ndarray, weights: np.ndarray) -> StepCurve:
-    times, hazards = _hazards(y, weights, 1.0)
+    times, hazards = _hazards(y, weights)
     return StepCurve(times, np.cumprod(1 - hazards).clip(0))
 
 
 def martingale_residuals(y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Each row's events less those expected of anyone by its time: the log-rank test's scores."""
-    hazard = cumulative_hazard(y, np.ones(len(y)) if weights is None else weights)
-    return has_event(y) - hazard.at(np.abs(y))
+    times, hazards = _hazards(y, np.ones(len(y)) if weights is None else weights)
+    return has_event(y) - StepCurve(times, np.cumsum(hazards)).at(np.abs(y))
 
 
 def concordance(y: np.ndarray, risks: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -53,8 +53,23 @@ def test_the_cox_model_is_that_of_lifelines(weight):
     theirs = CoxPHFitter().fit(frame, "months", "died", weights_col=weight)
     ours = {each["feature"]: each["hazard_ratio"] for each in run.result["features"]}
     assert ours == pytest.approx(theirs.hazard_ratios_.to_dict(), rel=5e-4)
-    chances = theirs.predict_survival_function(frame, [12]).iloc[0]
-    np.testing.assert_allclose(run.predict(frame, horizon=12), chances, atol=1e-3)
+
+
+def test_without_ties_the_chances_are_those_of_lifelines():
+    frame, _ = cohort(0)
+    frame["months"] += np.random.default_rng(0).random(600)
+    run = select(frame, model="cox", min_features=5, **QUICK)
+    chances = CoxPHFitter().fit(frame, "months", "died").predict_survival_function(frame)
+    ours = run.predict(frame, horizon=chances.index[300])
+    np.testing.assert_allclose(ours, chances.iloc[300], atol=1e-3)
+
+
+def test_the_chances_come_true_where_times_are_whole_years():
+    frame, hazard = cohort(0, 3000)
+    years = np.ceil(np.random.default_rng(1).exponential(1 / (12 * hazard)))
+    frame = frame.assign(months=12 * years.clip(max=4), died=years <= 4)
+    run = select(frame, model="cox", **QUICK)
+    assert np.abs(run.predict(frame, horizon=12) - np.exp(-12 * hazard)).mean() < 0.03
 
 
 @pytest.mark.parametrize("model", ["auto", "boosting"])
