@@ -177,3 +177,11 @@ def test_what_a_loss_cannot_take_is_refused(change, settings, message):
     frame.loc[7, list(change)] = list(change.values())
     with pytest.raises(InputError, match=message):
         select(frame, **QUICK | settings)
+
+
+def test_trees_predict_as_many_rare_claims_as_there_were():
+    frame, rng = table("poisson", 0, 4000)[0], np.random.default_rng(1)
+    years = rng.uniform(0.01, 1, 4000)
+    frame = frame.assign(years=years, y=rng.poisson(0.1 * years * np.exp(0.5 * frame.a)))
+    run = select(frame, model="boosting", exposure="years", min_features=5, **QUICK)
+    assert run.predict(frame).sum() == pytest.approx(frame.y.sum(), rel=0.01)

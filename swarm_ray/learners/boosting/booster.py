@@ -5,6 +5,7 @@ import numpy as np
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.jit import readonly
 from swarm_ray.kernels.simd import LANES, TAGS, aligned_empty
+from swarm_ray.kernels.loss_cases import TWEEDIE
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Growth, Workspace, boost
@@ -24,7 +25,7 @@ class Booster:
         self.growth, self.bins = growth, bin_values(training, growth.bins)
         self.y, self.loss, self._kernel_loss = training.y, loss, loss.for_kernel(training.y)
         self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
-        self.weights = training.target.row_weights
+        self.weights, self._is_balanced = training.target.row_weights, training.loss.case == TWEEDIE
         generator = np.random.default_rng(training.seed)
         self.draws = generator.random((DRAWS + TAGS) * growth.forest, np.float32)
         self.samples = _row_samples(generator, growth, padded(len(self.y)) // WORD)
@@ -122,7 +123,22 @@ class Booster:
         work.scores[:] = work.priors[:] = start[:, None]
         loss = self._kernel_loss.shared()
         boost(layout, self.growth, loss, targets, weights, samples, work, nodes, sizes)
+        if self._is_balanced:
+            outputs = work.scores[0, :n_rows]
+            origin += _balancing_shift(outputs, targets[:n_rows], own_weights, self.loss.parameter)
         return start, origin, unit
+
+
+def _balancing_shift(
+    outputs: np.ndarray, y: np.ndarray, weights: np.ndarray, power: float
+) -> float:
+    """The best constant to add under a deviance. For counts, it makes the totals agree.
+
+    Small steps in logarithms fall further in leaves of zeros than they rise in the others.
+    """
+    means = np.exp(outputs.clip(-30, 30))
+    weights = weights * means ** (1 - power)
+    return float(np.log((weights @ y) / (weights @ means) or 1))
 
 
 def _as_words(flags: np.ndarray) -> np.ndarray:
