@@ -70,6 +70,8 @@ def with_label_type(inputs: Inputs, data: Any, y: Any, has_scorer: bool) -> Inpu
 
     A file's labels have no type, but a user's scorer expects whole numbers to be numbers.
     """
+    if isinstance(inputs.task, Survival) and split_structured(y) is not None:
+        return inputs.with_task(replace(inputs.task, fields=y.dtype.names))
     task, schema = inputs.task, inputs.train.dataset.schema
     if not isinstance(task, Classification):
         return inputs
@@ -135,7 +137,7 @@ def as_target(y: Any, n_rows: int, task: str | None, options: Settings) -> tuple
         raise InputError(f"y must have one label for each of {n_rows} rows; its shape is {y.shape}")
     y, task = y.ravel(), task or options.stated_task
     if (follow_up := split_structured(y)) is not None and task in (None, Survival.name):
-        return _as_survival(*follow_up)
+        return _as_survival(*follow_up, y.dtype.names)
     if follow_up is not None or task == Survival.name:
         raise InputError("survival, and only survival, takes a structured y of events and times")
     if task == Regression.name:
@@ -163,11 +165,11 @@ def _as_regression(y: np.ndarray, options: Settings) -> tuple[Task, np.ndarray]:
     return task, _accepted(task, y)
 
 
-def _as_survival(events: np.ndarray, times: np.ndarray) -> tuple[Task, np.ndarray]:
+def _as_survival(events: np.ndarray, times: np.ndarray, fields: Any) -> tuple[Task, np.ndarray]:
     times = _accepted(Survival(), times)
     if not events.any():
         raise InputError("y has no events: every row is censored")
-    return Survival.of(times, events), signed_times(times, events)
+    return replace(Survival.of(times, events), fields=fields), signed_times(times, events)
 
 
 def _accepted(task: Task, y: np.ndarray) -> np.ndarray:
@@ -202,10 +204,8 @@ def _as_numbers(values: np.ndarray, name: str) -> np.ndarray:
 
 def as_splits(cv: Any, X: Any, task: Task, y: np.ndarray, groups: Any) -> Splits:
     """`cv` is whatever `cross_val_score` takes. With `groups`, an integer keeps groups whole."""
-    rows, labels = (
-        np.arange(len(y)),
-        task.outcomes(task.decode(y)),
-    )  # rows turn masks into positions
+    rows = np.arange(len(y))  # they turn masks into positions
+    labels = task.outcomes(task.decode(y))
     try:
         splitter = task.splitter(5 if cv is None else cv, labels, groups is not None)
         splits = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]

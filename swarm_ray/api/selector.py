@@ -153,6 +153,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         names, is_named = list(getattr(self, "feature_names_in_", [])), self._is_named
         kept = find_columns([] if self.keep is None else self.keep, names, X.shape[1], "keep")
         beside = TargetColumns(X, names, self.event, self.exposure)
+        if set(kept) & set(beside.positions):
+            raise InputError("keep names the event or the exposure, which is never a feature")
         y = beside.outcomes(y)
         task, y = as_target(y, X.shape[0], stated, self._as_settings(stated, kept, beside))
         settings = self._as_settings(task.name, kept, beside)

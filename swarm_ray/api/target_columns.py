@@ -9,7 +9,7 @@ from swarm_ray.api.selector_columns import find_columns
 from swarm_ray.config import Settings
 from swarm_ray.config.data import FileOptions
 from swarm_ray.core.matrix import by_position
-from swarm_ray.data.events import read_events
+from swarm_ray.data.events import read_events, split_structured
 from swarm_ray.data.formats.memory import table_of_columns
 from swarm_ray.data.row_facts import read_exposures
 from swarm_ray.data.table import RawTable
@@ -33,7 +33,7 @@ class TargetColumns:
 
     def outcomes(self, y: np.ndarray) -> np.ndarray:
         """With an event column, `y` as a structured array."""
-        if "event" not in self._places:
+        if "event" not in self._places or split_structured(y) is not None:
             return y
         if np.isnan(events := read_events(self._table("event"), 0)).any():
             raise InputError(f"the event is missing at position {np.isnan(events).argmax()}")

@@ -76,6 +76,16 @@ def _set_what_is_unset(estimator: Any, seed: int) -> None:
             each.set_params(decision_function_shape="ovr")
 
 
+def _penalise_if_singular(estimator: Any, values: Any) -> None:
+    """scikit-survival's Cox model fails on a column for every level, or on a constant column."""
+    if type(estimator).__name__ == "CoxPHSurvivalAnalysis" and not np.any(estimator.alpha):
+        numbers = np.asarray(values, float)
+        spread = numbers.std(axis=0)
+        centred = (numbers - numbers.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        if np.isfinite(centred).all() and np.linalg.matrix_rank(centred, 1e-4) < len(spread):
+            estimator.set_params(alpha=1e-4)
+
+
 def _with_nested(estimator: Any) -> list[Any]:
     values = (estimator, *estimator.get_params().values())
     return [each for each in values if hasattr(each, "get_params") and not isinstance(each, type)]
@@ -165,6 +175,7 @@ class EstimatorLearner(RefittedLearner):
         values, names = fitted.table(problem.matrix.values)
         y = task.outcomes(task.decode(problem.y))
         _set_what_is_unset(estimator, problem.seed)
+        _penalise_if_singular(estimator, values)
         if self._by_column and names and not self._by_column.follow(estimator, values, names, y):
             return replace(fitted, estimator=task.dummy_estimator().fit(values, y, problem.weights))
         weighing = {}

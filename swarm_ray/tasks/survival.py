@@ -35,6 +35,7 @@ class Survival(Regression):
 
     loss: CoxLoss = _COX
     horizon: float = 0.0
+    fields: tuple[str, ...] = ("event", "time")  # as a structured `y` named them
 
     name = "survival"
     dummy_baseline = "chance"
@@ -60,12 +61,14 @@ class Survival(Regression):
 
     def outcomes(self, values: np.ndarray) -> np.ndarray:
         """As scikit-survival takes them."""
-        outcomes = np.empty(len(values), [("event", bool), ("time", float)])
-        outcomes["event"], outcomes["time"] = has_event(values), np.abs(values)
+        event, time = self.fields
+        outcomes = np.empty(len(values), [(event, bool), (time, float)])
+        outcomes[event], outcomes[time] = has_event(values), np.abs(values)
         return outcomes
 
     def from_outcomes(self, outcomes: np.ndarray) -> np.ndarray:
-        return signed_times(outcomes["time"], outcomes["event"])
+        event, time = self.fields
+        return signed_times(outcomes[time], outcomes[event])
 
     def actual_columns(self, y: np.ndarray) -> list[tuple[str, np.ndarray]]:
         return [("actual", np.abs(y)), ("event", has_event(y).astype(int))]
@@ -78,7 +81,7 @@ class Survival(Regression):
 
         if has_groups or not isinstance(cv, Integral):
             return super().splitter(cv, labels, has_groups)
-        places = np.argsort(np.argsort(labels["event"], kind="stable"))
+        places = np.argsort(np.argsort(labels[self.fields[0]], kind="stable"))
         return PredefinedSplit(places % cv)  # stratified by event
 
     def strata(self, y: np.ndarray) -> np.ndarray:

@@ -128,7 +128,7 @@ class FirstColumn(BaseEstimator):
     _predict_risk_score = True
 
     def fit(self, X, y):
-        self.sign_ = -np.sign(np.cov(np.asarray(X)[y["event"], 0], y["time"][y["event"]])[0, 1])
+        self.sign_ = -np.sign(np.cov(np.asarray(X)[y["status"], 0], y["days"][y["status"]])[0, 1])
         return self
 
     def predict(self, X):
@@ -176,3 +176,18 @@ def test_a_cohort_that_makes_no_sense_is_refused(column, rows, value, message):
 def test_a_time_and_its_event_are_pointed_out(target):
     run = select(cohort(0, 100)[0], **QUICK | {"target": target, "event": None})
     assert any("--target 'months' --event 'died'" in note for note in run.result["notes"])
+
+
+def test_the_selector_cannot_keep_the_event():
+    X, _ = cohort(0, 50)
+    with pytest.raises(InputError, match="never a feature"):
+        SwarmSelector(event="died", keep=["died"]).fit(X.drop(columns="months"), X.months)
+
+
+def test_scikit_survivals_cox_model_takes_a_category():
+    models = pytest.importorskip("sksurv.linear_model")
+    frame, _ = cohort(0, 150)
+    X = frame[["b"]].assign(stage=pd.cut(frame.a, [-9, -0.5, 0.5, 9], labels=["I", "II", "III"]))
+    estimator = models.CoxPHSurvivalAnalysis()
+    run = select(X, structured(frame), estimator=estimator, assess="holdout", n_jobs=1)
+    assert "stage" in run.selected and run.result["held_out"]["concordance"] > 0.6
