@@ -36,6 +36,12 @@ class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, Data
             )
         if self.exposure and self._stated_loss in ("absolute", "quantile"):
             raise ValueError("only a mean grows with exposure; use the poisson or tweedie loss")
+        loss = self.loss_and_parameter[0]
+        if self.scoring == "neg_mean_pinball_loss" and loss != "quantile":
+            raise ValueError("the pinball loss needs a quantile, such as --quantile 0.9")
+        has_power = self.tweedie_power != Settings.model_fields["tweedie_power"].default
+        if (has_power or self.scoring == "neg_mean_tweedie_deviance") and loss != "tweedie":
+            raise ValueError("Tweedie's power and its deviance need --loss tweedie")
         return self
 
     @property

@@ -27,9 +27,10 @@ def read_events(table: RawTable, position: int) -> np.ndarray:
     if is_unknown.any():
         row = int(is_unknown.argmax())
         value = cells.values[cells.codes[row]]
-        raise table.error_at(
-            position, row, f"{value!r} is neither an event (1 or true) nor censored (0 or false)"
-        )
+        problem = f"{value!r} is neither an event (1 or true) nor censored (0 or false)"
+        if set(cells.values) - {""} == {"1", "2"}:
+            problem += "; if 2 is the event, as in R, subtract 1 from the column"
+        raise table.error_at(position, row, problem)
     return np.array(meanings, float)[cells.codes]
 
 
@@ -72,9 +73,14 @@ def follow_up_notes(table: RawTable, target: int, free: list[int]) -> list[str]:
     first_rows = table.take(np.arange(min(table.n_rows, 1000)))
     pairs = [(target, other) for other in free if is_event(other)] if is_time(target) else []
     pairs += [(other, target) for other in free if is_time(other)] if is_event(target) else []
+    if not pairs:
+        return []
+    # A table may follow several events, and only its owner knows which time goes with which.
+    times, events = (
+        " or ".join(repr(table.names[position]) for position in dict.fromkeys(own))
+        for own in zip(*pairs, strict=True)
+    )
     return [
-        f"{table.names[time]!r} and {table.names[event]!r} look like a follow-up time and its "
-        "event. Each then gives the other away, and censored rows are misread: use "
-        f"--target {table.names[time]!r} --event {table.names[event]!r}."
-        for time, event in pairs[:1]
+        f"{times} and {events} look like a follow-up time and its event. Each then gives the "
+        f"other away, and censored rows are misread: use --target {times} --event {events}."
     ]

@@ -117,6 +117,8 @@ def _assessment(run: Result) -> Iterator[str]:
         )
     metric, baselines = Metric(held_out["metric"]), held_out["baselines"]
     ranking = "information gain" if run.curve_rows.problem.matrix.is_sparse else "an F-test"
+    if result["data"]["task"] == "survival":
+        ranking += " of the martingale residuals"
     yield (
         f"The held-out {metric.name} was {metric.show(held_out['value'])} "
         f"(95% jackknife interval {metric.span(held_out['value_interval'])}), against "

@@ -156,10 +156,12 @@ def _detections(result: Summary, held_out: Summary) -> str | None:
 def _exceeded(result: Summary) -> str | None:
     if (share := result["held_out"].get("exceeded")) is None:
         return None
-    quantile = result["data"]["loss_parameter"]
+    quantile, equalled = result["data"]["loss_parameter"], result["held_out"]["equalled"]
+    found, aim = f"{share:.1%} of those rows", f"{100 * (1 - quantile):.4g}% should"
+    if equalled >= 0.01:  # as where most values are 0
+        found, aim = f"{found}, and equalled it in {equalled:.1%}", f"at most {aim} exceed it"
     return (
-        f"The true value exceeded the prediction in {share:.1%} of those rows; "
-        f"for the {quantile:g} quantile, {100 * (1 - quantile):.4g}% should."
+        f"The true value exceeded the prediction in {found}; for the {quantile:g} quantile, {aim}."
     )
 
 

@@ -205,7 +205,8 @@ class Regression(Task):
     def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
         if self.loss.name != "quantile":
             return {}
-        return {"exceeded": float(np.average(y > answer.predicted, weights=weights))}
+        sides = {"exceeded": y > answer.predicted, "equalled": y == answer.predicted}
+        return {key: float(np.average(rows, weights=weights)) for key, rows in sides.items()}
 
     def to_json(self) -> dict[str, Any]:
         return {"task": self.name, "loss": self.loss.name, "loss_parameter": self.loss.parameter}

@@ -170,6 +170,8 @@ def test_a_scoring_implies_its_loss_and_a_number_as_the_target():
         ({}, {"loss": "poisson", "model": "knn"}, "knn cannot take the poisson loss"),
         ({}, {"loss": "poisson", "classifier": "nb"}, "a classifier is for classification"),
         ({}, {"quantile": 0.5, "exposure": "t"}, "only a mean grows with exposure"),
+        ({}, {"tweedie_power": 1.2}, "need --loss tweedie"),
+        ({}, {"scoring": "neg_mean_pinball_loss"}, "needs a quantile"),
     ],
 )
 def test_what_a_loss_cannot_take_is_refused(change, settings, message):
@@ -185,3 +187,10 @@ def test_trees_predict_as_many_rare_claims_as_there_were():
     frame = frame.assign(years=years, y=rng.poisson(0.1 * years * np.exp(0.5 * frame.a)))
     run = select(frame, model="boosting", exposure="years", min_features=5, **QUICK)
     assert run.predict(frame).sum() == pytest.approx(frame.y.sum(), rel=0.01)
+
+
+def test_a_quantile_of_mostly_zeros_says_how_often_it_is_exactly_right():
+    frame, _ = table("gamma", 0, 600)
+    frame["y"] *= frame.a > 0.5
+    run = select(frame, quantile=0.5, **QUICK | {"assess": "holdout"})
+    assert run.result["held_out"]["equalled"] > 0.1 and "at most 50% should" in run._repr_html_()

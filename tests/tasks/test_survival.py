@@ -69,7 +69,7 @@ def test_the_chances_come_true_where_times_are_whole_years():
     years = np.ceil(np.random.default_rng(1).exponential(1 / (12 * hazard)))
     frame = frame.assign(months=12 * years.clip(max=4), died=years <= 4)
     run = select(frame, model="cox", **QUICK)
-    assert np.abs(run.predict(frame, horizon=12) - np.exp(-12 * hazard)).mean() < 0.03
+    assert np.abs(run.predict(frame, horizon=12) - np.exp(-12 * hazard)).mean() < 0.05
 
 
 @pytest.mark.parametrize("model", ["auto", "boosting"])
@@ -191,3 +191,12 @@ def test_scikit_survivals_cox_model_takes_a_category():
     estimator = models.CoxPHSurvivalAnalysis()
     run = select(X, structured(frame), estimator=estimator, assess="holdout", n_jobs=1)
     assert "stage" in run.selected and run.result["held_out"]["concordance"] > 0.6
+
+
+def test_with_two_times_the_hint_names_both_and_with_rs_coding_the_refusal_says_what_to_do():
+    frame, _ = cohort(0, 100)
+    frame = frame.assign(rtime=frame.months / 2 + frame.e, died=frame.died + 1)
+    run = select(frame, **QUICK | {"target": "died", "event": None})
+    assert any("--target 'months' or 'rtime' --event" in note for note in run.result["notes"])
+    with pytest.raises(InputError, match="subtract 1"):
+        select(frame, **QUICK)

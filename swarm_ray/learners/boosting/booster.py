@@ -4,8 +4,8 @@ import numpy as np
 
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.jit import readonly
-from swarm_ray.kernels.simd import LANES, TAGS, aligned_empty
 from swarm_ray.kernels.loss_cases import TWEEDIE
+from swarm_ray.kernels.simd import LANES, TAGS, aligned_empty
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.boosting.binning import bin_values, padded
 from swarm_ray.learners.boosting.grower import Growth, Workspace, boost
