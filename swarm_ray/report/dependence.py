@@ -178,7 +178,7 @@ def _common_levels(block: Block, schema: Schema) -> Values:
     """Of a large category. A text has its telling words instead."""
     means = block.component(LevelMeans)
     is_category = schema.features[block.column] == "category"
-    if not (means and is_category and (levels := means.commonest(MOST_LEVELS))):
+    if not (means and is_category and (levels := means.commonest)):
         return Values([], np.empty(0))
     encoded = block.components_of(Column(block.column, schema, Cells.of(levels)))
     return Values([level or "(missing)" for level in levels], encoded)

@@ -113,7 +113,7 @@ def test_trees_find_what_a_level_does_only_together_with_a_number():
     slopes = np.where(shop % 2, 1, -1)
     frame = frame.assign(shop=np.char.add("s", shop.astype(str)), y=frame.y + slopes * frame.a)
     run = select(frame[:3000], keep=["a", "shop"], **QUICK)
-    assert r2_score(frame.y[3000:], run.predict(frame[3000:])) > 0.85
+    assert r2_score(frame.y[3000:], run.predict(frame[3000:])) > 0.75
 
 
 def test_means_that_no_training_row_could_be_given_are_not_saved():

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Graph, Tensor
 
 LEAST_PRIOR_ROWS, MOST_PRIOR_ROWS = 0.5, 200
-MOST_LISTED_LEVELS = 100
+MOST_LISTED_LEVELS, MOST_SHOWN = 100, 6
 LEAST_NUMBERED_ROWS = 20  # of a level that trees could learn about by itself
 
 
@@ -30,6 +30,8 @@ class LevelMeans(Component):
     levels: list[str]
     table: list[list[float]]  # for each of its columns, the value of each level and then of others
     has_numbers: bool = False
+    has_sizes: bool = True
+    commonest: tuple[str, ...] = ()  # a few of the levels, for the report
 
     @classmethod
     def fit(cls, column: Column, target: CrossFitting) -> Fitted | None:
@@ -49,7 +51,9 @@ class LevelMeans(Component):
         is_large = np.append(counts[kept] >= LEAST_NUMBERED_ROWS, False)
         if has_numbers := bool(column.role == "category" and is_large.any()):
             parts.append(np.broadcast_to(is_large * np.cumsum(is_large), totals.counts.shape))
-        parts.append(np.log1p(totals.counts / np.maximum(target.shares, 1e-9)[:, None]))
+        # Where every level has its number, its size would tell trees nothing more.
+        if has_sizes := not (has_numbers and is_large[:-1].all()):
+            parts.append(np.log1p(totals.counts / np.maximum(target.shares, 1e-9)[:, None]))
         tables = np.dstack(parts)
         # A split's fit must know as little of rare levels as the saved one will.
         tables[totals.counts < LEAST_ROWS] = tables[:, -1] = 0
@@ -57,7 +61,9 @@ class LevelMeans(Component):
         if not (values := target.out_of_fold(tables, codes)).any():
             return None
         levels, table = [cells.values[code] for code in kept], tables[-1].T.tolist()
-        return cls.model_construct(levels=levels, table=table, has_numbers=has_numbers), values
+        commonest = tuple(levels[at] for at in (-counts[kept]).argsort(kind="stable")[:MOST_SHOWN])
+        has = {"has_numbers": has_numbers, "has_sizes": has_sizes}
+        return cls(levels=levels, table=table, commonest=commonest, **has), values
 
     @classmethod
     def of_no_level(cls, column: Column) -> Fitted:
@@ -66,23 +72,20 @@ class LevelMeans(Component):
 
     @property
     def _n_means(self) -> int:
-        return len(self.table) - 1 - self.has_numbers
+        return len(self.table) - self.has_sizes - self.has_numbers
 
     @property
     def description(self) -> str:
         if not self.levels:
             return "nothing, as its values do not repeat"
-        held = "the mean target and the size" if self._n_means else "the size"
+        parts = ["the mean target"] * bool(self._n_means) + ["the size"] * self.has_sizes
+        held = " and ".join(parts) or "a number"
         return f"{held} of each level that repeats ({len(self.levels):,})"
-
-    def commonest(self, count: int) -> list[str]:
-        sizes = np.array(self.table[-1][:-1])
-        return [self.levels[place] for place in np.argsort(-sizes, kind="stable")[:count]]
 
     @property
     def labels(self) -> list[str]:
-        number = ["level's number"] if self.has_numbers else []
-        return [*numbered("level's mean target", self._n_means), *number, "log of level's rows"]
+        others = ["level's number"] * self.has_numbers + ["log of level's rows"] * self.has_sizes
+        return [*numbered("level's mean target", self._n_means), *others]
 
     def coefficients(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         """What each level adds, unless there are too many to list."""
