@@ -209,7 +209,7 @@ def few_positives(process, _):
 def many_levels(process, _):
     """Kept noise of 5,000 levels, beside a category of 300 that matters; any of three splits."""
     rng, n_rows = process.rng, 8000
-    X = process.features(n_rows + N_FRESH)[:, :9]
+    X = process.features(6 * n_rows)[:, :9]  # a narrow interval needs many fresh rows to check it
     X[:, 6:8], X[:, 8] = rng.integers([5000, 300], size=(len(X), 2)), np.arange(len(X)) // 40
     effects = rng.normal(size=300)[X[:, 7].astype(int)] * (not process.noise)
     job = _cut(X, process.labels(X, errors=effects + rng.normal(size=len(X))), n_rows)
