@@ -12,6 +12,7 @@ from tests.cluster.runs import QUICK, files, outcome, result, write_table
 from tests.clusters import REPOSITORY
 from tests.command import Finished
 from tests.s3 import BUCKET
+from tests.tasks.test_survival import cohort
 
 pytestmark = pytest.mark.cluster
 
@@ -47,6 +48,15 @@ def test_waiting_gives_the_run_folder_that_run_gives(waited, laptop):
     assert result(there)["search"]["backend"] == "ray"
     assert "session_" not in str(files(there))  # no path of the head's
     assert "swarm-ray predict there" in waited.out
+
+
+def test_a_cohort_gives_the_same_run_on_the_cluster(laptop):
+    cohort(0, 200)[0].to_csv(laptop.folder / "cohort.csv", index=False)
+    words = ["cohort.csv", "--target=months", "--event=died", "--model=cox", "--assess=holdout"]
+    laptop.run("run", *words, "--out=cohort-here")
+    laptop.run("submit", *words, "--out=cohort-there", "--wait")
+    here, there = (result(laptop.folder / name) for name in ("cohort-here", "cohort-there"))
+    assert there["held_out"] == here["held_out"] and there["held_out"]["concordance"] > 0.6
 
 
 def test_waiting_shows_what_the_job_prints(waited):
