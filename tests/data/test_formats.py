@@ -456,7 +456,7 @@ def test_examples_are_scikit_learns_sets():
         ("kdd_SyskillWebert-Sheep.arff", 65, 1, 2, "class"),
         ("heart_scale", 270, 13, 2, "label"),
         ("winequality-red.csv", 1599, 11, 6, "quality"),
-        ("titanic.csv", 891, 8, 2, "Survived"),
+        ("titanic.csv", 891, 10, 2, "Survived"),
         ("temperat.csv", 35, 16, 4, "Région"),
         ("Cryotherapy.xlsx", 90, 6, 2, "Result_of_Treatment"),
         ("lung_small.mat", 73, 325, 7, "Y"),
