@@ -271,7 +271,7 @@ def _check_labels(table: RawTable, labels: Cells, schema: Schema) -> None:
 
 
 def _read_cells(cells: Cells, name: str, schema: Schema) -> Cells:
-    if schema.features[name] == "image" or name in schema.term_columns:
+    if name not in schema.whole_columns:
         return cells
     cells = blank_missing(cells.compact(), schema.options.file.missing).map(tidy)
     blank, *others = sorted(schema.levels.get(name, [""]))

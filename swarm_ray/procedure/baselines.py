@@ -9,7 +9,7 @@ import numpy as np
 
 from swarm_ray.core import plan
 from swarm_ray.core.quiet import ignoring_warnings
-from swarm_ray.kernels.loss_cases import CLASS_CASES, SQUARED
+from swarm_ray.kernels.loss_cases import USUAL_CASES
 from swarm_ray.learners.prepare import unit_rows
 from swarm_ray.learners.problem import Problem
 from swarm_ray.rankings.columns import as_numbers, standardised
@@ -32,7 +32,7 @@ def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray
     weights = weights / weights.mean()
     strengths: np.ndarray = np.zeros(len(shortlist))
     loss = problem.task.loss
-    path = _plain_path if loss.case in (SQUARED, *CLASS_CASES) else _newton_path
+    path = _plain_path if loss.case in USUAL_CASES else _newton_path
     for squares in islice(path(values, problem, weights), MOST_STEPS):
         strengths = np.bincount(owners, squares)
         if np.count_nonzero(strengths + is_kept) >= size:

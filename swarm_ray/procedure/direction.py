@@ -7,10 +7,9 @@ from swarm_ray.data.cells import Cells
 from swarm_ray.features.blocks.block import Block
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.word_scores import WordScores
-from swarm_ray.features.columns import LEAST_ROWS
+from swarm_ray.features.columns import LEAST_ROWS, MOST_SHOWN_LEVELS
 from swarm_ray.learners.problem import Problem
 
-MOST_LEVELS = 6  # the commonest of a category
 MOST_WORDS = 12
 
 
@@ -23,7 +22,7 @@ def direction_of_numbers(matrix: FeatureMatrix, problem: Problem) -> list[str]:
 def direction_of_levels(cells: Cells, problem: Problem) -> str:
     """Such as "Month-to-month → Yes; Two year → No". No level is named that only one row has."""
     counts = cells.counts()
-    levels = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    levels = np.argsort(-counts, kind="stable")[:MOST_SHOWN_LEVELS]
     levels = levels[counts[levels] >= LEAST_ROWS]
     directions = _directions((cells.codes[:, None] == levels).astype(float), problem)
     names = [cells.values[level] or "(missing)" for level in levels]

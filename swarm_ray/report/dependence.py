@@ -16,7 +16,7 @@ from swarm_ray.features.blocks.block import Block
 from swarm_ray.features.blocks.calendar import CYCLES, Calendar
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.level_means import LevelMeans
-from swarm_ray.features.columns import WEIGHT_BESIDE_TEXT, Category, Ranks
+from swarm_ray.features.columns import MOST_SHOWN_LEVELS, WEIGHT_BESIDE_TEXT, Category, Ranks
 from swarm_ray.features.terms import Terms
 from swarm_ray.procedure.predictor import Predictor
 from swarm_ray.procedure.result import Result
@@ -24,7 +24,6 @@ from swarm_ray.report.metrics import amount
 
 MOST_FEATURES = 8
 MOST_CYCLE_STEPS = 16  # hours or days
-MOST_LEVELS = 6  # the commonest of a category
 LEAST_ROWS, MOST_ROWS = 8, 60  # that are predicted at each value
 _SAMPLED_ROWS = 2000  # that give a feature's values
 _QUANTILES = np.linspace(0.05, 0.95, 10)
@@ -162,7 +161,7 @@ def _cycles(block: Any, seen: np.ndarray) -> Iterator[Values]:
 
 def _levels(category: Category, seen: np.ndarray, schema: Schema) -> Values:
     _, firsts, counts = np.unique(seen[:, : category.width], True, False, True, axis=0)
-    common = seen[firsts[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]]
+    common = seen[firsts[np.argsort(-counts, kind="stable")[:MOST_SHOWN_LEVELS]]]
     # Of two levels, only one has a column.
     others = [
         each for each in schema.levels.get(category.column, ()) if each not in category.levels

@@ -8,6 +8,8 @@ import numpy as np
 
 from swarm_ray.tasks.losses import Loss
 
+ROWS_FOR_AN_UNCOMMON_ROW = 5  # one outside the commonest class, or a count above zero
+
 Needs = Literal["predictions", "scores", "probabilities"]
 
 

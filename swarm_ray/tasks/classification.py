@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from swarm_ray.errors import InputError, did_you_mean
-from swarm_ray.tasks.base import Needs, Prediction, Task
+from swarm_ray.tasks.base import ROWS_FOR_AN_UNCOMMON_ROW, Needs, Prediction, Task
 from swarm_ray.tasks.counts import COUNT_METRICS, FRACTIONS, Counts, n_trials
 from swarm_ray.tasks.curves import MEAN_AREAS, areas
 from swarm_ray.tasks.log_loss import LogLoss
@@ -18,7 +18,6 @@ from swarm_ray.tasks.regression import Regression
 from swarm_ray.tasks.scorers import apply_scorer, find_scorer, is_for_regression
 
 LARGEST_CONFUSION = 1000  # classes; the matrix grows with their square
-ROWS_FOR_AN_UNCOMMON_ROW = 5  # an uncommon row is one outside the commonest class
 MOST_ENCODER_OUTPUTS = 8
 LOG_LOSS = "neg_log_loss"
 _AREAS = ("roc_auc", "average_precision")  # in the order that `areas` gives them

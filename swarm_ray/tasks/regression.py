@@ -11,7 +11,7 @@ from swarm_ray.data.numerals import LARGEST_NUMBER
 from swarm_ray.data.outliers import slips_and_codes
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.loss_cases import SQUARED, TWEEDIE
-from swarm_ray.tasks.base import Needs, Prediction, Task
+from swarm_ray.tasks.base import ROWS_FOR_AN_UNCOMMON_ROW, Needs, Prediction, Task
 from swarm_ray.tasks.numeric_losses import (
     NumericLoss,
     SquaredError,
@@ -132,8 +132,9 @@ class Regression(Task):
 
     def informative_rows(self, y: np.ndarray) -> int:
         """Where most counts are zero, the others teach nearly all, as a rare class does."""
-        is_counted = self.loss.case == TWEEDIE
-        return min(len(y), 5 * int(np.count_nonzero(y)) + 1) if is_counted else len(y)
+        if self.loss.case != TWEEDIE:
+            return len(y)
+        return min(len(y), ROWS_FOR_AN_UNCOMMON_ROW * int(np.count_nonzero(y)) + 1)
 
     def contrasts(self, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(y), np.int64), y - weights @ y / len(y)

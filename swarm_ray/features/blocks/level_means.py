@@ -9,13 +9,13 @@ from swarm_ray.data.spelling import find_spellings
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.component import Component, Fitted, numbered
 from swarm_ray.features.blocks.cross_fitting import LIKELY, CrossFitting
-from swarm_ray.features.columns import LEAST_ROWS, level_names, level_places
+from swarm_ray.features.columns import LEAST_ROWS, MOST_SHOWN_LEVELS, level_names, level_places
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Graph, Tensor
 
 LEAST_PRIOR_ROWS, MOST_PRIOR_ROWS = 0.5, 200
-MOST_LISTED_LEVELS, MOST_SHOWN = 100, 6
+MOST_LISTED_LEVELS = 100
 LEAST_NUMBERED_ROWS = 20  # of a level that trees could learn about by itself
 
 
@@ -61,7 +61,8 @@ class LevelMeans(Component):
         if not (values := target.out_of_fold(tables, codes)).any():
             return None
         levels, table = [cells.values[code] for code in kept], tables[-1].T.tolist()
-        commonest = tuple(levels[at] for at in (-counts[kept]).argsort(kind="stable")[:MOST_SHOWN])
+        by_size = np.argsort(-counts[kept], kind="stable")
+        commonest = tuple(levels[at] for at in by_size[:MOST_SHOWN_LEVELS])
         has = {"has_numbers": has_numbers, "has_sizes": has_sizes}
         return cls(levels=levels, table=table, commonest=commonest, **has), values
 

@@ -6,7 +6,7 @@ from typing import Any
 from swarm_ray.config.learners import LEARNERS, LearnerOptions, names_for
 from swarm_ray.core import plan
 from swarm_ray.core.matrix import is_shared
-from swarm_ray.kernels.loss_cases import CLASS_CASES, COX, SQUARED
+from swarm_ray.kernels.loss_cases import COX, SQUARED, USUAL_CASES
 from swarm_ray.learners.base import Training
 from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.registry import package_named
@@ -61,7 +61,7 @@ def candidates_for(training: Training, whole: Target, options: LearnerOptions) -
 
     A learner whose settings the user has changed is a candidate with just those settings.
     """
-    is_usual = whole.loss.case in (SQUARED, *CLASS_CASES)
+    is_usual = whole.loss.case in USUAL_CASES
     suited = [name for name in names_for(whole.task.name) if is_usual or LEARNERS[name].any_loss]
     n_columns = training.values.shape[1]
     usual = _for_terms(whole, training) if training.is_sparse else _for_columns(whole, n_columns)
@@ -100,7 +100,7 @@ def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
     has_trees = n_columns * target.loss.n_outputs <= MOST_COLUMNS_FOR_TREES
     most_rows = plan.MOST_ROWS_FOR_PAIRS if has_trees else plan.MOST_ROWS_FOR_PAIRS_ALONE
     has_pairs = len(target) <= most_rows
-    if target.loss.case not in (SQUARED, *CLASS_CASES):
+    if target.loss.case not in USUAL_CASES:
         trees = [_TREES, _SHALLOW, _STUMPS, *[_HAZARD_FOREST] * (target.loss.case == COX)]
         return [_RIDGE, _COX, _SHRUNK_COX, *trees * has_trees]
     if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
