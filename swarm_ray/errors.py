@@ -31,3 +31,10 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(value: float) -> str:
+    """A number in the user's own unit, which may be of any size."""
+    if 1000 <= abs(value) < 1e12:
+        return format(value, ",.0f" if abs(value) >= 10_000 else ".0f")  # a year has no comma
+    return format(value, "z.4g" if abs(value) >= 1 else "z.3g")

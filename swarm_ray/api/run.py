@@ -4,14 +4,15 @@ import html
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
-from itertools import chain, starmap
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.config.loading import locate
+from swarm_ray.core.matrix import as_dense
 from swarm_ray.data import Dataset, stream_new
 from swarm_ray.data.schema import Role
 from swarm_ray.errors import RunError
@@ -20,16 +21,19 @@ from swarm_ray.features.wild import WildCells, wild_cells, wild_notes
 from swarm_ray.files import storage
 from swarm_ray.files.atomic import current, unmoved, write_atomically
 from swarm_ray.files.mirror import writable_folder
+from swarm_ray.learners.problem import Problem
+from swarm_ray.procedure.explaining import Explanations
 from swarm_ray.procedure.predictor import Predictor
 from swarm_ray.procedure.result import Result
 from swarm_ray.report.verdict import headline
 from swarm_ray.store.folder import REPORT, locked, read_result, reading, refuse_taken
-from swarm_ray.store.model import load_model
+from swarm_ray.store.model import load_model, load_training
 from swarm_ray.store.results import write_result
 from swarm_ray.store.tables import read_history
 from swarm_ray.tasks import Prediction
 
 Table = tuple[list[str], Iterator[Sequence[Any]]]  # a header, and rows
+Columns = list[tuple[str, np.ndarray]]
 _CELLS_AT_A_TIME = 1_000_000
 
 
@@ -43,7 +47,8 @@ def load_run(folder: str | os.PathLike[str], size: int | None = None) -> "Run":
             read_result(local),
             read_history(local),
         )
-    return Run(predictor, result, history, partial(_read_report, origin), partial(_copy, origin))
+    report, copy = partial(_read_report, origin), partial(_copy, origin)
+    return Run(predictor, result, history, report, copy, partial(_read_training, origin))
 
 
 def save_result(folder: Path, result: Result) -> None:
@@ -65,6 +70,11 @@ def _read_report(origin: str) -> str:
         return current(Path(path), REPORT).read_text(encoding="utf-8")
 
 
+def _read_training(origin: str, features: list[str]) -> Problem:
+    with storage.local_copy(origin) as path:
+        return load_training(Path(path), features)
+
+
 def _copy(origin: str, folder: Path) -> None:
     with storage.local_copy(origin) as path:
         for name, file in (storage.files_under(Path(path), "") | unmoved(Path(path))).items():
@@ -84,8 +94,10 @@ class Run:
         history: list[dict[str, Any]],
         report: Callable[[], str],
         write: Callable[[Path], None],
+        training: Callable[[list[str]], Problem],
     ) -> None:
         self._predictor, self._report, self._write = predictor, report, write
+        self._training = training
         self.result = result
         self.history = history
         self.notes: list[str] = []  # about the data last read, such as its unseen categories
@@ -133,6 +145,19 @@ class Run:
         """Rows by `classes`: probabilities where the model has them, else margins."""
         return np.concatenate([answer.scores for _, answer in self._answers(data)])
 
+    def explain(self, data: Any) -> Any:
+        """The columns of `predict --explain`: a pandas frame for one, else arrays by name."""
+        parts = [
+            dict(columns) | {"prediction": self._predictor.task.labels(answer.predicted)}
+            for answer, columns in self._predictions(data, explains=True)
+        ]
+        columns = {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
+        return (
+            type(data)(columns, index=data.index)
+            if hasattr(data, "iloc") and data.ndim == 2
+            else columns
+        )
+
     def transform(self, data: Any) -> Any:
         """The selected features, encoded as numbers: an array, or a sparse matrix for text.
 
@@ -150,23 +175,21 @@ class Run:
         return encoder.given.table(values, blocks[0].column_names)[0] if encoder.given else values
 
     def prediction_table(
-        self, data: Any, with_scores: bool = False, horizon: float | None = None
+        self,
+        data: Any,
+        with_scores: bool = False,
+        horizon: float | None = None,
+        explains: bool = False,
     ) -> Table:
         """What `swarm-ray predict` writes. A large file is read as the rows are asked for."""
-
-        def table(dataset: Dataset, answer: Prediction) -> Table:
-            columns = self._predictor.columns(answer, with_scores or horizon is not None)
-            columns = [*_id_column(dataset), *columns]
-            rows = zip(*(column.tolist() for _, column in columns), strict=True)
-            return [name for name, _ in columns], rows
-
-        return _chained(starmap(table, self._answers(data, horizon)))
+        predictions = self._predictions(data, with_scores, horizon, explains)
+        return _chained(columns for _, columns in predictions)
 
     def feature_table(self, data: Any) -> Table:
         """What `swarm-ray transform` writes: columns as they were, terms as their weights."""
-        return _chained(map(self._features_of, self._read(data)))
+        return _chained(map(self._features_of, self._read_in_parts(data)))
 
-    def _features_of(self, dataset: Dataset) -> Table:
+    def _features_of(self, dataset: Dataset) -> Columns:
         matrix = self._predictor.encoder.transform(dataset)
         before = [each for each in _id_column(dataset) if each[0] not in self.selected]
         of_target: dict[Role, Any] = {
@@ -179,31 +202,42 @@ class Run:
         raw = [name for name in self.selected if name in self._predictor.schema.whole_columns]
         starts = np.searchsorted(matrix.column_owners(), np.arange(len(self.selected)))
 
-        def rows() -> Iterator[Sequence[Any]]:
-            step = max(1, _CELLS_AT_A_TIME // matrix.values.shape[1])
-            for start in range(0, dataset.n_rows, step):
-                span = np.arange(start, min(start + step, dataset.n_rows))
-                encoded = matrix.values[span][:, starts]
-                encoded = encoded.toarray() if matrix.is_sparse else encoded
-                cells = dict(zip(self.selected, encoded.T, strict=True))
-                cells |= dataset.take(span).raw_columns(raw)
-                yield from zip(
-                    *(column[span].tolist() for _, column in before),
-                    *map(_spelled, cells.values()),
-                    *(column[span].tolist() for _, column in after),
-                    strict=True,
-                )
+        encoded = as_dense(matrix.values[:, starts])
+        cells = dict(zip(self.selected, encoded.T, strict=True)) | dataset.raw_columns(raw)
+        spelled = [(name, _spelled(column)) for name, column in cells.items()]
+        return [*before, *spelled, *after]
 
-        return [*dict(before), *self.selected, *dict(after)], rows()
+    def _predictions(
+        self,
+        data: Any,
+        with_scores: bool = False,
+        horizon: float | None = None,
+        explains: bool = False,
+    ) -> Iterator[tuple[Prediction, Columns]]:
+        for dataset, answer in self._answers(data, horizon, in_parts=explains):
+            columns = self._predictor.columns(answer, with_scores or horizon is not None)
+            explained = self._explanations.columns(dataset) if explains else []
+            yield answer, [*_id_column(dataset), *columns, *explained]
+
+    @cached_property
+    def _explanations(self) -> Explanations:
+        return Explanations(self._predictor, self._training(self.selected))
 
     def _answers(
-        self, data: Any, horizon: float | None = None
+        self, data: Any, horizon: float | None = None, in_parts: bool = False
     ) -> Iterator[tuple[Dataset, Prediction]]:
         exposure = self._predictor.schema.column_with("exposure")
-        for rows in self._read(data):
+        for rows in self._read_in_parts(data) if in_parts else self._read(data):
             if exposure and rows.exposures is None:
                 self.notes.append(f"Without {exposure!r}, each prediction is for one unit of it.")
             yield rows, self._predictor.predict(rows, horizon)
+
+    def _read_in_parts(self, data: Any) -> Iterator[Dataset]:
+        """For a table with a cell for each feature, which may be far larger than its input."""
+        step = max(1, _CELLS_AT_A_TIME // len(self.selected))
+        for dataset in self._read(data):
+            for start in range(0, dataset.n_rows, step):
+                yield dataset.take(np.arange(start, min(start + step, dataset.n_rows)))
 
     def _read(self, data: Any) -> Iterator[Dataset]:
         predictor = self._predictor
@@ -218,19 +252,22 @@ class Run:
                 yield dataset
 
 
-def _chained(tables: Iterator[Table]) -> Table:
+def _chained(parts: Iterator[Columns]) -> Table:
     """The first is made at once, so that most faults in the data show before any output."""
-    header, rows = next(tables)
-    return header, chain(rows, chain.from_iterable(more for _, more in tables))
+    first = next(parts)
+    cells = ([column.tolist() for _, column in part] for part in chain([first], parts))
+    return [name for name, _ in first], (row for part in cells for row in zip(*part, strict=True))
 
 
-def _id_column(dataset: Dataset) -> list[tuple[str, np.ndarray]]:
+def _id_column(dataset: Dataset) -> Columns:
     ids = dataset.ids
     return [] if ids is None else [(dataset.id_name or "id", ids)]
 
 
-def _spelled(column: np.ndarray) -> list[Any]:
+def _spelled(column: np.ndarray) -> np.ndarray:
     """Whole numbers without a decimal point."""
     if column.dtype.kind != "f":
-        return column.tolist()
-    return [int(x) if x.is_integer() and abs(x) < 1e15 else x for x in column.tolist()]
+        return column
+    is_whole, cells = (column == np.round(column)) & (np.abs(column) < 1e15), column.astype(object)
+    cells[is_whole] = column[is_whole].astype(np.int64)
+    return cells

@@ -90,7 +90,7 @@ def select(
             result = procedure.with_evidence(procedure.run())
     summary = {"format": run_folder.FORMAT, **result.summary}
     report, write = partial(_render, result), partial(_write, result, fingerprints)
-    return Run(result.predictor, summary, result.history, report, write)
+    return Run(result.predictor, summary, result.history, report, write, result.curve_rows.on)
 
 
 def _as_settings(given: dict[str, Any], estimator: Any, config: Any) -> Settings:

@@ -22,6 +22,9 @@ Size = Annotated[
     typer.Option(min=1, metavar="N", help="Use the largest saved subset of at most N features."),
 ]
 _Scores = Annotated[bool, typer.Option("--scores", help="Add a score for each class.")]
+_Explain = Annotated[
+    bool, typer.Option("--explain", help="Add each feature's effect, and the leading reasons.")
+]
 _Horizon = Annotated[
     float | None, typer.Option(metavar="T", help="Add the chance of surviving to this time.")
 ]
@@ -34,9 +37,12 @@ def predict(
     size: Size = None,
     scores: _Scores = False,
     horizon: _Horizon = None,
+    explain: _Explain = False,
 ) -> None:
     """Predict a label, a number or a risk for each row of new data."""
-    _write(folder, data, size, lambda run: run.prediction_table(data, scores, horizon), out)
+    _write(
+        folder, data, size, lambda run: run.prediction_table(data, scores, horizon, explain), out
+    )
 
 
 def transform(folder: RunFolder, data: Data, out: _Out = None, size: Size = None) -> None:
@@ -91,12 +97,13 @@ def _write(
     out: Path | None,
 ) -> None:
     from swarm_ray.files.spreadsheet import write_csv, write_rows
+    from swarm_ray.files.storage import local_copy
     from swarm_ray.progress.compiling import announcing_compilation
 
     if out and out.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"--out {out}: the output is CSV, so its name must end in .csv or .tsv")
-    with announcing_compilation(print_note):
-        run = open_run(folder, size, out, data)
+    with announcing_compilation(print_note), local_copy(folder) as local:
+        run = open_run(local, size, out, data)
         table = make_table(run)
     if out:
         write_csv(out, *table)

@@ -11,6 +11,10 @@ def is_sparse(values: Any) -> bool:
     return hasattr(values, "indptr")
 
 
+def as_dense(values: Any) -> np.ndarray:
+    return values.toarray() if is_sparse(values) else values
+
+
 def by_position(values: Any) -> Any:
     """What indexes an array, a sparse matrix or a data frame by row and column numbers."""
     return getattr(values, "iloc", values)

@@ -248,6 +248,8 @@ class FittedEstimator:
     given: Given | None
     names: list[str]  # of the matrix's columns
 
+    work = 200_000  # assumed, since an object does not tell
+
     def table(self, values: Any) -> tuple[Any, list[str]]:
         """The values as the estimator takes them, and the names of those columns."""
         return self.given.table(values, self.names) if self.given else (values, self.names)
@@ -283,6 +285,9 @@ class FittedEstimator:
         return scores
 
     def formula(self) -> None:
+        return None
+
+    def summands(self, values: Any) -> None:
         return None
 
     def state(self) -> None:

@@ -12,7 +12,7 @@ from swarm_ray.core.matrix import is_sparse
 from swarm_ray.errors import InputError
 from swarm_ray.learners.base import NoFastPath, State, Training
 from swarm_ray.learners.empty_rows import mean_when_empty
-from swarm_ray.learners.model import Model, OnnxAnswer, Resolution, nested
+from swarm_ray.learners.model import Model, OnnxAnswer, Resolution, Summands, nested
 from swarm_ray.learners.prepare import (
     imputed,
     numeric_values,
@@ -127,6 +127,23 @@ class FittedLearner:
             return None
         weights = scaled.weights * self.preparation.scale[:, None]
         return Formula(weights, scaled.intercepts - self.preparation.center @ weights)
+
+    def summands(self, values: Any) -> Summands | None:
+        """None unless the model is a sum on the scale of the task's own link."""
+        if getattr(self.model, "loss", self.loss) != self.loss:
+            return None
+        values = named_values(values, self.name)
+        summands = self.model.summands(self.preparation.apply(values))
+        if summands is None or not len(shares := self.preparation.empty_shares):
+            return summands
+        scores = self.loss.from_means(shares, self.has_probabilities)[None]
+        when_empty = self.loss.outputs(scores, self.has_probabilities)
+        is_empty = np.diff(values.indptr)[:, None] == 0
+        return summands._replace(intercepts=np.where(is_empty, when_empty, summands.intercepts))
+
+    @property
+    def work(self) -> int:
+        return self.model.work
 
     def resolutions(self) -> Iterator[Resolution]:
         return self.model.resolutions(self.preparation.center, 1 / self.preparation.scale)

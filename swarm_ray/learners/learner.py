@@ -9,6 +9,7 @@ import numpy as np
 
 from swarm_ray.core.objective import Scores
 from swarm_ray.learners.base import State
+from swarm_ray.learners.model import Summands
 from swarm_ray.learners.problem import Problem
 from swarm_ray.tasks import Prediction
 from swarm_ray.tasks.losses import Formula, Loss
@@ -73,6 +74,13 @@ class Fitted(Protocol):
 
     def formula(self) -> Formula | None:
         """None unless it is a linear model whose coefficients we know."""
+
+    def summands(self, values: Any) -> Summands | None:
+        """None unless it is known to be a sum over its columns."""
+
+    @property
+    def work(self) -> int:
+        """As `Model.work`."""
 
     def state(self) -> State | None:
         """Plain arrays to save; None if only a pickle could hold the model."""

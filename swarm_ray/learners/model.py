@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from swarm_ray.core.matrix import is_sparse
+from swarm_ray.core.matrix import as_dense, is_sparse
 from swarm_ray.learners.base import State
 from swarm_ray.tasks.losses import Formula
 
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 class OnnxAnswer(NamedTuple):
     scores: "Tensor"  # float64 (rows, n_scores), as in `Prediction`
     votes: "Tensor | None" = None  # what the predicted class has most of, if not `scores`
+
+
+class Summands(NamedTuple):
+    """A model's outputs, on the link's scale, as a sum."""
+
+    intercepts: np.ndarray  # (outputs,) or (rows, outputs)
+    by_column: np.ndarray  # (rows, columns, outputs)
 
 
 class Resolution(NamedTuple):
@@ -45,6 +52,17 @@ class Model(ABC):
     def formula(self) -> Formula | None:
         """None unless it is linear."""
         return None
+
+    def summands(self, values: Any) -> Summands | None:
+        """None unless each column adds its own amount, whatever the others hold."""
+        if (formula := self.formula()) is None:
+            return None
+        return Summands(formula.intercepts, as_dense(values)[:, :, None] * formula.weights)
+
+    @property
+    def work(self) -> int:
+        """Of one prediction, in multiplications or the like. By default it reads all its arrays."""
+        return sum(np.size(each) for each in self.state().values())
 
     def resolutions(self, center: np.ndarray, spread: np.ndarray) -> Iterator[Resolution]:
         """In the columns' own units, given what they were standardised by."""

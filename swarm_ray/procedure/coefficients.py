@@ -1,5 +1,6 @@
 """A linear model as a formula over the columns, in their own units."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,13 +12,14 @@ from swarm_ray.procedure.predictor import Predictor
 
 class Coefficients(NamedTuple):
     of_model: dict[str, Any]  # the intercept, and the class that the signs point to
-    by_feature: dict[str, Any]
+    by_feature: dict[str, Any]  # each one's coefficient, and its ratio if it has one
 
 
 def coefficients(predictor: Predictor) -> Coefficients:
     """Both are empty unless the model is linear."""
     assert predictor.model
-    if (formula := predictor.model.fitted.formula()) is None:
+    fitted = predictor.model.fitted
+    if (formula := fitted.formula()) is None:
         return Coefficients({}, {})
     task, model = predictor.task, {}
     sign = 1
@@ -29,11 +31,19 @@ def coefficients(predictor: Predictor) -> Coefficients:
             return sign * float(outputs[0])
         return dict(zip(predictor.classes, outputs.tolist(), strict=True))
 
-    by_feature = {
-        name: by_class(own[""]) if "" in own else {key: by_class(own[key]) for key in own}
-        for name, own in _by_feature(predictor.encoder, formula.weights)
-    }
+    # An SVM's margin is no log odds.
+    ratio = task.loss.ratio if fitted.has_probabilities or not task.n_classes else None
+    by_feature = {}
+    for name, own in _by_feature(predictor.encoder, formula.weights):
+        slope = by_class(own[""]) if "" in own else {key: by_class(own[key]) for key in own}
+        by_feature[name] = {"coefficient": slope} | ({ratio: _exponential(slope)} if ratio else {})
     return Coefficients(model | {"intercept": by_class(formula.intercepts)}, by_feature)
+
+
+def _exponential(coefficient: Any) -> Any:
+    if isinstance(coefficient, dict):
+        return {level: _exponential(each) for level, each in coefficient.items()}
+    return math.exp(min(coefficient, 700))
 
 
 def _by_feature(encoder: Encoder, weights: np.ndarray) -> Iterator[tuple[str, dict[str, Any]]]:

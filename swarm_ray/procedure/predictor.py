@@ -59,3 +59,6 @@ class CurveRows:
     problem: Problem
     encoder: Encoder
     subsets: list[np.ndarray]  # as indices into these features
+
+    def on(self, names: list[str]) -> Problem:
+        return self.problem.select(np.flatnonzero(np.isin(self.encoder.names, names)))

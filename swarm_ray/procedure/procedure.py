@@ -12,7 +12,8 @@ from swarm_ray.errors import InputError
 from swarm_ray.learners import Learner
 from swarm_ray.learners.decision import positive_for_threshold
 from swarm_ray.procedure import findings
-from swarm_ray.procedure.attempt import MAKING_FEATURES, Attempt
+from swarm_ray.procedure.attempt import ASSESSING, MAKING_FEATURES, Attempt
+from swarm_ray.procedure.features_of_model import with_model_effects
 from swarm_ray.procedure.folds import OuterFolds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.permutations import with_p_value
@@ -54,6 +55,11 @@ class Procedure:
             result = self.attempt.run()
         if self.attempt.folds is self._folds:
             self._stages.note(findings.samples(result.summary, self._folds.final.is_sampled))
+        try:
+            with self._stages(ASSESSING):
+                result = with_model_effects(result)
+        except Exception as error:  # a user's estimator may fail on mixed rows; the result stands
+            self._stages.note([f"The features have no importances or directions: {error}"])
         return self._with_notes(result)
 
     def with_evidence(self, result: Result) -> Result:

@@ -1,5 +1,6 @@
 """What the procedure returns. `Summary` is the content of result.json."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
@@ -7,8 +8,11 @@ import numpy as np
 
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset
+from swarm_ray.explanations.dependence import Dependence
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictor import CurveRows, Predictor
+
+RATIOS = ("odds_ratio", "rate_ratio", "hazard_ratio")
 
 
 class DataSummary(TypedDict):
@@ -79,7 +83,10 @@ class FeatureSummary(TypedDict):
     substitutes: dict[str, float]
     telling_words: NotRequired[dict[str, str]]  # of a text that is one feature; where each points
     coefficient: NotRequired[float | dict[str, Any]]  # by a category's level, then as `intercept`
-    hazard_ratio: NotRequired[float | dict[str, float]]  # of a Cox model, likewise
+    # The coefficient's exponential, under the one of these keys that suits the loss.
+    odds_ratio: NotRequired[float | dict[str, float]]
+    rate_ratio: NotRequired[float | dict[str, float]]
+    hazard_ratio: NotRequired[float | dict[str, float]]
 
 
 class StabilitySummary(TypedDict):
@@ -168,6 +175,7 @@ class Result:
     outer_tests: list[np.ndarray]
     evidence: Evidence | None  # behind `summary["held_out"]`
     tested_file: Dataset  # the one that its rows are in
+    dependence: Sequence[Dependence] = ()  # of the leading features, in their order
 
     def updated(self, **entries: Any) -> "Result":
         """With these entries in its summary."""

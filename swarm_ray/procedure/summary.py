@@ -1,6 +1,5 @@
 """From what an attempt has found to its summary and its result."""
 
-import math
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,19 +11,12 @@ import numpy as np
 from swarm_ray import __version__
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset
-from swarm_ray.features.blocks.column import Column
 from swarm_ray.learners import Learner
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure import findings, stability
 from swarm_ray.procedure.assessment import Evidence, assess
 from swarm_ray.procedure.coefficients import coefficients
 from swarm_ray.procedure.curve import SizeCurve
-from swarm_ray.procedure.direction import (
-    direction_of_levels,
-    direction_of_numbers,
-    direction_of_words,
-    with_arrows,
-)
 from swarm_ray.procedure.fitting import Delivered
 from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.inputs import Inputs
@@ -44,7 +36,6 @@ from swarm_ray.procedure.result import (
 )
 from swarm_ray.procedure.selection import Selection
 from swarm_ray.progress.listener import Stages
-from swarm_ray.rankings.columns import as_numbers
 
 _WITH_SUBSTITUTES = 200  # the most important features; a longer list is not read one by one
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "ray")
@@ -86,7 +77,7 @@ class Draft:
             held_out=held_out[0] if held_out else None,
             outer=held_out[1] if len(held_out) > 1 else None,
             stability=stable,
-            features=describe_features(inputs.train.dataset, final, curve, stable, by_feature),
+            features=describe_features(final, curve, stable, by_feature),
             filter_selected=final.names(self.filter_order[: len(curve.order)]),
             curve=describe_curve(final, curve),
             empty_documents=without_terms,
@@ -204,51 +195,27 @@ def describe_stability(outer: list[list[str]], n_features: int) -> StabilitySumm
 
 
 def describe_features(
-    dataset: Dataset,
     final: Fold,
     curve: SizeCurve,
     stable: StabilitySummary | None,
     by_feature: Mapping[str, Any],
 ) -> list[FeatureSummary]:
-    """The selected features, most important first."""
+    """The selected features, before the model is asked for their importances and directions."""
     chosen, problem = curve.chosen.features, final.problem
     names, words = final.encoder.names, final.encoder.display_names
     close = stability.substitutes(problem.matrix, curve.order[:_WITH_SUBSTITUTES], chosen)
-    numbers = as_numbers(problem.matrix.select(problem.matrix.mask(chosen)))
-    directions = dict(zip(chosen.tolist(), direction_of_numbers(numbers, problem), strict=True))
-    telling = {}
-    for feature in directions:
-        name = names[feature]
-        if name in dataset.schema.whole_columns and name not in dataset.positions:
-            column, block = Column.of(dataset, name, final.rows), final.blocks.fitted.get(name)
-            telling[name] = direction_of_words(block[0], column, problem) if block else {}
-            by_words = with_arrows(telling[name]) if column.role == "text" else ""
-            directions[feature] = by_words or direction_of_levels(column.levels, problem)
-    described = [
+    return [
         FeatureSummary(
             feature=names[feature],
             word=words[feature],
-            importance=curve.importance.get(feature),
+            importance=None,
             stability=stable and stable["frequencies"].get(names[feature], 0.0),
-            points_to=directions[feature],
+            points_to=None,
             substitutes={names[other]: round(r, 3) for other, r in close.get(feature, [])},
         )
+        | by_feature.get(names[feature], {})
         for feature in curve.order.tolist()
     ]
-    for each in described:
-        if by_feature:
-            each["coefficient"] = by_feature[each["feature"]]
-            if problem.task.horizon is not None:
-                each["hazard_ratio"] = _exponential(each["coefficient"])
-        if found := telling.get(each["feature"]):
-            each["telling_words"] = found
-    return described
-
-
-def _exponential(coefficient: Any) -> Any:
-    if isinstance(coefficient, dict):
-        return {level: _exponential(each) for level, each in coefficient.items()}
-    return math.exp(min(coefficient, 700))
 
 
 def describe_curve(final: Fold, curve: SizeCurve) -> list[CurvePoint]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from swarm_ray.errors import amount
+
 _NAMES = {
     "roc_auc": "ROC AUC",
     "roc_auc_ovr": "ROC AUC",
@@ -65,10 +67,3 @@ class Metric:
         """Such as "91.2% accuracy" or "RMSE 24,310"."""
         words = [self.show(score), self.name]
         return " ".join(words if self.is_percentage else reversed(words))
-
-
-def amount(value: float) -> str:
-    """A number in the user's own unit, which may be of any size."""
-    if 1000 <= abs(value) < 1e12:
-        return format(value, ",.0f" if abs(value) >= 10_000 else ".0f")  # a year has no comma
-    return format(value, "z.4g" if abs(value) >= 1 else "z.3g")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from swarm_ray.config.learners import LEARNERS
-from swarm_ray.report.metrics import amount
+from swarm_ray.errors import amount
 from swarm_ray.report.wording import wording
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from swarm_ray.report.metrics import amount
+from swarm_ray.errors import amount
 
 
 def render(template: str, **context: Any) -> str:

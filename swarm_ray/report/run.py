@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 
 from swarm_ray.config.learners import LEARNERS
 from swarm_ray.config.writing import changed_settings, to_toml
-from swarm_ray.procedure.result import Result
+from swarm_ray.procedure.result import RATIOS, Result
 from swarm_ray.report import models, plots, prediction_plots, verdict
-from swarm_ray.report.dependence import partial_dependence
 from swarm_ray.report.methods import methods_paragraph
 from swarm_ray.report.metrics import Metric
 from swarm_ray.report.page import render
@@ -19,6 +18,7 @@ from swarm_ray.report.wording import wording
 
 _MOST_LISTED = 200  # features or classes; the folder's other files have them all
 _MOST_IN_GRID = 25  # classes; a larger confusion matrix is drawn as a picture
+_MOST_DRAWN = 8  # features
 _OFTEN = 0.5  # of the outer folds
 
 
@@ -26,10 +26,8 @@ def render_report(run: Result) -> str:
     result: Any = run.summary
     settings, source = run.settings.model_copy(update={"address": None}), result["data"]["source"]
     held_out = result["held_out"]
-    dependence = partial_dependence(run) if result["status"] == "complete" else []
-    # A user's survival estimator gives no chances to draw.
-    dependence = [each for each in dependence if np.isfinite(each.means).all()]
-    means = [mean for each in dependence for mean in each.means.tolist()]
+    shown = _shown_dependence(run)
+    means = [mean for each in shown for mean in each["means"]]
     config = to_toml(settings).splitlines()
     return render(
         "run.html",
@@ -42,7 +40,8 @@ def render_report(run: Result) -> str:
         figures={key: Metric(own) for key, own in run.predictor.task.figures.items()},
         search_metric=Metric(result["search"]["scoring"]),
         plots={name: plots.svg(figure) for name, figure in _plots(run).items()},
-        dependence=dependence,
+        dependence=shown,
+        ratio=next((key for key in RATIOS if key in result["features"][0]), None),
         dependence_range=(min(means, default=0), max(means, default=0)),
         runners_up=_runners_up(result),
         is_sparse=run.predictor.encoder.sparse,
@@ -83,6 +82,21 @@ def _plots(run: Result) -> dict[str, Figure]:
     if held_out.get("permutations", {}).get("scores"):
         drawn["permutations"] = plots.permutations(result)
     return drawn
+
+
+def _shown_dependence(run: Result) -> list[dict[str, Any]]:
+    """A text has a list of words instead, and a user's survival estimator gives no chances."""
+    return [
+        {
+            "feature": f"{each.word}, by {each.values.cycle}" if each.values.cycle else each.word,
+            "labels": each.values.labels,
+            "positions": each.values.positions,
+            "means": each.decided[:, each.shown].tolist(),
+            "of_class": each.task.names[each.shown] if each.task.names else None,
+        }
+        for each in run.dependence
+        if each.values.kind != "words" and np.isfinite(each.decided).all()
+    ][:_MOST_DRAWN]
 
 
 def _runners_up(result: Any) -> dict[str, float]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from swarm_ray.config.learners import CUSTOM_SCORE
-from swarm_ray.errors import counted
-from swarm_ray.report.metrics import Metric, amount
+from swarm_ray.errors import amount, counted
+from swarm_ray.report.metrics import Metric
 from swarm_ray.report.wording import wording
 
 Summary = Mapping[str, Any]

@@ -12,6 +12,7 @@ class Wording(NamedTuple):
     dummy_baseline: str  # these two are keys of `held_out.baselines`
     sparse_baseline: str
     linear_output: str  # what a linear model's terms add up to
+    effect_scale: str  # what the features' effects add up to
     guess: str  # what the dummy baseline always predicts
     predicted: str = ""  # what a model's score is, if not the target or a class's probability
 
@@ -25,6 +26,7 @@ _BY_TASK = {
         dummy_baseline="majority",
         sparse_baseline="l1_logistic",
         linear_output="model's linear score",
+        effect_scale="log odds (an SVM's margin)",
         guess="the commonest class",
     ),
     "regression": Wording(
@@ -35,6 +37,7 @@ _BY_TASK = {
         dummy_baseline="mean",
         sparse_baseline="lasso",
         linear_output="prediction",
+        effect_scale="prediction",
         guess="the mean",
     ),
     "survival": Wording(
@@ -45,6 +48,7 @@ _BY_TASK = {
         dummy_baseline="chance",
         sparse_baseline="cox_lasso",
         linear_output="risk, which is the logarithm of the relative hazard,",
+        effect_scale="log hazard",
         guess="the same risk",
         predicted="chance of surviving to the horizon",
     ),
@@ -59,8 +63,8 @@ def _for_loss(name: str, parameter: float) -> dict[str, Any]:
         guess = f"the overall {parameter:g} quantile"
         return {"candidate_loss": "Pinball loss", "loss": "pinball loss", "guess": guess}
     loss = {"poisson": "Poisson", "gamma": "gamma"}.get(name, f"Tweedie (power {parameter:g})")
-    output = "logarithm of the prediction"
-    return {"candidate_loss": "Deviance", "loss": f"{loss} deviance", "linear_output": output}
+    outputs = {"linear_output": "logarithm of the prediction", "effect_scale": "log prediction"}
+    return {"candidate_loss": "Deviance", "loss": f"{loss} deviance"} | outputs
 
 
 def wording(result: Mapping[str, Any]) -> Wording:

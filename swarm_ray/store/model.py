@@ -70,26 +70,35 @@ def load_model(folder: Path, size: int | None = None) -> Predictor:
                 fitted = FittedLearner.load(_saved(folder / ARRAYS, description, task, selected))
             model = FinalModel(fitted, Decision(**description["decision"]))
         elif description["checksums"]:  # a user's own estimator is not saved
-            model = _refit(folder, description, task, encoder, features)
+            model = _refit(folder, description, selected.names)
         return Predictor(Schema.model_validate(description["schema"]), selected, task, model)
 
 
-def _refit(
-    folder: Path, description: dict[str, Any], task: Task, encoder: Encoder, features: np.ndarray
-) -> FinalModel:
-    """The saved model's learner, on other features."""
-    options = LearnerOptions.model_validate(description["options"])
+def load_training(folder: Path, features: list[str]) -> Problem:
+    """The saved training rows, on the features of these names."""
+    description = read_json(folder / DESCRIPTION)
+    with reading(folder / DESCRIPTION):
+        task = TASKS[description["task"]].from_json(description)
+        options = LearnerOptions.model_validate(description["options"])
+        encoder = Encoder.from_json(description["encoder"])
     with reading(folder / TRAINING_ROWS):
         saved = _saved(folder / TRAINING_ROWS, description, task, encoder)
         matrix = FeatureMatrix(saved.matrix("values", allows_nan=True), encoder.column_owners())
         target, splits = saved.target(matrix.n_rows, "weights"), _saved_splits(saved, matrix.n_rows)
     memory = description["memory_budget"]
     problem = Problem(matrix, target, splits, options.scoring, description["seed"], memory)
+    return problem.select(np.flatnonzero(np.isin(encoder.names, features)))
+
+
+def _refit(folder: Path, description: dict[str, Any], features: list[str]) -> FinalModel:
+    """The saved model's learner, on other features."""
+    options = LearnerOptions.model_validate(description["options"])
+    problem = load_training(folder, features)
     with reading(folder / ARRAYS):
         model = _read_arrays(folder / ARRAYS, description)
-        learner = make_learner(str(model["name"]), task, matrix.is_sparse, options)
+        learner = make_learner(str(model["name"]), problem.task, problem.matrix.is_sparse, options)
         learner = learner.with_parameters(json.loads(str(model["parameters"])))
-    return FinalModel.train(learner, problem.select(features), options)
+    return FinalModel.train(learner, problem, options)
 
 
 def _saved_splits(saved: Saved, n_rows: int) -> Splits:

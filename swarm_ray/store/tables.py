@@ -9,6 +9,7 @@ import numpy as np
 
 from swarm_ray.files.atomic import current
 from swarm_ray.files.spreadsheet import write_csv
+from swarm_ray.procedure.result import RATIOS
 from swarm_ray.store.folder import FEATURES, FOLDS, HELD_OUT, HISTORY, RELEVANT, reading
 
 
@@ -20,8 +21,8 @@ def write_features(
         row.pop("telling_words", None)  # a text has them under `points_to`
         if "coefficient" in row:
             row |= _coefficient_cells(row.pop("coefficient"), classes)
-        if "hazard_ratio" in row:
-            row["hazard_ratio"] = _by_level(row.pop("hazard_ratio"))  # after the coefficient
+        for key in [key for key in row if key in RATIOS]:
+            row[key] = _by_level(row.pop(key))  # after the coefficient
     _write_records(folder / FEATURES, rows)
 
 

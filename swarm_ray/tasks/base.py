@@ -161,8 +161,12 @@ class Task(ABC):
         """The cost of guessing the targets of `others` for `rows`. Chance costs about a half."""
 
     @abstractmethod
-    def directions(self, values: Any, y: np.ndarray, weights: np.ndarray) -> list[str]:
-        """For each column, in a word, where its high values point."""
+    def direction(self, change: np.ndarray) -> str:
+        """In a word, where this change in a model's scores points."""
+
+    @abstractmethod
+    def explained(self, predicted: np.ndarray) -> list[str]:
+        """For each row, what a feature's effect is said to raise or lower."""
 
     def wild_values(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distinct values far beyond the rest: those in a few rows, and those in more."""

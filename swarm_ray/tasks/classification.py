@@ -165,12 +165,12 @@ class Classification(Task):
     def mismatch(self, y: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         return y[rows] != y[others]
 
-    def directions(self, values: Any, y: np.ndarray, weights: np.ndarray) -> list[str]:
-        """The class in which the column's mean is highest."""
-        from scipy.sparse import csr_array
+    def direction(self, change: np.ndarray) -> str:
+        return self.names[int(change.argmax())]
 
-        means = csr_array((weights / np.bincount(y, weights)[y], (y, np.arange(len(y))))) @ values
-        return [self.names[code] for code in np.asarray(means.argmax(axis=0)).ravel()]
+    def explained(self, predicted: np.ndarray) -> list[str]:
+        codes = predicted.tolist() if self.positive is None else [self.positive] * len(predicted)
+        return [f"the chance of {self.names[code]}" for code in codes]
 
     def class_weights(self, y: np.ndarray, metric: Any) -> np.ndarray | None:
         """Rows of a small class count more, so that a feature which only it needs is kept."""

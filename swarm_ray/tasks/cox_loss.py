@@ -17,6 +17,7 @@ class CoxLoss(LogScaleLoss):
     name = "cox"
     case = COX
     metric = "concordance"
+    ratio = "hazard_ratio"
     steepest = 3.0  # a strong penalty, as few events need it, leaves the risks too close together
 
     def for_kernel(self, y: np.ndarray) -> KernelLoss:

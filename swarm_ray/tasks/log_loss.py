@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SMALLEST_PROBABILITY = 1e-4  # a vote of none says "rare", not "impossible"
 SURE_MARGIN = 30.0
+NEVER = 1e-13  # the probability whose logarithm stands for that of zero
 MOST_SCORES = 40_000  # rows times classes; a calibration's two numbers need no more
 
 
@@ -55,6 +56,16 @@ class LogLoss(Loss):
             return np.log(scores + SMALLEST_PROBABILITY)
         # A margin is infinite where the training rows lacked a class.
         return np.where(scores == np.inf, SURE_MARGIN, np.maximum(scores, -SURE_MARGIN))
+
+    def outputs(self, scores: np.ndarray, has_probabilities: bool) -> np.ndarray:
+        if not has_probabilities:
+            return self.link(scores, False)[:, -self.n_outputs :]
+        logs = np.log(np.maximum(scores, NEVER))
+        return np.diff(logs) if self.n_classes == 2 else logs
+
+    @property
+    def ratio(self) -> str | None:
+        return "odds_ratio" if self.n_classes == 2 else None
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         return scores.argmax(axis=1)

@@ -67,6 +67,15 @@ class Loss(ABC):
     def link(self, scores: np.ndarray, has_probabilities: bool) -> np.ndarray:
         """The logits of a model's scores."""
 
+    def outputs(self, scores: np.ndarray, has_probabilities: bool) -> np.ndarray:
+        """(rows, n_outputs): what `inverse_link` would make these scores from."""
+        return self.link(scores, has_probabilities)
+
+    @property
+    def ratio(self) -> str | None:
+        """A result's key for the exponential of a coefficient, where that has a meaning."""
+        return None
+
     @abstractmethod
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """The best guess for each row."""

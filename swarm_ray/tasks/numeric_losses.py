@@ -256,6 +256,7 @@ class Tweedie(LogScaleLoss):
 
     parameter: float = 1.0
 
+    ratio = "rate_ratio"
     case = TWEEDIE
 
     @property

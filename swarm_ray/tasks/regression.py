@@ -161,10 +161,11 @@ class Regression(Task):
         ranks = _ranks(y)
         return 3 * np.square(ranks[rows] - ranks[others])
 
-    def directions(self, values: Any, y: np.ndarray, weights: np.ndarray) -> list[str]:
-        """The sign of the column's correlation with the target."""
-        slopes = values.T @ (weights * (y - np.average(y, weights=weights)))
-        return ["higher" if slope > 0 else "lower" for slope in slopes]
+    def direction(self, change: np.ndarray) -> str:
+        return "higher" if change[0] > 0 else "lower"
+
+    def explained(self, predicted: np.ndarray) -> list[str]:
+        return ["the prediction"] * len(predicted)
 
     def wild_values(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return slips_and_codes(y)

@@ -120,9 +120,11 @@ class Survival(Regression):
     def mismatch(self, y: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         return super().mismatch(martingale_residuals(y), rows, others)
 
-    def directions(self, values: Any, y: np.ndarray, weights: np.ndarray) -> list[str]:
-        ways = Regression().directions(values, martingale_residuals(y, weights), weights)
-        return [f"{way} risk" for way in ways]
+    def direction(self, change: np.ndarray) -> str:
+        return "higher risk" if change[0] > 0 else "lower risk"
+
+    def explained(self, predicted: np.ndarray) -> list[str]:
+        return ["the risk"] * len(predicted)
 
     def wild_values(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """None: only the order of the times counts."""

@@ -116,9 +116,7 @@ def test_a_result_that_a_time_limit_cut_is_replaced_by_the_whole_job(tmp_path, m
     assert "result stays" in swarm_ray("resume", tmp_path / "out", "--time-limit", 0.01).err
 
 
-@pytest.mark.parametrize(
-    "step", ["procedure.procedure.with_p_value", "report.run.partial_dependence"]
-)
+@pytest.mark.parametrize("step", ["procedure.procedure.with_p_value", "report.run._plots"])
 def test_the_model_is_saved_although_an_extra_fails(tmp_path, monkeypatch, step):
     def fail(*_):
         raise RunError("out of luck")

@@ -11,7 +11,6 @@ from sklearn.metrics import average_precision_score, mean_absolute_error, roc_au
 from swarm_ray import select
 from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.report import prediction_plots
-from swarm_ray.report.dependence import partial_dependence
 from swarm_ray.report.run import render_report
 from tests import samples
 
@@ -45,11 +44,11 @@ def by_time(sales):
 
 
 def test_partial_dependence_finds_the_planted_effects(by_time):
-    found = {each.feature: each for each in partial_dependence(by_time)}
+    found = {each.word: each for each in by_time.dependence}
     areas = np.array(found["area"].values.labels, float)
-    assert np.polyfit(areas, found["area"].means, 1)[0] == pytest.approx(3, abs=0.01)
+    assert np.polyfit(areas, found["area"].scores[:, 0], 1)[0] == pytest.approx(3, abs=0.01)
     town, lift = (
-        dict(zip(found[name].values.labels, found[name].means, strict=True))
+        dict(zip(found[name].values.labels, found[name].scores[:, 0], strict=True))
         for name in ("town", "lift")
     )
     steps = town["west"] - town["east"], town["north"] - town["east"], lift["yes"] - lift["no"]

@@ -101,6 +101,15 @@ class Block(Transformer):
     def component(self, kind: type[Kind]) -> Kind | None:
         return next((each for each in self.components if isinstance(each, kind)), None)
 
+    def places_of(self, labels: list[str]) -> slice:
+        """Of some neighbouring columns of its components, among all its own."""
+        every, each = (
+            [label for own in self.components for label in own.labels],
+            1 + bool(self.ranges),
+        )
+        start = self.width - each * (len(every) - every.index(labels[0]))
+        return slice(start, start + each * len(labels))
+
     def transform(self, dataset: Dataset) -> np.ndarray:
         values = self.components_of(Column.of(dataset, self.column))
         return np.hstack([self.plain.transform(dataset), values]) if self.plain else values

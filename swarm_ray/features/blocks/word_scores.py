@@ -3,7 +3,7 @@
 It serves sentences, and also titles, addresses and lists such as `Action|Horror`.
 """
 
-from itertools import chain, compress, count
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -72,15 +72,11 @@ class WordScores(Component):
     def description(self) -> str:
         return f"a score from {len(self.terms):,} words and pairs of words, and its length"
 
-    def telling_terms(self, column: Column, most: int) -> tuple[list[str], np.ndarray]:
-        """Those that move the score most over all their rows, and which of these rows have each."""
+    def telling_terms(self, most: int) -> list[str]:
+        """Those that move the score most over all the rows that have them."""
         idf = np.array(self.idf)
         moves = np.linalg.norm(self.slopes, axis=0) * idf * np.exp(-idf / 2)
-        terms = [self.terms[place] for place in np.argsort(-moves, kind="stable")[:most]]
-        counted = _terms_by_level(column.levels)
-        places = counted.lexicon.find(terms)
-        has_term = counted.counts[:, places[places >= 0]].toarray() > 0
-        return list(compress(terms, places >= 0)), has_term[column.levels.codes]
+        return [self.terms[place] for place in np.argsort(-moves, kind="stable")[:most]]
 
     @property
     def labels(self) -> list[str]:

@@ -48,6 +48,13 @@ class BlendModel(Model):
             return None
         return member.loss.calibrated_formula(formula, member.has_probabilities, own, self.baseline)
 
+    def summands(self, values: Any) -> None:
+        """Even a lone linear member is bent a little by its calibration."""
+
+    @property
+    def work(self) -> int:
+        return sum(member.work for member in self.members)
+
     def resolutions(self, center: np.ndarray, spread: np.ndarray) -> Iterator[Resolution]:
         return (each for member in self.members for each in member.resolutions())
 

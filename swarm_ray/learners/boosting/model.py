@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from swarm_ray.core.matrix import is_sparse
+from swarm_ray.core.matrix import as_dense
 from swarm_ray.kernels.jit import helper, jit, readonly
 from swarm_ray.learners.base import State
-from swarm_ray.learners.model import Model, OnnxAnswer, Resolution
+from swarm_ray.learners.model import Model, OnnxAnswer, Resolution, Summands
 from swarm_ray.learners.saved import ANY, LOGARITHMS, Saved
 from swarm_ray.tasks.losses import Loss
 from swarm_ray.tasks.numeric_losses import SquaredError, Tweedie
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Tensor
 
 BLOCK_CELLS = 1 << 18  # values that pass through all trees together
+WORK_OF_A_TREE = 100  # the way down takes as long as so many multiplications
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,26 @@ class TreeEnsemble(Model):
         for _, block in _dense_blocks(values, used):
             _add_moves(block, nodes, owners, moves, sums)
         return np.bincount(features, sums / values.shape[0], feature_of_column.max() + 1)
+
+    def summands(self, values: Any) -> Summands | None:
+        """If each tree asks about one column only."""
+        of_tree, n_outputs = self.column[self.roots], len(self.baseline)
+        of_node = np.repeat(of_tree, np.diff(self.roots, append=len(self.column)))
+        if (self.column != of_node)[self.column >= 0].any():
+            return None
+        used, nodes = self._compact()
+        # A tree that is a single leaf has the column -1, so it adds to one more at the end.
+        sums = np.zeros((values.shape[1] + 1, n_outputs, values.shape[0], 1))
+        for rows, block in _dense_blocks(values, used):
+            for tree, column in enumerate(of_tree):
+                alone = nodes._replace(roots=nodes.roots[tree : tree + 1])
+                _add_leaves(block, alone, sums[column, tree % n_outputs, rows])
+        by_column = sums[..., 0].transpose(2, 0, 1)
+        return Summands(self.baseline + by_column[:, -1], by_column[:, :-1])
+
+    @property
+    def work(self) -> int:
+        return WORK_OF_A_TREE * len(self.roots)
 
     def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
         is_leaf, n_outputs, nodes = self.column < 0, len(self.baseline), np.arange(len(self.column))
@@ -148,8 +169,7 @@ def _float32_thresholds(thresholds: np.ndarray) -> np.ndarray:
 def _dense_blocks(values: Any, columns: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     step = BLOCK_CELLS // (len(columns) + 1) + 1
     for start in range(0, values.shape[0], step):
-        block = values[start : start + step][:, columns]
-        block = block.toarray() if is_sparse(block) else block
+        block = as_dense(values[start : start + step][:, columns])
         yield slice(start, start + step), readonly(np.ascontiguousarray(block, np.float64))
 
 
