@@ -27,7 +27,7 @@ from swarm_ray.tasks import Task
 
 MOST_CYCLE_STEPS = 16  # hours or days
 MOST_WORDS = 12
-LEAST_ROWS, MOST_ROWS = 4, 60  # that are predicted at each value
+LEAST_ROWS, MOST_ROWS = 8, 60  # that are predicted at each value
 _SAMPLED_ROWS = 2000  # that give a feature's values
 _QUANTILES = np.linspace(0.05, 0.95, 10)
 
@@ -67,10 +67,10 @@ class Dependence:
         return {label: self.task.direction(change) for label, change in pairs if change.any()}
 
     @property
-    def direction(self) -> str:
-        """Such as "higher", or "Month-to-month → Yes; Two year → No"."""
+    def direction(self) -> str | None:
+        """Such as "higher", or "Month-to-month → Yes; Two year → No". None if nothing moved."""
         if not np.ptp(self.scores, axis=0).any():
-            return "no effect in its usual range"
+            return None
         if self.values.kind in ("levels", "words"):
             return "; ".join(f"{label} → {way}" for label, way in self.by_label.items())
         change, curve = self.scores[-1] - self.scores[0], self.scores[:, self.shown]

@@ -13,10 +13,10 @@ from swarm_ray.learners.model import Summands
 from swarm_ray.learners.problem import Problem
 
 BACKGROUND_ROWS = 48
-CANDIDATE_ROWS = 2000  # among which the background is chosen
+CANDIDATE_ROWS = 1500  # among which the background is chosen
 MOST_FEATURES_FOR_EVERY_ORDER = 4
 CELLS_AT_A_TIME = 1 << 21
-LEAST_RATED_ROWS, MOST_RATED_PREDICTIONS = 16, 16_000  # for the importances
+LEAST_RATED_ROWS, MOST_RATED_PREDICTIONS = 16, 10_000  # for the importances
 
 
 class Effects(NamedTuple):

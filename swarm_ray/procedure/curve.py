@@ -27,7 +27,6 @@ class Subset:
 class SizeCurve:
     chosen: Subset
     order: np.ndarray  # the chosen features, most important first
-    importance: dict[int, float]  # the smooth criterion lost without a feature, where measured
     subsets: list[Subset]  # by size; holds `chosen`
 
     def at_most(self, size: int) -> Subset | None:
@@ -38,7 +37,7 @@ def as_found(outcome: Outcome) -> SizeCurve:
     """The search's answer alone, for when there is no time to look closer."""
     point = outcome.chosen
     chosen = Subset(np.flatnonzero(point.candidate), point.score, point.smooth)
-    return SizeCurve(chosen, chosen.features, {}, [chosen])
+    return SizeCurve(chosen, chosen.features, [chosen])
 
 
 def trace_curve(selection: Selection, evaluate: Evaluate, ranking: np.ndarray) -> SizeCurve:
@@ -50,20 +49,18 @@ def trace_curve(selection: Selection, evaluate: Evaluate, ranking: np.ndarray) -
     chosen, mask = as_found(outcome).chosen, outcome.chosen.candidate
     size = len(chosen.features)
     order = ranking[mask[ranking]]
-    importance = {}
     dropped = order[~np.isin(order, selection.required)]
     most = min(MOST_DROPS, max(outcome.evaluations // 10, 20))
     if len(dropped) and selection.space.min_features < size <= most:
         without = mask & (dropped[:, None] != np.arange(len(mask)))
         lost = chosen.smooth - evaluate(without).smooth
-        importance = dict(zip(dropped.tolist(), lost.tolist(), strict=True))
         order = np.append(selection.required, dropped[np.argsort(-lost, kind="stable")])
     kept_first = order[np.argsort(~np.isin(order, keep), kind="stable")]
     rungs = [
         rung for rung in _LADDER if max(len(keep), selection.space.min_features) <= rung < size
     ]
     smaller = _best_of_each_size(outcome, _prefixes(kept_first, rungs, len(mask), evaluate), size)
-    return SizeCurve(chosen, order, importance, [*smaller, chosen, *_larger(outcome, size)])
+    return SizeCurve(chosen, order, [*smaller, chosen, *_larger(outcome, size)])
 
 
 def _prefixes(order: np.ndarray, sizes: list[int], width: int, evaluate: Evaluate) -> list[Subset]:
