@@ -36,11 +36,19 @@ spec:
     # Must be what `ray --version` prints in the image.
     rayVersion: "2.61.0"
     authOptions: {mode: token}
+    # The run asks for the CPUs that it can keep busy, and the autoscaler adds and removes workers.
+    enableInTreeAutoscaling: true
+    autoscalerOptions:
+      version: v2
+      # Longer than the pauses between a run's stages, since a new pod compiles its kernels again.
+      idleTimeoutSeconds: 120
+      securityContext: *unprivileged
     headGroupSpec:
       # No scoring on the head: it holds the data and the run folder.
       rayStartParams: {num-cpus: "0"}
       template:
         spec:
+          restartPolicy: Never
           securityContext: *not-root
           # Deleting the job stops the run, and the head stays until the run has saved itself.
           terminationGracePeriodSeconds: 150
@@ -63,12 +71,15 @@ spec:
                 limits: {cpu: "2", memory: 8Gi}
     workerGroupSpecs:
       - groupName: workers
-        replicas: 4
-        minReplicas: 1
+        replicas: 1
+        minReplicas: 0
+        # The most that the run can cost. `--workers` in the entrypoint also bounds it, in CPUs.
         maxReplicas: 16
         rayStartParams: {}
         template:
           spec:
+            # The autoscaler cannot remove a pod whose Ray has restarted.
+            restartPolicy: Never
             securityContext: *not-root
             containers:
               - name: worker

@@ -4,7 +4,8 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from itertools import chain
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class PoolShape:
     width: int = 1  # CPUs for each task; it runs its chunks on as many threads
     depth: int = 1  # tasks that may be running or waiting at once
     shortest_task: float = 0.0  # seconds of work for each thread that are worth a task's overhead
+    can_grow: bool = False  # so the pool is an `ElasticPool`
 
 
 class Pool(Protocol):
@@ -36,6 +38,11 @@ class Pool(Protocol):
 
     def cancel(self) -> None:
         """Drop every unfinished task."""
+
+
+class ElasticPool(Pool, Protocol):
+    def grow_for(self, work: Iterable["Chunk"]) -> None:
+        """Ask for the workers that this unfinished work could keep busy, until `cancel`."""
 
 
 @dataclass(eq=False)
@@ -163,6 +170,8 @@ class Scheduler:
     def poll(self, seconds: float) -> list[tuple[Chunk, Any]]:
         """Chunks that are done, each with its results, or with the Failure that ended it."""
         self._feed()
+        if self._layout.can_grow:
+            cast(ElasticPool, self.pool).grow_for(chain(self.queue, *self._tasks.values()))
         done = []
         for ticket, replies in self.pool.wait(seconds):
             chunks = self._tasks.pop(ticket)

@@ -14,7 +14,15 @@ from tests.clusters import REPOSITORY, START_NODE, TEST_SETTINGS
 # Fields of KubeRay's ray.io/v1 API, with their types. Pod templates have Kubernetes' own schema.
 GROUP = {"rayStartParams": dict, "template": dict}
 WORKERS = GROUP | {"groupName": str, "replicas": int, "minReplicas": int, "maxReplicas": int}
-CLUSTER = {"rayVersion": str, "authOptions": dict, "headGroupSpec": dict, "workerGroupSpecs": list}
+AUTOSCALER = {"version": str, "idleTimeoutSeconds": int, "securityContext": dict}
+CLUSTER = {
+    "rayVersion": str,
+    "authOptions": dict,
+    "enableInTreeAutoscaling": bool,
+    "autoscalerOptions": dict,
+    "headGroupSpec": dict,
+    "workerGroupSpecs": list,
+}
 JOB = {
     "entrypoint": str,
     "runtimeEnvYAML": str,
@@ -60,6 +68,10 @@ def test_the_rayjob_fits_kuberays_fields_and_kubernetes_pod_schema():
     head, (workers,) = cluster["headGroupSpec"], cluster["workerGroupSpecs"]
     assert list(map(types, [job, cluster, head, workers])) == [JOB, CLUSTER, GROUP, WORKERS]
     assert cluster["authOptions"] == {"mode": "token"}
+    autoscaler = cluster["autoscalerOptions"]
+    assert cluster["enableInTreeAutoscaling"] and types(autoscaler) == AUTOSCALER
+    assert autoscaler["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    assert workers["minReplicas"] <= workers["replicas"] < workers["maxReplicas"]
     for group in (head, workers):
         assert set(types(group["rayStartParams"]).values()) <= {str}
     saving = int(yaml.safe_load(job["runtimeEnvYAML"])["env_vars"]["RAY_JOB_STOP_WAIT_TIME_S"])
@@ -67,6 +79,7 @@ def test_the_rayjob_fits_kuberays_fields_and_kubernetes_pod_schema():
     for template in (job["submitterPodTemplate"], head["template"], workers["template"]):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}} | template
         assert pod["spec"]["securityContext"]["runAsNonRoot"]
+        assert pod["spec"]["restartPolicy"] == "Never"
         assert pod["spec"]["containers"][0]["securityContext"]["capabilities"] == {"drop": ["ALL"]}
         validator.validate(pod, "1.33", strict=True)
     pod["spec"]["containers"][0]["resource"] = {}

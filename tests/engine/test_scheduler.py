@@ -112,3 +112,4 @@ def test_only_quick_evaluations_on_large_clusters_share_a_task(nodes, limit, cos
 
 def test_a_limit_on_workers_bounds_the_tasks_that_are_out():
     assert choose_layout([16] * 4, 3, 1.0, was_wide=False).depth == 3
+    assert choose_layout([4], 4, 1.0, was_wide=False, can_grow=True).depth == 4

@@ -63,7 +63,7 @@ class RayBackend:
     def check_nodes(self) -> None:
         """Give notice of a node that was lost since the last call, or that none is left."""
         before, self._nodes = self._nodes, set(nodes.node_cpus())
-        if before - self._nodes:
+        if nodes.is_any_lost(before - self._nodes):
             self._notify(NODE_LOST)
         self._say_waiting(not self._nodes)
 
@@ -80,10 +80,15 @@ class RayBackend:
         for _ in range(count):
             pool.submit([(workload.target, [])])
         started, answers = time.monotonic(), pool.wait(0)
-        while len(answers) < (count if is_local() else 1):  # a cluster's other CPUs may be taken
-            answers += pool.wait(TICK)
-            if time.monotonic() - started > QUIET_WAIT_SECONDS:
-                self._say_waiting(is_full or not nodes.node_cpus())
+        needed = count if is_local() else 1  # a cluster's other CPUs may be taken
+        try:
+            while len(answers) < needed:
+                answers += pool.wait(TICK)
+                if time.monotonic() - started > QUIET_WAIT_SECONDS:
+                    self._say_waiting(is_full or not nodes.node_cpus())
+        except BaseException:
+            pool.cancel()  # or an autoscaler would start nodes for these tasks
+            raise
         for _, reply in answers:
             # A worker's death is left for the scheduler, which retries.
             if isinstance(reply, Failure) and reply.kind is InputError:
@@ -99,7 +104,7 @@ class RayBackend:
     def _pool_options(self, requirements: Requirements) -> PoolOptions:
         # A new owner makes the workers let go of the last stage's data.
         owner = self._owner if requirements.is_objective else secrets.token_hex(4)
-        return PoolOptions(owner, self._options.workers, requirements)
+        return PoolOptions(owner, self._options.workers, requirements, can_grow=not is_local())
 
     def _say_waiting(self, is_waiting: bool) -> None:
         if is_waiting and not self._said_waiting:

@@ -3,7 +3,7 @@
 import math
 import time
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 
@@ -13,15 +13,27 @@ from swarm_ray.engine.scheduler import PoolShape
 TASK_SECONDS = 0.003  # of CPU time for one task, in the driver, the raylets and the worker
 FEWEST_WIDE_SLOTS = 4
 CHEAPEST_THREADED = 0.005  # seconds; in cheaper evaluations too much is Python, under the GIL
+REMOVED_AS_IDLE = 4  # the `DeathReason` of a node that the autoscaler took away
+
+
+class _Nodes(NamedTuple):
+    cpus: dict[str, int]
+    largest_memory: int
+    removed_as_idle: set[str]
 
 
 def node_cpus() -> dict[str, int]:
-    return _read_nodes(int(time.monotonic()))[0]
+    return _read_nodes(int(time.monotonic())).cpus
+
+
+def is_any_lost(gone: set[str]) -> bool:
+    """Whether any of these nodes, which have left the cluster, may have taken work with it."""
+    return bool(gone and gone - _read_nodes(int(time.monotonic())).removed_as_idle)
 
 
 def largest_memory() -> int:
     """0 while there is no node."""
-    return _read_nodes(int(time.monotonic()))[1]
+    return _read_nodes(int(time.monotonic())).largest_memory
 
 
 def forget_nodes() -> None:
@@ -36,17 +48,22 @@ def _local_nodes() -> Any:
 
 
 @lru_cache(maxsize=1)
-def _read_nodes(second: int) -> tuple[dict[str, int], int]:
+def _read_nodes(second: int) -> _Nodes:
     require_alive()
     nodes = _local_nodes() if is_local() else ray.nodes()
     alive = {node["NodeID"]: node["Resources"] for node in nodes if node["Alive"]}
     working = {name: has for name, has in alive.items() if has.get("CPU", 0) >= 1}
     memory = max((has.get("memory", 0) for has in working.values()), default=0)
-    return {name: int(has["CPU"]) for name, has in working.items()}, int(memory)
+    idle = {node["NodeID"] for node in nodes if node.get("DeathReason") == REMOVED_AS_IDLE}
+    return _Nodes({name: int(has["CPU"]) for name, has in working.items()}, int(memory), idle)
 
 
 def choose_layout(
-    node_cpus: list[int], limit: int | None, cost: float | None, was_wide: bool
+    node_cpus: list[int],
+    limit: int | None,
+    cost: float | None,
+    was_wide: bool,
+    can_grow: bool = False,
 ) -> PoolShape:
     """`cost` is an item's seconds: None if unknown, infinite if it needs a process.
 
@@ -64,4 +81,6 @@ def choose_layout(
     slots = workers // width
     # Spare tasks wait in Ray, which hands one to a worker without waking the driver.
     spare = (slots if width > 1 else max(2, slots // 2)) if workers == cpus and cost else 0
-    return PoolShape(workers, width, slots + spare, worth_a_task / width)
+    if can_grow and limit and width == 1:  # an autoscaler would add CPUs for those past the limit
+        spare = min(spare, limit - slots)
+    return PoolShape(workers, width, slots + spare, worth_a_task / width, can_grow)

@@ -5,6 +5,7 @@ import os
 import pickle
 import time
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import cache
@@ -16,10 +17,11 @@ from ray import cloudpickle, exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import swarm_ray
-from swarm_ray.engine.on_ray.nodes import choose_layout, node_cpus
+from swarm_ray.engine.on_ray.demand import Demand, usable_cpus
+from swarm_ray.engine.on_ray.nodes import choose_layout, is_any_lost, node_cpus
 from swarm_ray.engine.on_ray.session import has_died, require_alive
 from swarm_ray.engine.on_ray.worker import Request, work
-from swarm_ray.engine.scheduler import PoolShape
+from swarm_ray.engine.scheduler import Chunk, PoolShape
 from swarm_ray.engine.tasks import Failure, Reply, Requirements
 from swarm_ray.errors import InputError
 
@@ -31,6 +33,7 @@ class PoolOptions(NamedTuple):
     owner: str  # workers drop the targets that they hold when this changes
     workers: int | None
     requirements: Requirements
+    can_grow: bool  # False on the local Ray
 
 
 @cache
@@ -63,7 +66,7 @@ class _Attempt:
 
 class RayPool:
     def __init__(self, options: PoolOptions) -> None:
-        self._owner, self._workers, self._requirements = options
+        self._owner, self._workers, self._requirements, self._can_grow = options
         self._layout = PoolShape()
         self._running: dict[Future[bytes], _Attempt] = {}
         self._ended: SimpleQueue[Future[bytes]] = SimpleQueue()
@@ -72,14 +75,21 @@ class RayPool:
         self._informed_in_a_row = 0  # successive replies from such workers
         self._nodes = node_cpus()
         self._lost_nodes = 0
+        self._demand = Demand(self._requirements.memory, self._nodes)
         # Only quick evaluations gain from wide tasks, which take several CPUs each.
         self._is_narrow = not (self._requirements.releases_gil and self._requirements.is_objective)
 
     def layout(self, cost: float | None) -> PoolShape:
         cost = math.inf if self._is_narrow else cost
         cpus, was_wide = list(self._nodes.values()), self._layout.width > 1
-        self._layout = choose_layout(cpus, self._workers, cost, was_wide)
+        self._layout = choose_layout(cpus, self._workers, cost, was_wide, self._can_grow)
         return self._layout
+
+    def grow_for(self, work: Iterable[Chunk]) -> None:
+        # Work that has not answered yet is slow, unless it may be compiling its kernels.
+        unknown_cost = 0 if self._requirements.releases_gil else math.inf
+        usable = usable_cpus(work, self._layout.width, unknown_cost)
+        self._demand.update(min(usable, self._workers or usable), self._nodes, len(self._running))
 
     def submit(self, chunks: list[tuple[Any, Any]]) -> _Task:
         for reference, _ in chunks:
@@ -95,7 +105,7 @@ class RayPool:
     def wait(self, seconds: float) -> list[tuple[Any, list[Reply] | Failure]]:
         before, self._nodes = self._nodes, node_cpus()
         if before is not self._nodes:  # once a second
-            if before.keys() - self._nodes.keys():
+            if is_any_lost(before.keys() - self._nodes.keys()):
                 self._send_all_again()
             if overdue := self._give_up_wide_tasks():
                 return overdue
@@ -117,6 +127,7 @@ class RayPool:
         running, self._running = self._running, {}
         if has_died():
             return
+        self._demand.withdraw()
         for future in wait(running, CANCEL_GRACE_SECONDS).not_done:
             ray.cancel(running[future].result, force=True)
 
@@ -151,8 +162,9 @@ class RayPool:
         """Ray places tasks from one node's view of the others, which lags too much for quick ones.
 
         A task waits for the node that it names, so only wide tasks name one: they can give up.
+        Naming even a cluster's only node keeps an autoscaler from adding nodes for spare tasks.
         """
-        if len(self._nodes) < 2:
+        if not (self._can_grow and self._nodes):
             return None
         load = Counter(each.node for each in self._running.values() if each.task.is_open)
         return min(self._nodes, key=lambda node: (load[node] + 1) / self._nodes[node])
