@@ -16,7 +16,7 @@ from swarm_ray.core.matrix import as_dense
 from swarm_ray.data import Dataset, stream_new
 from swarm_ray.data.schema import Role
 from swarm_ray.errors import RunError
-from swarm_ray.export import write_onnx
+from swarm_ray.export import write_model
 from swarm_ray.features.wild import WildCells, wild_cells, wild_notes
 from swarm_ray.files import storage
 from swarm_ray.files.atomic import current, unmoved, write_atomically
@@ -131,8 +131,8 @@ class Run:
                 self._write(local)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as an .onnx file. `notes` then names columns that float32 blurs."""
-        self.notes = write_onnx(self._predictor, Path(path))
+        """Write the model as a .sql or .onnx file. `notes` then names columns that ONNX blurs."""
+        self.notes = write_model(self._predictor, Path(path))
 
     def predict(self, data: Any, horizon: float | None = None) -> np.ndarray:
         """A label, number or risk for each row; with `horizon`, its chance to last so long."""

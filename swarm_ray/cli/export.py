@@ -9,11 +9,11 @@ from swarm_ray.cli.apply import Size, open_run
 from swarm_ray.cli.options import RunFolder
 from swarm_ray.progress.display import print_note
 
-_Out = Annotated[Path, typer.Option(metavar="FILE.onnx", help="The file to write.")]
+_Out = Annotated[Path, typer.Option(metavar="FILE", help="The .onnx or .sql file to write.")]
 
 
 def export(folder: RunFolder, out: _Out, size: Size = None) -> None:
-    """Write the model as ONNX, to predict without swarm-ray."""
+    """Write the model as ONNX or SQL, to predict without swarm-ray."""
     from swarm_ray.progress.compiling import announcing_compilation
 
     with announcing_compilation(print_note):

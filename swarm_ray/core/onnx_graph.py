@@ -1,31 +1,18 @@
-"""Builds an ONNX graph from expressions that read like numpy's."""
+"""Describes a model in ONNX's operators, with expressions that read like numpy's.
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count
-from typing import Any
+A `Graph` receives the description. There is one that writes ONNX, and one that writes SQL.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
-from onnx import (
-    GraphProto,
-    NodeProto,
-    OperatorSetIdProto,
-    TensorProto,
-    ValueInfoProto,
-    helper,
-    numpy_helper,
-)
-
-from swarm_ray.errors import InputError
 
 ML = "ai.onnx.ml"
 RUNTIME = "com.microsoft"  # ONNX Runtime's own operators; the standard has none that finds words
-OPSETS = {"": 15, ML: 2, RUNTIME: 1}
-IR_VERSION = 8  # the oldest that has these
-ROWS = "rows"
-FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
-INT64, STRING = TensorProto.INT64, TensorProto.STRING
-MOST_BYTES = 2**31 - 2**26  # of constants; Protocol Buffers hold 2 GiB, with the nodes
+FLOAT, INT64, STRING, DOUBLE = 1, 7, 8, 11  # ONNX's numbers for its types
 
 
 @dataclass(frozen=True)
@@ -40,6 +27,10 @@ class Tensor:
 
     def ml_op(self, operator: str, **attributes: Any) -> "Tensor":
         return self.op(operator, domain=ML, **attributes)
+
+    def composite(self, name: str, expand: Callable[..., "Tensor"], **attributes: Any) -> "Tensor":
+        """A step that SQL takes in its own way. ONNX takes it as `expand(self, **attributes)`."""
+        return self.op(name, expand=expand, **attributes)
 
     def __add__(self, other: Any) -> "Tensor":
         return self.op("Add", other)
@@ -82,14 +73,22 @@ class Tensor:
         return self.op("Where", if_true, if_false)
 
     def look_up(self, places: dict[Any, int], default: int) -> "Tensor":
-        """For each string, int64 or float32, its number. The keys are of the same type."""
+        """For each string, int64 or float, its number. The keys are of the same type."""
+        return self.composite("LookUp", Tensor._label_encoded, places=places, default=default)
+
+    def _label_encoded(self, places: dict[Any, int], default: int) -> "Tensor":
         kind = {str: "strings", int: "int64s", float: "floats"}[type(next(iter(places), ""))]
         table = {f"keys_{kind}": list(places), "values_int64s": list(places.values())}
-        return self.ml_op("LabelEncoder", **table, default_int64=default)
+        keys = self.as_float32() if kind == "floats" else self
+        return keys.ml_op("LabelEncoder", **table, default_int64=default)
 
     def lowered(self) -> "Tensor":
         """Only ASCII letters are lowered, by the C locale, which every machine has."""
         return self.op("StringNormalizer", case_change_action="LOWER", locale="C")
+
+    def folded(self) -> "Tensor":
+        """As near to `fold` as the format comes. ONNX only lowers the case."""
+        return self.composite("Fold", Tensor.lowered)
 
     def matches(self, pattern: str) -> "Tensor":
         """(rows, any): each string's matches, and then blanks. The pattern must match a digit."""
@@ -117,78 +116,31 @@ class Tensor:
         return self.op("Softmax", axis=1)
 
 
-@dataclass
-class Graph:
-    reserved: Collection[str]  # the inputs' names, which are the user's and may be anything
-    inputs: dict[str, ValueInfoProto] = field(default_factory=dict)
-    nodes: list[NodeProto] = field(default_factory=list)
-    constants: list[TensorProto] = field(default_factory=list)
-    numbers: Iterator[int] = field(default_factory=count)
-    n_bytes: int = 0
+class Graph(ABC):
+    rounds_inputs: ClassVar[bool]  # whether numbers arrive as float32
 
+    @abstractmethod
     def number_input(self, name: str) -> Tensor:
-        return self._input(name, FLOAT)
+        """(rows, 1). A date is in days since 1970, and a duration in seconds."""
 
+    @abstractmethod
     def string_input(self, name: str) -> Tensor:
         """As a vector."""
-        return self._input(name, STRING).op("Reshape", [-1])
 
-    def _input(self, name: str, kind: int) -> Tensor:
-        self.inputs[name] = helper.make_tensor_value_info(name, kind, [ROWS, 1])
-        return Tensor(self, name)
-
-    def output(self, name: str, value: Tensor, kind: int, shape: list[Any]) -> ValueInfoProto:
-        name = self._free(name)
-        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
-        return helper.make_tensor_value_info(name, kind, shape)
-
+    @abstractmethod
     def constant(self, value: Any) -> Tensor:
         """Floats become float64, and whole numbers int64. A sparse matrix becomes dense."""
-        self.n_bytes += 8 * int(np.prod(np.shape(value)))
-        if self.n_bytes > MOST_BYTES:
-            raise InputError(
-                "the model is larger than the 2 GiB that an ONNX file holds; "
-                "export fewer features with --size, or use a learner that keeps no training rows"
-            )
-        array = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
-        kind = {"f": np.float64, "i": np.int64, "u": np.int64}.get(array.dtype.kind, array.dtype)
-        self.constants.append(numpy_helper.from_array(array.astype(kind), self._name("constant")))
-        return Tensor(self, self.constants[-1].name)
+
+    @abstractmethod
+    def ops(self, n_outputs: int, operator: str, *operands: Any, **attributes: Any) -> list[Tensor]:
+        """An operand that is no tensor is a constant."""
+
+    @abstractmethod
+    def for_each_row(self, matrix: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
+        """Stack the vectors that `function` makes of the rows, working on one at a time."""
 
     def op(self, operator: str, *operands: Any, **attributes: Any) -> Tensor:
         return self.ops(1, operator, *operands, **attributes)[0]
 
-    def ops(self, n_outputs: int, operator: str, *operands: Any, **attributes: Any) -> list[Tensor]:
-        inputs = [each if isinstance(each, Tensor) else self.constant(each) for each in operands]
-        names = [self._name(operator) for _ in range(n_outputs)]
-        node = helper.make_node(operator, [each.name for each in inputs], names, **attributes)
-        self.nodes.append(node)
-        return [Tensor(self, name) for name in names]
-
     def join(self, blocks: Sequence[Tensor]) -> Tensor:
         return self.op("Concat", *blocks, axis=1)
-
-    def for_each_row(self, matrix: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
-        """Stack the vectors that `function` makes of the rows, working on one at a time."""
-        first, row = len(self.nodes), Tensor(self, self._name("row"))
-        ends = (row, function(row))
-        self.nodes, body = self.nodes[:first], self.nodes[first:]
-        given, made = (helper.make_tensor_value_info(each.name, DOUBLE, [None]) for each in ends)
-        loop = helper.make_graph(body, "for each row", [given], [made])
-        return self.op("Scan", matrix, body=loop, num_scan_inputs=1)
-
-    def finish(self, name: str, outputs: list[ValueInfoProto]) -> GraphProto:
-        return helper.make_graph(self.nodes, name, [*self.inputs.values()], outputs, self.constants)
-
-    def opsets(self) -> list[OperatorSetIdProto]:
-        """A graph without words to find stays within the standard."""
-        domains = {"", ML, *(node.domain for node in self.nodes)}
-        return [helper.make_opsetid(*each) for each in OPSETS.items() if each[0] in domains]
-
-    def _name(self, kind: str) -> str:
-        return self._free(f"{kind}_{next(self.numbers)}")
-
-    def _free(self, name: str) -> str:
-        while name in self.reserved:
-            name += "_"
-        return name

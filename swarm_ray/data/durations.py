@@ -7,7 +7,7 @@ from swarm_ray.data.numerals import DecimalMark, parse_number
 
 _DAY = 86400
 _YEAR = 365.25 * _DAY
-_SECONDS = {
+SECONDS = {
     spelling: seconds
     for spellings, seconds in {
         "y yr yrs year years": _YEAR,
@@ -22,7 +22,7 @@ _SECONDS = {
     for spelling in spellings.split()
 }
 _AMOUNT = r"\d+(?:[.,]\d+)?"
-_PART = re.compile(rf"({_AMOUNT})\s*({'|'.join(sorted(_SECONDS)[::-1])})", re.IGNORECASE)
+_PART = re.compile(rf"({_AMOUNT})\s*({'|'.join(sorted(SECONDS)[::-1])})", re.IGNORECASE)
 _DURATION = re.compile(
     rf"(?P<minus>-)?P?(?P<parts>(?:T?{_PART.pattern}\.?,?\s*(?:and\s)?)*)"
     rf"(?P<clock>\+?\d+(?::[0-5]\d){{1,2}}(?:[.,]\d+)?)?",
@@ -36,7 +36,7 @@ def parse_duration(text: str, mark: DecimalMark = "point") -> float | None:
     if not (found := _match(text)):
         return parse_number(text, mark)
     seconds = sum(
-        _amount(part[1], mark) * _SECONDS["mo" if _is_months(part) else part[2].lower()]
+        _amount(part[1], mark) * SECONDS["mo" if _is_months(part) else part[2].lower()]
         for part in _PART.finditer(text, found.start("parts"), found.end("parts"))
     )
     places = found["clock"].replace(",", ".").split(":")[::-1] if found["clock"] else []

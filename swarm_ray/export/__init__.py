@@ -1,4 +1,4 @@
-"""The delivered model as an ONNX file."""
+"""The delivered model as an ONNX or a SQL file."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,19 +16,28 @@ from swarm_ray.procedure.predictor import Predictor
 COARSE = 0.01  # a step of float32 that is this share of a model's resolution changes predictions
 
 
-def write_onnx(predictor: Predictor, path: Path) -> list[str]:
+def write_model(predictor: Predictor, path: Path) -> list[str]:
     """Write the file, and return notes for its user."""
-    if path.suffix.lower() != ".onnx":
-        raise InputError(f"{path}: the model is written as ONNX, so its name must end in .onnx")
+    if path.suffix.lower() not in (".onnx", ".sql"):
+        raise InputError(f"{path}: the name says the format, so it must end in .onnx or .sql")
     fitted = predictor.model and predictor.model.fitted
     if not isinstance(fitted, FittedLearner):
         raise InputError(
             "this run used an estimator object, which is not saved and cannot be exported; "
             "select with a learner's name, or convert the estimator with its own library's tools"
         )
+    if path.suffix.lower() == ".onnx":
+        return _write_onnx(predictor, fitted, path)
+    from swarm_ray.export.sql import build_query
+
+    write_atomically(path, build_query(predictor, fitted).encode())
+    return []
+
+
+def _write_onnx(predictor: Predictor, fitted: FittedLearner, path: Path) -> list[str]:
     if find_spec("onnx") is None:
         raise InputError('export needs the onnx extra: pip install ".[onnx]"')
-    from swarm_ray.export.model import build_model
+    from swarm_ray.export.onnx_file import build_model
 
     write_atomically(path, build_model(predictor, fitted).SerializeToString())
     merged = _with_merged_codes(predictor.encoder)

@@ -325,7 +325,7 @@ def level_places(graph: "Graph", column: str, levels: list[str], schema: Schema)
     spellings = sorted(marks.union(*map(lowered_spellings, likely)))
     places = find_spellings(["" if each in marks else each for each in spellings], levels)
     others = dict(zip(spellings, (places % (unknown + 1)).tolist(), strict=True))
-    loose = texts.lowered().look_up(others, unknown)
+    loose = texts.folded().look_up(others, unknown)
     if not levels:
         return loose
     exact = texts.look_up({level: place for place, level in enumerate(levels)}, unknown)

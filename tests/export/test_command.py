@@ -8,8 +8,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from swarm_ray import load_run, select
-from swarm_ray.core import onnx_graph as graph
 from swarm_ray.errors import InputError
+from swarm_ray.export import onnx_nodes
 from tests.command import run, swarm_ray
 from tests.export.runtime import assert_agrees
 from tests.samples import table
@@ -70,7 +70,7 @@ def test_without_onnx_the_extra_is_named(out, monkeypatch):
 
 
 def test_a_model_that_no_file_could_hold(out, monkeypatch):
-    monkeypatch.setattr(graph, "MOST_BYTES", 1000)
+    monkeypatch.setattr(onnx_nodes, "MOST_BYTES", 1000)
     assert "--size" in refusal(FIXTURES / "table-knn", out)
 
 

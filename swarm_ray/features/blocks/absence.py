@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from swarm_ray.data import Schema
-from swarm_ray.features.blocks.column import Column
+from swarm_ray.features.blocks.column import Column, numbers_onnx
 from swarm_ray.features.blocks.component import Component, Fitted
 from swarm_ray.features.blocks.cross_fitting import CLEAR, CrossFitting
 
@@ -37,6 +37,6 @@ class Absence(Component):
         return 1.0 - ((column.numbers >= low) & (column.numbers <= high))[:, None]
 
     def to_onnx(self, graph: "Graph", name: str, schema: Schema) -> "Tensor":
-        numbers, (low, high) = graph.number_input(name).cast(), self.bounds
+        numbers, (low, high) = numbers_onnx(graph, name, schema), self.bounds
         is_within = numbers.op("GreaterOrEqual", low).op("And", numbers.op("LessOrEqual", high))
         return is_within.op("Not").cast()

@@ -59,20 +59,25 @@ class Amounts(Component):
         return _numbers(column, self.mark).clip(self.low, self.high)[:, None]
 
     def to_onnx(self, graph: "Graph", name: str, schema: Schema) -> "Tensor":
-        """Digit by digit, since a cast would stop at the first comma."""
         texts = graph.string_input(name)
-        signs = texts.matches(NUMBER[self.mark].pattern).take(0, axis=1).matches(".")
+        numbers = texts.composite("FirstNumber", self._first_number_onnx, mark=self.mark)
+        return is_missing(texts, schema).where(np.nan, numbers.op("Clip", self.low, self.high))
+
+    @staticmethod
+    def _first_number_onnx(texts: "Tensor", mark: DecimalMark) -> "Tensor":
+        """Digit by digit, since a cast would stop at the first comma."""
+        graph = texts.graph
+        signs = texts.matches(NUMBER[mark].pattern).take(0, axis=1).matches(".")
 
         def is_among(characters: str) -> "Tensor":
             return signs.look_up(dict.fromkeys(characters, 1), 0).cast()
 
-        is_digit, is_mark = is_among(string.digits), is_among("." if self.mark == "point" else ",")
+        is_digit, is_mark = is_among(string.digits), is_among("." if mark == "point" else ",")
         n_whole = (is_digit - is_digit * is_mark.op("CumSum", 1)).sum(1)
         powers = graph.op("Pow", 10.0, n_whole - is_digit.op("CumSum", 1))
         digits = signs.look_up({digit: int(digit) for digit in string.digits}, 0).cast()
         numbers = (digits * powers).sum(1) * (is_among("-").sum(1) * -2.0 + 1.0)
-        has_none = is_digit.is_zero_row().op("Or", is_missing(texts, schema))
-        return has_none.where(np.nan, numbers.op("Clip", self.low, self.high))
+        return is_digit.is_zero_row().where(np.nan, numbers)
 
 
 def _numbers(column: Column, mark: DecimalMark) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from swarm_ray.data import Schema
-from swarm_ray.features.blocks.column import Column
+from swarm_ray.features.blocks.column import Column, numbers_onnx
 from swarm_ray.features.blocks.component import Component, Fitted
 from swarm_ray.features.blocks.cross_fitting import CrossFitting
 
@@ -79,7 +79,7 @@ class Calendar(Component):
         return np.where(np.isnan(days)[:, None], np.nan, values)
 
     def to_onnx(self, graph: "Graph", name: str, schema: Schema) -> "Tensor":
-        days, tables = graph.number_input(name).cast(), []
+        days, tables = numbers_onnx(graph, name, schema), []
         known = days.filled(0.0).take(0, axis=1)
         for cycle in map(CYCLES.__getitem__, self.cycles):
             steps = (known * float(TICKS) + 0.5 if cycle.is_by_tick else known).op("Floor")

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from swarm_ray.data import Dataset, Schema
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.schema import Role
+
+if TYPE_CHECKING:
+    from swarm_ray.core.onnx_graph import Graph, Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +41,9 @@ class Column:
         if not isinstance(self.values, Cells):
             return Cells.of_numbers(np.floor(self.numbers))
         return self.values.compact()
+
+
+def numbers_onnx(graph: "Graph", name: str, schema: Schema) -> "Tensor":
+    """`Column.numbers`, from the graph's input of this name."""
+    numbers = graph.number_input(name)
+    return (numbers.as_float32() if schema.features[name] == "date" else numbers).cast()

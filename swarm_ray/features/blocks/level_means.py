@@ -6,7 +6,7 @@ import numpy as np
 
 from swarm_ray.data import Schema
 from swarm_ray.data.spelling import find_spellings
-from swarm_ray.features.blocks.column import Column
+from swarm_ray.features.blocks.column import Column, numbers_onnx
 from swarm_ray.features.blocks.component import Component, Fitted, numbered
 from swarm_ray.features.blocks.cross_fitting import LIKELY, CrossFitting
 from swarm_ray.features.columns import LEAST_ROWS, MOST_SHOWN_LEVELS, level_names, level_places
@@ -103,9 +103,9 @@ class LevelMeans(Component):
         if schema.features[name] in ("category", "text"):
             places = level_places(graph, name, self.levels, schema)
         else:
-            numbers = graph.number_input(name).cast().op("Floor").filled(np.inf).take(0, axis=1)
+            numbers = numbers_onnx(graph, name, schema).op("Floor").filled(np.inf).take(0, axis=1)
             keys = {float(level or "inf"): place for place, level in enumerate(self.levels)}
-            places = numbers.as_float32().look_up(keys, len(self.levels))
+            places = numbers.look_up(keys, len(self.levels))
         return graph.constant(np.array(self.table).T).take(places, axis=0)
 
 

@@ -92,24 +92,29 @@ class WordScores(Component):
         return np.column_stack([scores, _lengths(counted)])[cells.codes]
 
     def to_onnx(self, graph: "Graph", name: str, schema: Schema) -> "Tensor":
-        texts, terms = graph.string_input(name), [term.split(" ") for term in self.terms]
-        words = {word: at for at, word in enumerate(sorted({*chain.from_iterable(terms)}), start=1)}
-        spellings = {each: at for word, at in words.items() for each in lowered_spellings(word)}
-        tokens = texts.lowered().matches(_ONNX_WORD)
-        codes = tokens.look_up(spellings, 0)
-        # A term's key has its words' codes as digits, in this base.
-        base = len(words) + 1
-        keys = [words[first] + base * sum(map(words.__getitem__, rest)) for first, *rest in terms]
-        firsts, seconds = codes.op("Slice", [0], [-1], [1]), codes.op("Slice", [1], [2**31], [1])
-        pairs = seconds.op("Greater", 0).where(firsts + seconds * base, 0)
-        places = graph.join([codes, pairs]).look_up(dict(zip(keys, count())), len(terms))
-        idf = np.append(self.idf, 0)
-        slopes = np.pad(self.slopes, ((0, 0), (0, 1))) * idf
-        sums = graph.constant(slopes.T).take(places, axis=0).sum(1, keepdims=False)
-        norms = graph.constant(idf**2).take(places, axis=0).sum(1).op("Sqrt").op("Max", 1.0)
-        n_words = tokens.look_up({"": 0}, 1).cast().sum(1)
-        values = graph.join([sums / norms, (n_words + 1.0).op("Log")])
-        return is_missing(texts, schema).where(0.0, values)
+        texts, idf, n_scores = graph.string_input(name), np.array(self.idf), len(self.slopes)
+        table = np.vstack([self.slopes * idf, idf**2]).T
+        sums = texts.composite("SumOverTerms", _sum_over_terms, terms=self.terms, table=table)
+        squares, n_words = (sums.take([n_scores + at], axis=1) for at in range(2))
+        scores = sums.take(np.arange(n_scores), axis=1) / squares.op("Sqrt").op("Max", 1.0)
+        return is_missing(texts, schema).where(0.0, graph.join([scores, (n_words + 1.0).op("Log")]))
+
+
+def _sum_over_terms(texts: "Tensor", terms: list[str], table: np.ndarray) -> "Tensor":
+    """The sum of the table's rows for the terms in each text, and then its number of words."""
+    graph, split = texts.graph, [term.split(" ") for term in terms]
+    words = {word: at for at, word in enumerate(sorted({*chain.from_iterable(split)}), start=1)}
+    spellings = {each: at for word, at in words.items() for each in lowered_spellings(word)}
+    tokens = texts.lowered().matches(_ONNX_WORD)
+    codes = tokens.look_up(spellings, 0)
+    # A term's key has its words' codes as digits, in this base.
+    base = len(words) + 1
+    keys = [words[first] + base * sum(map(words.__getitem__, rest)) for first, *rest in split]
+    firsts, seconds = codes.op("Slice", [0], [-1], [1]), codes.op("Slice", [1], [2**31], [1])
+    pairs = seconds.op("Greater", 0).where(firsts + seconds * base, 0)
+    places = graph.join([codes, pairs]).look_up(dict(zip(keys, count())), len(terms))
+    rows = graph.constant(np.pad(table, ((0, 1), (0, 0)))).take(places, axis=0)
+    return graph.join([rows.sum(1, keepdims=False), tokens.look_up({"": 0}, 1).cast().sum(1)])
 
 
 def _has_words(cells: Cells) -> bool:

@@ -80,6 +80,11 @@ class TreeEnsemble(Model):
         return WORK_OF_A_TREE * len(self.roots)
 
     def to_onnx(self, values: "Tensor", sparse: bool) -> OnnxAnswer:
+        leaves = values.composite("SumOfLeaves", lambda _, trees: self._leaves(values), trees=self)
+        outputs = leaves + self.baseline  # in float64, for targets far from zero
+        return OnnxAnswer(self.loss.inverse_link_onnx(outputs))
+
+    def _leaves(self, values: "Tensor") -> "Tensor":
         is_leaf, n_outputs, nodes = self.column < 0, len(self.baseline), np.arange(len(self.column))
         tree = np.searchsorted(self.roots, nodes, side="right") - 1
         first = self.roots[tree]
@@ -99,8 +104,7 @@ class TreeEnsemble(Model):
         }
         lists = {name: array.tolist() for name, array in arrays.items()}
         leaves = values.as_float32().ml_op("TreeEnsembleRegressor", n_targets=n_outputs, **lists)
-        outputs = leaves.cast() + self.baseline  # in float64, for targets far from zero
-        return OnnxAnswer(self.loss.inverse_link_onnx(outputs))
+        return leaves.cast()
 
     def resolutions(self, center: np.ndarray, spread: np.ndarray) -> Iterator[Resolution]:
         is_split = (self.column >= 0) & np.isfinite(self.threshold)
