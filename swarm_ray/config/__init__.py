@@ -46,7 +46,8 @@ class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, Data
 
     @property
     def learner_name(self) -> str:
-        """The papers' algorithms score thousands of subsets, so their `auto` is a quick model."""
+        """What scores the subsets. The papers' algorithms score thousands, so under `auto` they
+        search with a quick model. The delivered model is always that of `named_learner`."""
         name = self.named_learner
         return self.quick_learner if name == "auto" and self.algorithm != "guided" else name
 

@@ -40,6 +40,7 @@ LEARNERS = {
         "bayes", "naive Bayes", _CLASSES, ("GaussianNB", "MultinomialNB"), own_section="nb"
     ),
     "boosting": Listing("boosting", "boosted trees", _EVERY_TASK, any_loss=True),
+    "mlp": Listing("mlp", "a neural net", _CLASSES + _NUMBERS),
     "ridge": Listing("ridge", "ridge regression", _NUMBERS, _LINEAR, any_loss=True),
     "cox": Listing("ridge", "a Cox model", _TIMES, any_loss=True, own_section="cox"),
 }
@@ -154,6 +155,16 @@ class BoostingOptions(Options):
     )
 
 
+class MlpOptions(Options):
+    """The neural net."""
+
+    units: Literal[32, 64, 128, 256] = Field(32, description="In each of its two hidden layers.")
+    steps: int | None = Field(
+        None, ge=1, le=10**6, description="Batches of 32 rows; by default 16 times the rows' root."
+    )
+    decay: float = Field(0.07, ge=0, le=10, description="How fast weights shrink towards zero.")
+
+
 class LearnerOptions(Options):
     """Model"""
 
@@ -196,6 +207,7 @@ class LearnerOptions(Options):
     linear: LinearOptions = Field(default_factory=LinearOptions)
     nb: BayesOptions = Field(default_factory=BayesOptions)
     boosting: BoostingOptions = Field(default_factory=BoostingOptions)
+    mlp: MlpOptions = Field(default_factory=MlpOptions)
     ridge: RidgeOptions = Field(default_factory=RidgeOptions)
     cox: CoxOptions = Field(default_factory=CoxOptions)
 

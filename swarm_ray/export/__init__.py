@@ -14,6 +14,10 @@ from swarm_ray.learners.fitted import FittedLearner
 from swarm_ray.procedure.predictor import Predictor
 
 COARSE = 0.01  # a step of float32 that is this share of a model's resolution changes predictions
+KEEPS_ROWS = (
+    "This model holds training rows, which anyone who has the file can read. "
+    "A new run with --model auto gives one that holds none."
+)
 
 
 def write_model(predictor: Predictor, path: Path) -> list[str]:
@@ -52,7 +56,7 @@ def _write_onnx(predictor: Predictor, fitted: FittedLearner, path: Path) -> list
         f"so predictions may differ. {advice}, and run again."
         for advice, names in notes.items()
         if names
-    ]
+    ] + [KEEPS_ROWS] * fitted.model.keeps_rows
 
 
 def _with_merged_codes(encoder: Encoder) -> list[str]:

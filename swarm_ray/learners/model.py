@@ -49,6 +49,11 @@ class Model(ABC):
         """Plain arrays, none of objects."""
         return {name: np.asarray(value) for name, value in vars(self).items()}
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether its arrays include training rows, which whoever has the model can then read."""
+        return False
+
     def formula(self) -> Formula | None:
         """None unless it is linear."""
         return None

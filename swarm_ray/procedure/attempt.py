@@ -74,7 +74,7 @@ class Attempt:
         with self._stages(FITTING):
             request = FitRequest.of(whole, whole.final, self._final.selection.features)
             (delivered,) = fit_models(
-                whole.learner, [request], self.settings, self._engine, self._stages
+                whole.final_learner, [request], self.settings, self._engine, self._stages
             )
         self._final = replace(self._final, delivered=delivered)
         return self._complete_result()
@@ -89,7 +89,7 @@ class Attempt:
         if self._final:
             return self._draft(selection).result(self._final.delivered)
         request = FitRequest.of(folds, folds.final, selection.features)
-        return self._draft(selection).result(fit_model(folds.learner, request, self.settings))
+        return self._draft(selection).result(fit_model(folds.final_learner, request, self.settings))
 
     def _complete_result(self) -> Result:
         final = self._final
@@ -142,7 +142,7 @@ class Attempt:
             for size in self._curve_sizes():
                 if each.curve.at_most(size) is each.curve.chosen:
                     models[f"{SIZE}{size}"] = models[COMPARED]
-            if (name := self.folds.learner.name) in self.settings.second_opinions:
+            if (name := self.folds.final_learner.name) in self.settings.second_opinions:
                 models[name] = models[SELECTED]
             self._tested.append(each.fold.tested(each.fold.names(chosen), models))
 
@@ -153,7 +153,8 @@ class Attempt:
     def _comparison(self, finished: _Finished) -> Comparison:
         fold, chosen, tuned = finished.fold, finished.selection.features, finished.delivered.learner
         order, curve = finished.filter_order, finished.curve
-        entries = baseline_entries(fold.problem, self.folds.learner, chosen, order, self.settings)
+        learner = self.folds.final_learner
+        entries = baseline_entries(fold.problem, learner, chosen, order, self.settings)
         if fold.is_sampled:
             entries.append(Entry(COMPARED, tuned, chosen, is_tuned=True))
         for size in self._curve_sizes():

@@ -68,7 +68,7 @@ def select_and_fit(
             FitRequest.of(folds, fold, selection.features, selection.stand_ins())
             for fold, selection in zip(batch, selections, strict=True)
         ]
-        models = fit_models(folds.learner, requests, settings, engine, stages)
+        models = fit_models(folds.final_learner, requests, settings, engine, stages)
     return list(zip(selections, models, strict=True))
 
 

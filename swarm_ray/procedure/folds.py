@@ -76,7 +76,9 @@ class OuterFolds:
         self, inputs: Inputs, settings: Settings, learner: Learner | None = None, scorer: Any = None
     ) -> None:
         self.inputs, self._settings, self._scoring = inputs, settings, scorer or settings.scoring
-        self.learner = learner or _named_learner(inputs, settings)
+        self.learner = learner or _named_learner(settings.learner_name, inputs, settings)
+        # What is fitted on the selected features. It differs from the above if `auto` is quick.
+        self.final_learner = learner or _named_learner(settings.named_learner, inputs, settings)
         dataset, target = inputs.train.dataset, inputs.train.target
         _require_later(inputs.test, dataset)
         self._encoded = self._encode(dataset)
@@ -220,10 +222,10 @@ class OuterFolds:
         return with_inner_folds(problem, self.resampling.take(rows), self.learner, settings)
 
 
-def _named_learner(inputs: Inputs, settings: Settings) -> Learner:
+def _named_learner(name: str, inputs: Inputs, settings: Settings) -> Learner:
     schema = inputs.train.dataset.schema
     sparse = schema.sparse or schema.kind == "text"
-    return make_learner(settings.learner_name, inputs.task, sparse, settings)
+    return make_learner(name, inputs.task, sparse, settings)
 
 
 def _require_later(test: Labelled | None, training: Dataset) -> None:

@@ -53,7 +53,7 @@ def assert_rebuilt(run, data, columns, tolerance=1e-9):
 )
 @pytest.mark.parametrize("is_auto", [False, True])
 def test_the_formula_rebuilds_the_scores(name, n_classes, is_auto, monkeypatch):
-    monkeypatch.setattr(choice, "candidates_for", lambda *_: [Candidate(name)])
+    monkeypatch.setattr(choice, "to_deliver", lambda *_: [Candidate(name)])
     train, new = (pd.DataFrame(mixed_columns(n_classes, seed=seed)) for seed in (0, 1))
     train, new = (each.assign(town=each.town.str.replace(" ", "")) for each in (train, new))
     run = select_all(train, "auto" if is_auto else name)

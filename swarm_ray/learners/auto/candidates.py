@@ -13,7 +13,7 @@ from swarm_ray.learners.registry import package_named
 from swarm_ray.tasks import Target
 from swarm_ray.tasks.numeric_losses import are_skewed_amounts
 
-MOST_COLUMNS_FOR_BLEND = 20_000
+MOST_COLUMNS_FOR_NET = 200  # on more, it is slow and adds nothing to a linear model
 MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes
 # Columns times classes, as each class has its own trees. With more, trees are slow and seldom lead.
 MOST_COLUMNS_FOR_TREES, MOST_TERMS_FOR_TREES = 1000, 20_000
@@ -30,12 +30,18 @@ class Candidate:
     def grows_trees(self) -> bool:
         return self.name == _TREES.name
 
+    @property
+    def keeps_rows(self) -> bool:
+        return self.name in (_NEIGHBORS.name, _SVM.name)
+
     def refined(self, n_rows: int) -> "Candidate":
         """For the last fit. More and shorter steps of boosting gain a little, and lose nothing."""
         if self not in (_TREES, _LOG_TREES) or n_rows > plan.MOST_ROWS_FOR_REFINED_TREES:
             return self
+        # A short table does as well with fewer trees, which leaves time for its net.
+        trees = 200 if n_rows <= plan.MOST_ROWS_FOR_PAIRS else 300
         return Candidate(
-            self.name, {"boosting": self.settings.get("boosting", {}) | {"trees": 300}}
+            self.name, {"boosting": self.settings.get("boosting", {}) | {"trees": trees}}
         )
 
     def learner(self, sparse: bool) -> CompiledLearner:
@@ -47,6 +53,7 @@ _TREES, _BAYES, _RIDGE = Candidate("boosting"), Candidate("nb"), Candidate("ridg
 _NEIGHBORS = Candidate("knn", {"knn": {"neighbors": 15, "weights": "distance"}})
 _FOREST = Candidate("boosting", {"boosting": {"forest": True, "trees": 60}})
 _SHALLOW = Candidate("boosting", {"boosting": {"depth": 2}})
+_FEW_SHALLOW = Candidate("boosting", {"boosting": {"depth": 2, "trees": 50}})
 _LOG_TREES = Candidate("boosting", {"boosting": {"log_link": True}})
 _STUMPS = Candidate("boosting", {"boosting": {"depth": 1}})
 _COX, _SHRUNK_COX = (Candidate("cox", {"cox": {"alpha": alpha}}) for alpha in (10.0, 100.0))
@@ -54,9 +61,20 @@ _HAZARD_FOREST = Candidate(
     "boosting", {"boosting": {"forest": True, "trees": 60, "leaf_rows": 8, "l2": 2.0}}
 )
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
+_NET, _WIDE_NET = Candidate("mlp"), Candidate("mlp", {"mlp": {"units": 64}})
 
 
-def candidates_for(training: Training, whole: Target, options: LearnerOptions) -> list[Candidate]:
+def to_search_with(training: Training, whole: Target, options: LearnerOptions) -> list[Candidate]:
+    """KNN and the SVM score a subset much sooner than the net does."""
+    return [each for each in _candidates(training, whole, options) if each.name != _NET.name]
+
+
+def to_deliver(training: Training, whole: Target, options: LearnerOptions) -> list[Candidate]:
+    """A model is handed to others, so it must not hold the training rows."""
+    return [each for each in _candidates(training, whole, options) if not each.keeps_rows]
+
+
+def _candidates(training: Training, whole: Target, options: LearnerOptions) -> list[Candidate]:
     """For a model of the rows of `whole`, of which `training` may be a sample.
 
     A learner whose settings the user has changed is a candidate with just those settings.
@@ -67,7 +85,7 @@ def candidates_for(training: Training, whole: Target, options: LearnerOptions) -
     usual = _for_terms(whole, training) if training.is_sparse else _for_columns(whole, n_columns)
     usual = [each for each in usual if each.name in suited]
     if training.n_classes > MOST_CLASSES_FOR_ALL:
-        usual = [each for each in usual if each != _SVM and not each.grows_trees] or [_NEIGHBORS]
+        usual = [each for each in usual if each != _SVM and not each.grows_trees]
     changed = options.model_dump(exclude_defaults=True)
     own = [
         Candidate(name, {section: changed[section]})
@@ -103,18 +121,18 @@ def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
     if target.loss.case not in USUAL_CASES:
         trees = [_TREES, _SHALLOW, _STUMPS, *[_HAZARD_FOREST] * (target.loss.case == COX)]
         return [_RIDGE, _COX, _SHRUNK_COX, *trees * has_trees]
-    if n_columns > MOST_COLUMNS_FOR_BLEND and has_pairs:  # here the SVM is nearly linear itself
-        return [_SVM, _RIDGE]
     is_numeric = target.loss.case == SQUARED
+    net = _WIDE_NET if target.loss.n_outputs > MANY_CLASSES else _NET
     suits = [
         (Candidate("logistic"), True),
         (_RIDGE, True),
         (_TREES, has_trees),
-        (_SHALLOW, has_trees and target.informative_rows <= plan.MOST_ROWS_FOR_SHALLOW_TREES),
+        (_FEW_SHALLOW, has_trees and target.informative_rows <= plan.MOST_ROWS_FOR_SHALLOW_TREES),
         (_LOG_TREES, has_trees and is_numeric and are_skewed_amounts(target.y)),
         (_NEIGHBORS, has_pairs),
         (_SVM, has_pairs),
         (_BAYES, has_pairs),
+        (net, has_pairs and n_columns <= MOST_COLUMNS_FOR_NET),  # delivered in place of KNN and SVM
         (_FOREST, has_pairs and has_trees and is_numeric),  # no gain for classes
     ]
     return [candidate for candidate, is_suited in suits if is_suited]

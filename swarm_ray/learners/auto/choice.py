@@ -16,7 +16,7 @@ from swarm_ray.learners.auto.blend import (
     OutOfFold,
     shuffled_folds,
 )
-from swarm_ray.learners.auto.candidates import Candidate, candidates_for, quick_versions
+from swarm_ray.learners.auto.candidates import Candidate, quick_versions, to_deliver, to_search_with
 from swarm_ray.learners.auto.model import BlendModel
 from swarm_ray.learners.base import FoldScaling, Training, Validator
 from swarm_ray.learners.compiled import folds_of
@@ -45,13 +45,13 @@ class Auto(Calibrated):
 
     def validator(self, training: Training, folds: Folds, scaling: FoldScaling | None) -> Validator:
         """With nothing chosen yet, all the candidates count alike."""
-        candidates = candidates_for(training, training.target, self.options)
+        candidates = to_search_with(training, training.target, self.options)
         members = tuple(Member(candidate, 1 / len(candidates)) for candidate in candidates)
         return Blend(members, self.sparse).validator(training, folds, scaling)
 
     def fit(self, training: Training) -> BlendModel:
         folds = shuffled_folds(training, self.default_folds)
-        candidates = candidates_for(training, training.target, self.options)
+        candidates = to_deliver(training, training.target, self.options)
         return self._best_blend(candidates, training, folds).fit(training)
 
     def for_search(self, problem: Problem, rankings: Sequence[np.ndarray], limit: int) -> Blend:
@@ -63,7 +63,7 @@ class Auto(Calibrated):
         masks = narrow.matrix.column_mask(np.unique([np.isin(used, top) for top in tops], axis=0))
         training = self.raw_training(narrow)
         widest = replace(training, values=training.values[:, masks[masks.sum(axis=1).argmax()]])
-        candidates = candidates_for(widest, problem.target, self.options)
+        candidates = to_search_with(widest, problem.target, self.options)
         quick = quick_versions(candidates, problem.n_rows, training.n_classes)
         # A user's folds may use a row twice, which no validator can do.
         folds = lay_out(narrow.splits, narrow.n_rows)
@@ -76,7 +76,7 @@ class Auto(Calibrated):
     def tuned(self, problem: Problem) -> Blend:
         sample = problem.sample(plan.MOST_TUNING_ROWS)
         training = self.raw_training(sample)
-        candidates = candidates_for(training, problem.target, self.options)
+        candidates = to_deliver(training, problem.target, self.options)
         blend = self._best_blend(candidates, training, folds_of(sample))
         share = sample.target.informative_rows / problem.target.informative_rows
         return replace(blend, members=tuple(_for_more_rows(each, share) for each in blend.members))

@@ -41,6 +41,11 @@ class BlendModel(Model):
             terms.append(scores * weight)
         return OnnxAnswer(sum(terms[1:], terms[0]))
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Only in a blend that an earlier version chose."""
+        return any(member.model.keeps_rows for member in self.members)
+
     def formula(self) -> Formula | None:
         """That of a blend with one linear member."""
         (member, *others), own = self.members, self.calibrations[0]

@@ -41,6 +41,8 @@ class KnnModel(Model):
     values: Any  # of equally distant rows, the earlier is the nearer
     target: Target
 
+    keeps_rows = True
+
     def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         loss = self.target.loss
         scores = np.empty((values.shape[0], loss.n_scores))

@@ -34,6 +34,8 @@ class SvmModel(Model):
     present: np.ndarray
     gamma: float  # 0 for the linear kernel
 
+    keeps_rows = True
+
     def predict(self, values: Any) -> tuple[np.ndarray, np.ndarray]:
         n_classes = len(self.present)
         votes, confidence = np.empty((2, values.shape[0], n_classes))

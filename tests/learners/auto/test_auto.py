@@ -76,10 +76,10 @@ def test_a_balanced_metric_moves_the_decision_and_not_the_probabilities():
 
 def test_a_learner_whose_settings_were_changed_is_a_candidate_with_them():
     X, _ = columns(100)
-    run = select(X, (X[:, 0] > 0).astype(int), assess="none", knn={"neighbors": 3})
+    run = select(X, (X[:, 0] > 0).astype(int), assess="none", linear={"c": 3})
     candidates = run.result["model"]["parameters"]["candidates"]
-    assert [each["settings"] for each in candidates if each["name"] == "knn"] == [
-        {"knn": {"neighbors": 3}}
+    assert [each["settings"] for each in candidates if each["name"] == "logistic"] == [
+        {"linear": {"c": 3}}
     ]
 
 
