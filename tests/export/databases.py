@@ -14,22 +14,21 @@ import psycopg
 from psycopg.sql import SQL, Identifier
 
 POSTGRES_TYPES = {"b": "boolean", "i": "bigint", "f": "double precision", "M": "timestamp"}
+INITDB = shutil.which("initdb") or max(
+    Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+)
 
 
 @contextmanager
 def postgres_server():
     """A connection to a new server, which listens only on a socket in its own folder."""
-    initdb = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
-    )
-    assert initdb, "these tests need PostgreSQL: apt-get install postgresql"
     user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
 
         def call(program, *arguments):
-            command = [Path(initdb).with_name(program), "--pgdata", "data", *arguments]
+            command = [Path(INITDB).with_name(program), "--pgdata", "data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         call("initdb", "--username=test", "--auth=trust", "--no-sync", "-EUTF8", "--no-locale")

@@ -9,13 +9,12 @@ import pandas as pd
 import pytest
 
 from swarm_ray import load_run, select
-from swarm_ray.core import plan
 from swarm_ray.errors import InputError
 from swarm_ray.export.sql import query
 from swarm_ray.export.sql.graph import SqlGraph
 from swarm_ray.features.blocks.block import Block
 from tests.command import swarm_ray
-from tests.export.databases import in_duckdb, in_postgres, in_sqlite, postgres_server, result_of
+from tests.export.databases import INITDB, in_duckdb, in_postgres, in_sqlite, postgres_server, result_of
 from tests.samples import mixed_columns
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("postgres")]
@@ -24,6 +23,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 
 @pytest.fixture(scope="module")
 def server():
+    if not INITDB:
+        pytest.skip("these tests need PostgreSQL: apt-get install postgresql")
     with postgres_server() as connection:
         yield connection
 
@@ -84,10 +85,10 @@ def awkward(n_classes):
         ("boosting", 3, {"boosting": {"trees": 10}}),
         ("boosting", 0, {"boosting": {"trees": 3, "forest": True}}),
         ("auto", 2, {"scoring": "balanced_accuracy"}),
+        ("mlp", 3, {}),
     ],
 )
-def test_learners_and_decision_rules(name, n_classes, settings, check, monkeypatch):
-    monkeypatch.setattr(plan, "MOST_ROWS_FOR_PAIRS", 0)
+def test_learners_and_decision_rules(name, n_classes, settings, check):
     check(trained(mixed(n_classes), name, **settings), awkward(n_classes))
 
 
