@@ -23,7 +23,7 @@ from swarm_ray.api.selector_columns import LEFT_OUT, Columns, Frame, find_column
 from swarm_ray.api.target_columns import TargetColumns
 from swarm_ray.config import GROUPS, Settings
 from swarm_ray.config.engine import for_n_jobs
-from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.config.learners import LearnerOptions, require_monotone
 from swarm_ray.config.loading import load_settings
 from swarm_ray.config.search import SearchOptions
 from swarm_ray.core.matrix import by_position
@@ -31,7 +31,7 @@ from swarm_ray.data.events import split_structured
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
 from swarm_ray.features.blocks.cross_fitting import CrossFitting
-from swarm_ray.learners import Learner, make_learner
+from swarm_ray.learners import Learner
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.ranking import filter_order
 from swarm_ray.procedure.selection import Selection, select_features, with_inner_folds
@@ -46,7 +46,7 @@ from swarm_ray.tasks import Target
 _TUNABLE = {*SearchOptions.model_fields, *LearnerOptions.model_fields} - {
     *("algorithm", "max_features", "min_features", "evaluations", "keep", "seed"),
     *("model", "classifier", "regressor", "scoring", "folds", "min_recall", "min_precision"),
-    *("loss", "quantile", "horizon"),
+    *("loss", "quantile", "horizon", "increasing", "decreasing"),
 } | {"worker_memory", "evaluation_timeout", "split", "language", "terms"}
 _KNOWN = {name for group in GROUPS for name in group.model_fields}
 
@@ -78,6 +78,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
     exposure : the name or index of a column of X that `y` grows with. It is never selected.
     event : likewise, of a column that is 1 if the time in `y` ended in the event, and else 0.
         `y` may instead be scikit-survival's structured array.
+    increasing, decreasing : names or indices of columns that the prediction may only rise, or only
+        fall, with. For two classes it is the probability of the class 1, or else of the rarer.
 
     Attributes
     ----------
@@ -123,6 +125,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         quantile: float | None = None,
         exposure: int | str | None = None,
         event: int | str | None = None,
+        increasing: Sequence[int | str] | None = None,
+        decreasing: Sequence[int | str] | None = None,
     ) -> None:
         self.estimator = estimator
         self.algorithm = algorithm
@@ -145,6 +149,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         self.quantile = quantile
         self.exposure = exposure
         self.event = event
+        self.increasing = increasing
+        self.decreasing = decreasing
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search. A number of folds keeps each of the `groups` whole; a splitter is given them."""
@@ -161,14 +167,13 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         column_groups = group_numbers(self.feature_groups, names, X.shape[1])
         frame = None
         if is_named and hasattr(X, "columns"):
-            takes_nan = make_learner(settings.learner_name, task, False, settings).accepts_missing
-            frame = Frame(
-                X, task.outcomes(task.decode(y)), column_groups, beside.ignored(settings), takes_nan
-            )
+            frame = Frame(X, task, y, column_groups, beside.ignored(settings))
         columns = (
             frame.columns
             if frame
-            else Columns.as_given(X, column_groups, is_named, beside.positions)
+            else Columns.as_given(X, column_groups, is_named, beside.positions).limited(
+                settings, task
+            )
         )
         estimator = settings.learner_name if is_named else self.estimator
         weights, memory = as_weights(sample_weight, len(y)), settings.memory_budget
@@ -249,6 +254,13 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             "exposure": beside.exposure_name,
             **learner_settings(self.estimator, task),
         }
+        for flag in ("increasing", "decreasing"):
+            wanted = getattr(self, flag)
+            known = list(getattr(self, "feature_names_in_", []))
+            found = find_columns([] if wanted is None else wanted, known, len(names), flag)
+            own[flag] = list(map(str, names[found]))
+            if found and not self._is_named:
+                require_monotone(type(self.estimator).__name__)
         settings = load_settings(None, extra | own | for_n_jobs(self.n_jobs, self.address))
         return settings.model_copy(update={"keep": list(map(str, names[kept]))})
 

@@ -1,7 +1,7 @@
 """The selector's X as a matrix of features, and the way back from features to X's columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,12 +10,15 @@ import numpy as np
 from swarm_ray.api.arguments import as_matrix
 from swarm_ray.config import Settings
 from swarm_ray.core.matrix import FeatureMatrix, by_position
-from swarm_ray.data import read_training
+from swarm_ray.data import Schema, read_training
 from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.features import Encoder, fit_encoder
 from swarm_ray.features.blocks.cross_fitting import CrossFitting
+from swarm_ray.features.limits import find_limits
 from swarm_ray.features.supervised import Blocks
+from swarm_ray.learners import make_learner
+from swarm_ray.tasks import Task
 
 LEFT_OUT = -1
 
@@ -61,16 +64,36 @@ class Columns:
         if is_named and isinstance(values, np.ndarray):
             numbers = values if values.dtype.kind == "f" else values.astype(float)
             values = without_wild(numbers, find_bounds(numbers))
-        return cls.grouped(values, sources, groups)
+        return cls.grouped(FeatureMatrix(values), sources, groups)
 
     @classmethod
-    def grouped(cls, values: Any, sources: np.ndarray, groups: np.ndarray) -> Self:
-        """`sources` gives the column of X that each column of `values` came from."""
+    def grouped(cls, matrix: FeatureMatrix, sources: np.ndarray, groups: np.ndarray) -> Self:
+        """`sources` gives the column of X that each column of `matrix` came from."""
         leaders, owners = np.unique(groups[sources], return_inverse=True)
         feature_of_leader = np.full(len(groups), LEFT_OUT)
         feature_of_leader[leaders] = np.arange(len(leaders))
         is_plain = np.array_equal(owners, np.arange(len(owners)))
-        return cls(FeatureMatrix(values, None if is_plain else owners), feature_of_leader[groups])
+        matrix = replace(matrix, feature_of_column=None if is_plain else owners)
+        return cls(matrix, feature_of_leader[groups])
+
+    def limited(self, settings: Settings, task: Task) -> Self:
+        """An array's columns with their constraints, which name them by position from 1."""
+        if not (settings.increasing or settings.decreasing):
+            return self
+        names = np.arange(1, len(self.feature_of_column) + 1).astype(str)
+        is_given = self.feature_of_column != LEFT_OUT
+        roles: Any = [*np.where(is_given, "number", "ignored").tolist(), "target"]
+        schema = Schema(
+            names=[*names.tolist(), "y"],
+            roles=roles,
+            classes=[],
+            has_header=False,
+            sparse=self.matrix.is_sparse,
+            options=settings,
+        )
+        found = find_limits(settings, schema, task, is_scorecard=False).directions
+        directions = np.array([found.get(name, 0) for name in names[is_given]])
+        return replace(self, matrix=replace(self.matrix, directions=directions))
 
     def support(self, features: np.ndarray) -> np.ndarray:
         return np.isin(self.feature_of_column, features)
@@ -80,12 +103,14 @@ class Frame:
     """A data frame, as the command line reads the same table. A column of text is one feature."""
 
     def __init__(
-        self, frame: Any, y: np.ndarray, groups: np.ndarray, settings: Settings, keep_missing: bool
+        self, frame: Any, task: Task, y: np.ndarray, groups: np.ndarray, settings: Settings
     ) -> None:
-        self._dataset = read_training(frame, settings, y=y)
-        self._groups, self._keep_missing = groups, keep_missing
+        self._dataset = read_training(frame, settings, y=task.outcomes(task.decode(y)))
+        learner = make_learner(settings.learner_name, task, False, settings)
+        limits = find_limits(settings, self._dataset.schema, task, learner.is_scorecard)
+        self._groups, self._keep_missing = groups, learner.accepts_missing
         self._plain, self._matrix = fit_encoder(
-            self._dataset, settings, keep_missing, awaits_blocks=True
+            self._dataset, settings, self._keep_missing, awaits_blocks=True, limits=limits
         )
         self.columns = self._columns(self._plain, self._matrix)
 
@@ -102,4 +127,4 @@ class Frame:
             for part in encoder.parts
         ]
         by_column = np.concatenate(sources)[matrix.column_owners()]
-        return Columns.grouped(matrix.values, by_column, self._groups)
+        return Columns.grouped(matrix, by_column, self._groups)

@@ -55,6 +55,8 @@ class Settings(EngineOptions, AssessOptions, LearnerOptions, SearchOptions, Data
     def quick_learner(self) -> str:
         if self.stated_task == "survival":
             return "cox"
+        if self.increasing or self.decreasing:
+            return "boosting"
         return "knn" if self._stated_loss in (None, "squared") else "ridge"
 
     @property

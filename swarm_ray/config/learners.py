@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
 from pydantic import Field, PositiveFloat, model_validator
 
 from swarm_ray.config.base import Options
+from swarm_ray.errors import InputError
 
 
 class Listing(NamedTuple):
@@ -14,6 +15,7 @@ class Listing(NamedTuple):
     estimators: tuple[str, ...] = ()  # the scikit-learn classes that it can stand in for
     any_loss: bool = False  # whether it can be fitted to every loss of its tasks
     own_section: str = ""
+    monotone: bool = False  # whether it can keep to `increasing` and `decreasing`
 
     @property
     def section(self) -> str:
@@ -26,7 +28,9 @@ _CLASSES, _NUMBERS, _TIMES = ("classification",), ("regression",), ("survival",)
 _EVERY_TASK = _CLASSES + _NUMBERS + _TIMES
 _LINEAR = ("Ridge", "LinearRegression", "PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 LEARNERS = {
-    "auto": Listing("auto", "the leading candidate models", _EVERY_TASK, any_loss=True),
+    "auto": Listing(
+        "auto", "the leading candidate models", _EVERY_TASK, any_loss=True, monotone=True
+    ),
     "knn": Listing(
         "knn",
         "nearest neighbours",
@@ -34,15 +38,20 @@ LEARNERS = {
         ("KNeighborsClassifier", "KNeighborsRegressor"),
     ),
     "svm": Listing("svm", "a support vector machine", _CLASSES, ("SVC",)),
-    "linear-svm": Listing("linear", "a linear support vector machine", _CLASSES, ("LinearSVC",)),
-    "logistic": Listing("linear", "logistic regression", _CLASSES, ("LogisticRegression",)),
+    "linear-svm": Listing(
+        "linear", "a linear support vector machine", _CLASSES, ("LinearSVC",), monotone=True
+    ),
+    "logistic": Listing(
+        "linear", "logistic regression", _CLASSES, ("LogisticRegression",), monotone=True
+    ),
     "nb": Listing(
         "bayes", "naive Bayes", _CLASSES, ("GaussianNB", "MultinomialNB"), own_section="nb"
     ),
-    "boosting": Listing("boosting", "boosted trees", _EVERY_TASK, any_loss=True),
+    "boosting": Listing("boosting", "boosted trees", _EVERY_TASK, any_loss=True, monotone=True),
+    "additive": Listing("additive", "an additive model", _EVERY_TASK, any_loss=True, monotone=True),
     "mlp": Listing("mlp", "a neural net", _CLASSES + _NUMBERS),
-    "ridge": Listing("ridge", "ridge regression", _NUMBERS, _LINEAR, any_loss=True),
-    "cox": Listing("ridge", "a Cox model", _TIMES, any_loss=True, own_section="cox"),
+    "ridge": Listing("ridge", "ridge regression", _NUMBERS, _LINEAR, any_loss=True, monotone=True),
+    "cox": Listing("ridge", "a Cox model", _TIMES, any_loss=True, own_section="cox", monotone=True),
 }
 # The loss that a model is fitted to, if only a scoring is named.
 IMPLIED_LOSSES = {
@@ -63,6 +72,15 @@ def implied_task(name: str) -> str | None:
 
 def names_for(task: str) -> tuple[str, ...]:
     return tuple(name for name, listing in LEARNERS.items() if task in listing.tasks)
+
+
+def require_monotone(name: str) -> None:
+    """`name` is a learner's, or that of an estimator's class."""
+    able = [each for each, listing in LEARNERS.items() if listing.monotone]
+    if name not in able:
+        raise InputError(
+            f"{name} cannot keep to --increasing or --decreasing; use one of {', '.join(able)}"
+        )
 
 
 if TYPE_CHECKING:
@@ -155,6 +173,20 @@ class BoostingOptions(Options):
     )
 
 
+class AdditiveOptions(Options):
+    """The additive model."""
+
+    bins: int | None = Field(
+        None,
+        ge=2,
+        le=255,
+        description="The most ranges of a number; by default it follows the rows.",
+    )
+    smoothing: float = Field(
+        1.0, ge=1e-3, le=1e3, description="More gives flatter and straighter shapes."
+    )
+
+
 class MlpOptions(Options):
     """The neural net."""
 
@@ -193,6 +225,10 @@ class LearnerOptions(Options):
     horizon: float | None = Field(
         None, gt=0, description="For survival: the time at which calibration is checked."
     )
+    increasing: list[str] = Field(
+        [], description="The prediction, or the positive class's chance, never falls as this rises."
+    )
+    decreasing: list[str] = Field([], description="Likewise, it never rises as this column rises.")
     folds: int | None = Field(
         None, ge=2, description="Folds that score each subset; by default 10, or 5 with trees."
     )
@@ -207,6 +243,7 @@ class LearnerOptions(Options):
     linear: LinearOptions = Field(default_factory=LinearOptions)
     nb: BayesOptions = Field(default_factory=BayesOptions)
     boosting: BoostingOptions = Field(default_factory=BoostingOptions)
+    additive: AdditiveOptions = Field(default_factory=AdditiveOptions)
     mlp: MlpOptions = Field(default_factory=MlpOptions)
     ridge: RidgeOptions = Field(default_factory=RidgeOptions)
     cox: CoxOptions = Field(default_factory=CoxOptions)
@@ -226,4 +263,6 @@ class LearnerOptions(Options):
             raise ValueError("a quantile has a loss of its own: give quantile or loss, not both")
         if self.min_recall and self.min_precision:
             raise ValueError("one threshold cannot promise both: give min_recall or min_precision")
+        if self.increasing or self.decreasing:
+            require_monotone(self.named_learner)
         return self

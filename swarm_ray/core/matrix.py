@@ -1,6 +1,6 @@
 """The encoded rows that subsets are cut from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,9 @@ class FeatureMatrix:
     feature_of_column: np.ndarray | None = None
     # For a user's estimator only: each column's name in the user's table.
     names: np.ndarray | None = None
+    # For each column, 1 if the prediction may only rise with it, -1 if only fall, and else 0.
+    # None in a job without constraints.
+    directions: np.ndarray | None = None
 
     @property
     def column_names(self) -> list[str]:
@@ -87,10 +90,11 @@ class FeatureMatrix:
         columns = np.flatnonzero(self.column_mask(mask))
         values = by_position(self.values)[:, columns]
         names = None if self.names is None else self.names[columns]
+        directions = None if self.directions is None else self.directions[columns]
         if self.feature_of_column is None:
-            return FeatureMatrix(values, None, names)
+            return FeatureMatrix(values, None, names, directions)
         renumbered = (np.cumsum(mask) - 1)[self.feature_of_column[columns]]
-        return FeatureMatrix(values, renumbered, names)
+        return FeatureMatrix(values, renumbered, names, directions)
 
     def take(self, rows: np.ndarray) -> "FeatureMatrix":
-        return FeatureMatrix(by_position(self.values)[rows], self.feature_of_column, self.names)
+        return replace(self, values=by_position(self.values)[rows])

@@ -10,8 +10,10 @@ from pydantic import BaseModel, ConfigDict
 
 from swarm_ray.data import Dataset, Schema
 from swarm_ray.data.dataset import mix_bits
+from swarm_ray.data.numerals import LARGEST_NUMBER
 from swarm_ray.data.outliers import find_bounds, without_wild
 from swarm_ray.data.spelling import find_spellings, fold, missing_marks
+from swarm_ray.features.limits import NO_LIMITS, Limits
 
 if TYPE_CHECKING:
     from swarm_ray.core.onnx_graph import Graph, Tensor
@@ -113,10 +115,20 @@ class Numbers(Transformer):
     bounds: tuple[list[float], list[float]] | None = None
 
     @classmethod
-    def fit(cls, dataset: Dataset, columns: list[str], keep_gaps: bool) -> tuple["Numbers", Any]:
+    def fit(
+        cls, dataset: Dataset, columns: list[str], keep_gaps: bool, limits: Limits = NO_LIMITS
+    ) -> tuple["Numbers", Any]:
         block, bounds = dataset.shared_columns(columns), None
-        if isinstance(block, np.ndarray) and not dataset.schema.options.file.keep_wild:
+        # The steps of a scorecard take any value without harm.
+        keeps_wild = dataset.schema.options.file.keep_wild or limits.is_scorecard
+        if isinstance(block, np.ndarray) and not keeps_wild:
             found = find_bounds(block)
+            # As a missing value, a wild one would leave its place in a constrained column's order.
+            # So it stays, and is only drawn in for training, where it would flatten a slope.
+            if ordered := [at for at, name in enumerate(columns) if name in limits.directions]:
+                block = block.copy(order="K")
+                block[:, ordered] = block[:, ordered].clip(*found[:, ordered])
+                found[:, ordered] = [[-LARGEST_NUMBER], [LARGEST_NUMBER]]
             block, bounds = without_wild(block, found), tuple(found.tolist())
         fill = _medians(block) if isinstance(block, np.ndarray) else np.zeros(len(columns))
         transformer = cls.model_construct(

@@ -21,6 +21,7 @@ from swarm_ray.features.blocks.block import Block
 from swarm_ray.features.columns import MOST_ONE_HOT, Category, LevelCodes, Numbers, Ranks
 from swarm_ray.features.counts import count_terms
 from swarm_ray.features.given import Given, NumberedCategory
+from swarm_ray.features.limits import NO_LIMITS, Limits
 from swarm_ray.features.terms import Terms
 from swarm_ray.features.textures import MapTasks, Textures, describe_pictures
 
@@ -39,6 +40,7 @@ class Encoder(BaseModel):
     ]  # a transformer for each column or run of numbers, in the matrix's order
     sparse: bool
     given: Given | None = None  # for a user's estimator
+    limits: Limits = NO_LIMITS
     file_columns: list[str] = Field([], exclude=True)  # for finding a column by its position
 
     @cached_property
@@ -71,7 +73,16 @@ class Encoder(BaseModel):
         owners = self.column_owners()
         names = np.array(self.names, object)[owners] if self.given else None
         has_wide_features = any(transformer.width > 1 for transformer in self.parts)
-        return FeatureMatrix(values, owners if has_wide_features else None, names)
+        return FeatureMatrix(values, owners if has_wide_features else None, names, self.directions)
+
+    @property
+    def directions(self) -> np.ndarray | None:
+        """As a matrix has them. A constrained feature's own value is its first column."""
+        if not self.limits.directions:
+            return None
+        owners = self.column_owners()
+        by_feature = np.array([self.limits.directions.get(name, 0) for name in self.names])
+        return by_feature[owners] * np.diff(owners, prepend=-1)
 
     def column_owners(self) -> np.ndarray:
         """The feature of each column of a matrix."""
@@ -91,9 +102,9 @@ class Encoder(BaseModel):
         return self.with_parts(parts)
 
     def with_parts(self, parts: list[Any]) -> "Encoder":
-        return Encoder.model_construct(
-            parts=parts, sparse=self.sparse, given=self.given, file_columns=self.file_columns
-        )
+        own: dict[str, Any] = {name: getattr(self, name) for name in Encoder.model_fields}
+        own["parts"] = parts
+        return Encoder.model_construct(**own)
 
     def imputing(self) -> "Encoder":
         """An encoder of the same features whose matrices have no NaN."""
@@ -142,6 +153,7 @@ def fit_encoder(
     keep_missing: bool = False,
     given: Given | None = None,
     awaits_blocks: bool = False,
+    limits: Limits = NO_LIMITS,
 ) -> tuple[Encoder, FeatureMatrix]:
     """An encoder that has seen these rows only, and their matrix.
 
@@ -153,7 +165,7 @@ def fit_encoder(
     sparse = schema.sparse or schema.kind == "text"
     has_stand_ins = awaits_blocks and takes_blocks(schema, given)
     dataset = extract(dataset, options)
-    pairs = _fit_transformers(dataset, options, sparse, keep_missing, given, has_stand_ins)
+    pairs = _fit_transformers(dataset, options, sparse, keep_missing, given, has_stand_ins, limits)
     fitted = [pair for pair in pairs if pair[1].shape[1]]
     if not fitted:
         raise InputError(
@@ -162,7 +174,7 @@ def fit_encoder(
         )
     parts, blocks = map(list, zip(*fitted, strict=True))
     encoder = Encoder.model_construct(
-        parts=parts, sparse=sparse, given=given, file_columns=schema.names
+        parts=parts, sparse=sparse, given=given, limits=limits, file_columns=schema.names
     )
     return encoder, encoder.join(blocks, dataset.numbers.dtype)
 
@@ -179,6 +191,7 @@ def _fit_transformers(
     keep_missing: bool,
     given: Given | None,
     has_stand_ins: bool,
+    limits: Limits,
 ) -> Iterator[tuple[Any, Any]]:
     """In the file's order. Neighbouring columns of numbers make one transformer."""
     features = dataset.schema.features
@@ -189,7 +202,7 @@ def _fit_transformers(
             yield (
                 Ranks.fit(dataset, names)
                 if beside_text
-                else Numbers.fit(dataset, names, keep_missing)
+                else Numbers.fit(dataset, names, keep_missing, limits)
             )
             continue
         for name in run:

@@ -42,7 +42,7 @@ class Blocks:
         fitted, own_rows = {}, rows if len(rows) < dataset.n_rows else None
         for name, part in _candidates(plain, dataset):
             column = Column.of(dataset, name, own_rows)
-            if components := fit_components(column, part, target, keep_missing):
+            if components := fit_components(column, part, target, keep_missing, plain.limits):
                 kept = None if isinstance(part, LevelCodes) else part
                 block, values = Block.of(name, kept, components, keep_missing, plain.sparse)
                 fitted[name] = block, values

@@ -37,6 +37,7 @@ class Training:
     memory_budget: int  # bytes of working memory
     unit_rows: bool  # scale each row to length 1 after masking (a learner's name on sparse values)
     feature_of_column: np.ndarray | None = None  # the columns of a category share a number
+    directions: np.ndarray | None = None  # as in `FeatureMatrix`
 
     @property
     def y(self) -> np.ndarray:
@@ -57,6 +58,13 @@ class Training:
     @property
     def is_sparse(self) -> bool:
         return is_sparse(self.values)
+
+    @property
+    def column_directions(self) -> np.ndarray:
+        """Those of a model's output, which of two classes is the second's. 0 for a free column."""
+        if self.directions is None:
+            return np.zeros(self.values.shape[1], int)
+        return -self.directions if self.target.task.positive == 0 else self.directions
 
 
 @dataclass(frozen=True)

@@ -144,8 +144,8 @@ class _RefittedCompiled(RefittedLearner):
 
 def training_of(problem: Problem, values: Any, weights: np.ndarray | None) -> Training:
     target = Target(problem.task, problem.y.astype(problem.task.loss.dtype), weights)
-    owners = problem.matrix.feature_of_column
-    return Training(values, target, problem.seed, problem.memory_budget, False, owners)
+    owners, directions = problem.matrix.feature_of_column, problem.matrix.directions
+    return Training(values, target, problem.seed, problem.memory_budget, False, owners, directions)
 
 
 def folds_of(problem: Problem) -> Folds:

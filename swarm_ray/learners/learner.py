@@ -91,6 +91,7 @@ class Learner(ABC):
     has_probabilities: bool  # else its scores are margins
     is_calibrated = False  # whether decisions can be worked out from its probabilities
     accepts_missing = False  # whether it learns from missing values, rather than having them filled
+    is_scorecard = False  # whether it takes only the encodings that a table of points can hold
     takes_weights = True
     follows_loss = True  # whether its scores are on the scale of the task's loss
     given: Any = None  # the form in which a user's estimator takes the columns

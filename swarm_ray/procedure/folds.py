@@ -9,12 +9,14 @@ import numpy as np
 
 from swarm_ray import features
 from swarm_ray.config import Settings
+from swarm_ray.config.learners import require_monotone
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.core.plan import Plan
 from swarm_ray.data import Dataset
 from swarm_ray.errors import InputError, counted
 from swarm_ray.features.blocks.cross_fitting import CrossFitting
+from swarm_ray.features.limits import find_limits
 from swarm_ray.features.supervised import Blocks
 from swarm_ray.learners import Learner, make_learner
 from swarm_ray.learners.problem import Problem
@@ -81,6 +83,9 @@ class OuterFolds:
         self.final_learner = learner or _named_learner(settings.named_learner, inputs, settings)
         dataset, target = inputs.train.dataset, inputs.train.target
         _require_later(inputs.test, dataset)
+        self._limits = find_limits(settings, dataset.schema, inputs.task, self.learner.is_scorecard)
+        if self._limits.directions:
+            require_monotone(self.learner.name)
         self._encoded = self._encode(dataset)
         self.resampling = choose_resampling(
             self._encoded[1],
@@ -171,7 +176,9 @@ class OuterFolds:
 
     def _encode(self, dataset: Dataset) -> tuple[features.Encoder, FeatureMatrix]:
         takes = self.learner.accepts_missing, self.learner.given
-        return features.fit_encoder(dataset, self._settings, *takes, awaits_blocks=True)
+        return features.fit_encoder(
+            dataset, self._settings, *takes, awaits_blocks=True, limits=self._limits
+        )
 
     def _fit_blocks(self, plain: features.Encoder, sample: Sample) -> Blocks:
         (rows, weights), train = sample, self.inputs.train

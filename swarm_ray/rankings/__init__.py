@@ -64,6 +64,8 @@ def suited_names(problem: Problem, favourite: str | None = None) -> list[str]:
 
     `favourite` is the learner's own.
     """
+    if problem.matrix.directions is not None:
+        favourite = "boosting"  # the one ranking that keeps to constraints
     if problem.task.is_thin(problem.y):
         return [filter_name(problem.matrix)]
     names = [filter_name(problem.matrix), "margin"]
@@ -142,7 +144,8 @@ def _unscaled(
     # Numbered in the filter's order, which then settles ties.
     _, firsts, owners = np.unique(matrix.column_owners()[shortlist], True, True)
     target = problem.target.take(rows).for_trees()
-    return FeatureMatrix(values, firsts.argsort().argsort()[owners]), target
+    directions = None if problem.matrix.directions is None else problem.matrix.directions[shortlist]
+    return FeatureMatrix(values, firsts.argsort().argsort()[owners], None, directions), target
 
 
 def _sample(y: np.ndarray, count: int, seed: int) -> np.ndarray:

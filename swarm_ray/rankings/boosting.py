@@ -12,6 +12,8 @@ from swarm_ray.tasks import Target
 
 def boosting_order(matrix: FeatureMatrix, target: Target, seed: int) -> np.ndarray:
     owners = matrix.column_owners()
-    training = Training(matrix.values, target, seed, DEFAULT_MEMORY_BUDGET, False, owners)
+    training = Training(
+        matrix.values, target, seed, DEFAULT_MEMORY_BUDGET, False, owners, matrix.directions
+    )
     places = np.argsort(eliminate(matrix.n_features, Importances(training, owners).among))
     return np.argsort(places[owners], kind="stable")

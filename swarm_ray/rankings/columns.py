@@ -26,7 +26,7 @@ def as_numbers(matrix: FeatureMatrix) -> FeatureMatrix:
     if values.dtype.kind not in "biuf":
         values = np.column_stack([_column_as_numbers(column) for column in values.T])
     values = imputed(np.ascontiguousarray(values, np.float64))
-    return FeatureMatrix(values, matrix.feature_of_column)
+    return FeatureMatrix(values, matrix.feature_of_column, directions=matrix.directions)
 
 
 def standardised(values: np.ndarray, owners: np.ndarray | None = None) -> np.ndarray:

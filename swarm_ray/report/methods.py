@@ -69,6 +69,9 @@ def _search(result: Summary, settings: Settings) -> Iterator[str]:
     )
     if settings.keep:
         yield f"Every subset had to include {', '.join(settings.keep)}."
+    for verb, names in (("fall", settings.increasing), ("rise", settings.decreasing)):
+        if names:
+            yield f"The prediction could not {verb} with a rise in {', '.join(names)}."
 
 
 def _model(result: Summary, settings: Settings) -> Iterator[str]:

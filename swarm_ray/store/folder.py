@@ -22,7 +22,7 @@ from swarm_ray.store.migration import FORMAT, upgraded
 
 RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "checkpoint"
 FEATURES, HISTORY, FOLDS, HELD_OUT = "features.csv", "history.csv", "folds.csv", "held_out.csv"
-RELEVANT = "relevant.csv"
+RELEVANT, SCORECARD = "relevant.csv", "scorecard.csv"
 REPORT = "report.html"
 _LOCKS = _LOCK, _MARKER = ".lock", ".lock-marker"
 

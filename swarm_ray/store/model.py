@@ -83,7 +83,8 @@ def load_training(folder: Path, features: list[str]) -> Problem:
         encoder = Encoder.from_json(description["encoder"])
     with reading(folder / TRAINING_ROWS):
         saved = _saved(folder / TRAINING_ROWS, description, task, encoder)
-        matrix = FeatureMatrix(saved.matrix("values", allows_nan=True), encoder.column_owners())
+        values = saved.matrix("values", allows_nan=True)
+        matrix = FeatureMatrix(values, encoder.column_owners(), directions=encoder.directions)
         target, splits = saved.target(matrix.n_rows, "weights"), _saved_splits(saved, matrix.n_rows)
     memory = description["memory_budget"]
     problem = Problem(matrix, target, splits, options.scoring, description["seed"], memory)

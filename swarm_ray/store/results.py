@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from swarm_ray.files.atomic import replacing, write_atomically
+from swarm_ray.files.spreadsheet import write_csv
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictions import SELECTED
 from swarm_ray.procedure.predictor import for_exposures
 from swarm_ray.procedure.result import Result
+from swarm_ray.procedure.scorecard import scorecard
 from swarm_ray.store import tables
-from swarm_ray.store.folder import RELEVANT, REPORT, RESULT, write_json
+from swarm_ray.store.folder import RELEVANT, REPORT, RESULT, SCORECARD, write_json
 from swarm_ray.store.model import save_model
 
 
@@ -24,6 +26,8 @@ def write_result(folder: Path, result: Result, report: str) -> None:
             tables.write_relevant(staging, result.summary["relevant"])
         if evidence := result.evidence:
             tables.write_held_out(staging, _held_out_columns(result, evidence))
+        if card := scorecard(result.predictor):
+            write_csv(staging / SCORECARD, *card)
         save_model(staging, result.predictor, result.curve_rows, result.settings)
         write_atomically(staging / REPORT, report.encode())
         write_json(staging / RESULT, result.summary)

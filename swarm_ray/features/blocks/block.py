@@ -11,6 +11,7 @@ from swarm_ray.features.blocks.amounts import Amounts
 from swarm_ray.features.blocks.calendar import Calendar
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.component import Component
+from swarm_ray.features.blocks.date_parts import DateParts
 from swarm_ray.features.blocks.level_means import LevelMeans
 from swarm_ray.features.blocks.word_scores import WordScores
 from swarm_ray.features.columns import WEIGHT_BESIDE_TEXT, Category, Numbers, Ranks, Transformer
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Kind = TypeVar("Kind", bound=Component)
 Plain = Numbers | Ranks | Category
 AnyComponent = Annotated[
-    LevelMeans | WordScores | Amounts | Calendar | Absence, Field(discriminator="kind")
+    LevelMeans | WordScores | Amounts | Calendar | DateParts | Absence, Field(discriminator="kind")
 ]
 
 

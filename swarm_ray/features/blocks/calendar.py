@@ -52,18 +52,8 @@ class Calendar(Component):
 
     @classmethod
     def fit(cls, column: Column, target: CrossFitting) -> Fitted | None:
-        days = column.numbers[~np.isnan(column.numbers)]
-        if not len(days):
-            return None
-        span = np.ptp(np.quantile(days, [0.01, 0.99]))
-        cycles = [
-            name
-            for name, cycle in CYCLES.items()
-            if (span >= LEAST_TURNS * cycle.days or cycle.is_by_tick)
-            and np.ptp(cycle.table[_steps(days, cycle)], axis=0).any()
-        ]
-        component = cls.model_construct(cycles=cycles)
-        return (component, component.transform(column)) if cycles else None
+        component = cls.model_construct(cycles=cycles_of(column))
+        return (component, component.transform(column)) if component.cycles else None
 
     @property
     def description(self) -> str:
@@ -86,6 +76,20 @@ class Calendar(Component):
             places = steps.as_whole().op("Mod", len(cycle.table))
             tables.append(graph.constant(cycle.table).take(places, axis=0))
         return days.is_known().where(graph.join(tables), np.nan)
+
+
+def cycles_of(column: Column) -> list[CycleName]:
+    """Those that the column's dates go round, and in which they differ."""
+    days = column.numbers[~np.isnan(column.numbers)]
+    if not len(days):
+        return []
+    span = np.ptp(np.quantile(days, [0.01, 0.99]))
+    return [
+        name
+        for name, cycle in CYCLES.items()
+        if (span >= LEAST_TURNS * cycle.days or cycle.is_by_tick)
+        and np.ptp(cycle.table[_steps(days, cycle)], axis=0).any()
+    ]
 
 
 def _steps(days: np.ndarray, cycle: Cycle) -> np.ndarray:

@@ -10,9 +10,11 @@ from swarm_ray.features.blocks.calendar import Calendar
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.component import Fitted
 from swarm_ray.features.blocks.cross_fitting import CLEAR, CrossFitting
+from swarm_ray.features.blocks.date_parts import DateParts
 from swarm_ray.features.blocks.level_means import LevelMeans
 from swarm_ray.features.blocks.word_scores import WordScores
 from swarm_ray.features.columns import MOST_ONE_HOT, LevelCodes, Numbers, Transformer
+from swarm_ray.features.limits import Limits
 
 MOST_BINS = 32
 LEVELS_IN_A_BIN = 3
@@ -20,26 +22,36 @@ LEAST_ROUGHNESS = 1 / 3  # of what a code's levels explain, the share that bins 
 
 
 def fit_components(
-    column: Column, plain: Transformer, target: CrossFitting, keep_missing: bool
+    column: Column, plain: Transformer, target: CrossFitting, keep_missing: bool, limits: Limits
 ) -> list[Fitted]:
     """`plain` is the column's transformer so far. With no components, it stays as it is."""
     fitted: list[Fitted | None] = []
     if column.role in ("category", "text"):
         if isinstance(plain, LevelCodes):
-            fitted += [LevelMeans.fit(column, target), WordScores.fit(column, target)]
+            fitted.append(LevelMeans.fit(column, target))
+            if not limits.is_scorecard:
+                fitted.append(WordScores.fit(column, target))
         if not names_id(column.name):  # an id's number tells only how the rows were sorted
             fitted.append(Amounts.fit(column, target))
         if isinstance(plain, LevelCodes) and not any(fitted):
             return [LevelMeans.of_no_level(column)]
     else:
-        if _holds_codes(column, target):
-            fitted.append(LevelMeans.fit(column, target))
-        if column.role == "date":
-            fitted.append(Calendar.fit(column, target))
+        if column.name not in limits.directions:
+            fitted += _without_order(column, target, limits.is_scorecard)
         if isinstance(plain, Numbers) and not keep_missing:
             low, high = plain.bounds or ([-LARGEST_NUMBER], [LARGEST_NUMBER])
             fitted.append(Absence.fit(column, target, (low[0], high[0])))
     return [each for each in fitted if each]
+
+
+def _without_order(column: Column, target: CrossFitting, is_scorecard: bool) -> list[Fitted | None]:
+    """What a number or a date may say beside its size."""
+    if column.role == "date" and is_scorecard:
+        return [DateParts.fit(column, target)]
+    return [
+        LevelMeans.fit(column, target) if _holds_codes(column, target) else None,
+        Calendar.fit(column, target) if column.role == "date" else None,
+    ]
 
 
 def _holds_codes(column: Column, target: CrossFitting) -> bool:

@@ -34,12 +34,15 @@ class Bins:
     columns: np.ndarray
     thresholds: np.ndarray
 
+    @property
+    def first_columns(self) -> np.ndarray:
+        """Each variable's column, or the first of a category's."""
+        return self.columns[self.starts[:-1]]
+
     def variables(self, mask: np.ndarray) -> np.ndarray:
         """Those of a mask over columns that can be split, ordered by their number of bins."""
         sizes = np.diff(self.starts)
-        chosen = np.flatnonzero(
-            mask[self.columns[self.starts[:-1]]] & (sizes + self.has_missing > 1)
-        )
+        chosen = np.flatnonzero(mask[self.first_columns] & (sizes + self.has_missing > 1))
         if not len(chosen):  # a fit needs one, though it will find no split
             return np.flatnonzero(sizes + self.has_missing <= 1)[:1]
         return chosen[np.argsort(-sizes[chosen], kind="stable")]
@@ -53,7 +56,7 @@ def bin_values(training: Training, n_bins: int) -> Bins:
     if training.is_sparse:
         return _bin_sparse(training.values.tocsc(), n_bins)
     values, n_rows = training.values, len(training.y)
-    categories = list(_categories(values, training.feature_of_column))
+    categories = list(_categories(training))
     is_plain = np.ones(values.shape[1], bool)
     for levels in categories:
         is_plain[levels] = False
@@ -90,11 +93,13 @@ def bin_values(training: Training, n_bins: int) -> Bins:
     )
 
 
-def _categories(values: np.ndarray, feature_of_column: np.ndarray | None) -> Iterator[np.ndarray]:
+def _categories(training: Training) -> Iterator[np.ndarray]:
     """Columns of one feature that hold only 0 and 1, with at most one 1 in a row."""
+    values, feature_of_column = training.values, training.feature_of_column
     if feature_of_column is None:
         return
-    is_level = is_indicator(values, is_shared(feature_of_column))
+    is_free = training.column_directions == 0
+    is_level = is_indicator(values, is_shared(feature_of_column) & is_free)
     for feature in np.flatnonzero(np.bincount(feature_of_column, is_level) > 1):
         columns = np.flatnonzero((feature_of_column == feature) & is_level)
         for start in range(0, len(columns), MOST_LEVELS):

@@ -26,6 +26,7 @@ class Booster:
         self.y, self.loss, self._kernel_loss = training.y, loss, loss.for_kernel(training.y)
         self.n_columns, self.memory_budget = training.values.shape[1], training.memory_budget
         self.weights, self._is_balanced = training.target.row_weights, training.loss.case == TWEEDIE
+        self.directions = training.column_directions[self.bins.first_columns]
         generator = np.random.default_rng(training.seed)
         self.draws = generator.random((DRAWS + TAGS) * growth.forest, np.float32)
         self.samples = _row_samples(generator, growth, padded(len(self.y)) // WORD)
@@ -46,7 +47,8 @@ class Booster:
                 f"boosting on {len(variables):,} columns needs {needed >> 20:,} MiB, and a worker "
                 f"has {self.memory_budget >> 20:,} MiB; raise --worker-memory, or use fewer"
             )
-        layout, n_rows = lay_out(self.bins, variables), padded(len(self.y))
+        layout = lay_out(self.bins, variables, self.directions[variables])
+        n_rows = padded(len(self.y))
         scores, hessians = aligned_empty((self.loss.n_outputs, n_rows)), aligned_empty((n_rows,))
         return layout, Workspace(
             scores=scores,
@@ -62,6 +64,7 @@ class Booster:
             rows=np.zeros(n_rows + AHEAD, np.uint32),
             histograms=aligned_empty((self.growth.leaves, layout.block_starts[-1]), np.int64),
             values=np.empty(2 * self.growth.leaves, np.float32),
+            bounds=np.empty((2, 2 * self.growth.leaves), np.float32),
             error_counts=np.empty((2 * self.growth.leaves, N_BINS), np.float32),
             hazards=np.empty((2, len(self._kernel_loss.sets.order))),
         )

@@ -52,6 +52,7 @@ class Workspace(NamedTuple):
     rows: np.ndarray
     histograms: np.ndarray  # one for each leaf
     values: np.ndarray  # of the nodes
+    bounds: np.ndarray  # (2, nodes): the lowest and highest value that constraints allow
     error_counts: np.ndarray  # (nodes, bins), for a quantile
     hazards: np.ndarray  # float64 (2, rows), for Cox's loss
 
@@ -92,12 +93,11 @@ def boost(
             size = _grow(layout, growth, samples[number], index, l2, hessian_scale, work, tree)
             if case == QUANTILE:
                 fill_quantiles(priors, targets, weights, loss.parameter, size, work)
-            for at in range(size - 1, -1, -1):
+            for at in range(size):
                 node = tree[at]
                 if node.child:
-                    one, other = tree[node.child], tree[node.child + 1]
-                    node.value = (one.count * one.value + other.count * other.value) / node.count
-                elif case == QUANTILE:
+                    continue
+                if case == QUANTILE:
                     values[at] = node.value = growth.learning_rate * values[at]
                 else:
                     hessian = (node.sums & HESSIAN_BITS) / hessian_scale + l2 + LEAST_HESSIAN
@@ -105,11 +105,47 @@ def boost(
                     if case in LOG_CASES or (growth.forest and case in CLASS_CASES):
                         step = exact_step(step, prior, case)
                     values[at] = node.value = growth.learning_rate * step
+            _average_children(tree, size)
+            if len(layout.directions):
+                _bound_leaves(layout.directions, tree, size, work)
+                _average_children(tree, size)
             for row in range(len(scores)):
                 scores[row] += values[node_of_row[row]]
             if len(sizes):
                 sizes[index] = size
                 first += size
+
+
+@helper(_nrt=False)
+def _average_children(tree: np.ndarray, size: int) -> None:
+    for at in range(size - 1, -1, -1):
+        node = tree[at]
+        if node.child:
+            one, other = tree[node.child], tree[node.child + 1]
+            node.value = (one.count * one.value + other.count * other.value) / node.count
+
+
+@helper(_nrt=False)
+def _bound_leaves(directions: np.ndarray, tree: np.ndarray, size: int, work: Workspace) -> None:
+    """Under a split on a constrained variable, no leaf may cross the middle between the two sides.
+
+    This follows the leaves' values, so it holds however a loss has worked them out.
+    """
+    lowest, highest = work.bounds[0], work.bounds[1]
+    lowest[0], highest[0] = -np.inf, np.inf
+    for at in range(size):
+        node, low, high = tree[at], lowest[at], highest[at]
+        if not node.child:
+            work.values[at] = node.value = min(max(node.value, low), high)
+            continue
+        first, second = node.child, node.child + 1
+        lowest[first] = lowest[second] = low
+        highest[first] = highest[second] = high
+        middle = min(max((tree[first].value + tree[second].value) / 2, low), high)
+        if directions[node.variable] > 0:
+            highest[first] = lowest[second] = middle
+        elif directions[node.variable] < 0:
+            lowest[first] = highest[second] = middle
 
 
 @helper(_nrt=False)

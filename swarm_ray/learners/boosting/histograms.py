@@ -24,6 +24,7 @@ class HistogramLayout(NamedTuple):
     block_starts: np.ndarray  # in a histogram; the last is its length
     block_has_missing: np.ndarray
     is_ordered: np.ndarray  # float32, padded to whole blocks: 0 for a category, else 1
+    directions: np.ndarray  # likewise padded; empty if no variable is constrained
     n_variables: int
     # The bins, both by row and by column. What belongs to the other kind of values is empty.
     row_bins: np.ndarray  # dense: (blocks, rows * LANES)
@@ -40,9 +41,12 @@ def block_starts(bins: Bins, variables: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(bins.starts[widest + 1] - bins.starts[widest] + 1) * LANES)
 
 
-def lay_out(bins: Bins, variables: np.ndarray) -> HistogramLayout:
+def lay_out(bins: Bins, variables: np.ndarray, directions: np.ndarray) -> HistogramLayout:
+    """`directions` has one for each of these variables."""
     starts, numbers = block_starts(bins, variables), np.arange(len(variables))
-    is_ordered, has_missing = np.zeros((2, (len(starts) - 1) * LANES), np.float32)
+    is_ordered, has_missing, signs = np.zeros((3, (len(starts) - 1) * LANES), np.float32)
+    signs[numbers] = directions
+    signs = signs if directions.any() else signs[:0]
     is_ordered[numbers] = ~bins.is_category[variables]
     has_missing[numbers] = bins.has_missing[variables]
     block_has_missing = (has_missing * is_ordered).reshape(-1, LANES).sum(axis=1) > 0
@@ -60,7 +64,7 @@ def lay_out(bins: Bins, variables: np.ndarray) -> HistogramLayout:
         by_column = variables * n_rows, bins.codes.ravel(), nothing, nothing
     kinds = np.uint8, np.uint64, np.uint32, np.int64, np.uint8, np.uint32, np.uint8
     arrays = map(readonly, map(np.asarray, by_row + by_column, kinds))
-    return HistogramLayout(starts, block_has_missing, is_ordered, len(variables), *arrays)
+    return HistogramLayout(starts, block_has_missing, is_ordered, signs, len(variables), *arrays)
 
 
 @helper(_nrt=False)

@@ -50,7 +50,7 @@ def find_split(
     draws: np.ndarray,
     turn: int,
 ) -> None:
-    """Each side must have a hessian above `least`.
+    """Each side must have a hessian above `least`, and the two must keep to a constraint.
 
     With `draws`, each variable offers only one of its useful splits, at random (Geurts, 2006).
     """
@@ -61,6 +61,9 @@ def find_split(
         shift = (turn * 7919 + block * 4099) % DRAWS - first
         # Sums run on over the bins of a number. A category sets one level against the rest.
         carry = load(layout.is_ordered, block * LANES, LANES)
+        direction = splat(0, LANES)
+        if len(layout.directions):
+            direction = load(layout.directions, block * LANES, LANES)
         for low in range(1 - layout.block_has_missing[block], 2):
             left_gradient, left_hessian = load_sums(histogram, first)
             left_gradient, left_hessian = left_gradient * (1 - low), left_hessian * (1 - low)
@@ -76,6 +79,9 @@ def find_split(
                 )
                 gain = both / (left * right) - unsplit
                 gain = if_below(least, minimum(left_hessian, right_hessian), gain, -1)
+                if len(layout.directions):
+                    rise = left_gradient * right - right_gradient * left
+                    gain = if_below(direction * rise, 0, -1, gain)
                 gain = tagged(gain, at - first)
                 if len(draws):
                     luck = if_below(0, gain, load(draws, shift + at, LANES), -1)

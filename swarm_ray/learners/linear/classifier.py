@@ -13,11 +13,11 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.kernels.folds import Folds
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
-from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.linear.descent import LinearLoss
 from swarm_ray.learners.linear.model import LinearModel
 from swarm_ray.learners.linear.validator import LinearSettings, LinearValidator
 from swarm_ray.learners.margins import ClassWeight, positive
+from swarm_ray.learners.signs import LinearLearner
 from swarm_ray.tasks.losses import Loss
 
 HANDLED = ("C", "alpha", "class_weight", "tol", "max_iter", "random_state", "dual")
@@ -25,7 +25,7 @@ AGREEMENT = 0.02  # between scikit-learn's probabilities or margins and ours
 
 
 @dataclass(frozen=True)
-class Linear(CompiledLearner):
+class Linear(LinearLearner):
     name: LinearLoss
     c: float = 1.0
     class_weight: ClassWeight = field(default_factory=ClassWeight)
@@ -52,7 +52,7 @@ class Linear(CompiledLearner):
             return max(1, 150 * loss.n_scores / n_rows)
         return 3 * loss.n_scores
 
-    def validator(
+    def free_validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
     ) -> LinearValidator:
         if scaling is not None:  # the speed comes from the folds' sharing one matrix
@@ -62,7 +62,7 @@ class Linear(CompiledLearner):
             raise NoFastPath(f"{kind} may not converge on these values; scale them")
         return LinearValidator(self._settings, training, folds)
 
-    def fit(self, training: Training) -> LinearModel:
+    def free_fit(self, training: Training) -> LinearModel:
         return LinearValidator.fit(self._settings, training)
 
     def _converges(self, training: Training) -> bool:

@@ -76,11 +76,19 @@ class LogisticSolver:
         self._search = LbfgsState(vectors, np.empty((2, HISTORY)))
 
     def solve(
-        self, rows: LogisticRows, columns: np.ndarray, tolerance: float, out: np.ndarray
+        self,
+        rows: LogisticRows,
+        columns: np.ndarray,
+        tolerance: float,
+        out: np.ndarray,
+        slopes: np.ndarray,
     ) -> bool:
-        """Fill the tested rows of `out`, (rounds, rows, outputs). Says whether all converged."""
+        """Fill the tested rows of `out`, (rounds, rows, outputs). Says whether all converged.
+
+        `slopes` is (folds, columns) for those of the first output, or (folds, 0) for none.
+        """
         self._search.vectors.fill(0)
-        return _fit_folds(rows, columns, self._batch, self._search, tolerance, out)
+        return _fit_folds(rows, columns, self._batch, self._search, tolerance, out, slopes)
 
     def coefficients(self) -> np.ndarray:
         """Of the last fit: (1 + columns, outputs), the intercepts first, for centred values."""
@@ -96,6 +104,7 @@ def _fit_folds(
     search: LbfgsState,
     tolerance: float,
     out: np.ndarray,
+    slopes: np.ndarray,
 ) -> bool:
     n_rows, n_outputs = out.shape[1:]
     n_problems, n_classes = rows.class_costs.shape
@@ -126,6 +135,8 @@ def _fit_folds(
         if problem == 0:
             _scale(vectors[START], 1.0, vectors[WEIGHTS])
             continue
+        for k in range(slopes.shape[1]):
+            slopes[fold, k] = vectors[WEIGHTS, 0, k + 1]
         for first in range(0, n_rows, BLOCK):
             block_scores(batch, vectors[WEIGHTS], first)
             for row in range(first, min(first + BLOCK, n_rows)):

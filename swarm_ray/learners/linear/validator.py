@@ -75,7 +75,7 @@ class LinearValidator:
         self = cls(settings, training, no_folds)
         if 0 < n_columns <= self._most_columns:
             solver = LogisticSolver(n_rows, n_columns, self._n_outputs)
-            self._by_lbfgs(solver, np.arange(n_columns), self._empty_outputs())
+            self._by_lbfgs(solver, np.arange(n_columns), self._empty_outputs(), np.empty((0, 0)))
             weights = solver.coefficients()
             slopes, intercepts = weights[1:], weights[0] - self._means @ weights[1:]
         else:
@@ -87,32 +87,44 @@ class LinearValidator:
 
     def predict(self, masks: np.ndarray, out: Predictions) -> None:
         outputs, solver, width = self._empty_outputs(), None, 0
+        no_slopes = np.empty((self._folds.n_folds, 0))
         shared = tuple(map(readonly, (self._y, self._folds.fold_of_row, self._class_costs)))
         for number, mask in enumerate(masks):
             columns = np.flatnonzero(mask)
             if len(columns) > self._most_columns:
-                self._by_descent(columns, outputs)
+                self._by_descent(columns, outputs, no_slopes)
             else:
                 if solver is None or len(columns) != width:
                     solver, width = None, len(columns)  # frees the last one's memory first
                     solver = LogisticSolver(len(self._y), width, self._n_outputs)
-                self._by_lbfgs(solver, columns, outputs)
+                self._by_lbfgs(solver, columns, outputs, no_slopes)
             results = out.labels[number], out.surrogate[number], out.scores[number]
             _record(outputs, *shared, self._is_logistic, *results, np.empty(self._n_outputs + 1))
         if not self._is_logistic:
             out.surrogate[:] = margin_surrogate(out.surrogate)
 
+    def slopes(self, columns: np.ndarray) -> np.ndarray:
+        """(folds, columns), for two classes."""
+        slopes, outputs = np.empty((self._folds.n_folds, len(columns))), self._empty_outputs()
+        if len(columns) > self._most_columns:
+            self._by_descent(columns, outputs, slopes)
+        else:
+            self._by_lbfgs(LogisticSolver(len(self._y), len(columns), 1), columns, outputs, slopes)
+        return slopes
+
     def _empty_outputs(self) -> np.ndarray:
         return np.empty((*self._folds.fold_of_row.shape, self._n_outputs), np.float32)
 
-    def _by_lbfgs(self, solver: LogisticSolver, columns: np.ndarray, out: np.ndarray) -> None:
+    def _by_lbfgs(
+        self, solver: LogisticSolver, columns: np.ndarray, out: np.ndarray, slopes: np.ndarray
+    ) -> None:
         rows = np.ascontiguousarray(self._values), self._means, self._y, self._weights
         folds = self._folds.fold_of_row, self._folds.first_fold, self._class_costs
         shared = LogisticRows._make(map(readonly, rows + folds))
-        if not solver.solve(shared, columns, self._settings.tolerance, out):
+        if not solver.solve(shared, columns, self._settings.tolerance, out, slopes):
             warn_unconverged("a linear model")
 
-    def _by_descent(self, columns: np.ndarray, out: np.ndarray) -> None:
+    def _by_descent(self, columns: np.ndarray, out: np.ndarray, slopes: np.ndarray) -> None:
         together, settings = self._most_together, self._settings
         while together > 1 and self._bytes(len(columns), together) > BATCH_BYTES:
             together -= 1
@@ -125,7 +137,9 @@ class LinearValidator:
             for group in np.array_split(in_round, math.ceil(len(in_round) / together)):
                 costs = self._signed_costs(self._class_costs[group + 1])
                 costs *= ((roles[:, None] != group) & (roles[:, None] != UNUSED))[:, None]
-                scores = descend(design, settings.loss, costs, settings.tolerance)[1]
+                weights, scores = descend(design, settings.loss, costs, settings.tolerance)
+                if slopes.size:
+                    slopes[group] = design.original(weights)[0].T
                 rows = np.flatnonzero((roles >= group[0]) & (roles <= group[-1]))
                 out[number, rows] = scores[rows, :, roles[rows] - group[0]]
 

@@ -34,6 +34,10 @@ class GlmValidator:
             outputs = self._origin + self._unit * self._solve(np.flatnonzero(mask))[1]
             scores[..., 0] = self._loss.inverse_link(outputs).T
 
+    def slopes(self, columns: np.ndarray) -> np.ndarray:
+        """(folds, columns)"""
+        return self._unit * self._solve(columns)[0][:, :-1]
+
     def coefficients(self) -> tuple[np.ndarray, np.ndarray]:
         """The first fold's slopes for every column, and its intercept."""
         fitted = self._unit * self._solve(np.arange(self._penalties.shape[1] - 1))[0][0]

@@ -9,19 +9,19 @@ from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.kernels.folds import TRAIN_ONLY, Folds
 from swarm_ray.kernels.loss_cases import SQUARED, TWEEDIE
 from swarm_ray.learners.base import FoldScaling, NoFastPath, Training, require_defaults
-from swarm_ray.learners.compiled import CompiledLearner
 from swarm_ray.learners.margins import positive
 from swarm_ray.learners.ridge.glm import GlmValidator
 from swarm_ray.learners.ridge.model import RidgeModel
 from swarm_ray.learners.ridge.regression import FoldRegressions
 from swarm_ray.learners.ridge.solvers import solve
 from swarm_ray.learners.ridge.validator import RidgeValidator
+from swarm_ray.learners.signs import LinearLearner
 from swarm_ray.tasks.losses import Loss
 from swarm_ray.tasks.numeric_losses import NumericLoss, SquaredError, Tweedie
 
 
 @dataclass(frozen=True)
-class Ridge(CompiledLearner):
+class Ridge(LinearLearner):
     alpha: float = 1.0
     cutoff: float = 0.0  # singular values below this share of the largest count as zero
     takes_sparse: bool = True  # False for an estimator whose own sparse solver stops early
@@ -37,7 +37,7 @@ class Ridge(CompiledLearner):
     def parameters(self) -> dict[str, Any]:
         return {"alpha": self.alpha}
 
-    def validator(
+    def free_validator(
         self, training: Training, folds: Folds, scaling: FoldScaling | None
     ) -> RidgeValidator | GlmValidator:
         if self._loss(training).case != SQUARED:
@@ -50,7 +50,7 @@ class Ridge(CompiledLearner):
         regressions = self._regressions(training, folds, None if scaling is None else scaling.scale)
         return RidgeValidator(regressions, training.unit_rows)
 
-    def fit(self, training: Training) -> RidgeModel:
+    def free_fit(self, training: Training) -> RidgeModel:
         roles = np.full((1, len(training.y)), TRAIN_ONLY, np.int32)
         one_fold = Folds(roles, np.array([0, 1], np.int32))
         if (loss := self._loss(training)).case != SQUARED:

@@ -69,13 +69,19 @@ class RidgeValidator:
             if self._unit_rows:
                 cut.data /= np.sqrt(np.bincount(cut.indices, cut.data**2))[cut.indices]
             return _predict_sparse(cut, solve(subset), fold_of_row)
-        coefficients = None
-        if self._grams and is_small(len(regressions.y), len(columns)):
-            coefficients = self._grams.coefficients(columns)
-        if coefficients is None or np.isnan(coefficients).any():
-            coefficients = solve(regressions.select(columns))
         stored = map(readonly, (regressions.values, fold_of_row))
-        return _predict_dense(*stored, columns, np.ascontiguousarray(coefficients))
+        return _predict_dense(*stored, columns, np.ascontiguousarray(self._coefficients(columns)))
+
+    def slopes(self, columns: np.ndarray) -> np.ndarray:
+        """(folds, columns)"""
+        return self._coefficients(columns)[:, 1:]
+
+    def _coefficients(self, columns: np.ndarray) -> np.ndarray:
+        if self._grams and is_small(len(self._regressions.y), len(columns)):
+            coefficients = self._grams.coefficients(columns)
+            if not np.isnan(coefficients).any():
+                return coefficients
+        return solve(self._regressions.select(columns))
 
 
 @jit(fastmath={"reassoc", "contract"})
