@@ -117,7 +117,6 @@ class Tensor:
 
 
 class Graph(ABC):
-    rounds_inputs: ClassVar[bool]  # whether numbers arrive as float32
 
     @abstractmethod
     def number_input(self, name: str) -> Tensor:

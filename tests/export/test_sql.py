@@ -86,6 +86,7 @@ def awkward(n_classes):
         ("boosting", 0, {"boosting": {"trees": 3, "forest": True}}),
         ("auto", 2, {"scoring": "balanced_accuracy"}),
         ("mlp", 3, {}),
+        ("additive", 2, {}),
     ],
 )
 def test_learners_and_decision_rules(name, n_classes, settings, check):

@@ -54,7 +54,6 @@ class UnknownOperator(Exception):
 
 
 class SqlGraph(Graph):
-    rounds_inputs = False
 
     def __init__(self, schema: Schema) -> None:
         self.query = Query()

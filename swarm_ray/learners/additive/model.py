@@ -40,16 +40,11 @@ class AdditiveModel(TreeEnsemble):
 
     def points(self, columns: range, values: np.ndarray) -> np.ndarray:
         """(rows, outputs): what these columns add, given their `values`, (rows, columns)."""
-        n_outputs = len(self.baseline)
-        points = np.zeros((len(values), n_outputs))
-        for tree in np.flatnonzero(np.isin(self.column[self.roots], columns)):
-            node = np.full(len(values), self.roots[tree])
-            own = values[:, columns.index(self.column[self.roots[tree]])]
-            while (is_split := self.column[node] >= 0).any():
-                child = np.where(own <= self.threshold[node], self.left[node], self.right[node])
-                node = np.where(is_split, child, node)
-            points[:, tree % n_outputs] += self.value[node]
-        return points
+        rows = np.zeros((len(values), self.column.max() + 1))
+        rows[:, columns] = values
+        summands = self.summands(rows)
+        assert summands
+        return summands.by_column[:, columns].sum(axis=1)
 
 
 def load(saved: Saved) -> AdditiveModel:

@@ -84,9 +84,7 @@ def _candidates(training: Training, whole: Target, options: LearnerOptions) -> l
     suited = [name for name in suited if training.directions is None or LEARNERS[name].monotone]
     n_columns = training.values.shape[1]
     usual = _for_terms(whole, training) if training.is_sparse else _for_columns(whole, n_columns)
-    usual = [each for each in usual if each.name in suited] or [
-        Candidate(whole.task.linear_learner)
-    ]
+    usual = [each for each in usual if each.name in suited]
     if training.n_classes > MOST_CLASSES_FOR_ALL:
         usual = [each for each in usual if each != _SVM and not each.grows_trees]
     changed = options.model_dump(exclude_defaults=True)
