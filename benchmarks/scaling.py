@@ -1,6 +1,6 @@
 """The engine on one machine: python -m benchmarks.scaling [PART]...
 
-Parts: start, driver, workers, auto, memory. `workers:pso:svm` times only those of R8_JOBS.
+Parts: start, driver, workers, budget, auto, memory. `workers:pso:svm` times only those of R8_JOBS.
 `benchmarks.scaling_cluster` goes past two cores.
 """
 
@@ -12,9 +12,11 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 
 from benchmarks import datasets
+from benchmarks.budget import made_up_cost
 from benchmarks.markdown import heading, row
 from benchmarks.problems import search
 from benchmarks.scaling_cluster import random_job
@@ -96,16 +98,31 @@ def whole_command(path, options):
 
 def workers(*jobs):
     """The papers' searches on R8: one thread, two threads and two Ray workers."""
-    path = datasets.corpus_path("r8")
+    one_and_two(datasets.corpus_path("r8"), {job: R8_JOBS[job] for job in jobs or R8_JOBS})
+
+
+def budget():
+    """Likewise for searches within a budget, on spambase with made-up prices."""
+    path = datasets.table_path("spambase")
+    names = pd.read_csv(path, nrows=0).columns.drop("class")
+    cost = made_up_cost(len(names), seed=0)
+    own, panels = cost.items.T
+    with tempfile.TemporaryDirectory() as folder:
+        prices = {"cost": cost.prices[own], "panel": panels, "panel_cost": cost.prices[panels]}
+        pd.DataFrame({"feature": names, **prices}).to_csv(f"{folder}/costs.csv", index=False)
+        options = f"--costs {folder}/costs.csv --budget {cost.budget} --assess none"
+        one_and_two(path, {"budget": options, "budget, longer": f"{options} --evaluations 3200"})
+
+
+def one_and_two(path, jobs):
     heading("Search", "One thread, s", "Two threads", "Two Ray workers", "Whole commands, s")
-    for job in jobs or R8_JOBS:
-        options = R8_JOBS[job]
+    for job, options in jobs.items():
         whole_command(path, f"{options} --assess none --evaluations 10")  # compiles the kernels
         runs = [
             whole_command(path, f"{options} --backend {backend} --workers {count}")
             for backend, count in [("inline", 1), ("inline", 2), ("ray", 2)]
         ]
-        assert all(result["selected"] == runs[0][1]["selected"] for _, result in runs)
+        assert all(result["curve"] == runs[0][1]["curve"] for _, result in runs)
         alone, *shared = (result["search"]["seconds"] for _, result in runs)
         ratios = [f"{each:.1f} ({alone / each:.2f}x)" for each in shared]
         row(f"`{job}`", f"{alone:.1f}", *ratios, " / ".join(f"{each:.0f}" for each, _ in runs))
@@ -153,7 +170,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, driver, workers, auto, memory)}
+    parts = {part.__name__: part for part in (start, driver, workers, budget, auto, memory)}
     for argument in sys.argv[1:] or parts:
         name, *jobs = argument.split(":")
         parts[name](*jobs)

@@ -1,11 +1,13 @@
-"""The engine past two cores: python -m benchmarks.scaling_cluster
+"""The engine past two cores: python -m benchmarks.scaling_cluster [budget]
 
 Evaluations sleep in place of computing, on four Ray nodes of 16 logical CPUs on this machine.
+`budget` runs one search within a budget instead, on four nodes of 64.
 Linux only: it reads the loopback interface's counters.
 """
 
 import math
 import os
+import sys
 import time
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,11 +17,13 @@ import numpy as np
 
 from benchmarks.markdown import heading, row
 from swarm_ray.config.engine import EngineOptions
+from swarm_ray.config.search import SearchOptions
 from swarm_ray.core.objective import Scores
 from swarm_ray.engine import Engine, SearchJob, stop_ray
-from swarm_ray.search import RoundSearch
+from swarm_ray.search import RoundSearch, SubsetSpace, search_factory
 
 NODES, CPUS_A_NODE = 4, 16
+BUDGET_CPUS = 256
 SEARCHES, POPULATION, FEATURES = 6, 30, 43_305  # five outer folds and the final search; R8's terms
 
 # Here all nodes share a few real cores with the driver, so they run no monitoring or idle workers.
@@ -119,7 +123,28 @@ def report(engine):
         row(f"{seconds * 1e3:.0f} ms", searches, *(f"{gain:.0f}" for gain in gains))
 
 
-def main():
+@dataclass
+class SleepAndScore(Sleep):
+    def evaluate(self, candidates):
+        """Each feature explains some of what the others leave."""
+        worth = np.random.default_rng(0).uniform(0, 0.2, candidates.shape[1])
+        explained = 1 - np.where(candidates, 1 - worth, 1).prod(axis=1)
+        return Scores(super().evaluate(candidates).values + explained[:, None, None])
+
+
+def report_budget(engine, seconds=1.0):
+    from benchmarks.budget import made_up_cost
+
+    space = SubsetSpace(100, made_up_cost(100, seed=0), class_counts=np.array([1000]))
+    heading("Evaluation", "Subsets", "Seconds", f"Utilisation of {BUDGET_CPUS} CPUs")
+    for count in (1000, 6400):  # the first starts the workers
+        make_search = search_factory(SearchOptions(evaluations=count), space)
+        (outcome,) = engine.run([SearchJob("budget", SleepAndScore(seconds), make_search, count)])
+    busy = outcome.evaluations * seconds / outcome.seconds / BUDGET_CPUS
+    row(f"{seconds:g} s", f"{outcome.evaluations:,}", f"{outcome.seconds:.1f}", f"{busy:.1%}")
+
+
+def main(measure_on, cpus_a_node):
     from tests.clusters import REPOSITORY, Cluster
 
     with Cluster() as cluster:
@@ -127,12 +152,15 @@ def main():
         usual = {key: value for key, value in cluster.environment.items() if "health_" not in key}
         cluster.environment = usual | LEAN_NODES | {"PYTHONPATH": str(REPOSITORY)}
         for _ in range(NODES):
-            cluster.add_node(CPUS_A_NODE, "--include-log-monitor=false")
+            cluster.add_node(cpus_a_node, "--include-log-monitor=false")
         os.environ.update(cluster.environment)
         with Engine(EngineOptions(address=cluster.address)) as engine:
-            report(engine)
+            measure_on(engine)
         stop_ray()
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["budget"]:
+        main(report_budget, BUDGET_CPUS // NODES)
+    else:
+        main(report, CPUS_A_NODE)

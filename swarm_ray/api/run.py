@@ -37,13 +37,15 @@ Columns = list[tuple[str, np.ndarray]]
 _CELLS_AT_A_TIME = 1_000_000
 
 
-def load_run(folder: str | os.PathLike[str], size: int | None = None) -> "Run":
-    """Open a run folder. With `size`, use its largest saved subset of at most that size."""
+def load_run(
+    folder: str | os.PathLike[str], size: int | None = None, budget: float | None = None
+) -> "Run":
+    """Open a run folder. With a `size` or a `budget`, use its costliest saved subset within it."""
     origin = locate(os.fspath(folder))
     with storage.local_copy(os.fspath(folder)) as path:
         local = Path(path)
         predictor, result, history = (
-            load_model(local, size),
+            load_model(local, size, budget),
             read_result(local),
             read_history(local),
         )

@@ -47,7 +47,7 @@ def run(source: str, settings: Settings, out: str, listener: Listener) -> Stored
         held.enter_context(run_folder.locked(folder))
         run_folder.refuse_taken(folder)  # another process may have used it meanwhile
         source, settings = locate(source), with_absolute_paths(inputs.with_sample_size(settings))
-        run_folder.write_record(folder, source, fingerprints, settings)
+        run_folder.write_record(folder, source, fingerprints, settings, inputs.prices)
         try:
             return _carry_out(source, inputs, fingerprints, settings, folder, stages)
         except InputError:
@@ -75,11 +75,12 @@ def resume(
         settings = with_absolute_paths(run_folder.resumed_settings(folder, overrides, plugin))
         with stages("Reading"):
             local = held.enter_context(local_sources(source, settings))
-            inputs = _read_again(*local, fingerprints, {"data": source, "test": settings.test})
+            paths = {"data": source, "test": settings.test, "costs": settings.costs}
+            inputs = _read_again(*local, fingerprints, paths)
         if stored and _is_finished(stored, settings) and _has_spent(stored, settings.evaluations):
             listener.notice(KEPT.format(stored["search"]["evaluations"]))
             return stored
-        run_folder.write_record(folder, source, fingerprints, settings)
+        run_folder.write_record(folder, source, fingerprints, settings, inputs.prices)
         return _carry_out(source, inputs, fingerprints, settings, folder, stages, stored)
 
 

@@ -13,6 +13,7 @@ from swarm_ray.api.run import Run, save_result
 from swarm_ray.config import Settings
 from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.loading import load_settings, locate, with_absolute_paths
+from swarm_ray.data.costs import PriceList
 from swarm_ray.data.events import split_structured
 from swarm_ray.engine import Engine
 from swarm_ray.errors import InputError
@@ -37,6 +38,7 @@ def select(
     test: Any = None,
     groups: Any = None,
     sample_weight: Any = None,
+    costs: Any = None,
     config: str | os.PathLike[str] | None = None,
     verbose: bool | None = None,
     **settings: Any,
@@ -51,6 +53,8 @@ def select(
     estimator : a learner's name, or any scikit-learn classifier or regressor. By default, "auto".
     test : rows to score the result on: what `data` can be, with the target as a column, or (X, y)
     groups, sample_weight : a value for each row, in place of the `group` and `weight` columns
+    costs : a file or a frame with `feature` and `cost`, and perhaps `panel` and `panel_cost`; or a
+        mapping from names to costs. The setting `budget` then limits what a subset may cost.
     config : a TOML file of settings
     verbose : whether to show progress. By default, in a terminal or a notebook.
     settings : any setting, such as `max_features=8` or `knn={"neighbors": 3}`.
@@ -66,6 +70,8 @@ def select(
     source = os.fspath(data) if isinstance(data, str | os.PathLike) else None
     if isinstance(test, str | os.PathLike):
         settings["test"], test = os.fspath(test), None
+    if isinstance(costs, str | os.PathLike):
+        settings["costs"], costs = os.fspath(costs), None
     scorer = settings.pop("scoring") if callable(settings.get("scoring")) else None
     if split_structured(y) is not None:
         settings.setdefault("task", "survival")
@@ -78,7 +84,7 @@ def select(
             beside = {"y": y, "groups": groups, "sample_weight": sample_weight}
             given = {name: values for name, values in beside.items() if values is not None}
             given["takes_weights"] = _take_weights(estimator, scorer)
-            inputs = read_inputs(local if source else data, local_options, test, **given)
+            inputs = read_inputs(local if source else data, local_options, test, costs, **given)
             fingerprints = inputs.fingerprints()
         name = locate(source) if source else IN_MEMORY
         inputs, own = with_label_type(inputs, data, y, scorer is not None), None
@@ -89,7 +95,7 @@ def select(
             procedure = Procedure(name, inputs, options, engine, stages, own, scorer)
             result = procedure.with_evidence(procedure.run())
     summary = {"format": run_folder.FORMAT, **result.summary}
-    report, write = partial(_render, result), partial(_write, result, fingerprints)
+    report, write = partial(_render, result), partial(_write, result, fingerprints, inputs.prices)
     return Run(result.predictor, summary, result.history, report, write, result.curve_rows.on)
 
 
@@ -118,8 +124,11 @@ def _render(result: Result) -> str:
     return render_report(result)
 
 
-def _write(result: Result, fingerprints: dict[str, str], folder: Path) -> None:
-    run_folder.write_record(folder, result.summary["data"]["source"], fingerprints, result.settings)
+def _write(
+    result: Result, fingerprints: dict[str, str], prices: PriceList | None, folder: Path
+) -> None:
+    source = result.summary["data"]["source"]
+    run_folder.write_record(folder, source, fingerprints, result.settings, prices)
     save_result(folder, result)
     if (model := result.predictor.model) and model.fitted.state() is None:
         warnings.warn(

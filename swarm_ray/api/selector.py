@@ -26,7 +26,9 @@ from swarm_ray.config.engine import for_n_jobs
 from swarm_ray.config.learners import LearnerOptions, require_monotone
 from swarm_ray.config.loading import load_settings
 from swarm_ray.config.search import SearchOptions
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.matrix import by_position
+from swarm_ray.data.costs import read_costs
 from swarm_ray.data.events import split_structured
 from swarm_ray.engine import Engine, Progress
 from swarm_ray.errors import InputError
@@ -45,6 +47,7 @@ from swarm_ray.tasks import Target
 # the delivered model.
 _TUNABLE = {*SearchOptions.model_fields, *LearnerOptions.model_fields} - {
     *("algorithm", "max_features", "min_features", "evaluations", "keep", "seed"),
+    *("costs", "budget"),
     *("model", "classifier", "regressor", "scoring", "folds", "min_recall", "min_precision"),
     *("loss", "quantile", "horizon", "increasing", "decreasing"),
 } | {"worker_memory", "evaluation_timeout", "split", "language", "terms"}
@@ -80,14 +83,19 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         `y` may instead be scikit-survival's structured array.
     increasing, decreasing : names or indices of columns that the prediction may only rise, or only
         fall, with. For two classes it is the probability of the class 1, or else of the rarer.
+    costs : a file or a frame with `feature` and `cost`, and perhaps `panel` and `panel_cost`; or a
+        mapping to costs. An array's columns go by their indices.
+    budget : the most that a subset may cost
 
     Attributes
     ----------
     support_ : the mask of the selected features
+    cost_ : what they cost; without `costs`, their number
     ranking_ : 1 for the selected features; the others count on from 2, the most promising first
     best_score_ : their cross-validated score. It is optimistic, since they were chosen by it.
     history_ : a dict for each generation
-    size_curve_ : for each size that was tried, a dict of `size`, `score` and `features` (indices)
+    size_curve_ : for each size that was tried, a dict of `size`, `cost`, `score` and `features`
+        (indices). With `costs`, for each subset that beats all the cheaper ones.
     n_evaluations_ : the subsets that the search asked for
     path_ : "tuned" and the learner's name, or "scikit-learn:" and the reason
 
@@ -127,6 +135,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         event: int | str | None = None,
         increasing: Sequence[int | str] | None = None,
         decreasing: Sequence[int | str] | None = None,
+        costs: Any = None,
+        budget: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.algorithm = algorithm
@@ -151,6 +161,8 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         self.event = event
         self.increasing = increasing
         self.decreasing = decreasing
+        self.costs = costs
+        self.budget = budget
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search. A number of folds keeps each of the `groups` whole; a splitter is given them."""
@@ -189,11 +201,10 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             cross_fitting = CrossFitting(problem.target, rule, settings.seed)
             problem = replace(problem, matrix=frame.with_blocks(rows, cross_fitting))
         keep = np.setdiff1d(columns.feature_of_column[kept], LEFT_OUT).tolist()
+        problem = replace(problem, keep=keep, cost=self._cost(columns, keep, settings))
         with showing_work(quiet=not self.verbose) as listener, Engine(settings) as engine:
             stages = Stages(listener, self.callback)
-            [selection] = select_features(
-                [replace(problem, keep=keep)], learner, settings, engine, stages
-            )
+            [selection] = select_features([problem], learner, settings, engine, stages)
         self._record(selection, columns, kept)
         return self
 
@@ -245,6 +256,7 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
             "algorithm": self.algorithm,
             "max_features": self.max_features,
             "min_features": self.min_features,
+            "budget": self.budget,
             "evaluations": self.max_evaluations,
             "scoring": self.scoring if isinstance(self.scoring, str) else None,
             "seed": seed,
@@ -263,6 +275,16 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
                 require_monotone(type(self.estimator).__name__)
         settings = load_settings(None, extra | own | for_n_jobs(self.n_jobs, self.address))
         return settings.model_copy(update={"keep": list(map(str, names[kept]))})
+
+    def _cost(self, columns: Columns, keep: list[int], settings: Settings) -> Cost:
+        names = list(map(str, getattr(self, "feature_names_in_", range(self.n_features_in_))))
+        if (prices := read_costs(self.costs, settings.budget, names)) is None:
+            return Cost()
+        sources: list[list[str]] = [[] for _ in range(columns.matrix.n_features)]
+        for name, feature in zip(names, columns.feature_of_column.tolist(), strict=True):
+            if feature != LEFT_OUT:
+                sources[feature].append(name)
+        return prices.cost(sources, [True] * len(sources), keep, settings)
 
     def _with_folds(
         self, problem: Problem, X: Any, learner: Learner, settings: Settings, groups: Any
@@ -295,11 +317,14 @@ class SwarmSelector(SelectorMixin, BaseEstimator):
         order = orders[-1] if orders else filter_order(selection.problem)
         places = np.append(np.argsort(order), len(order))[columns.feature_of_column]
         self.ranking_ = np.unique(np.where(self.support_, -1, places), return_inverse=True)[1] + 1
+        cost = selection.space.cost
+        self.cost_ = cost.total(selection.features)
         self.best_score_ = outcome.chosen.score
         self.history_ = outcome.history
         self.size_curve_ = [
             {
                 "size": each.size,
+                "cost": cost.total(np.flatnonzero(each.candidate)),
                 "score": each.score,
                 "features": np.flatnonzero(support(each.candidate)),
             }

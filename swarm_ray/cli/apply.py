@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from swarm_ray.cli.options import Data, RunFolder
-from swarm_ray.errors import InputError
+from swarm_ray.errors import InputError, listed
 from swarm_ray.progress.display import print_note, printable
 
 if TYPE_CHECKING:
@@ -20,6 +20,10 @@ _Out = Annotated[
 Size = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Use the largest saved subset of at most N features."),
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(min=0, metavar="AMOUNT", help="Use the best saved subset that costs no more."),
 ]
 _Scores = Annotated[bool, typer.Option("--scores", help="Add a score for each class.")]
 _Explain = Annotated[
@@ -35,19 +39,27 @@ def predict(
     data: Data,
     out: _Out = None,
     size: Size = None,
+    budget: Budget = None,
     scores: _Scores = False,
     horizon: _Horizon = None,
     explain: _Explain = False,
 ) -> None:
     """Predict a label, a number or a risk for each row of new data."""
     _write(
-        folder, data, size, lambda run: run.prediction_table(data, scores, horizon, explain), out
+        folder,
+        data,
+        size,
+        budget,
+        lambda run: run.prediction_table(data, scores, horizon, explain),
+        out,
     )
 
 
-def transform(folder: RunFolder, data: Data, out: _Out = None, size: Size = None) -> None:
+def transform(
+    folder: RunFolder, data: Data, out: _Out = None, size: Size = None, budget: Budget = None
+) -> None:
     """Cut data down to the selected features."""
-    _write(folder, data, size, lambda run: run.feature_table(data), out)
+    _write(folder, data, size, budget, lambda run: run.feature_table(data), out)
 
 
 def _check_destination(out: Path, folder: Path, *data: str) -> None:
@@ -75,16 +87,23 @@ def _holds(source: str, file: Path) -> bool:
     return path is not None and path.exists() and any(map(path.samefile, places))
 
 
-def open_run(folder: str, size: int | None, out: Path | None, *data: str) -> "Run":
-    """The run at that size, once it is clear that writing `out` would destroy nothing."""
+def open_run(
+    folder: str, size: int | None, budget: float | None, out: Path | None, *data: str
+) -> "Run":
+    """The run within those limits, once it is clear that writing `out` would destroy nothing."""
     from swarm_ray.api.run import load_run
     from swarm_ray.files.storage import local_copy
 
     with local_copy(folder) as local:
         if out:
             _check_destination(out, Path(local), *data)
-        run = load_run(local, size)
-    if size and len(run.selected) != size:
+        run = load_run(local, size, budget)
+    if budget is not None:
+        cost = next(
+            each["cost"] for each in run.result["curve"] if each["selected"] == run.selected
+        )
+        print_note(f"This is the saved subset that costs {cost:g}: {listed(run.selected)}.")
+    elif size and len(run.selected) != size:
         print_note(f"No saved subset has size {size}; this is the one of {len(run.selected)}.")
     return run
 
@@ -93,6 +112,7 @@ def _write(
     folder: str,
     data: str,
     size: int | None,
+    budget: float | None,
     make_table: Callable[["Run"], "Table"],
     out: Path | None,
 ) -> None:
@@ -103,7 +123,7 @@ def _write(
     if out and out.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"--out {out}: the output is CSV, so its name must end in .csv or .tsv")
     with announcing_compilation(print_note), local_copy(folder) as local:
-        run = open_run(local, size, out, data)
+        run = open_run(local, size, budget, out, data)
         table = make_table(run)
     if out:
         write_csv(out, *table)

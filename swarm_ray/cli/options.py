@@ -36,6 +36,7 @@ _Assignments = Annotated[
 ]
 _METAVARS = {"test": "DATA", "labels": "FILE", "time_limit": "TIME", "positive": "LABEL"}
 _METAVARS |= {"address": "ADDRESS", "evaluation_timeout": "TIME", "worker_memory": "GIB"}
+_METAVARS |= {"costs": "FILE", "budget": "AMOUNT"}
 _METAVARS |= dict.fromkeys(["target", "text", "categorical", "ignore", "group", "keep"], "COL")
 _METAVARS |= dict.fromkeys(
     ["time", "weight", "event", "exposure", "increasing", "decreasing"], "COL"

@@ -104,6 +104,9 @@ def resume_folder(
     with storage.local_copy(folder) as local:
         record = read_record(Path(local))
         settings = resumed_settings(Path(local), {}, plugin)
+    # The costs are saved in the folder, and travel with it.
+    settings = settings.model_copy(update={"costs": None, "budget": None})
+    record["fingerprints"].pop("costs", None)
     data, settings = record["data"], with_absolute_paths(settings)
     if "test" not in record["fingerprints"]:
         settings = settings.model_copy(update={"test": None})

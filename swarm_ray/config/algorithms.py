@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-# Name: "module:class" in swarm_ray.search. Each class is built as Class(options, space).
+# Name: "module:maker" in swarm_ray.search. A search is built as maker(options, space).
 ALGORITHMS = {
-    "guided": "guided:GuidedSearch",
+    "guided": "guided:guided_search",
     "pso-la": "pso_la:AutomataSwarm",
     "iagm": "iagm:GaussianIslandSearch",
     "ia": "island:IslandSearch",

@@ -45,8 +45,8 @@ class GuidedOptions(Options):
     moves: int | None = Field(
         None,
         ge=0,
-        description="Most subsets that add, drop and swap steps may score; by default it follows "
-        "the data's shape.",
+        description="Most subsets that add, drop and swap steps, or with costs the population, may "
+        "score; by default it follows the data's shape.",
     )
     automaton_depth: int = Field(
         3, ge=0, le=16, description="States of a feature's automaton; 0 tries all features in turn."

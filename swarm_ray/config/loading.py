@@ -12,7 +12,7 @@ from swarm_ray.config.algorithms import plugin_file
 from swarm_ray.errors import InputError, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
-PATH_SETTINGS = ("test", "labels")
+PATH_SETTINGS = ("test", "labels", "costs")
 
 
 def load_settings(config_file: Path | None, overrides: Mapping[str, Any]) -> Settings:

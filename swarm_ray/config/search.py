@@ -27,6 +27,10 @@ class SearchOptions(Options):
     max_features: int | None = Field(None, ge=1, description="Select at most this many features.")
     min_features: int = Field(1, ge=1, description="Select at least this many features.")
     keep: list[str] = Field([], description="A feature that every subset must have.")
+    costs: str | None = Field(
+        None, description="A table of each feature and its cost; also its panel and panel_cost."
+    )
+    budget: float | None = Field(None, ge=0, description="The most that a subset may cost.")
     evaluations: int | None = Field(None, ge=1, description="Score at most this many subsets.")
     stall: int | None = Field(None, ge=1, description="Stop after this many idle generations.")
     seed: int = Field(0, ge=0, lt=2**32, description="One seed gives one result.")

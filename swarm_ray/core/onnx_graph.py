@@ -6,7 +6,7 @@ A `Graph` receives the description. There is one that writes ONNX, and one that 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -117,7 +117,6 @@ class Tensor:
 
 
 class Graph(ABC):
-
     @abstractmethod
     def number_input(self, name: str) -> Tensor:
         """(rows, 1). A date is in days since 1970, and a duration in seconds."""

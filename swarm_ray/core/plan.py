@@ -29,6 +29,10 @@ FEWEST_ROWS_FOR_STEPS = 400  # on fewer, steps fit the noise of the folds
 MOST_MOVES = 2000
 PAIRS_OF_ROWS = 3e11  # that all the steps of one search may compare, at KNN's speed
 
+# The population that follows forward selection, where features have prices.
+FEWEST_CHILDREN, MOST_CHILDREN = 16, 256  # in one generation
+USUAL_GENERATIONS = 24
+
 # Searching. A longer table is searched on a sample, and successive halving then checks the answer.
 MOST_SEARCHED_ROWS = 25_000
 ROWS_FOR_A_LONE_LEADER = 3000  # from here, `auto` may search with one member of its blend
@@ -72,6 +76,18 @@ def default_moves(n_rows: int, relative_time: float) -> int:
         return 0
     affordable = MOST_MOVES / relative_time**0.5, PAIRS_OF_ROWS / relative_time / n_rows**2
     return int(min(n_rows, *affordable))
+
+
+def budget_moves(relative_time: float) -> int:
+    return int(MOST_MOVES / relative_time**0.5)
+
+
+def generation_size(moves: int, n_steps: int) -> int:
+    """A power of two, which divides evenly among workers. It is about as wide as the `n_steps`
+    that forward selection chooses from, and wider in a long search.
+    """
+    size = min(max(moves // USUAL_GENERATIONS, n_steps, FEWEST_CHILDREN), MOST_CHILDREN)
+    return 1 << size.bit_length() - 1
 
 
 @dataclass(frozen=True)

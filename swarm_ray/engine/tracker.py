@@ -17,7 +17,7 @@ class Tracker:
         self.job, self._scores_ahead = job, scores_ahead
         self.search = job.make_search()
         self.cache = ScoreCache(restored)
-        self.front = Front()
+        self.front = Front(self.search.cost)
         self.stop: Stop | None = None
         self.unscored = 0  # of the current batch
         self._evaluations = 0

@@ -27,7 +27,6 @@ MOST_BYTES = 2**31 - 2**26  # of constants; Protocol Buffers hold 2 GiB, with th
 
 @dataclass
 class OnnxGraph(Graph):
-
     reserved: Collection[str]  # the inputs' names, which are the user's and may be anything
     inputs: dict[str, ValueInfoProto] = field(default_factory=dict)
     nodes: list[NodeProto] = field(default_factory=list)

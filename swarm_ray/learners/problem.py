@@ -1,12 +1,13 @@
 """Labelled rows, and how a model of them is cross-validated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from swarm_ray.config.learners import CUSTOM_SCORE
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.resampling import Resampling
@@ -28,6 +29,7 @@ class Problem:
     name: str = "final"  # files its work in a checkpoint
     resampling: Resampling | None = None  # what made the splits, unless a user did
     class_weights: np.ndarray | None = None  # on rows, in the smooth criterion alone
+    cost: Cost = field(default_factory=Cost)  # of its features, where they have prices
 
     @property
     def task(self) -> Task:
@@ -62,7 +64,8 @@ class Problem:
 
     def select(self, features: np.ndarray) -> "Problem":
         """Only these features, given by their indices."""
-        return replace(self, matrix=self.matrix.select(self.matrix.mask(features)), keep=())
+        matrix = self.matrix.select(self.matrix.mask(features))
+        return replace(self, matrix=matrix, keep=(), cost=Cost())
 
     def without_weightless_rows(self) -> "Problem":
         if self.weights is None or self.weights.all():

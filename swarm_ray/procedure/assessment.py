@@ -73,6 +73,9 @@ class Evidence:
     def size(self, name: str) -> float:
         return float(np.mean([fold.models[name].size for fold in self.folds]))
 
+    def cost(self, name: str) -> float:
+        return float(np.mean([fold.models[name].cost for fold in self.folds]))
+
     def score(self, metric: str, name: str, among: np.ndarray | None = None) -> float:
         """NaN where the metric is undefined."""
         if metric == CUSTOM_SCORE:
@@ -147,7 +150,9 @@ def _errorless_score(metric: str) -> float | None:
     return 1.0 if metric == "r2" else 0.0 if metric.startswith("neg_") else None
 
 
-def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
+def assess(
+    evidence: Evidence, scoring: str, metric: str, is_priced: bool = False
+) -> dict[str, Any]:
     """`held_out` in a result. `scoring` is what the search used, and `metric` gives the verdict."""
     task = evidence.task
     if np.isnan(evidence.score(metric, SELECTED)):  # such as an area, on rows of one class
@@ -156,6 +161,7 @@ def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
     def brief(name: str) -> dict[str, Any]:
         return {
             "size": evidence.size(name),
+            **({"cost": evidence.cost(name)} if is_priced else {}),
             "score": known(evidence.score(scoring, name)),
             "value": known(evidence.score(metric, name)),
             "value_interval": evidence.interval(metric, name),
@@ -168,7 +174,8 @@ def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
         intervals[key] = (ends and own.startswith("neg_") and [-ends[1], -ends[0]]) or ends
     baselines = [task.dummy_baseline, ALL_FEATURES, FILTER, task.sparse_baseline]
     baselines += [KEPT] if KEPT in evidence.names else []
-    sizes = (name for name in evidence.names if name.startswith(SIZE))
+    points = (name for name in evidence.names if name.startswith(SIZE))
+    curve = {name.removeprefix(SIZE): brief(name) for name in points}
     summary = {
         "method": evidence.method,
         "rows": evidence.n_rows,
@@ -181,7 +188,7 @@ def assess(evidence: Evidence, scoring: str, metric: str) -> dict[str, Any]:
         "baselines": {
             name: brief(name) | {"lead": evidence.lead(metric, name)} for name in baselines
         },
-        "by_size": {name.removeprefix(SIZE): brief(name) for name in sizes},
+        **({"by_size": {}, "by_cost": curve} if is_priced else {"by_size": curve}),
     }
     if "balanced_accuracy" in intervals:
         opinions = (name for name in LEARNERS if name in evidence.names)

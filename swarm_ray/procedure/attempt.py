@@ -10,10 +10,11 @@ from itertools import chain, islice
 import numpy as np
 
 from swarm_ray.config import Settings
+from swarm_ray.core.cost import DIGITS
 from swarm_ray.engine import Engine
 from swarm_ray.procedure import findings
 from swarm_ray.procedure.assessment import Evidence, TestedFold
-from swarm_ray.procedure.curve import SizeCurve, as_found, trace_curve
+from swarm_ray.procedure.curve import SizeCurve, Subset, as_found, trace_curve
 from swarm_ray.procedure.fitting import (
     FITTING,
     Delivered,
@@ -103,7 +104,7 @@ class Attempt:
         """Without the size curve or the held-out scores."""
         order = self._final.filter_order if self._final else np.empty(0, int)
         job = self._source, self.folds, self.settings, self._engine.backend, self._stages
-        return Draft(*job, selection, as_found(selection.outcome), order)
+        return Draft(*job, selection, as_found(selection), order)
 
     def _work_on(self, batch: Iterable[Fold], search_seconds: float) -> None:
         """These folds side by side. The first batch begins with the final one."""
@@ -129,6 +130,7 @@ class Attempt:
         evaluate = partial(self._engine.evaluate, selection.objective)
         curve = trace_curve(selection, evaluate, order)
         if fold is self.folds.final:
+            curve = curve.thinned() if fold.problem.cost.is_priced else curve
             self._stages.note(findings.leakage(selection, curve, evaluate, order, fold.names))
         return _Finished(fold, selection, delivered, curve, order)
 
@@ -137,18 +139,21 @@ class Attempt:
         answers = predict_held_out(comparisons, self.settings, self._engine, self._stages)
         for each, comparison, models in zip(finished, comparisons, answers, strict=True):
             chosen = each.delivered.features
-            models[SELECTED] = comparison.test.test(each.delivered.model, chosen)
+            tested = comparison.test.test(each.delivered.model, chosen)
+            models[SELECTED] = tested._replace(cost=each.curve.chosen.cost)
             models.setdefault(COMPARED, models[SELECTED])
-            for size in self._curve_sizes():
-                if each.curve.at_most(size) is each.curve.chosen:
-                    models[f"{SIZE}{size}"] = models[COMPARED]
+            for name, subset in self._curve_points(each.curve).items():
+                if subset is each.curve.chosen:
+                    models[name] = models[COMPARED]
             if (name := self.folds.final_learner.name) in self.settings.second_opinions:
                 models[name] = models[SELECTED]
             self._tested.append(each.fold.tested(each.fold.names(chosen), models))
 
-    def _curve_sizes(self) -> list[int]:
+    def _curve_points(self, curve: SizeCurve) -> dict[str, Subset | None]:
+        """What a fold's own curve offers at each cost of the final one."""
         assert self._final
-        return [len(subset.features) for subset in self._final.curve.subsets]
+        costs = (subset.cost for subset in self._final.curve.subsets)
+        return {f"{SIZE}{cost:.{DIGITS}g}": curve.at_most(cost) for cost in costs}
 
     def _comparison(self, finished: _Finished) -> Comparison:
         fold, chosen, tuned = finished.fold, finished.selection.features, finished.delivered.learner
@@ -157,9 +162,9 @@ class Attempt:
         entries = baseline_entries(fold.problem, learner, chosen, order, self.settings)
         if fold.is_sampled:
             entries.append(Entry(COMPARED, tuned, chosen, is_tuned=True))
-        for size in self._curve_sizes():
-            if (subset := curve.at_most(size)) and subset is not curve.chosen:
-                entries.append(Entry(f"{SIZE}{size}", tuned, subset.features, is_tuned=True))
+        for name, subset in self._curve_points(curve).items():
+            if subset and subset is not curve.chosen:
+                entries.append(Entry(name, tuned, subset.features, is_tuned=True))
         return Comparison(
             fold.problem, fold.test_rows(), chosen, tuned.is_calibrated, order, entries
         )

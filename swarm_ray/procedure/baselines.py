@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.core import plan
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.kernels.loss_cases import USUAL_CASES
 from swarm_ray.learners.prepare import unit_rows
@@ -20,9 +21,11 @@ MOST_STEPS = 12
 _liblinear = Lock()  # its random numbers are the whole process's
 
 
-def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray) -> np.ndarray:
-    """At most `size` feature indices, ascending, with the kept ones among them."""
-    shortlist = np.sort(filter_order[: max(MOST_FEATURES, 4 * size)])
+def sparse_linear_features(problem: Problem, cost: Cost, filter_order: np.ndarray) -> np.ndarray:
+    """Feature indices within the budget, ascending, with the kept ones among them."""
+    filtered = cost.affordable(filter_order)
+    shortlist = np.union1d(filter_order[: max(MOST_FEATURES, 4 * len(filtered))], filtered)
+    shortlist = shortlist[[len(cost.affordable(each)) > 0 for each in shortlist[:, None]]]
     is_kept = np.isin(shortlist, problem.keep)
     problem = problem.sample(plan.MOST_L1_BASELINE_ROWS).select(shortlist)
     matrix = as_numbers(problem.matrix)
@@ -35,11 +38,13 @@ def sparse_linear_features(problem: Problem, size: int, filter_order: np.ndarray
     path = _plain_path if loss.case in USUAL_CASES else _newton_path
     for squares in islice(path(values, problem, weights), MOST_STEPS):
         strengths = np.bincount(owners, squares)
-        if np.count_nonzero(strengths + is_kept) >= size:
+        chosen = shortlist[strengths + is_kept > 0]
+        if cost.total(chosen) >= cost.budget or len(chosen) >= cost.max_features:
             break
     strengths = np.where(is_kept, np.inf, strengths)
-    count = np.clip(np.count_nonzero(strengths), 1, size)
-    return np.sort(shortlist[np.argsort(-strengths, kind="stable")[:count]])
+    bought = cost.affordable(shortlist[np.argsort(-strengths, kind="stable")])
+    useful = bought[np.isin(bought, shortlist[strengths > 0])]
+    return cost.whole(useful if len(useful) else bought[:1])
 
 
 def _plain_path(values: Any, problem: Problem, weights: np.ndarray) -> Iterator[Any]:

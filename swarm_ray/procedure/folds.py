@@ -202,7 +202,8 @@ class OuterFolds:
         encoder, matrix = blocks.encoder(plain), blocks.matrix(plain, matrix, rows)
         # A rare kept term may be missing from the vocabulary of fewer rows.
         keep = [encoder.names.index(each) for each in self._kept if each in encoder.names]
-        problem = replace(self._pose(self._prefix + name, matrix, sample), keep=keep)
+        problem = self._pose(self._prefix + name, matrix, sample)
+        problem = self.inputs.with_limits(problem, encoder, keep, self._settings)
         return Fold(problem, encoder, rows, fitted_on, held_out, plain, blocks)
 
     def _sample(self, whole: Sample, count: int) -> Sample:

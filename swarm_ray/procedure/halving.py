@@ -77,7 +77,7 @@ def _finalists(
         mask = larger.matrix.mask(
             space.cost.affordable(np.concatenate([space.keep, order[:count]]))
         )
-        masks += [mask] if (mask != chosen).any() else []
+        masks += [mask] if (mask != chosen).any() and mask.sum() >= space.min_features else []
     return np.array(masks)
 
 

@@ -9,9 +9,11 @@ import numpy as np
 from swarm_ray import features
 from swarm_ray.config import Settings
 from swarm_ray.data import Dataset, read_new, read_training
+from swarm_ray.data.costs import PriceList, read_costs
 from swarm_ray.errors import InputError
 from swarm_ray.features.textures import MapTasks
 from swarm_ray.features.wild import wild_cells, wild_notes, wild_targets
+from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure import findings
 from swarm_ray.tasks import Classification, Regression, Survival, Target, Task
 from swarm_ray.tasks.follow_up import signed_times
@@ -48,6 +50,7 @@ class Inputs:
     train: Labelled
     test: Labelled | None
     notes: list[str]  # beside those of the training data set
+    prices: PriceList | None = None
 
     @property
     def task(self) -> Task:
@@ -64,8 +67,19 @@ class Inputs:
         return settings.model_copy(update={"max_rows": self.train.dataset.schema.options.max_rows})
 
     def fingerprints(self) -> dict[str, str]:
-        named = {"data": self.train, "test": self.test}
+        named = {"data": self.train, "test": self.test, "costs": self.prices}
         return {name: rows.fingerprint() for name, rows in named.items() if rows}
+
+    def with_limits(
+        self, problem: Problem, encoder: features.Encoder, keep: list[int], settings: Settings
+    ) -> Problem:
+        """With its kept features, and the cost of the encoder's features if they have prices."""
+        if self.prices is None:
+            return replace(problem, keep=keep)
+        columns = encoder_columns(encoder)
+        is_whole = [name in self.train.dataset.schema.whole_columns for name in columns]
+        cost = self.prices.cost([[name] for name in columns], is_whole, keep, settings)
+        return replace(problem, keep=cost.whole(np.array(keep, np.intp)).tolist(), cost=cost)
 
     def wild_notes(self, encoder: features.Encoder) -> list[str]:
         """Name the cells that the encoder of all the training rows takes as missing."""
@@ -85,15 +99,25 @@ class Inputs:
         return replace(self, train=train, test=test)
 
 
-def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any) -> Inputs:
-    """`test` stands in for the setting of that name. `beside` is as `read_training` takes it."""
+def encoder_columns(encoder: features.Encoder) -> list[str]:
+    """The column that each feature is made from. A text's terms all come from one."""
+    by_part = (np.broadcast_to(part.source_columns, len(part.names)) for part in encoder.parts)
+    return np.concatenate(list(by_part)).tolist()
+
+
+def read_inputs(
+    source: Any, settings: Settings, test: Any = None, costs: Any = None, **beside: Any
+) -> Inputs:
+    """`test` and `costs` stand in for those settings. `beside` is as `read_training` takes it."""
     dataset = read_training(source, settings, **beside)
+    costs = settings.costs if costs is None else costs
+    prices = read_costs(costs, settings.budget, dataset.schema.names)
     train = Labelled(dataset, _target(_task_of(dataset, settings), dataset, "the data"))
     test = settings.test if test is None else test
     slips, notes = wild_targets(dataset, train.target)
     train, as_written = train.without(slips).per_exposure(), train.target
     if test is None or settings.assess == "none":
-        return Inputs(train, None, notes)
+        return Inputs(train, None, notes, prices)
     if isinstance(test, tuple):  # (X, y)
         new = read_new(test[0], dataset.schema, labelled=True, y=test[1])
     else:
@@ -102,7 +126,8 @@ def read_inputs(source: Any, settings: Settings, test: Any = None, **beside: Any
     slips, test_notes = wild_targets(new, tested.target, beside=as_written)
     notes += [f"Test file: {note}" for note in new.notes + test_notes]
     notes += findings.shared_rows(dataset.row_keys(), new.row_keys())
-    return Inputs(train, tested.without(slips).per_exposure(), notes).with_task(tested.target.task)
+    inputs = Inputs(train, tested.without(slips).per_exposure(), notes, prices)
+    return inputs.with_task(tested.target.task)
 
 
 def _task_of(dataset: Dataset, settings: Settings) -> Task:

@@ -28,6 +28,7 @@ class Tested(NamedTuple):
     answer: Prediction
     size: int
     custom_score: float = math.nan  # by a scorer that the user gave as a function
+    cost: float = 0
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Entry:
 
     name: str
     learner: Learner
-    features: np.ndarray | None  # None: as many as were selected, by a sparse linear model
+    features: np.ndarray | None  # None: those that a sparse linear model buys for the same money
     is_tuned: bool = False  # already, on the selected features
 
 
@@ -75,6 +76,11 @@ class Comparison:
     entries: list[Entry]
 
 
+def filtered(problem: Problem, filter_order: np.ndarray, selected: np.ndarray) -> np.ndarray:
+    """The filter's features, the best first, for the money that the selection had."""
+    return problem.cost.for_rivals_of(selected).affordable(filter_order)
+
+
 def baseline_entries(
     problem: Problem,
     learner: Learner,
@@ -85,7 +91,7 @@ def baseline_entries(
     task, sparse = problem.task, problem.matrix.is_sparse
     entries = [
         Entry(ALL_FEATURES, learner, np.arange(problem.matrix.n_features)),
-        Entry(FILTER, learner, np.sort(filter_order[: len(selected)])),
+        Entry(FILTER, learner, np.sort(filtered(problem, filter_order, selected))),
         Entry(
             task.sparse_baseline, make_learner(task.linear_learner, task, sparse, settings), None
         ),
@@ -116,7 +122,8 @@ def predict_held_out(
     tested: list[dict[str, Tested]] = [{} for _ in comparisons]
     for (at, entry), record in zip(items, records, strict=True):
         answer = Prediction(record["predicted"], record["scores"])
-        tested[at][entry.name] = Tested(answer, int(record["size"]), float(record["custom_score"]))
+        figures = int(record["size"]), float(record["custom_score"]), float(record.get("cost", 0))
+        tested[at][entry.name] = Tested(answer, *figures)
     for each, own in zip(comparisons, tested, strict=True):
         target = each.problem.target
         own[target.task.dummy_baseline] = Tested(target.dummy(each.test.matrix.n_rows), 0)
@@ -138,12 +145,14 @@ def _predict(
     comparison, features = comparisons[at], entry.features
     whole = comparison.problem
     if features is None:
-        features = sparse_linear_features(whole, len(comparison.selected), comparison.filter_order)
+        allowed = whole.cost.for_rivals_of(comparison.selected)
+        features = sparse_linear_features(whole, allowed, comparison.filter_order)
     problem = whole.select(features) if len(features) < whole.matrix.n_features else whole
     learner = entry.learner if entry.is_tuned else entry.learner.tuned(problem)
     if entry.name in settings.second_opinions:  # their few distinct scores cannot carry a threshold
         settings = settings.model_copy(update={"min_recall": None, "min_precision": None})
     balances = entry.features is None and comparison.is_calibrated
     model = FinalModel.train(learner, problem, settings, balances)
-    answer, size, custom_score = comparison.test.test(model, features)
-    return {**answer._asdict(), "size": np.array(size), "custom_score": np.array(custom_score)}
+    answer, size, custom_score, _ = comparison.test.test(model, features)
+    figures = {"size": size, "custom_score": custom_score, "cost": whole.cost.total(features)}
+    return answer._asdict() | {key: np.array(value) for key, value in figures.items()}

@@ -83,7 +83,9 @@ def _requests(
     if not (names := list(dict.fromkeys(names))):
         return []
     requests = [_Request(number, names)]
-    if guided and not by_importance:
+    # A search with prices judges no ranking, but `Selection.stand_ins` needs trials on wide data.
+    needs_trials = not problem.cost.is_priced or matrix.n_rows < matrix.n_features
+    if guided and needs_trials and not by_importance:
         useful = useful_trials(
             matrix.n_rows, matrix.n_features, rankings.is_text_like(matrix), learner.has_candidates
         )

@@ -99,6 +99,7 @@ class CurvePoint(TypedDict):
     size: int
     score: float
     selected: list[str]
+    cost: NotRequired[float]  # where features have prices, as are all keys of that name
 
 
 class RelevantFeature(TypedDict):
@@ -110,6 +111,7 @@ class ModelScores(TypedDict):
     """Of one model on held-out rows. The task's `figures` are beside these, under their keys."""
 
     size: float
+    cost: NotRequired[float]
     score: float | None  # by the search's scoring
     value: float | None  # by the headline's metric
     value_interval: list[float] | None
@@ -133,6 +135,7 @@ class HeldOutSummary(ModelScores):
     intervals: dict[str, list[float] | None]
     baselines: dict[str, ModelScores]
     by_size: dict[str, ModelScores]
+    by_cost: NotRequired[dict[str, ModelScores]]  # in its place, where features have prices
     skewed: bool
     periods: list[dict[str, Any]]
     p_value: NotRequired[float]
@@ -145,6 +148,8 @@ class Summary(TypedDict):
     split: SplitSummary
     plan: NotRequired[PlanSummary]  # format 1 has none
     selected: list[str]
+    cost: NotRequired[float]
+    budget: NotRequired[float | None]
     search: SearchSummary
     model: ModelSummary | None
     held_out: HeldOutSummary | None

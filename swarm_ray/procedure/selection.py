@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config import Settings
-from swarm_ray.core.cost import Cost
 from swarm_ray.engine import Engine, Outcome, SearchJob
 from swarm_ray.learners import Learner, SubsetObjective
 from swarm_ray.learners.problem import Problem
@@ -163,8 +162,10 @@ def _class_weights(problem: Problem, learner: Learner) -> np.ndarray | None:
 
 def _for_search(shared: tuple[Learner, list[Problem], list[Ranked], Settings], at: int) -> Learner:
     learner, problems, ranked, settings = shared
-    limit = min(settings.max_features or np.inf, problems[at].matrix.n_features)
-    return learner.for_search(problems[at], list(ranked[at].orders.values()), int(limit))
+    problem = problems[at]
+    limit = min(settings.max_features or np.inf, problem.matrix.n_features)
+    orders = map(problem.cost.affordable, ranked[at].orders.values())
+    return learner.for_search(problem, [order for order in orders if len(order)], int(limit))
 
 
 def _space(
@@ -172,18 +173,21 @@ def _space(
 ) -> GuidedSpace:
     task, learner = problem.task, objective.learner
     score_weight = learner.score_weight(problem.n_rows)
-    if problem.metric != task.default_scoring:
+    if problem.cost.is_priced and problem.scoring is not None:
+        score_weight = 1  # the user has said what the money is for
+    elif problem.metric != task.default_scoring:
         score_weight = max(score_weight, STATED_SCORE_WEIGHT)
     elif task.has_smooth_default and score_weight < 1:
         score_weight = 0
     loss_scale = _loss_scale(problem, score_weight)
     unweighted = _loss_scale(problem.weighted(None), score_weight)
+    has_limit = bool(settings.max_features) or settings.budget is not None
     is_thin = bool(settings.max_features) and task.is_thin(problem.y)
     is_noisy = learner.is_noisy(problem.n_rows)
     share_penalty = NOISY_SHARE_PENALTY if is_noisy and problem is whole else SHARE_PENALTY
     return GuidedSpace(
         n_features=problem.matrix.n_features,
-        cost=Cost(settings.max_features or math.inf),
+        cost=replace(problem.cost, max_features=settings.max_features or math.inf),
         min_features=settings.min_features,
         keep=np.asarray(problem.keep, np.intp),
         rankings=ranked.orders,
@@ -196,7 +200,7 @@ def _space(
             learner.relative_time(problem.n_rows, task.loss), SAMPLED_TIME * (problem is not whole)
         ),
         score_weight=score_weight,
-        share_penalty=share_penalty * (learner.is_calibrated and not settings.max_features),
+        share_penalty=share_penalty * (learner.is_calibrated and not has_limit),
         loss_scale=loss_scale,
         precision=max(unweighted / loss_scale, 1),
         favourite=learner.ranking_for(problem),

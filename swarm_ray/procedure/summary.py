@@ -16,11 +16,12 @@ from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure import findings, stability
 from swarm_ray.procedure.assessment import Evidence, assess
 from swarm_ray.procedure.coefficients import coefficients
-from swarm_ray.procedure.curve import SizeCurve
+from swarm_ray.procedure.curve import SizeCurve, with_costs
 from swarm_ray.procedure.fitting import Delivered
 from swarm_ray.procedure.folds import Fold, OuterFolds
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.periods import describe_periods
+from swarm_ray.procedure.predictions import filtered
 from swarm_ray.procedure.predictor import CurveRows, Predictor
 from swarm_ray.procedure.result import (
     CurvePoint,
@@ -66,7 +67,7 @@ class Draft:
         stable = describe_stability(chosen, final.problem.matrix.n_features)
         without_terms = empty_share(inputs.train.dataset, final.problem, selection.features)
         self.stages.note(findings.empty_documents(without_terms))
-        return Summary(
+        summary = Summary(
             status="complete" if self.is_complete else "interrupted",
             data=describe_data(inputs, final, self.source),
             split={"kind": folds.resampling.kind, "reason": folds.resampling.reason},
@@ -78,13 +79,14 @@ class Draft:
             outer=held_out[1] if len(held_out) > 1 else None,
             stability=stable,
             features=describe_features(final, curve, stable, by_feature),
-            filter_selected=final.names(self.filter_order[: len(curve.order)]),
+            filter_selected=final.names(filtered(final.problem, self.filter_order, curve.order)),
             curve=describe_curve(final, curve),
             empty_documents=without_terms,
             notes=list(self.stages.notes),
             seconds=dict(self.stages.seconds),
             versions=versions(),
         )
+        return with_costs(summary, final.problem.cost, curve)
 
     def result(self, delivered: Delivered) -> Result:
         final, inputs, subsets = self.folds.final, self.folds.inputs, self.curve.subsets
@@ -177,7 +179,7 @@ def describe_held_out(evidence: Evidence, problem: Problem, inputs: Inputs) -> H
     task, y = problem.task, problem.y if evidence.method == "test-file" else evidence.y
     # An interval needs a metric that can be worked out again on parts of the predictions.
     metric = problem.scoring if isinstance(problem.scoring, str) else task.headline_metric(y)
-    described = assess(evidence, problem.metric_name, metric)
+    described = assess(evidence, problem.metric_name, metric, problem.cost.is_priced)
     tested = inputs.test if inputs.test and evidence.method == "test-file" else inputs.train
     periods = describe_periods(evidence, described["metric"], tested.dataset)
     return cast(HeldOutSummary, described | {"skewed": task.is_skewed(y), "periods": periods})

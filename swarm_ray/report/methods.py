@@ -53,6 +53,8 @@ def _search(result: Summary, settings: Settings) -> Iterator[str]:
     search, n_rows = result["search"], result["data"]["rows"]
     algorithm = search["algorithm"]
     how = _ALGORITHMS.get(algorithm) or f"the algorithm {algorithm.rpartition(':')[2]}"
+    if algorithm == "guided" and "cost" in result:
+        how = "forward selection by gain for the money, and a population that improved on it"
     yield (
         f"Features were selected with swarm-ray {result['versions']['swarm-ray']} "
         f"(seed {search['seed']}) by {how}."
@@ -61,6 +63,7 @@ def _search(result: Summary, settings: Settings) -> Iterator[str]:
     if algorithm == "guided":
         metric += " or a smooth stand-in for it, with a charge for size"
     limit = f" of at most {settings.max_features:,} features" if settings.max_features else ""
+    limit += "" if settings.budget is None else f" within a budget of {settings.budget:g}"
     sample = f" on a sample of {search['rows']:,} rows" if search["rows"] < n_rows else ""
     yield (
         f"It scored {search['evaluations']:,} subsets{limit} by {len(search['fold_scores'])}-fold "

@@ -56,27 +56,29 @@ def svg(figure: Figure) -> Markup:
 
 
 def size_curve(result: dict[str, Any]) -> Figure:
-    """Score against subset size, with its 95% band, the baselines and the chosen size."""
+    """Score against size or cost, with its 95% band, the baselines and the chosen subset."""
     curve, held_out, scoring = result["curve"], result["held_out"], result["search"]["scoring"]
     metric = Metric(held_out["metric"] if held_out else scoring)
-    figure, axes = _score_axes("Features", metric)
-    sizes, chosen = [point["size"] for point in curve], len(result["selected"])
+    key = "cost" if "cost" in result else "size"
+    figure, axes = _score_axes("Cost" if key == "cost" else "Features", metric)
+    sizes, chosen = [point[key] for point in curve], result.get("cost", len(result["selected"]))
     if scoring == metric.key:
         scores = _plain(metric, [point["score"] for point in curve])
         axes.plot(sizes, scores, "o:", color=GREY, ms=3, label="search")
     if held_out:
-        _draw_held_out_sizes(axes, held_out, metric)
+        _draw_held_out_sizes(axes, held_out, metric, key)
     axes.axvline(chosen, color=ORANGE, lw=1.2, label="chosen")
-    axes.set_xscale("log")
-    ticks = _spread_out(sizes, chosen)
-    axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
+    if key == "size":  # a cost may be 0, which a log axis cannot show
+        axes.set_xscale("log")
+        ticks = _spread_out(sizes, chosen)
+        axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
     legend_above(axes)
     return figure
 
 
-def _draw_held_out_sizes(axes: Axes, held_out: dict[str, Any], metric: Metric) -> None:
-    sizes, points = list(map(int, held_out["by_size"])), held_out["by_size"].values()
+def _draw_held_out_sizes(axes: Axes, held_out: dict[str, Any], metric: Metric, key: str) -> None:
+    sizes, points = list(map(float, held_out[f"by_{key}"])), held_out[f"by_{key}"].values()
     scores = _plain(metric, [each["value"] for each in points])
     ends = _plain(metric, [each["value_interval"] or [None, None] for each in points])
     axes.plot(sizes, scores, "o-", color=BLUE, ms=4, label="held out")
@@ -89,7 +91,7 @@ def _draw_held_out_sizes(axes: Axes, held_out: dict[str, Any], metric: Metric) -
         if name == "all_features":
             axes.axhline(score, lw=1.2, **_BASELINES[name])
         elif each["size"]:  # a constant guess would squeeze the rest into a strip
-            axes.plot(each["size"], score, **_BASELINES[name])
+            axes.plot(each[key], score, **_BASELINES[name])
 
 
 def periods(result: dict[str, Any]) -> Figure:

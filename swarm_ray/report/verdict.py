@@ -31,13 +31,17 @@ class ScoreRow(NamedTuple):
 
 def baseline_names(result: Summary) -> dict[str, str]:
     words = wording(result)
-    return _BASELINE_NAMES | {words.dummy_baseline: f"always {words.guess}"}
+    priced = {"filter": "a filter with the same money"} if "cost" in result else {}
+    return _BASELINE_NAMES | priced | {words.dummy_baseline: f"always {words.guess}"}
 
 
 def headline(result: Summary) -> str:
     data, held_out, search = result["data"], result["held_out"], result["search"]
     noun = "terms" if data["kind"] == "text" else "features"
     opening = f"Selected {len(result['selected']):,} of {data['features']:,} {noun}"
+    if "cost" in result:
+        of_budget = "" if result["budget"] is None else f" (budget {result['budget']:,.6g})"
+        opening += f", at a cost of {result['cost']:,.6g}{of_budget}"
     if held_out is None:
         own = Metric(search["scoring"]).phrase(search["score"])
         return f"{opening}. No held-out score was taken; the search's own {own} is optimistic."
@@ -124,7 +128,8 @@ def _verdict(result: Summary, held_out: Summary) -> str:
     }[standings.pop("all_features")]
     if len(result["selected"]) == result["data"]["features"]:
         sentence = "The search kept every feature."
-    if ahead := [_BASELINE_NAMES[name] for name, each in standings.items() if each == "better"]:
+    names = baseline_names(result)
+    if ahead := [names[name] for name, each in standings.items() if each == "better"]:
         sentence += f" It is clearly behind {' and '.join(ahead)}."
     return sentence
 

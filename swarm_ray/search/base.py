@@ -5,6 +5,7 @@ from collections.abc import Generator
 
 import numpy as np
 
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.objective import Scores
 from swarm_ray.search.front import Front, Point
 
@@ -22,6 +23,7 @@ class Search(ABC):
     generation: int = 0  # of the batch last asked for; one generation may take several batches
     planned_evaluations: int = 0  # an estimate, for the progress bar and the choice of back end
     has_even_costs = False  # whether the candidates of a batch take about equally long to score
+    cost = Cost()  # by which its front is kept
 
     @abstractmethod
     def ask(self) -> np.ndarray:
@@ -45,7 +47,7 @@ class Search(ABC):
         return scores.score
 
     def choose(self, front: Front) -> Point:
-        """The answer, out of the best candidates seen at each size."""
+        """The answer, out of the best candidates seen at each cost."""
         return front.best
 
     def close(self) -> None:  # noqa: B027

@@ -1,10 +1,10 @@
-"""The best candidate seen at each subset size."""
+"""The best candidate seen at each cost, which without prices is a subset's size."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_ray.core.cost import sizes
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.objective import Scores
 
 
@@ -45,14 +45,16 @@ class Point:
 
 
 class Front:
-    """Of equal fitnesses the first seen stays; across sizes, the smaller subset is the best."""
+    """Of equal fitnesses the first seen stays; across costs, the cheaper subset is the best."""
 
-    def __init__(self) -> None:
-        self._by_size: dict[int, Point] = {}
+    def __init__(self, cost: Cost | None = None) -> None:
+        self._cost = cost or Cost()
+        self._by_cost: dict[float, Point] = {}
         self._best: Point | None = None
+        self._best_cost = 0.0
 
     def __len__(self) -> int:
-        return len(self._by_size)
+        return len(self._by_cost)
 
     @property
     def best(self) -> Point:
@@ -61,15 +63,24 @@ class Front:
         return self._best
 
     def points(self) -> list[Point]:
-        return [self._by_size[size] for size in sorted(self._by_size)]
+        """The cheapest first. With prices, only those that beat every cheaper one."""
+        points = [self._by_cost[cost] for cost in sorted(self._by_cost)]
+        if self._cost.is_priced:
+            points = [points[at] for at in records([point.fitness for point in points])]
+        return points
 
     def add(self, candidates: np.ndarray, scores: Scores, fitnesses: np.ndarray) -> None:
         """Take in a scored batch. A candidate whose fitness is NaN is left out."""
-        for row, (size, fitness) in enumerate(
-            zip(sizes(candidates).tolist(), fitnesses.tolist(), strict=True)
+        for row, (cost, fitness) in enumerate(
+            zip(self._cost.of(candidates).tolist(), fitnesses.tolist(), strict=True)
         ):
-            held = self._by_size.get(size)
+            held = self._by_cost.get(cost)
             if fitness > held.fitness if held else not np.isnan(fitness):
-                point = self._by_size[size] = Point.of(candidates[row], fitness, scores.values[row])
-                if self._best is None or (fitness, -size) > (self._best.fitness, -self._best.size):
-                    self._best = point
+                point = self._by_cost[cost] = Point.of(candidates[row], fitness, scores.values[row])
+                if self._best is None or (fitness, -cost) > (self._best.fitness, -self._best_cost):
+                    self._best, self._best_cost = point, cost
+
+
+def records(values: list[float]) -> np.ndarray:
+    """The positions of the values that exceed all those before them."""
+    return np.flatnonzero(values > np.fmax.accumulate([-np.inf, *values])[:-1])

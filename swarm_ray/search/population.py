@@ -25,6 +25,8 @@ class PopulationSearch(RoundSearch, Generic[Space]):
 
     def __init__(self, options: SearchOptions, space: Space) -> None:
         self.options, self.space = options, space
+        if isinstance(space, SubsetSpace):
+            self.cost = space.cost
         self.size = options.population.size
         self.rng = LookaheadGenerator(np.random.PCG64([options.seed, 1]))
         if options.population.size_weight is not None:

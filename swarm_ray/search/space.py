@@ -41,11 +41,16 @@ class SubsetSpace:
     dummy_loss: float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "keep", np.unique(np.asarray(self.keep, np.intp)))
-        if len(self.cost.affordable(self.keep)) < len(self.keep):
+        object.__setattr__(self, "keep", self.cost.whole(np.asarray(self.keep, np.intp)))
+        if (most := len(self.cost.affordable(self.keep))) < len(self.keep):
             raise InputError(
-                f"{len(self.keep)} features must be kept, but at most {self.cost.budget:g} may be "
-                "selected; raise the limit or keep fewer"
+                f"{len(self.keep)} features must be kept, but at most {most} may be selected; "
+                "raise the limit or keep fewer"
+            )
+        if self.cost.is_priced and len(self._cheapest) < self.fewest:
+            raise InputError(
+                f"found no subset of {self.min_features} or more features that fits; raise the "
+                "budget, max_features or prefilter, or lower min_features"
             )
         if self.fewest > self.room:
             most = len(self.keep) + self.room
@@ -63,7 +68,7 @@ class SubsetSpace:
             is_free[self.keep] = False
             return np.flatnonzero(is_free)
         ranking = next(iter(self.rankings.values()))
-        return np.sort(ranking[~np.isin(ranking, self.keep)][: self.prefilter])
+        return self.cost.whole(ranking[~np.isin(ranking, self.keep)][: self.prefilter])
 
     @property
     def dimensions(self) -> int:
@@ -76,7 +81,7 @@ class SubsetSpace:
 
     @cached_property
     def room(self) -> int:
-        """The most free features that one subset may have."""
+        """No subset may have more free features."""
         return self.free_cost.most_features(self.dimensions)
 
     @property
@@ -94,8 +99,22 @@ class SubsetSpace:
 
     def misfits(self, bits: np.ndarray) -> np.ndarray:
         """The rows of `bits` that would make a subset too small or too costly."""
-        cost = self.free_cost
-        return np.flatnonzero((cost.of(bits) > cost.budget) | (sizes(bits) < self.fewest))
+        return np.flatnonzero(~self.free_cost.fits(bits) | (sizes(bits) < self.fewest))
+
+    def within_limits(self, wanted: np.ndarray) -> np.ndarray:
+        """As many of these free features as fit, the first ones first.
+
+        If that is too few, the last ones give way to the cheapest features.
+        """
+        subset = kept = self.free_cost.affordable(wanted)
+        while len(subset) < self.fewest:
+            subset = self.free_cost.affordable(np.append(kept, self._cheapest))
+            kept = kept[:-1]
+        return subset
+
+    @cached_property
+    def _cheapest(self) -> np.ndarray:
+        return self.free_cost.cheapest(self.fewest)
 
     def repair(self, bits: np.ndarray, priority: np.ndarray | np.random.Generator) -> np.ndarray:
         """Make every row fit, in place, by `priority`: a number for each bit, or chance.
@@ -112,8 +131,9 @@ class SubsetSpace:
                 winners = among[np.argsort(-priority[row, among], kind="stable")[:count]]
             else:
                 winners = priority.choice(among, count, replace=False, shuffle=False)
-            bits[row] &= not is_over
-            bits[row, self.free_cost.affordable(winners)] = True
+            wanted = winners if is_over else np.append(np.flatnonzero(bits[row]), winners)
+            bits[row] = False
+            bits[row, self.within_limits(wanted)] = True
         return bits
 
     def masks(self, bits: np.ndarray) -> np.ndarray:

@@ -35,4 +35,4 @@ def _ranking_prefixes(space: SubsetSpace, most: int) -> list[np.ndarray]:
     n_sizes = max(most // len(rankings), 1)
     sizes = np.unique(np.geomspace(space.room, max(space.fewest, 1), n_sizes).round().astype(int))
     prefixes = [ranking[:size] for size in sizes for ranking in rankings]
-    return [space.free_cost.affordable(prefix) for prefix in prefixes[:most]]
+    return [space.within_limits(prefix) for prefix in prefixes[:most]]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, SoftFileLock, Timeout
 
@@ -18,11 +18,15 @@ from swarm_ray.config.writing import to_toml
 from swarm_ray.core.quiet import ignoring_warnings
 from swarm_ray.errors import InputError
 from swarm_ray.files.atomic import current, write_atomically
+from swarm_ray.files.spreadsheet import write_csv
 from swarm_ray.store.migration import FORMAT, upgraded
+
+if TYPE_CHECKING:
+    from swarm_ray.data.costs import PriceList
 
 RECORD, CONFIG, RESULT, CHECKPOINT = "run.json", "config.toml", "result.json", "checkpoint"
 FEATURES, HISTORY, FOLDS, HELD_OUT = "features.csv", "history.csv", "folds.csv", "held_out.csv"
-RELEVANT, SCORECARD = "relevant.csv", "scorecard.csv"
+RELEVANT, SCORECARD, COSTS = "relevant.csv", "scorecard.csv", "costs.csv"
 REPORT = "report.html"
 _LOCKS = _LOCK, _MARKER = ".lock", ".lock-marker"
 
@@ -75,19 +79,24 @@ def _acquire(folder: Path) -> AbstractContextManager[Any]:
 def discard(folder: Path) -> None:
     """Take back a run that was refused before it searched, so that its name is free again."""
     shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
-    for name in (RECORD, CONFIG, *_LOCKS):
+    for name in (RECORD, CONFIG, COSTS, *_LOCKS):
         (folder / name).unlink(missing_ok=True)
     with suppress(OSError):
         folder.rmdir()
 
 
 def write_record(
-    folder: Path, source: str, fingerprints: dict[str, str], settings: Settings
+    folder: Path,
+    source: str,
+    fingerprints: dict[str, str],
+    settings: Settings,
+    prices: "PriceList | None" = None,
 ) -> None:
+    if prices:
+        write_csv(folder / COSTS, prices.HEADER, prices.rows())
     # Without the address: it may hold a secret, and a resume elsewhere must not dial it.
-    write_atomically(
-        folder / CONFIG, to_toml(settings.model_copy(update={"address": None})).encode()
-    )
+    saved = settings.model_copy(update={"address": None, "costs": prices and COSTS})
+    write_atomically(folder / CONFIG, to_toml(saved).encode())
     write_json(folder / RECORD, {"data": source, "fingerprints": fingerprints})
 
 

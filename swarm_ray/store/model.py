@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from swarm_ray.config.learners import LearnerOptions
+from swarm_ray.core.cost import Cost
 from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.data import Schema
@@ -24,6 +25,7 @@ from swarm_ray.learners.model import matrix_arrays
 from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.saved import ANY, Saved
 from swarm_ray.procedure.predictor import CurveRows, Predictor
+from swarm_ray.procedure.result import Summary
 from swarm_ray.store.folder import read_json, reading, write_json
 from swarm_ray.store.migration import upgraded_arrays
 from swarm_ray.tasks import TASKS, Task
@@ -32,12 +34,13 @@ DESCRIPTION, ARRAYS, TRAINING_ROWS = "model.json", "model.npz", "sizes.npz"
 
 
 def save_model(
-    folder: Path, predictor: Predictor, rows: CurveRows, options: LearnerOptions
+    folder: Path, predictor: Predictor, rows: CurveRows, options: LearnerOptions, summary: Summary
 ) -> None:
-    """Store the model, and the rows to fit one for any other size."""
+    """Store the model, and the rows to fit one for any other point of the curve."""
     assert predictor.model
     task, state = predictor.task, predictor.model.fitted.state()
     arrays = {TRAINING_ROWS: _problem_arrays(rows.problem), ARRAYS: state} if state else {}
+    costs = [point.get("cost", point["size"]) for point in summary["curve"]]
     description = {
         "checksums": {name: _write_arrays(folder / name, each) for name, each in arrays.items()},
         "schema": predictor.schema.model_dump(mode="json"),
@@ -48,24 +51,23 @@ def save_model(
         "seed": rows.problem.seed,
         "memory_budget": rows.problem.memory_budget,
         "size": len(predictor.encoder.names),
-        "subsets": {len(subset): subset.tolist() for subset in rows.subsets},
+        "cost": summary.get("cost"),
+        "subsets": {cost: each.tolist() for cost, each in zip(costs, rows.subsets, strict=True)},
     }
     write_json(folder / DESCRIPTION, description, indent=None)
 
 
-def load_model(folder: Path, size: int | None = None) -> Predictor:
-    """The run's model, or the one on the largest saved subset of at most `size` features."""
+def load_model(folder: Path, size: int | None = None, budget: float | None = None) -> Predictor:
+    """The run's model, or the one on the costliest saved subset within these limits."""
     description = read_json(folder / DESCRIPTION)
     with reading(folder / DESCRIPTION):
-        size, task = (
-            _saved_size(description, size),
-            TASKS[description["task"]].from_json(description),
-        )
+        task = TASKS[description["task"]].from_json(description)
         encoder = Encoder.from_json(description["encoder"])
-        features = np.array(description["subsets"][str(size)])
+        subset = _saved_subset(description, size, budget)
+        features = np.array(subset)
         selected = encoder.select(np.isin(np.arange(len(encoder.names)), features))
         model = None
-        if description["checksums"] and size == description["size"]:
+        if description["checksums"] and subset == _saved_subset(description):
             with reading(folder / ARRAYS):
                 fitted = FittedLearner.load(_saved(folder / ARRAYS, description, task, selected))
             model = FinalModel(fitted, Decision(**description["decision"]))
@@ -119,13 +121,26 @@ def _saved(path: Path, description: dict[str, Any], task: Task, encoder: Encoder
     )
 
 
-def _saved_size(description: dict[str, Any], wanted: int | None) -> int:
-    if wanted is None:
-        return description["size"]
-    sizes = sorted(map(int, description["subsets"]))
-    if wanted < sizes[0]:
-        raise InputError(f"no saved subset has {wanted} features or fewer; the sizes are {sizes}")
-    return max(size for size in sizes if size <= wanted)
+def _saved_subset(
+    description: dict[str, Any], size: int | None = None, budget: float | None = None
+) -> list[int]:
+    """Subsets are saved by their cost, which without prices is their size."""
+    subsets = {float(cost): subset for cost, subset in description["subsets"].items()}
+    chosen = description.get("cost")
+    if size is None and budget is None:
+        return subsets[description["size"] if chosen is None else chosen]
+    if budget is not None:
+        if chosen is None:
+            raise InputError("this run has no costs, so it takes no budget; give a size")
+        if not Cost(budget).allows(least := min(subsets)):
+            raise InputError(
+                f"no saved subset costs {budget:g} or less; the cheapest costs {least}"
+            )
+        subsets = {cost: each for cost, each in subsets.items() if Cost(budget).allows(cost)}
+    sizes = sorted(set(map(len, subsets.values())))
+    if size is not None and size < sizes[0]:
+        raise InputError(f"no saved subset has {size} features or fewer; the sizes are {sizes}")
+    return subsets[max(cost for cost, each in subsets.items() if size is None or len(each) <= size)]
 
 
 def _write_arrays(path: Path, arrays: dict[str, Any]) -> str:

@@ -28,7 +28,7 @@ def write_result(folder: Path, result: Result, report: str) -> None:
             tables.write_held_out(staging, _held_out_columns(result, evidence))
         if card := scorecard(result.predictor):
             write_csv(staging / SCORECARD, *card)
-        save_model(staging, result.predictor, result.curve_rows, result.settings)
+        save_model(staging, result.predictor, result.curve_rows, result.settings, result.summary)
         write_atomically(staging / REPORT, report.encode())
         write_json(staging / RESULT, result.summary)
     if "relevant" not in result.summary:  # an earlier result of this folder may have had a list

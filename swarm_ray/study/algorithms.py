@@ -23,6 +23,7 @@ _SHARED_RULES = (
     "max_features",
     "min_features",
     "keep",
+    "budget",
     "ranked_start",
     "prefilter",
     "population",

@@ -151,7 +151,7 @@ def _data_subject(entry: DataEntry, shared: dict[str, Any], folder: Path) -> Sub
 
 def _algorithm(entry: AlgorithmEntry, folder: Path, continuous: bool) -> StudyAlgorithm:
     own = entry.model_extra or {}
-    for_all = Settings.model_fields.keys() - SearchOptions.model_fields.keys()
+    for_all = Settings.model_fields.keys() - SearchOptions.model_fields.keys() | {"costs"}
     _refuse(own, dict.fromkeys(for_all, "[settings]") | _AXES, "`algorithms`")
     algorithm = _located({"algorithm": entry.algorithm}, folder)["algorithm"]
     return study_algorithm(algorithm, entry.name or algorithm.rpartition(":")[2], own, continuous)

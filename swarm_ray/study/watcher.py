@@ -14,7 +14,7 @@ class Watcher(Search):
 
     def __init__(self, search: Search) -> None:
         self.search = search
-        self.planned_evaluations = search.planned_evaluations
+        self.planned_evaluations, self.cost = search.planned_evaluations, search.cost
         self.leaders: list[tuple[int, Point]] = []  # with the evaluations spent by then
         self._spent = 0
 

@@ -14,7 +14,14 @@ from swarm_ray.export.sql import query
 from swarm_ray.export.sql.graph import SqlGraph
 from swarm_ray.features.blocks.block import Block
 from tests.command import swarm_ray
-from tests.export.databases import INITDB, in_duckdb, in_postgres, in_sqlite, postgres_server, result_of
+from tests.export.databases import (
+    INITDB,
+    in_duckdb,
+    in_postgres,
+    in_sqlite,
+    postgres_server,
+    result_of,
+)
 from tests.samples import mixed_columns
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("postgres")]

@@ -44,7 +44,7 @@ class Planted:
 @dataclass
 class Trace:
     search: object
-    front: Front = field(default_factory=Front)
+    front: Front
     batches: list = field(default_factory=list)
     generations: list = field(default_factory=list)
 
@@ -62,8 +62,8 @@ def start(space, **settings):
 
 
 def drive(score, space, **settings):
-    trace = Trace(start(space, **settings))
-    search, left = trace.search, settings.get("evaluations", np.inf)
+    search = start(space, **settings)
+    trace, left = Trace(search, Front(search.cost)), settings.get("evaluations", np.inf)
     while left > 0 and len(batch := search.ask()):
         scores = as_scores(score(batch), folds=10)
         trace.batches.append(batch)

@@ -170,3 +170,19 @@ def test_no_subset_costs_more_than_the_budget(algorithm, seed):
     trace = drive(problem, space, algorithm=algorithm, seed=seed, ranked_start=True, **SHORT)
     assert trace.asked[:, 3].all()
     assert budget / 2 < (trace.asked @ prices).max() <= budget + 1e-9
+
+
+@each(EVERY)
+@pytest.mark.parametrize("seed", range(4))
+def test_panels_a_budget_and_both_size_limits_hold_together(algorithm, seed):
+    rng, problem = np.random.default_rng(seed), Planted(20, 6, seed)
+    prices, fees, panels = rng.lognormal(size=20), rng.lognormal(size=5), np.arange(20) // 4
+    prices[:4] = 0  # so this panel is kept or dropped whole
+    budget = prices[9] + fees[2] + 5
+    items, bundles = np.column_stack([range(20), 20 + panels]), np.maximum(np.arange(20), 3)
+    cost = Cost(budget, np.append(prices, fees), items, bundles, max_features=6)
+    space = SubsetSpace(20, cost, [9], {"filter": problem.ranking}, min_features=3)
+    asked = drive(problem, space, algorithm=algorithm, ranked_start=seed > 1, **SHORT).asked
+    assert (asked @ prices + asked.reshape(-1, 5, 4).any(axis=2) @ fees).max() <= budget + 1e-9
+    assert set(asked.sum(axis=1)) <= {3, 4, 5, 6} and asked[:, 9].all()
+    assert set(asked[:, :4].sum(axis=1)) <= {0, 4}

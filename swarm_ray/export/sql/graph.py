@@ -54,7 +54,6 @@ class UnknownOperator(Exception):
 
 
 class SqlGraph(Graph):
-
     def __init__(self, schema: Schema) -> None:
         self.query = Query()
         self._reader = Reader(self.query, schema)

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarm_ray.config.guided import GuidedOptions
 from swarm_ray.core.objective import Scores
+from swarm_ray.search.guided.space import GuidedSpace
+from swarm_ray.search.space import SubsetSpace
 
 LEAST_LOSS = 0.01  # a standard error assumes at least this loss, even if no row was wrong
 # The charge for each feature is in standard errors, but of at most this size. On few rows it would
 # otherwise drop features that are worth a lot.
 LARGEST_ERROR = 0.015
+FEW_FEATURES = 15  # of fewer, each is charged as if there were so many
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,19 @@ class Fitness:
     level: Callable[[np.ndarray], np.ndarray] = np.asarray  # brings a score to the unit scale
     feature_penalty: float = 0  # standard errors for each feature, beside those for the root
     loss_scale: float = 1  # as in `GuidedSpace`
+
+    @classmethod
+    def for_space(cls, options: GuidedOptions, space: SubsetSpace) -> "Fitness":
+        known = space if isinstance(space, GuidedSpace) else GuidedSpace(space.n_features)
+        weight, share = options.score_weight, options.share_penalty
+        return cls(
+            known.score_weight if weight is None else weight,
+            options.size_penalty - known.size_bonus,
+            max(int(space.class_counts.sum()), 1) * known.precision,
+            space.level,
+            (known.share_penalty if share is None else share) / max(space.n_features, FEW_FEATURES),
+            known.loss_scale,
+        )
 
     def by_fold(self, scores: Scores) -> np.ndarray:
         return (

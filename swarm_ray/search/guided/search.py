@@ -21,12 +21,11 @@ from swarm_ray.search.guided.effort import (
 )
 from swarm_ray.search.guided.fitness import Fitness
 from swarm_ray.search.guided.sizing import LARGEST_SPARSE, SPARSE_TOLERANCE, appraise, sparse_size
-from swarm_ray.search.guided.space import GuidedSpace, Trial
+from swarm_ray.search.guided.space import GuidedSpace, Trial, earliest_places
 from swarm_ray.search.guided.steps import Position, Stepper
 from swarm_ray.search.guided.vote import HEAD_START, consensus, votes_for
 from swarm_ray.search.space import SubsetSpace
 
-FEW_FEATURES = 15  # of fewer, each is charged as if there were so many
 PART_TOLERANCE = 0.75  # standard errors
 SMALLEST_POOL = 100
 POOL_RATIO = 4  # features that steps may use, for each one in the starting subset
@@ -42,24 +41,12 @@ class GuidedSearch(RoundSearch):
         self._has_stepped = False
         known = space if isinstance(space, GuidedSpace) else GuidedSpace(space.n_features)
         n_rows = max(int(space.class_counts.sum()), 1)
-        weight, moves = self.options.score_weight, self.options.moves
-        weight = known.score_weight if weight is None else weight
-        share = self.options.share_penalty
-        for_each = (known.share_penalty if share is None else share) / max(
-            space.n_features, FEW_FEATURES
-        )
-        self._fitness = Fitness(
-            weight,
-            self.options.size_penalty - known.size_bonus,
-            n_rows * known.precision,
-            space.level,
-            for_each,
-            known.loss_scale,
-        )
+        self._fitness, moves = Fitness.for_space(self.options, space), self.options.moves
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
         # Where each feature is charged for, thousands of them never win.
-        largest = min(space.room, max(LONGEST_PREFIX, space.fewest)) if for_each else space.room
+        longest = max(LONGEST_PREFIX, space.fewest) if self._fitness.feature_penalty else space.room
+        largest = min(space.room, longest)
         effort = Effort(
             len(rankings),
             ladder(space.fewest, largest, known.relative_time),
@@ -153,7 +140,7 @@ class GuidedSearch(RoundSearch):
         bits = np.zeros((len(cuts), self.space.dimensions), bool)
         for row, (ranking, size) in zip(bits, cuts, strict=True):
             top = np.arange(size) if size == len(row) else ranking[:size]  # a trial's may be short
-            row[self.space.free_cost.affordable(top)] = True
+            row[top] = True
         return bits
 
     def _selection_bias(self, by_fold: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
@@ -194,10 +181,7 @@ class GuidedSearch(RoundSearch):
     @cached_property
     def _order(self) -> np.ndarray:
         """The free features, by the earliest place that some ranking gives them."""
-        place = np.full(self.space.dimensions, self.space.dimensions)
-        for ranking in self._rankings.values():
-            place[ranking] = np.minimum(place[ranking], np.arange(len(ranking)))
-        return np.argsort(place, kind="stable")
+        return np.argsort(earliest_places(self._rankings, self.space.dimensions), kind="stable")
 
     def _pool(self, bits: np.ndarray) -> np.ndarray:
         """The subset's members, and the features that some ranking puts early."""

@@ -51,3 +51,11 @@ def lay_out_trials(splits: Splits, count: int) -> list[tuple[np.ndarray, np.ndar
             trials.append((np.arange(first, last), rows))
         first = last
     return trials
+
+
+def earliest_places(rankings: dict[str, np.ndarray], n_features: int) -> np.ndarray:
+    """For each feature, the earliest place that some ranking gives it."""
+    place = np.full(n_features, n_features)
+    for ranking in rankings.values():
+        place[ranking] = np.minimum(place[ranking], np.arange(len(ranking)))
+    return place

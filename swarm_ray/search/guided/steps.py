@@ -42,7 +42,7 @@ class Stepper:
     ) -> None:
         self.current, self._is_wary = start, is_wary
         self._pool, self._space, self._room, self._n_kept = pool, space, space.room, len(space.keep)
-        self._fitness, self._cost = fitness, space.cost.after(space.keep, space.free[pool])
+        self._fitness = fitness
         self._moves_left = moves if space.room else 0
         self._automata = automata
         self._gains = np.full(len(start.bits), -np.inf)  # of each feature's last flip
@@ -89,8 +89,7 @@ class Stepper:
     def _try(self, flips: list[np.ndarray]) -> Generator[np.ndarray, Scores, list[Position]]:
         batch = _flipped(self.current.bits, flips)
         is_large_enough = batch.sum(axis=1) >= self._space.fewest
-        is_affordable = self._cost.of(batch) <= self._cost.budget
-        batch = batch[is_large_enough & is_affordable][: self._moves_left]
+        batch = batch[is_large_enough & (batch.sum(axis=1) <= self._room)][: self._moves_left]
         self._moves_left -= len(batch)
         if not len(batch):
             return []

@@ -17,12 +17,14 @@ def votes_for(expected: np.ndarray, standard_error: float) -> np.ndarray:
     return votes / votes.sum()
 
 
-def consensus(subsets: np.ndarray, votes: np.ndarray, order: np.ndarray, cost: Cost) -> np.ndarray:
+def consensus(
+    subsets: np.ndarray, votes: np.ndarray, order: np.ndarray, cost: Cost, quorum: float = QUORUM
+) -> np.ndarray:
     """The features that enough votes are for, within the budget. `order` settles ties."""
     support = np.zeros(subsets.shape[1])
     for voter in np.flatnonzero(votes):
         support[subsets[voter]] += votes[voter]
-    elected = order[support[order] >= QUORUM]
+    elected = order[support[order] >= quorum]
     bits = np.zeros(len(support), bool)
     bits[cost.affordable(elected[np.argsort(-support[elected], kind="stable")])] = True
     return bits
