@@ -1,6 +1,6 @@
 """Every pair of features, in as few whole jobs as cover them. A new feature joins `CHOICES`.
 
-Each job must finish, predict and export, unless `REFUSALS` says why it cannot.
+Each job must finish, predict, explain and export, unless `REFUSALS` says why it cannot.
 """
 
 import json
@@ -21,6 +21,7 @@ from swarm_ray.errors import InputError
 from swarm_ray.procedure import time_limit
 from swarm_ray.tasks.follow_up import concordance, signed_times
 from tests.command import swarm_ray
+from tests.export.databases import in_sqlite, result_of
 from tests.export.runtime import assert_agrees
 
 pytestmark = pytest.mark.slow
@@ -30,6 +31,8 @@ CHOICES = {
     "model": [
         "auto",
         "boosting",
+        "additive",
+        "mlp",
         "knn",
         "logistic",
         "linear-svm",
@@ -48,6 +51,8 @@ CHOICES = {
     "time_limit": [None, "0.01s", "1h"],
     "resume": [False, True],
     "columns": ["plain", "raw"],
+    "constraint": [False, True],
+    "budget": [False, True],
 }
 NUMBERS = ("regression", "counts", "quantile")
 TASK_OF = dict.fromkeys(NUMBERS, "regression") | {"survival": "survival"}
@@ -58,7 +63,12 @@ REFUSALS = {
         for task, model in product(CHOICES["task"], LEARNERS)
         if TASK_OF.get(task, "classification") not in LEARNERS[model].tasks
     },
-    (("task", "quantile"), ("model", "knn")): "cannot take",
+    **{(("task", "quantile"), ("model", model)): "cannot take" for model in ("knn", "mlp")},
+    **{
+        (("model", model), ("constraint", True)): "cannot keep to"
+        for model in ("knn", "svm", "nb", "mlp", "object")
+    },
+    (("task", "multiclass"), ("constraint", True)): "a direction needs two",
     **{
         (choice, ("scoring", kind)): "scores classes"
         for choice in (*(("task", task) for task in NUMBERS), ("model", "ridge"))
@@ -77,6 +87,8 @@ REFUSALS = {
     (("scoring", "callable"), ("resume", True)): "of your own",
 }
 N_ROWS, N_TESTED = 480, 160
+# With the kept feature, the budget buys all three that matter, and then nothing more.
+COSTS, BUDGET = {"a": 3, "b": 2, "c": 2.5, "d": 2.5, "e": 1, "colour": 2}, 8
 
 
 def pairs_of(job):
@@ -187,6 +199,9 @@ def arguments_of(job, folder):
         "test": folder / "test.csv" if job["test"] else None,
         "max_rows": 320 if job["sample"] == "read" else None,
         "time_limit": job["time_limit"],
+        "decreasing" if task == "survival" else "increasing": ["b"] * job["constraint"],
+        "costs": COSTS if job["budget"] else None,
+        "budget": BUDGET if job["budget"] else None,
         "max_features": 4,
         "evaluations": 12,
         "folds": 3,
@@ -250,9 +265,20 @@ def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_pat
     key, fresh = fresh_score(run, new, job)
     assert fresh > 0.6
     assert held_out[key] == pytest.approx(fresh, abs=1e-9 if job["test"] else 0.2)
+    assert not job["budget"] or sum(map(COSTS.get, run.selected)) == run.result["cost"] <= BUDGET
+    if job["constraint"]:
+        lower, higher = (run.scores(new.assign(b=new.b + step))[:, 0] for step in (0, 0.5))
+        assert (higher >= lower - 1e-9).all()  # the chance of "high", or of surviving
+    effects = run.explain(new[:4]).filter(like="effect_")
+    assert run.result["features"][0]["feature"] == "a" and effects.effect_a.abs().max() > 0
     if job["model"] == "object":
         with pytest.raises(InputError, match="cannot be exported"):
             run.export(tmp_path / "model.onnx")
     else:
         run.export(tmp_path / "model.onnx")
         assert_agrees(run, tmp_path / "model.onnx", new)
+    if job["model"] not in ("object", "knn", "svm"):
+        run.export(tmp_path / "model.sql")
+        with in_sqlite(new[:20]) as database:
+            found = result_of(database, (tmp_path / "model.sql").read_text("utf-8"))
+        assert found.prediction.tolist() == pytest.approx(run.predict(new[:20]).tolist())
