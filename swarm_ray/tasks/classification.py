@@ -169,7 +169,9 @@ class Classification(Task):
         return self.names[int(change.argmax())]
 
     def explained(self, predicted: np.ndarray) -> list[str]:
-        codes = predicted.tolist() if self.positive is None else [self.positive] * len(predicted)
+        # A released run folder may name no positive class. Its model's output is the second's.
+        of_two = [int(self.positive != 0)] * len(predicted)
+        codes = of_two if self.n_classes == 2 else predicted.tolist()
         return [f"the chance of {self.names[code]}" for code in codes]
 
     def class_weights(self, y: np.ndarray, metric: Any) -> np.ndarray | None:

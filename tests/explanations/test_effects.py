@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -166,3 +168,12 @@ def test_typical_rows_have_truer_means_than_random_ones():
 
     by_chance = np.mean([error(rng.choice(1000, 48, replace=False)) for _ in range(50)])
     assert error(typical_rows(values, 48)) < by_chance / 2
+
+
+def test_a_released_run_without_a_positive_class_gives_reasons_of_the_right_sign():
+    released = Path(__file__).parents[1] / "fixtures" / "format-1"
+    run, rows = load_run(released / "table-logistic"), pd.read_csv(released / "table.csv")
+    explained = run.explain(rows)
+    assert explained.prediction.nunique() == 2
+    assert explained.reason_1.str.endswith(f"the chance of {run.classes[1]}").all()
+    np.testing.assert_allclose(totals(explained), logit(run.scores(rows)[:, 1]), atol=1e-6)
