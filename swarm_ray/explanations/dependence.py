@@ -17,6 +17,7 @@ from swarm_ray.features.blocks.absence import Absence
 from swarm_ray.features.blocks.block import Block
 from swarm_ray.features.blocks.calendar import CYCLES, Calendar
 from swarm_ray.features.blocks.column import Column
+from swarm_ray.features.blocks.date_parts import LABELS, DateParts
 from swarm_ray.features.blocks.level_means import LevelMeans
 from swarm_ray.features.blocks.word_scores import WordScores
 from swarm_ray.features.columns import MOST_SHOWN_LEVELS, WEIGHT_BESIDE_TEXT, Category, Ranks
@@ -129,7 +130,7 @@ def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
             return _telling_words(transformer, schema)
         if not transformer.plain:
             return _common_levels(transformer, schema)
-        if transformer.component(Calendar) or transformer.component(Absence):
+        if any(map(transformer.component, (Calendar, DateParts, Absence))):
             seen = seen[:, : transformer.plain.width]  # or each row's weekday would hide the trend
         transformer = transformer.plain  # its columns come first
     if isinstance(transformer, Category):
@@ -157,13 +158,16 @@ def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
 
 def _cycles(block: Any, seen: np.ndarray) -> Iterator[Values]:
     """Each of a date's cycles by itself. There are none beside terms, which scale the columns."""
-    if not (isinstance(block, Block) and (calendar := block.component(Calendar))) or block.ranges:
+    if not isinstance(block, Block) or block.ranges:
         return
-    for name in calendar.cycles:
-        own = CYCLES[name].labels
+    parts = block.component(DateParts)  # a scorecard has these in place of a calendar
+    calendar = parts or block.component(Calendar)
+    for name in calendar.cycles if calendar else ():
+        own = [LABELS[name]] if parts else CYCLES[name].labels
         start = block.places_of(own).start
         if name == "weekday":
-            yield Values("levels", own, np.eye(len(own)), None, start, name)
+            days = np.arange(1, 8)[:, None] if parts else np.eye(7)
+            yield Values("levels", CYCLES[name].labels, days, None, start, name)
             continue
         places = seen[:, start : start + len(own)]
         grid = np.unique(places[~np.isnan(places[:, 0])], axis=0)

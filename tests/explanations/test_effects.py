@@ -177,3 +177,12 @@ def test_a_released_run_without_a_positive_class_gives_reasons_of_the_right_sign
     assert explained.prediction.nunique() == 2
     assert explained.reason_1.str.endswith(f"the chance of {run.classes[1]}").all()
     np.testing.assert_allclose(totals(explained), logit(run.scores(rows)[:, 1]), atol=1e-6)
+
+
+def test_an_additive_model_shows_a_date_by_the_part_that_matters():
+    frame, y = table()
+    days = pd.date_range("2021-01-01", periods=len(y))
+    dated = frame[["a"]].assign(day=days.strftime("%Y-%m-%d"))
+    run = fitted(dated, y + 9 * (days.day_of_week == 5), model="additive")
+    ways = {each["feature"]: each["points_to"] for each in run.result["features"]}
+    assert "Friday → lower; Saturday → higher; Sunday → lower" in ways["day"]
