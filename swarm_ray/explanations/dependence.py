@@ -92,6 +92,7 @@ def partial_dependence(
         places = np.flatnonzero(owners == number_of[name])
         seen = as_dense(sample[:, places])
         own = [_values_of(transformer, seen, schema), *_cycles(transformer, seen)]
+        own += _absence(transformer, seen) if own[0].kind == "numbers" else []
         if LEAST_ROWS * (n_values + sum(len(values.labels) for values in own)) > affordable:
             break
         for values in (each for each in own if len(each.labels) > 1):
@@ -114,7 +115,7 @@ def partial_dependence(
     found: dict[str, Dependence] = {}
     for (name, _, values), *means in zip(grids, scores, decided, strict=True):
         new = Dependence(encoder.display_names[number_of[name]], values, training.task, *means)
-        # A date is shown by the part of it that moves the prediction most.
+        # Of a feature's values, its cycles and its absence, the one that moves most is shown.
         found[name] = max(found.get(name, new), new, key=_reach)
     return found
 
@@ -175,6 +176,17 @@ def _cycles(block: Any, seen: np.ndarray) -> Iterator[Values]:
             steps = grid[:, 0].astype(float)
             positions = (steps - steps[0]) / (np.ptp(steps) or 1)
             yield Values("numbers", list(map(amount, steps.tolist())), grid, positions, start, name)
+
+
+def _absence(transformer: Any, seen: np.ndarray) -> Iterator[Values]:
+    """A missing number beside the median, unless it is as rare as the values past the quantiles."""
+    is_missing = np.isnan(seen[:, 0])
+    if isinstance(transformer, Block) and (absence := transformer.component(Absence)):
+        is_missing = seen[:, transformer.places_of(absence.labels).start] > 0
+    if _QUANTILES[0] < is_missing.mean() < 1:
+        known = seen[~is_missing]
+        middle = known[np.argsort(known[:, 0])[len(known) // 2]]
+        yield Values("levels", ["(missing)", "(median)"], np.stack([seen[is_missing][0], middle]))
 
 
 def _levels(category: Category, seen: np.ndarray, schema: Schema) -> Values:

@@ -186,3 +186,13 @@ def test_an_additive_model_shows_a_date_by_the_part_that_matters():
     run = fitted(dated, y + 9 * (days.day_of_week == 5), model="additive")
     ways = {each["feature"]: each["points_to"] for each in run.result["features"]}
     assert "Friday → lower; Saturday → higher; Sunday → lower" in ways["day"]
+
+
+@pytest.mark.parametrize("model", ["ridge", "boosting"])
+def test_a_number_that_says_most_by_being_missing_points_that_way(model):
+    frame, y = table()
+    is_missing = frame.c > 0.5
+    frame = frame[["a", "f"]].assign(a=frame.a.mask(frame.d > 1), f=frame.f.mask(is_missing))
+    features = fitted(frame, y + 9 * is_missing, model=model).result["features"]
+    ways = {each["feature"]: each["points_to"] for each in features}
+    assert ways == {"a": "higher", "f": "(missing) → higher; (median) → lower"}
