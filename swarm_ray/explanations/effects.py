@@ -39,9 +39,10 @@ def importances(fitted: Fitted, training: Problem) -> np.ndarray | None:
     """Each feature's mean absolute effect. None if the model is too slow to ask so often."""
     # The errors of a small background mostly cancel in a mean over many rows.
     rough = explainer(fitted, training, n_background=4)
-    most = min(affordable_predictions(fitted, training), MOST_RATED_PREDICTIONS)
-    if (count := int(most / rough.predictions_per_row)) < LEAST_RATED_ROWS:
+    affordable, per_row = affordable_predictions(fitted, training), rough.predictions_per_row
+    if affordable < LEAST_RATED_ROWS * per_row:
         return None
+    count = max(int(min(affordable, MOST_RATED_PREDICTIONS) / per_row), LEAST_RATED_ROWS)
     values = representative(training, count)
     return np.abs(rough.effects(values, fitted.predict(values).predicted).by_feature).mean(axis=0)
 

@@ -196,3 +196,10 @@ def test_a_number_that_says_most_by_being_missing_points_that_way(model):
     features = fitted(frame, y + 9 * is_missing, model=model).result["features"]
     ways = {each["feature"]: each["points_to"] for each in features}
     assert ways == {"a": "higher", "f": "(missing) → higher; (median) → lower"}
+
+
+def test_a_quick_model_of_a_hundred_features_has_importances():
+    X = np.random.default_rng(0).normal(size=(200, 100))
+    frame = pd.DataFrame(X).add_prefix("x")
+    first, *_ = fitted(frame, X[:, 7], model="boosting").result["features"]
+    assert first["feature"] == "x7" and first["importance"] == pytest.approx(0.8, abs=0.35)
