@@ -31,8 +31,9 @@ def coefficients(predictor: Predictor) -> Coefficients:
             return sign * float(outputs[0])
         return dict(zip(predictor.classes, outputs.tolist(), strict=True))
 
-    # An SVM's margin is no log odds.
-    ratio = task.loss.ratio if fitted.has_probabilities or not task.n_classes else None
+    # An SVM's margin is no log odds, and a row that is scaled to a length of 1 has no units.
+    is_margin = task.n_classes and not fitted.has_probabilities
+    ratio = None if is_margin or predictor.encoder.sparse else task.loss.ratio
     by_feature = {}
     for name, own in _by_feature(predictor.encoder, formula.weights):
         slope = by_class(own[""]) if "" in own else {key: by_class(own[key]) for key in own}

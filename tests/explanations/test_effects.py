@@ -103,6 +103,7 @@ def test_only_the_terms_that_a_document_has_are_its_reasons(model):
     has_effect = explained.filter(like="effect_").to_numpy() != 0
     assert not (has_effect & (run.transform(new).toarray() == 0)).any()
     assert (explained.reason_1 != "").tolist() == has_effect.any(axis=1).tolist()
+    assert "odds_ratio" not in run.result["features"][0]
     log_odds = logit(run.scores(new)[:, 1])
     np.testing.assert_allclose(np.abs(totals(explained)), np.abs(log_odds), atol=1e-6)
 
