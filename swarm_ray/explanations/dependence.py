@@ -131,7 +131,7 @@ def _values_of(transformer: Any, seen: np.ndarray, schema: Schema) -> Values:
             return _telling_words(transformer, schema)
         if not transformer.plain:
             return _common_levels(transformer, schema)
-        if any(map(transformer.component, (Calendar, DateParts, Absence))):
+        if any(isinstance(each, Calendar | DateParts | Absence) for each in transformer.components):
             seen = seen[:, : transformer.plain.width]  # or each row's weekday would hide the trend
         transformer = transformer.plain  # its columns come first
     if isinstance(transformer, Category):

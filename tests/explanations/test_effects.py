@@ -184,9 +184,9 @@ def test_an_additive_model_shows_a_date_by_the_part_that_matters():
     frame, y = table()
     days = pd.date_range("2021-01-01", periods=len(y))
     dated = frame[["a"]].assign(day=days.strftime("%Y-%m-%d"))
-    run = fitted(dated, y + 9 * (days.day_of_week == 5), model="additive")
+    run = fitted(dated, y + 9 * (days.day_of_week >= 5), model="additive")
     ways = {each["feature"]: each["points_to"] for each in run.result["features"]}
-    assert "Friday → lower; Saturday → higher; Sunday → lower" in ways["day"]
+    assert "Friday → lower; Saturday → higher; Sunday → higher" in ways["day"]
 
 
 @pytest.mark.parametrize("model", ["ridge", "boosting"])
