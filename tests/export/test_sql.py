@@ -156,6 +156,13 @@ def test_columns_of_every_type(check):
     check(run, rows, answer="boolean", grade="numeric(5, 2)", rate="real", count="smallint")
 
 
+def test_amounts_as_ledgers_write_them(check):
+    run = trained(pd.DataFrame({"due": np.arange(-50, 50) * 90.5, "y": np.arange(100.0)}), "ridge")
+    read = ["R$ 1,026.41", "-US$5", "12 NZ$", "₩3,056", "CHF 1\u2019055.90", "455.92-", "(-7)"]
+    unread = ["<$5", "over $5", "5+", "5-9", "$", "-"]  # `predict` allows only a few among many
+    check(run, pd.DataFrame({"due": read * 100 + unread}))
+
+
 @pytest.fixture(scope="module")
 def visits():
     rng = np.random.default_rng(0)

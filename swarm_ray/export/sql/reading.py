@@ -3,7 +3,7 @@
 Each is cast to text first, since that is the one cast that every type allows.
 """
 
-from string import digits
+from string import ascii_lowercase, digits
 
 from swarm_ray.data import Schema
 from swarm_ray.data.numerals import LARGEST_NUMBER, NOT_A_NUMBER, numbers_among, parse_number
@@ -14,7 +14,8 @@ from swarm_ray.export.sql.texts import DIGITS, replaced, tidied
 
 # A loader may take any such pair for booleans, which a database then spells in its own way.
 _TRUTHS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0")]
-_DECORATIONS = ["usd", "eur", "gbp", "chf", *"$€£¥₹%), '\xa0\u202f"]
+_DECORATIONS = ["usd", "eur", "gbp", "chf", *"%), '’\xa0\u202f"]
+_SAME_SIGNS = dict.fromkeys("€£¥₹₽₩₺", "$") | dict.fromkeys("(−–", "-")
 _IS_SQLITE = "CAST(1 = 1 AS TEXT) = '1'"
 
 
@@ -89,17 +90,26 @@ class Reader:
             with_point = replaced(query, text, {".": "", ",": "."})
             bare = query.let(case([(f"{text} LIKE '%,%'", with_point)], text))
         spare = dict.fromkeys([schema.units.get(name, "%").lower(), *_DECORATIONS], "")
-        bare = replaced(query, bare, spare | {"(": "-", "−": "-"})
+        signed = _without_currency(query, replaced(query, bare, spare | _SAME_SIGNS))
+        sign = case([(f"{signed} LIKE '-%' OR {signed} LIKE '%-'", "-1")], "1")
+        bare = query.let(f"RTRIM(LTRIM({signed}, '+-'), '-')")
         hundred = case([(f"REPLACE({text}, '%', '') <> {text}", "100")], "1")
         # SQLite spells a float with 15 digits, unless it is asked for more.
         exact = case([(_IS_SQLITE, f"FORMAT('%!.20e', {query.column(name)})")], text)
         branches = [
             (_is_plain(text), double(exact)),
-            (_is_plain(bare), f"{double(bare)} / {hundred}"),
+            (_is_plain(bare), f"{sign} * {double(bare)} / {hundred}"),
             (f"{text} = 'true'", "1"),
             (f"{text} = 'false'", "0"),
         ]
         return query.let(case(branches))
+
+
+def _without_currency(query: Query, text: str) -> str:
+    """Its sign is a $ by now, which may follow two letters, as in US$."""
+    rest = query.let(f"TRIM({text}, {literal(digits + '.+-')})")
+    is_currency = f"LENGTH({rest}) <= 3 AND LTRIM({rest}, {literal(ascii_lowercase)}) = '$'"
+    return query.let(f"REPLACE({text}, {case([(is_currency, rest)], literal('$'))}, '')")
 
 
 def _is_plain(text: str) -> str:
