@@ -46,11 +46,13 @@ def parse_number(text: str, mark: DecimalMark) -> float | None:
     digits = found["digits"].translate(_TO_PLAIN[mark])
     if digits == ".":
         return None
-    value = float(digits + (found["exponent"] or ""))
+    # Divided by 100, 2.8% would lie just below 0.028, where a scorecard's range may begin.
+    exponent = int((found["exponent"] or "e0")[1:]) - 2 * bool(found["percent"])
+    value = float(f"{digits}e{exponent}")
     if value >= LARGEST_NUMBER:
         return math.nan
     negative = found["open"] or "-" in (found["sign"], found["inner"], found["after"])
-    return (-value if negative else value) / (100 if found["percent"] else 1)
+    return -value if negative else value
 
 
 def is_number(text: str) -> bool:

@@ -125,6 +125,14 @@ def test_values_on_a_threshold_and_one_float_beyond(check):
     check(run, pd.DataFrame({"a": np.append(thresholds, np.nextafter(thresholds, np.inf))}))
 
 
+def test_a_percentage_on_a_cut_reaches_it(check):
+    hundredths = np.random.default_rng(0).integers(100, 450, 3000)
+    rates = pd.DataFrame({"rate": [f"{each / 100}%" for each in hundredths], "y": hundredths / 9})
+    run = trained(rates, "additive")
+    assert np.array_equal(run.predict(rates), run.predict(rates.assign(rate=hundredths / 1e4)))
+    check(run, rates)
+
+
 def test_names_and_levels_stay_text(check):
     texts = ["it's", 'a "b"', "c\\", "-- d", "5%s", "/* é", "'); DROP TABLE data; --", "{0} x1"]
     codes = np.random.default_rng(0).integers(8, size=(9, 300))
