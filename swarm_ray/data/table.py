@@ -20,6 +20,15 @@ MAX_COLUMNS = 5_000_000
 MAX_CELLS = 2_000_000_000  # of a dense table: 16 GB
 
 
+def position_among(names: list[str], column: str) -> int:
+    """The column with this name, else at this position from 1; or -1."""
+    if column in names:
+        return names.index(column)
+    if column.isdecimal() and 1 <= int(column) <= len(names):
+        return int(column) - 1
+    return int(find_spellings([column], names, fold_name)[0])
+
+
 def check_size(source: str, n_rows: int, n_columns: int) -> None:
     if n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
         raise InputError(
@@ -117,12 +126,7 @@ class RawTable:
         return self.strings.get(position) or self.column(position)
 
     def position_of(self, column: str) -> int:
-        """The column with this name, else at this position from 1; or -1."""
-        if column in self.names:
-            return self.names.index(column)
-        if column.isdecimal() and 1 <= int(column) <= len(self.names):
-            return int(column) - 1
-        return int(find_spellings([column], self.names, fold_name)[0])
+        return position_among(self.names, column)
 
     def find(self, column: str, option: str) -> int:
         """As `position_of`, for a column that must exist."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from swarm_ray.config.learners import LearnerOptions
 from swarm_ray.data import Schema
-from swarm_ray.data.spelling import find_spellings, fold_name
+from swarm_ray.data.table import position_among
 from swarm_ray.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:  # reading a saved encoder should not import SciPy
@@ -48,9 +48,7 @@ def find_limits(
 
 def _column_named(given: str, schema: Schema, flag: str) -> str:
     names = schema.names
-    if given not in names and given.isdecimal() and 1 <= int(given) <= len(names):
-        return names[int(given) - 1]
-    if (place := find_spellings([given], names, fold_name)[0]) < 0:
+    if (place := position_among(names, given)) < 0:
         hint = did_you_mean(given, names[:20_000])
         raise InputError(f"the data has no column {given!r} for --{flag}{hint}")
     return names[place]
