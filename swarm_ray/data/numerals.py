@@ -22,7 +22,7 @@ _SAME_MARK = str.maketrans("−–－．，٫٬’\u00a0\u202f\u2009", "---.,.''
 _MONEY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺]|USD|EUR|GBP|CHF)"
 _DECORATED = re.compile(
     rf"'?(?P<open>\()?(?P<sign>[+-])? ?{_MONEY}? ?(?P<inner>[+-])?"
-    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][+-]?\d+)?"
+    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][+-]?\d{1,999})?"
     rf" ?(?:{_MONEY}|(?P<percent>%))?(?(open)\)|(?P<after>-)?)"
 )
 _DIGITS = {

@@ -12,7 +12,7 @@ from swarm_ray.learners import Fitted
 from swarm_ray.learners.model import Summands
 from swarm_ray.learners.problem import Problem
 
-BACKGROUND_ROWS = 48
+BACKGROUND_ROWS, ROUGH_BACKGROUND_ROWS = 48, 4  # the second is for the importances
 CANDIDATE_ROWS = 1500  # among which the background is chosen
 MOST_FEATURES_FOR_EVERY_ORDER = 4
 CELLS_AT_A_TIME = 1 << 21
@@ -38,7 +38,7 @@ def explainer(
 def importances(fitted: Fitted, training: Problem) -> np.ndarray | None:
     """Each feature's mean absolute effect. None if the model is too slow to ask so often."""
     # The errors of a small background mostly cancel in a mean over many rows.
-    rough = explainer(fitted, training, n_background=4)
+    rough = explainer(fitted, training, ROUGH_BACKGROUND_ROWS)
     affordable, per_row = affordable_predictions(fitted, training), rough.predictions_per_row
     if affordable < LEAST_RATED_ROWS * per_row:
         return None
@@ -161,7 +161,7 @@ class _Walking(Explainer):
 
 def _orders(n_background: int, n_features: int) -> np.ndarray:
     """(background rows, walks from each, steps): the feature that each step changes."""
-    if n_features <= MOST_FEATURES_FOR_EVERY_ORDER:
+    if n_features <= MOST_FEATURES_FOR_EVERY_ORDER and n_background > ROUGH_BACKGROUND_ROWS:
         return np.tile(list(permutations(range(n_features))), (n_background, 1, 1))
     forward = np.random.default_rng(0).random((n_background, n_features)).argsort(axis=1)
     return np.stack([forward, forward[:, ::-1]], axis=1)

@@ -169,10 +169,10 @@ class Classification(Task):
         return self.names[int(change.argmax())]
 
     def explained(self, predicted: np.ndarray) -> list[str]:
+        if self.n_classes > 2:  # its chance may yet fall, if a rival's score rises more
+            return [f"the score of {self.names[code]}" for code in predicted.tolist()]
         # A released run folder may name no positive class. Its model's output is the second's.
-        of_two = [int(self.positive != 0)] * len(predicted)
-        codes = of_two if self.n_classes == 2 else predicted.tolist()
-        return [f"the chance of {self.names[code]}" for code in codes]
+        return [f"the chance of {self.names[self.positive != 0]}"] * len(predicted)
 
     def class_weights(self, y: np.ndarray, metric: Any) -> np.ndarray | None:
         """Rows of a small class count more, so that a feature which only it needs is kept."""

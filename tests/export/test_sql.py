@@ -278,7 +278,7 @@ def test_an_absent_column_is_an_error_in_sqlite(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "advice"), [("table-knn", "--model boosting"), ("corpus-nb", "--text")]
+    ("folder", "advice"), [("table-knn", "--model auto"), ("corpus-nb", "--text")]
 )
 def test_the_command_refuses_what_sql_cannot_hold(folder, advice, tmp_path):
     done = swarm_ray("export", FIXTURES / folder, "--out", out := tmp_path / "model.sql")

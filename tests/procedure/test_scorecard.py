@@ -164,3 +164,14 @@ def test_onnx_reads_the_same_parts_of_a_date(tmp_path):
     assert_agrees(
         run, tmp_path / "model.onnx", table, table.assign(signed=days).fillna({"home": ""})
     )
+
+
+def test_a_skewed_count_gets_ranges_and_a_code_gets_levels(tmp_path):
+    rng = np.random.default_rng(0)
+    visits, zone = rng.negative_binomial(0.3, 0.1, 3000), rng.integers(100, 180, 3000)
+    y = np.log1p(4 * np.minimum(visits, 3)) + rng.normal(size=180)[zone] + rng.normal(size=3000) / 3
+    rows = pd.DataFrame({"visits": visits, "zone": zone})
+    select(rows, y, model="additive", assess="none", n_jobs=1).save(tmp_path / "run")
+    card = pd.read_csv(tmp_path / "run" / "scorecard.csv")
+    assert set(card.feature[card.kind == "level"]) == {"zone"}
+    assert "visits" in set(card.feature)

@@ -49,12 +49,12 @@ def _without_order(column: Column, target: CrossFitting, is_scorecard: bool) -> 
     if column.role == "date" and is_scorecard:
         return [DateParts.fit(column, target)]
     return [
-        LevelMeans.fit(column, target) if _holds_codes(column, target) else None,
+        LevelMeans.fit(column, target) if _holds_codes(column, target, is_scorecard) else None,
         Calendar.fit(column, target) if column.role == "date" else None,
     ]
 
 
-def _holds_codes(column: Column, target: CrossFitting) -> bool:
+def _holds_codes(column: Column, target: CrossFitting, is_scorecard: bool) -> bool:
     """Whether whole numbers, or days, say clearly more as levels than as bins, as postcodes do."""
     first = column.numbers[:1000]
     if column.role == "number" and (first > np.floor(first)).any():
@@ -64,6 +64,8 @@ def _holds_codes(column: Column, target: CrossFitting) -> bool:
     if not MOST_ONE_HOT < len(distinct) < 0.9 * n_rows:
         return False
     bins = codes * min(len(distinct) // LEVELS_IN_A_BIN, MOST_BINS) // len(distinct)
+    if is_scorecard:  # its ranges hold equal shares of the rows, and so suit a skewed count
+        bins = np.bincount(codes).cumsum()[codes] * MOST_BINS // n_rows
     (by_level, n_levels), (by_bin, n_bins) = target.explained(codes), target.explained(bins)
     # The F-test of levels within bins. Each level explains this much by chance.
     chance, n_more = (1 - by_level) / (n_rows - n_levels), n_levels - n_bins

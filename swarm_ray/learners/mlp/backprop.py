@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from swarm_ray.kernels.jit import helper, jit
-from swarm_ray.kernels.simd import exp2, fma, load, maximum, splat, store, total
+from swarm_ray.kernels.loss_cases import CLASS_CASES, TWEEDIE
+from swarm_ray.kernels.simd import exp2, fma, load, maximum, minimum, splat, store, total
 
 BATCH = 32  # rows, and also the lanes of a vector. A layer's units are a multiple of it.
 LOG2_E = np.float32(1 / np.log(2))
+LARGEST_LOG = np.float32(20)  # of a prediction, as a multiple of the mean
 MEAN_RATE, SQUARE_RATE = np.float32(0.1), np.float32(0.01)  # Adam's 1 - beta1 and 1 - beta2
 EPSILON = np.float32(1e-6)
 TINY = np.float32(1e-12)  # added to each gradient, since sums that decay to denormals are slow
@@ -41,7 +43,7 @@ class Batches(NamedTuple):
 @jit(_nrt=False)
 def descend(
     batches: Batches,
-    has_classes: bool,
+    case: int,
     net: Layers,
     gradient: Layers,
     state: np.ndarray,
@@ -65,7 +67,7 @@ def descend(
         _activate(second, net.second_bias, second_slopes)
         _transpose(second, flipped)
         _multiply(net.last, False, flipped, errors)
-        _to_errors(errors, net.last_bias, has_classes, batches.targets[step], batches.weights[step])
+        _to_errors(errors, net.last_bias, case, batches.targets[step], batches.weights[step])
 
         for output in range(len(errors)):
             gradient.last_bias[output] = total(load(errors, output * BATCH, BATCH))
@@ -137,16 +139,22 @@ def _through_units(back: np.ndarray, slopes: np.ndarray, bias_gradient: np.ndarr
 
 @helper(_nrt=False)
 def _to_errors(
-    sums: np.ndarray, bias: np.ndarray, has_classes: bool, targets: np.ndarray, weights: np.ndarray
+    sums: np.ndarray, bias: np.ndarray, case: int, targets: np.ndarray, weights: np.ndarray
 ) -> None:
-    """Turn the last layer's sums into the gradient of the mean log loss, or squared error."""
+    """Turn the last layer's sums into the gradient of the mean log loss, or squared error.
+
+    Under a log link it is that of Poisson's loss, which finds the mean whatever the variance is.
+    """
     top = splat(0 if len(bias) == 1 else -np.inf, BATCH)
     for output in range(len(bias)):
         value = load(sums, output * BATCH, BATCH) + bias[output]
         store(sums, output * BATCH, value)
         top = maximum(top, value)
     divisor = splat(1, BATCH)
-    if has_classes:  # the softmax. Of two classes, the first has no output, and its logit is 0.
+    if case == TWEEDIE:
+        store(sums, 0, exp2(minimum(load(sums, 0, BATCH), LARGEST_LOG) * LOG2_E))
+    elif case in CLASS_CASES:
+        # The softmax. Of two classes, the first has no output, and its logit is 0.
         divisor = exp2(top * -LOG2_E) if len(bias) == 1 else splat(0, BATCH)
         for at in range(0, sums.size, BATCH):
             power = exp2((load(sums, at, BATCH) - top) * LOG2_E)

@@ -84,9 +84,11 @@ class MlpValidator:
 def fit_net(values: Any, target: Target, options: MlpOptions, seed: int) -> MlpModel:
     loss, y, origin, unit = target.loss, target.y, 0.0, 1.0
     if isinstance(loss, NumericLoss):
-        y, origin, unit = loss.standardised(y, target.row_weights)
+        targets, origin, unit = loss.standardised(y, target.row_weights)
+    else:
+        targets = loss.ranking_outputs(y)
     weights = target.row_weights / target.row_weights.mean()
-    arrays = squashed(values), loss.ranking_outputs(y), weights
+    arrays = squashed(values), targets.reshape(len(y), -1), weights
     rng = np.random.default_rng(seed)
     n_steps = options.steps or int(STEPS_BY_ROOT_OF_ROWS * len(y) ** 0.5)
 
@@ -99,7 +101,7 @@ def fit_net(values: Any, target: Target, options: MlpOptions, seed: int) -> MlpM
     room = (5, BATCH, options.units), (options.units, options.units), (loss.n_outputs, BATCH)
     work = [np.empty(shape, np.float32) for shape in room]
     for batches in _batches(arrays, n_steps, rng):
-        descend(batches, loss.n_scores > 1, net, gradient, state, options.decay, *work)
+        descend(batches, loss.case, net, gradient, state, options.decay, *work)
 
     net = _views(state[0].astype(float), layout)
     net = net._replace(last=unit * net.last, last_bias=unit * net.last_bias + origin)

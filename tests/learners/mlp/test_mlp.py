@@ -6,6 +6,7 @@ from sklearn.metrics import log_loss, r2_score
 
 from benchmarks.problems import fit_learner, reloaded
 from swarm_ray.config import Settings
+from swarm_ray.kernels.loss_cases import LOGISTIC, SOFTMAX, SQUARED, TWEEDIE
 from swarm_ray.learners.mlp.backprop import BATCH, Batches, Layers, descend
 from swarm_ray.learners.mlp.model import shapes
 from tests.learners.reference import (
@@ -20,9 +21,10 @@ MLP = Settings(model="mlp")
 
 
 @pytest.mark.parametrize(
-    ("n_units", "n_outputs", "has_classes"), [(32, 1, False), (32, 1, True), (64, 5, True)]
+    ("n_units", "n_outputs", "case"),
+    [(32, 1, SQUARED), (32, 1, TWEEDIE), (32, 1, LOGISTIC), (64, 5, SOFTMAX)],
 )
-def test_the_gradient_is_that_of_finite_differences(n_units, n_outputs, has_classes):
+def test_the_gradient_is_that_of_finite_differences(n_units, n_outputs, case):
     rng, layout = np.random.default_rng(0), shapes(7, n_units, n_outputs)
     X, weights = rng.normal(size=(BATCH, 7)), rng.uniform(0.5, 2, BATCH)
     targets = np.eye(max(n_outputs, 2))[rng.integers(max(n_outputs, 2), size=BATCH), -n_outputs:]
@@ -32,7 +34,9 @@ def test_the_gradient_is_that_of_finite_differences(n_units, n_outputs, has_clas
         hidden = 1 - 1 / (1 + (X @ layers.first + layers.first_bias) ** 2)
         hidden = 1 - 1 / (1 + (hidden @ layers.second + layers.second_bias) ** 2)
         outputs = hidden @ layers.last.T + layers.last_bias
-        if not has_classes:
+        if case == TWEEDIE:
+            return weights @ (np.exp(outputs) - outputs * targets)[:, 0] / BATCH
+        if case == SQUARED:
             return weights @ (outputs - targets)[:, 0] ** 2 / (2 * BATCH)
         total = np.exp(outputs).sum(axis=1) + (n_outputs == 1)
         return weights @ (np.log(total) - (outputs * targets).sum(axis=1)) / BATCH
@@ -44,7 +48,7 @@ def test_the_gradient_is_that_of_finite_differences(n_units, n_outputs, has_clas
     batch = Batches(*(np.array([each], np.float32) for each in (X, targets.T.tolist(), weights, 0)))
     room = (5, BATCH, n_units), (n_units, n_units), (n_outputs, BATCH)
     work = (np.empty(shape, np.float32) for shape in room)
-    descend(batch, has_classes, net, gradient, np.zeros((4, 0), np.float32), 0.0, *work)
+    descend(batch, case, net, gradient, np.zeros((4, 0), np.float32), 0.0, *work)
     for name, found in gradient._asdict().items():
         direction = rng.normal(size=found.shape)
         (expected,) = approx_fprime([0.0], moved, 1e-7, name, direction)
