@@ -83,7 +83,7 @@ def _requests(
     if not (names := list(dict.fromkeys(names))):
         return []
     requests = [_Request(number, names)]
-    # A search with prices judges no ranking, but `Selection.stand_ins` needs trials on wide data.
+    # With prices, trials are of use only on wide data.
     needs_trials = not problem.cost.is_priced or matrix.n_rows < matrix.n_features
     if guided and needs_trials and not by_importance:
         useful = useful_trials(

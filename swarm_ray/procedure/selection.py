@@ -61,7 +61,8 @@ class Selection:
             return []
 
         def top(ranking: np.ndarray) -> np.ndarray:
-            return np.append(keep, ranking[~np.isin(ranking, keep)])[: len(chosen)]
+            bought = self.space.cost.affordable(np.append(keep, ranking[~np.isin(ranking, keep)]))
+            return bought[: len(chosen)] if len(bought) else chosen  # a trial's may be short
 
         rankings = self.space.rankings
         nearest = max(rankings, key=lambda name: np.isin(top(rankings[name]), chosen).sum())

@@ -35,13 +35,15 @@ class GuidedSearch(RoundSearch):
     """Surveys prefixes of several rankings, joins the best by a vote, and steps from there."""
 
     def __init__(self, options: SearchOptions, space: SubsetSpace) -> None:
-        self.options, self.space = options.guided, space
+        self.options, self.space, self.cost = options.guided, space, space.cost
         self._rng = np.random.default_rng(options.seed)
         self._answer: Point | None = None
         self._has_stepped = False
         known = space if isinstance(space, GuidedSpace) else GuidedSpace(space.n_features)
         n_rows = max(int(space.class_counts.sum()), 1)
         self._fitness, moves = Fitness.for_space(self.options, space), self.options.moves
+        if self.cost.is_priced:  # steps know no prices
+            moves = 0
 
         rankings = space.free_rankings or {"random": self._rng.permutation(space.dimensions)}
         # Where each feature is charged for, thousands of them never win.
@@ -58,7 +60,7 @@ class GuidedSearch(RoundSearch):
         self._sizes, self._moves, self._may_vote = effort.sizes, effort.moves, effort.joins
         self._favourite, self._is_noisy = known.favourite, known.is_noisy
         # Least squares has a criterion of its own for size, which can name the exact subset.
-        is_wide = 10 * space.dimensions > n_rows
+        is_wide = 10 * space.dimensions > n_rows and not self.cost.is_priced
         self._tries_sparse = is_wide and "stepwise" in self._rankings and not options.evaluations
         self._with_steps = effort.before_steps + min(effort.moves, 20 * space.dimensions)
         will_step = space.room + len(space.keep) <= LARGEST_START  # else the vote decides
@@ -136,11 +138,12 @@ class GuidedSearch(RoundSearch):
 
     def _prefixes(self, rankings: Iterable[np.ndarray]) -> np.ndarray:
         """The bits of each of the rankings (positions in `free`) at each size."""
-        cuts = [(ranking, size) for ranking in rankings for size in self._sizes]
+        bought = map(self.space.within_limits, rankings)
+        cuts = [(ranking, size) for ranking in bought for size in self._sizes]
         bits = np.zeros((len(cuts), self.space.dimensions), bool)
         for row, (ranking, size) in zip(bits, cuts, strict=True):
             top = np.arange(size) if size == len(row) else ranking[:size]  # a trial's may be short
-            row[top] = True
+            row[self.space.within_limits(top)] = True
         return bits
 
     def _selection_bias(self, by_fold: np.ndarray) -> Generator[np.ndarray, Scores, np.ndarray]:
