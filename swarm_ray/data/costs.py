@@ -16,6 +16,7 @@ from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.spelling import blank_missing, find_spellings, fold_name, tidy, unify
 from swarm_ray.data.table import RawTable
 from swarm_ray.errors import InputError, did_you_mean, listed
+from swarm_ray.files.spreadsheet import as_cell
 
 _READING = DataOptions(categorical=["feature", "panel"], file=FileOptions(header=True))
 
@@ -38,7 +39,9 @@ class PriceList:
             yield name, cost, panel, fee if panel else None
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr(list(self.rows())).encode()).hexdigest()
+        """Of the cells as a run folder saves them, so that its copy has the same one."""
+        cells = [tuple(map(as_cell, row)) for row in self.rows()]
+        return hashlib.sha256(repr(cells).encode()).hexdigest()
 
     def cost(
         self,
