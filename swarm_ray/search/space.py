@@ -42,7 +42,8 @@ class SubsetSpace:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keep", self.cost.whole(np.asarray(self.keep, np.intp)))
-        if (most := len(self.cost.affordable(self.keep))) < len(self.keep):
+        if len(self.cost.affordable(self.keep)) < len(self.keep):
+            most = self.cost.most_features(self.n_features)
             raise InputError(
                 f"{len(self.keep)} features must be kept, but at most {most} may be selected; "
                 "raise the limit or keep fewer"
