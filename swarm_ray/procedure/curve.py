@@ -11,6 +11,7 @@ from swarm_ray.procedure.result import Summary
 from swarm_ray.procedure.selection import Selection
 from swarm_ray.search import SubsetSpace
 from swarm_ray.search.front import records
+from swarm_ray.search.guided import GuidedSpace
 
 MOST_DROPS = 300  # features whose removal is scored, one evaluation each
 _LADDER = sorted({step * 10**power for power in range(7) for step in (1, 2, 3, 5, 7)} | {4, 15})
@@ -81,7 +82,7 @@ def trace_curve(selection: Selection, evaluate: Evaluate, ranking: np.ndarray) -
         if each.size <= 10 * size
     ]
     if space.cost.is_priced:
-        subsets = [*_worth_their_cost(prefixes + found, chosen), chosen]
+        subsets = [*_worth_their_cost(prefixes + found, chosen, space), chosen]
     else:
         subsets = [*_best_of_each_size(prefixes, found), chosen, *_larger(found, size)]
     return SizeCurve(chosen, order, subsets)
@@ -100,11 +101,16 @@ def _prefixes(
     return [Subset.of(*each, space.cost) for each in figures]
 
 
-def _worth_their_cost(subsets: list[Subset], chosen: Subset) -> list[Subset]:
-    """Those that cost less than the chosen one, and beat every cheaper one."""
+def _worth_their_cost(subsets: list[Subset], chosen: Subset, space: GuidedSpace) -> list[Subset]:
+    """Those that cost less than the chosen one, and beat every cheaper one as the search judges."""
+
+    def level(subset: Subset) -> float:
+        weight = space.score_weight
+        return weight * space.level(subset.score) + (1 - weight) * subset.smooth
+
     cheaper = [each for each in subsets if each.cost < chosen.cost]
-    cheaper.sort(key=lambda each: (each.cost, -each.smooth))
-    return [cheaper[at] for at in records([each.smooth for each in cheaper])]
+    cheaper.sort(key=lambda each: (each.cost, -level(each)))
+    return [cheaper[at] for at in records(list(map(level, cheaper)))]
 
 
 def _best_of_each_size(prefixes: list[Subset], found: list[Subset]) -> list[Subset]:

@@ -114,6 +114,32 @@ def test_the_terms_of_a_text_cost_their_column_once(table):
     assert len(found.selected) >= 2 and found.result["cost"] == 2
 
 
+def test_a_named_score_rises_along_the_front(table):
+    settings = QUICK | {"model": "knn", "scoring": "recall_macro", "assess": "none"}
+    for seed in range(3):
+        curve = select(table, costs=COSTS, budget=5, seed=seed, **settings).result["curve"]
+        assert (np.diff([point["score"] for point in curve[:-1]]) > 0).all()
+
+
+def test_on_a_wide_table_the_money_is_not_spent_on_cheap_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(580, 1000))).add_prefix("x")
+    y = (X.x0 + X.x1 + X.x2 + rng.normal(size=580) / 2 > 0).to_numpy()
+    costs = dict(zip(X, [2, 2, 2, *rng.lognormal(size=997)], strict=True))
+    found = select(X[:80], y[:80], model="logistic", costs=costs, budget=8, assess="none", n_jobs=1)
+    assert np.mean(found.predict(X[80:]) == y[80:]) > 0.75
+    assert all(sum(map(costs.get, point["selected"])) <= 8 for point in found.result["curve"])
+
+
+def test_a_run_resumes_although_its_names_start_like_formulas(table, tmp_path):
+    table.rename(columns={"b": "=b1"}).to_csv(tmp_path / "data.csv", index=False)
+    costs = COSTS.replace({"b": "=b1", "blood": "@lab 2"})
+    select(tmp_path / "data.csv", costs=costs, budget=5, assess="none", **QUICK).save(
+        tmp_path / "run"
+    )
+    assert runs.resume(str(tmp_path / "run"), {"evaluations": 150}, Listener())["cost"] == 4.8
+
+
 def changed(row, **cells):
     costs = COSTS.copy()
     costs.loc[row, list(cells)] = list(cells.values())
@@ -135,6 +161,7 @@ def changed(row, **cells):
         (COSTS, {"budget": 2.9, "keep": ["d"]}, r"2.9 is below the cost of the kept .*'d'\), 3"),
         (COSTS, {"budget": 0}, "below the cost of the cheapest feature"),
         (COSTS, {"budget": 1, "min_features": 4}, "no subset of 4 or more features"),
+        (COSTS, {"keep": ["f"], "max_features": 1}, "2 features must be kept, but at most 1"),
         (None, {"budget": 1}, "a budget needs costs"),
     ],
 )
