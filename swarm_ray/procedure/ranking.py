@@ -83,8 +83,9 @@ def _requests(
     if not (names := list(dict.fromkeys(names))):
         return []
     requests = [_Request(number, names)]
-    # With prices, trials are of use only on wide data.
-    needs_trials = not problem.cost.is_priced or matrix.n_rows < matrix.n_features
+    # With prices, `guided` judges rankings only if the affordable features outnumber the rows.
+    cost = problem.cost
+    needs_trials = not cost.is_priced or matrix.n_rows < sum(map(cost.allows, cost.shares(1)))
     if guided and needs_trials and not by_importance:
         useful = useful_trials(
             matrix.n_rows, matrix.n_features, rankings.is_text_like(matrix), learner.has_candidates

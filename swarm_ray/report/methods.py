@@ -24,7 +24,7 @@ _ALGORITHMS = {
 
 def methods_paragraph(run: Result) -> str:
     result, settings = run.summary, run.settings
-    parts = _data(result, settings), _search(run), _model(result, settings)
+    parts = _data(result, settings), _search(result, settings), _model(result, settings)
     sentences = [sentence for part in parts for sentence in part]
     return " ".join([*sentences, *_assessment(run), *_relevance(result, settings)])
 
@@ -49,13 +49,11 @@ def _data(result: Summary, settings: Settings) -> Iterator[str]:
         yield f"Rows were weighted by '{settings.weight}'."
 
 
-def _search(run: Result) -> Iterator[str]:
-    result, settings = run.summary, run.settings
+def _search(result: Summary, settings: Settings) -> Iterator[str]:
     search, n_rows = result["search"], result["data"]["rows"]
     algorithm = search["algorithm"]
     how = _ALGORITHMS.get(algorithm) or f"the algorithm {algorithm.rpartition(':')[2]}"
-    is_wide = result["plan"]["trials"] and not run.curve_rows.problem.matrix.is_sparse
-    if algorithm == "guided" and "cost" in result and not is_wide:
+    if algorithm == "guided" and "cost" in result and not result["plan"]["trials"]:
         how = "forward selection by gain for the money, and a population that improved on it"
     yield (
         f"Features were selected with swarm-ray {result['versions']['swarm-ray']} "

@@ -1,7 +1,7 @@
 """The default search: rankings propose, held-out rows judge, and small steps refine.
 
 Rankings cannot weigh prices, so where features have them, `budget.py` searches instead, unless
-the table has more features than rows.
+more features are affordable than there are rows.
 """
 
 from swarm_ray.config.search import SearchOptions
@@ -15,6 +15,6 @@ __all__ = ["GuidedSearch", "GuidedSpace", "Trial", "guided_search"]
 
 
 def guided_search(options: SearchOptions, space: SubsetSpace) -> Search:
-    # On such a table some cheap features always fit the folds by luck, and only trials show that.
-    is_wide = isinstance(space, GuidedSpace) and bool(space.trials) and not space.sparse
+    # Among so many, some cheap features always fit the folds by luck, and only trials show that.
+    is_wide = isinstance(space, GuidedSpace) and bool(space.trials)
     return (BudgetSearch if space.cost.is_priced and not is_wide else GuidedSearch)(options, space)
