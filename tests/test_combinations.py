@@ -150,13 +150,15 @@ def with_raw_columns(frame):
 def scoring_of(job):
     is_continuous = job["task"] in NUMBERS
     if job["task"] == "survival" and job["scoring"] == "callable":
-        return lambda model, X, y: concordance_index(y["time"], -model.predict(X), y["event"])
+        sign = 1 if job["model"] == "object" else -1  # `TimeForest` predicts a time, not a risk
+        return lambda model, X, y: concordance_index(y["time"], sign * model.predict(X), y["event"])
     own = make_scorer(mean_absolute_error, greater_is_better=False)
     return {
         "default": None,
         "predictions": "neg_mean_absolute_error" if is_continuous else "f1_macro",
         "scores": "roc_auc_ovr" if job["task"] == "multiclass" else "roc_auc",
-        "probabilities": "neg_log_loss",
+        # Two rows that naive Bayes is sure of, and wrong about, can decide a log loss.
+        "probabilities": "neg_brier_score" if job["model"] == "nb" else "neg_log_loss",
         "uncompiled": "explained_variance" if is_continuous else "adjusted_rand_score",
         "callable": own if is_continuous else lambda model, X, y: np.mean(model.predict(X) == y),
     }[job["scoring"]]

@@ -105,8 +105,7 @@ def _worth_their_cost(subsets: list[Subset], chosen: Subset, space: GuidedSpace)
     """Those that cost less than the chosen one, and beat every cheaper one as the search judges."""
 
     def level(subset: Subset) -> float:
-        weight = space.score_weight
-        return weight * space.level(subset.score) + (1 - weight) * subset.smooth
+        return space.criterion(subset.score, subset.smooth)
 
     cheaper = [each for each in subsets if each.cost < chosen.cost]
     cheaper.sort(key=lambda each: (each.cost, -level(each)))

@@ -87,8 +87,7 @@ def _rank(problem: Problem, name: str) -> np.ndarray:
 
 def _contenders(masks: np.ndarray, scores: Scores, space: GuidedSpace) -> np.ndarray:
     """The leader first, then those that may yet prove clearly better, by paired folds."""
-    weight = space.score_weight
-    fitnesses = weight * space.level(scores.folds) + (1 - weight) * scores.smooth_folds
+    fitnesses = space.criterion(scores.folds, scores.smooth_folds)
     fitnesses = np.nan_to_num(fitnesses / space.loss_scale**0.5, nan=-1e9)
     fitnesses -= SIZE_CHARGE * np.sqrt(masks.sum(axis=1))[:, None]
     order = np.argsort(-fitnesses.mean(axis=1), kind="stable")

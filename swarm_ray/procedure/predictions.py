@@ -122,7 +122,7 @@ def predict_held_out(
     tested: list[dict[str, Tested]] = [{} for _ in comparisons]
     for (at, entry), record in zip(items, records, strict=True):
         answer = Prediction(record["predicted"], record["scores"])
-        figures = int(record["size"]), float(record["custom_score"]), float(record.get("cost", 0))
+        figures = int(record["size"]), float(record["custom_score"]), float(record["cost"])
         tested[at][entry.name] = Tested(answer, *figures)
     for each, own in zip(comparisons, tested, strict=True):
         target = each.problem.target

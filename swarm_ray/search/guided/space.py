@@ -6,6 +6,7 @@ folds, so that those folds can judge them fairly.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,10 @@ class GuidedSpace(SubsetSpace):
     favourite: str | None = None  # the ranking that works as the classifier does
     size_bonus: float = 0  # is taken off the setting `size_penalty`
     is_noisy: bool = False  # as in `Learner`
+
+    def criterion(self, score: Any, smooth: Any) -> Any:
+        """What the search maximises, before any charge for size."""
+        return self.score_weight * self.level(score) + (1 - self.score_weight) * smooth
 
 
 def lay_out_trials(splits: Splits, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
