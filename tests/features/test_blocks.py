@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from swarm_ray import SwarmSelector, load_run, select
 from swarm_ray.config import Settings
 from swarm_ray.data import read_training
+from swarm_ray.export import KEEPS_ROWS
 from swarm_ray.features.blocks.column import Column
 from swarm_ray.features.blocks.cross_fitting import CrossFitting
 from swarm_ray.features.blocks.level_means import LevelMeans
@@ -173,7 +174,7 @@ def test_a_saved_run_and_its_export_agree_from_raw_columns(model, tmp_path):
     np.testing.assert_array_equal(opened.predict(new), run.predict(new))
     np.testing.assert_allclose(opened.predict(new[20:21]), run.predict(new)[20:21])
     opened.export(tmp_path / "model.onnx")
-    assert not opened.notes
+    assert opened.notes == [KEEPS_ROWS] * (model == "knn")
     days = {
         name: (pd.to_datetime(new[name]) - pd.Timestamp(0)) / pd.Timedelta(days=1)
         for name in ("weekend", "hour")

@@ -35,7 +35,7 @@ def build_query(predictor: Predictor, fitted: FittedLearner) -> str:
     except UnknownOperator:
         raise InputError(
             f"SQL cannot hold this run's {fitted.name} model; export it as .onnx, "
-            f"or run again with --model auto, boosting or {predictor.task.linear_learner}"
+            f"or run again with --model auto or --model {predictor.task.linear_learner}"
         ) from None
     names = ["prediction", *predictor.task.score_names(fitted.has_probabilities)]
     values = [value for tensor in tensors if tensor for value in graph.output(tensor)]

@@ -63,9 +63,9 @@ def _holds_codes(column: Column, target: CrossFitting, is_scorecard: bool) -> bo
     n_rows = len(codes)
     if not MOST_ONE_HOT < len(distinct) < 0.9 * n_rows:
         return False
-    bins = codes * min(len(distinct) // LEVELS_IN_A_BIN, MOST_BINS) // len(distinct)
-    if is_scorecard:  # its ranges hold equal shares of the rows, and so suit a skewed count
-        bins = np.bincount(codes).cumsum()[codes] * MOST_BINS // n_rows
+    # A scorecard's ranges hold equal shares of the rows, and so can follow a skewed count.
+    ranks = np.bincount(codes).cumsum()[codes] - 1 if is_scorecard else codes
+    bins = ranks * min(len(distinct) // LEVELS_IN_A_BIN, MOST_BINS) // (ranks.max() + 1)
     (by_level, n_levels), (by_bin, n_bins) = target.explained(codes), target.explained(bins)
     # The F-test of levels within bins. Each level explains this much by chance.
     chance, n_more = (1 - by_level) / (n_rows - n_levels), n_levels - n_bins
