@@ -124,6 +124,69 @@ class Permutations(TypedDict):
     scores: list[float]
 
 
+class CalibrationBin(TypedDict):
+    """Means over rows with similar predictions: chances of an outcome, or the target's numbers."""
+
+    predicted: float
+    observed: float
+    rows: int
+
+
+class CalibrationSummary(TypedDict):
+    """Predicted against observed. A slope of 1 and an intercept of 0 are perfect.
+
+    The outcome is the positive one of two classes, being right among more, or the event by the
+    horizon. The two figures are on the link's scale: log odds, logarithms, or the target's unit.
+    """
+
+    slope: float | None  # below 1, the predictions are too extreme; None if they are all alike
+    intercept: float | None  # with the slope held at 1; above 0, the predictions are too low
+    bins: list[CalibrationBin]  # from the lowest predictions to the highest
+
+
+class GroupScores(TypedDict):
+    """Of the rows of one site, month or subgroup. The task's `figures` are beside these."""
+
+    group: str
+    rows: int
+    value: float | None  # by the headline's metric
+    value_interval: list[float] | None
+    brier: float | None
+
+
+class FeatureDrift(TypedDict):
+    """How a feature differs from the training rows. A figure that cannot be known is None."""
+
+    feature: str
+    psi: float | None  # the population stability index
+    missing: float | None  # a share of the new rows, as are the next two
+    unseen: float | None  # with a level that the model does not know
+    out_of_range: float | None
+    missing_before: float | None  # the share of the training rows
+    note: str | None  # a sentence, if the change is gross
+
+
+class Scored(TypedDict):
+    """What `score` gives. With labels, the task's `figures` and `details` are beside these."""
+
+    source: str
+    selected: list[str]  # the features of the model that was scored
+    rows: int  # that were scored; without labels, all of them
+    metric: str
+    value: float | None  # None without labels, as are the next two
+    value_interval: list[float] | None
+    interval: list[float] | None
+    intervals: dict[str, list[float] | None]
+    baselines: dict[str, ModelScores]  # only the task's `dummy_baseline`
+    brier: float | None
+    calibration: CalibrationSummary | None
+    claimed: ModelScores | None  # the run's held-out figures for the model of this size
+    by_column: str | None
+    by: list[GroupScores]
+    drift: list[FeatureDrift]
+    notes: list[str]
+
+
 class HeldOutSummary(ModelScores):
     """The selection's scores. The task adds its `details`."""
 
@@ -138,6 +201,10 @@ class HeldOutSummary(ModelScores):
     by_cost: NotRequired[dict[str, ModelScores]]  # in its place, where features have prices
     skewed: bool
     periods: list[dict[str, Any]]
+    # Runs of earlier releases lack these three.
+    brier: NotRequired[float | None]  # None without probabilities
+    calibration: NotRequired[CalibrationSummary | None]
+    by: NotRequired[list[GroupScores]]  # for the groups of --group; empty unless they are few
     p_value: NotRequired[float]
     permutations: NotRequired[Permutations]
 
