@@ -22,7 +22,7 @@ _SAME_MARK = str.maketrans("−–－．，٫٬’\u00a0\u202f\u2009", "---.,.''
 _MONEY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺]|USD|EUR|GBP|CHF)"
 _DECORATED = re.compile(
     rf"'?(?P<open>\()?(?P<sign>[+-])? ?{_MONEY}? ?(?P<inner>[+-])?"
-    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][+-]?\d{1,999})?"
+    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][+-]?\d+)?"
     rf" ?(?:{_MONEY}|(?P<percent>%))?(?(open)\)|(?P<after>-)?)"
 )
 _DIGITS = {
@@ -46,13 +46,11 @@ def parse_number(text: str, mark: DecimalMark) -> float | None:
     digits = found["digits"].translate(_TO_PLAIN[mark])
     if digits == ".":
         return None
-    # Divided by 100, 2.8% would lie just below 0.028, where a scorecard's range may begin.
-    exponent = int((found["exponent"] or "e0")[1:]) - 2 * bool(found["percent"])
-    value = float(f"{digits}e{exponent}")
+    value = float(digits + (found["exponent"] or ""))
     if value >= LARGEST_NUMBER:
         return math.nan
     negative = found["open"] or "-" in (found["sign"], found["inner"], found["after"])
-    return -value if negative else value
+    return (-value if negative else value) / (100 if found["percent"] else 1)
 
 
 def is_number(text: str) -> bool:

@@ -78,15 +78,15 @@ def _parts(predictor: Predictor, model: AdditiveModel) -> Iterator[tuple[str, st
     """Each part's feature, its name and its lines, in the order of the model's columns."""
     schema, column = predictor.schema, 0
     for name, piece in _pieces(predictor):
+        unit = f"in {schema.units[name]}" if schema.units.get(name) else ""
         if isinstance(piece, Category | LevelMeans):
             table = _encoded_levels(piece)
             points = model.points(range(column, column + table.shape[1]), table)
-            part = "whole part" if schema.features[name] == "number" else ""
+            part = f"whole part {unit}".strip() if schema.features[name] == "number" else ""
             yield name, part, _levels(piece.levels, points, schema.levels.get(name, []))
             column += table.shape[1]
             continue
         is_plain = isinstance(piece, Numbers)
-        unit = f"in {schema.units[name]}" if schema.units.get(name) else ""
         for label in [unit] if is_plain else piece.labels:
             spell = _spell_date if is_plain and schema.features[name] == "date" else _spell_number
             yield name, label, _ranges(model, column, spell, schema)

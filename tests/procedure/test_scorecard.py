@@ -1,5 +1,7 @@
 """`scorecard.csv`, read with pandas alone, gives what `predict` gives."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,14 +37,14 @@ def cells_of(part, cells, lines):
         return DATE_PARTS[part](pd.to_datetime(cells).dt), float
     if part == "the number in it":
         return cells.str.extract(r"((?:^-)?\d+(?:\.\d+)?)")[0].astype(float), float
-    if part == "whole part":
+    if unit := re.search(r"\bin (.+)", part):
+        cells = pd.to_numeric(cells.str.removesuffix(unit[1]), errors="coerce")
+    if part.startswith("whole part"):
         return np.floor(cells).map("{:.0f}".format, na_action="ignore"), None
     if (lines.kind == "other").any():
         return folded(cells), None
     if lines.below.str.contains(r"\d-").any():
         return pd.to_datetime(cells), pd.Timestamp
-    if part.startswith("in "):
-        cells = cells.str.removesuffix(part.removeprefix("in"))
     return pd.to_numeric(cells, errors="coerce"), float
 
 
@@ -112,9 +114,10 @@ def test_the_points_add_up_to_the_prediction(case, tmp_path):
     training = table.assign(**{name: beside[name] for name in beside if name in settings.values()})
     select(training, target(y), keep=list(table), **QUICK | settings).save(tmp_path)
     card = read_card(tmp_path)[0]
-    for name in ("debt", "age"):  # on every cut, and on the last float before it
+    for name in ("debt", "age"):  # on every cut, and on the last float that does not reach it
         cuts = card.below[(card.feature == name) & (card.below != "")].astype(float)
-        new.loc[10 : 9 + 2 * len(cuts), name] = np.append(cuts, np.nextafter(cuts, -np.inf))
+        before = np.nextafter(np.nextafter(cuts, -np.inf), -np.inf)
+        new.loc[10 : 9 + 2 * len(cuts), name] = np.append(cuts, before)
         assert 1 <= len(cuts) <= 16 and all(float(f"{cut:.3g}") == cut for cut in cuts)
     new.loc[:2, "signed"] = ["2022-03-04 23:59:59", "2022-03-05 06:59:59", "2150-03-01 07:00:00"]
     run, total = load_run(tmp_path), totals(tmp_path, new)

@@ -93,13 +93,12 @@ class Reader:
         signed = _without_currency(query, replaced(query, bare, spare | _SAME_SIGNS))
         sign = case([(f"{signed} LIKE '-%' OR {signed} LIKE '%-'", "-1")], "1")
         bare = query.let(f"RTRIM(LTRIM({signed}, '+-'), '-')")
-        is_percent = f"REPLACE({text}, '%', '') <> {text}"
-        scaled = query.let(case([(is_percent, f"{bare} || 'e-2'")], bare))
+        hundred = case([(f"REPLACE({text}, '%', '') <> {text}", "100")], "1")
         # SQLite spells a float with 15 digits, unless it is asked for more.
         exact = case([(_IS_SQLITE, f"FORMAT('%!.20e', {query.column(name)})")], text)
         branches = [
             (_is_plain(text), double(exact)),
-            (f"{_is_plain(bare)} AND {_is_plain(scaled)}", f"{sign} * {double(scaled)}"),
+            (_is_plain(bare), f"{sign} * {double(bare)} / {hundred}"),
             (f"{text} = 'true'", "1"),
             (f"{text} = 'false'", "0"),
         ]

@@ -1,7 +1,8 @@
 """The booster's bins, with their ends moved to round numbers.
 
-A range holds the values from one cut to below the next. A tree tests "at most", so its threshold is
-the last float before the cut.
+A range holds the values from one cut to below the next. The last float before a cut reaches it too,
+because 2.8% is read as 2.8 / 100, which is one float short of 0.028. A tree tests "at most", so its
+threshold is two floats before the cut.
 """
 
 import math
@@ -32,7 +33,7 @@ def round_bins(training: Training, n_bins: int) -> Bins:
 
 def cut_at(threshold: float) -> float:
     """The round number that a threshold stands for."""
-    cut = math.nextafter(threshold, math.inf)
+    cut = math.nextafter(math.nextafter(threshold, math.inf), math.inf) + 0  # never -0
     short = float(f"{cut:.{FLOAT32_DIGITS}g}")
     return short if not is_rounded(np.array(cut)) and np.float32(short) == cut else cut
 
@@ -45,9 +46,10 @@ def _round_thresholds(ordered: np.ndarray, thresholds: np.ndarray) -> np.ndarray
     slack *= ordered[places - 1 - slack] < ordered[places - 1]
     # Long tables are held as float32, in which 0.7 lies below 0.7 and must yet reach that cut.
     dtype = np.float64 if is_rounded(ordered) or abs(ordered).max(initial=0) > 1e6 else np.float32
-    lows, highs = ordered[places - 1 - slack].astype(dtype), ordered[places + slack].astype(dtype)
+    ends = ordered[[places - 1 - slack, places + slack]].astype(float)
+    lows, highs = np.nextafter(ends, np.inf).astype(dtype)
     cuts = np.array(list(map(_roundest, lows, highs)))
-    return np.nextafter(np.minimum(cuts, cuts.astype(dtype)), -np.inf)
+    return np.nextafter(np.nextafter(np.minimum(cuts, cuts.astype(dtype)), -np.inf), -np.inf)
 
 
 def _roundest(above: np.floating, up_to: np.floating) -> float:
