@@ -1,6 +1,6 @@
 """Every pair of features, in as few whole jobs as cover them. A new feature joins `CHOICES`.
 
-Each job must finish, predict, explain and export, unless `REFUSALS` says why it cannot.
+Each job must finish, predict, score, explain and export, unless `REFUSALS` says why it cannot.
 """
 
 import json
@@ -267,6 +267,14 @@ def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_pat
     key, fresh = fresh_score(run, new, job)
     assert fresh > 0.6
     assert held_out[key] == pytest.approx(fresh, abs=1e-9 if job["test"] else 0.2)
+    scored = run.score(tmp_path / "test.csv", by="colour")
+    assert scored[key] == pytest.approx(fresh) and json.dumps(scored, allow_nan=False)
+    assert sum(group["rows"] for group in scored["by"]) == len(new)
+    assert [each["note"] for each in scored["drift"]] == [None] * len(run.selected)
+    if job["test"]:
+        assert [scored["value"], scored["brier"], *scored["value_interval"]] == pytest.approx(
+            [held_out["value"], held_out["brier"], *held_out["value_interval"]]
+        )
     assert not job["budget"] or sum(map(COSTS.get, run.selected)) == run.result["cost"] <= BUDGET
     if job["constraint"]:
         lower, higher = (run.scores(new.assign(b=new.b + step))[:, 0] for step in (0, 0.5))

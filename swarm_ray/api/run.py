@@ -3,28 +3,32 @@
 import html
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from swarm_ray.config.loading import locate
 from swarm_ray.core.matrix import as_dense
 from swarm_ray.data import Dataset, stream_new
+from swarm_ray.data.new import stream_with_outcomes
 from swarm_ray.data.schema import Role
-from swarm_ray.errors import RunError
+from swarm_ray.errors import InputError, RunError
 from swarm_ray.export import write_model
 from swarm_ray.features.wild import WildCells, wild_cells, wild_notes
 from swarm_ray.files import storage
 from swarm_ray.files.atomic import current, unmoved, write_atomically
-from swarm_ray.files.mirror import writable_folder
+from swarm_ray.files.mirror import address_of, writable_folder
 from swarm_ray.learners.problem import Problem
+from swarm_ray.procedure.drift import Drift, GrossDrift
 from swarm_ray.procedure.explaining import Explanations
 from swarm_ray.procedure.predictor import Predictor
-from swarm_ray.procedure.result import Result
+from swarm_ray.procedure.profiles import Profiles, profile_saved_rows
+from swarm_ray.procedure.result import Result, Scored
+from swarm_ray.procedure.scoring import Scoring
 from swarm_ray.report.verdict import headline
 from swarm_ray.store.folder import REPORT, locked, read_result, reading, refuse_taken
 from swarm_ray.store.model import load_model, load_training
@@ -58,7 +62,7 @@ def save_result(folder: Path, result: Result) -> None:
     from swarm_ray.report.run import render_report  # its libraries are slow to import
 
     try:
-        report = render_report(result)
+        report = render_report(result, address_of(folder))
     except Exception as error:
         write_result(folder, result, "<p>The report could not be drawn. See result.json.</p>")
         raise RunError(
@@ -147,6 +151,41 @@ class Run:
         """Rows by `classes`: probabilities where the model has them, else margins."""
         return np.concatenate([answer.scores for _, answer in self._answers(data)])
 
+    def score(self, data: Any, by: str | None = None, *, labels: str | None = None) -> Scored:
+        """What `swarm-ray score --json` prints: scores, calibration and each feature's drift.
+
+        `data` has the target as a column, or is (X, y), or `labels` names a file of them. Without
+        any there is only the drift. `by` names a column whose groups are also scored one by one.
+        """
+        if not isinstance(by, str | None):
+            raise InputError("`by` is the name of a column; give a target as score((X, y))")
+        data, y = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+        source = os.fspath(data) if isinstance(data, str | os.PathLike) else "the data"
+        predictor, schema, encoder = (
+            self._predictor,
+            self._predictor.schema,
+            self._predictor.encoder,
+        )
+        scoring = Scoring(predictor, self.result, source, by)
+        drift, wild, n_rows = Drift(encoder, schema, self._profiles), list[WildCells](), 0
+        with _local(data) as rows, _local(labels) as file:
+            for dataset, outcomes in stream_with_outcomes(
+                rows, schema, encoder.source_columns, by, file, y
+            ):
+                wild += wild_cells(encoder, dataset, n_rows)
+                matrix, n_rows = encoder.transform(dataset), n_rows + dataset.n_rows
+                drift.add_encoded(dataset, matrix)
+                scoring.add(dataset, outcomes, outcomes and predictor.answer(matrix))
+        figures = scoring.figures()
+        self.notes = dataset.notes + wild_notes(wild) + scoring.notes + drift.notes()
+        about = {
+            "source": source,
+            "selected": self.selected,
+            "metrics": dict(predictor.task.figures),
+        }
+        beside = {"by_column": by, "drift": drift.by_feature(), "notes": list(self.notes)}
+        return cast(Scored, about | figures | beside)
+
     def explain(self, data: Any) -> Any:
         """The columns of `predict --explain`: a pandas frame for one, else arrays by name."""
         parts = [
@@ -225,6 +264,15 @@ class Run:
     def _explanations(self) -> Explanations:
         return Explanations(self._predictor, self._training(self.selected))
 
+    @cached_property
+    def _profiles(self) -> Profiles:
+        predictor = self._predictor
+        if not predictor.profiles:
+            with suppress(InputError):  # the saved rows may have been deleted
+                matrix = self._training(self.selected).matrix
+                return profile_saved_rows(predictor.encoder, predictor.schema, matrix)
+        return predictor.profiles
+
     def _answers(
         self, data: Any, horizon: float | None = None, in_parts: bool = False
     ) -> Iterator[tuple[Dataset, Prediction]]:
@@ -243,15 +291,20 @@ class Run:
 
     def _read(self, data: Any) -> Iterator[Dataset]:
         predictor = self._predictor
-        with ExitStack() as stack:
-            if isinstance(data, str | os.PathLike):
-                data = stack.enter_context(storage.local_copy(os.fspath(data)))
-            wild: list[WildCells] = []
-            n_rows = 0
-            for dataset in stream_new(data, predictor.schema, predictor.encoder.source_columns):
+        drift = GrossDrift(predictor.encoder, predictor.schema, self._profiles)
+        wild, n_rows = list[WildCells](), 0
+        with _local(data) as rows:
+            for dataset in stream_new(rows, predictor.schema, predictor.encoder.source_columns):
                 wild += wild_cells(predictor.encoder, dataset, n_rows)
                 self.notes, n_rows = dataset.notes + wild_notes(wild), n_rows + dataset.n_rows
+                drift.add(dataset)
                 yield dataset
+        self.notes += drift.notes()
+
+
+def _local(data: Any) -> AbstractContextManager[Any]:
+    is_path = isinstance(data, str | os.PathLike)
+    return storage.local_copy(os.fspath(data)) if is_path else nullcontext(data)
 
 
 def _chained(parts: Iterator[Columns]) -> Table:

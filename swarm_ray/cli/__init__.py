@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from swarm_ray import __version__
-from swarm_ray.cli import apply, compare, describe, export, jobs, run
+from swarm_ray.cli import apply, compare, describe, export, jobs, run, score
 from swarm_ray.cli.help import SectionedCommand
 from swarm_ray.cli.options import Command
 from swarm_ray.errors import InputError, RunError
@@ -30,6 +30,7 @@ _EXAMPLES: dict[Command, list[str]] = {
     ],
     run.resume: ["panel", "panel --evaluations 20000"],
     apply.predict: ["panel new.csv --out calls.csv", "panel new.csv --size 5 --scores"],
+    score.score: ["panel march.csv", "panel march.csv --by site --out march.html"],
     apply.transform: ["panel genes.csv --out reduced.csv"],
     export.export: ["panel --out model.onnx", "panel --size 5 --out small.onnx"],
     describe.inspect: ["patients.xlsx --target outcome"],

@@ -53,6 +53,10 @@ MOST_L1_BASELINE_ROWS = 10_000
 # Beyond these, the fits for `Settings.second_opinions` can outlast the search.
 MOST_SECOND_OPINION_ROWS, MOST_SECOND_OPINION_CLASSES = 30_000, 100
 MOST_JACKKNIFE_ROWS = 20_000  # from more, a sample of the units gives an interval's spread
+MOST_JACKKNIFE_ROWS_OF_A_GROUP = 4000
+
+# `score` keeps a few numbers for each row, and of a longer file those of a random sample.
+MOST_SCORED_ROWS, MOST_KEPT_SCORES = 2**20, 2**23
 
 # The tests of `--relevant`, which take as many as fit in memory.
 LEAST_RELEVANCE_ROWS, MOST_RELEVANCE_ROWS = 1_000, 20_000

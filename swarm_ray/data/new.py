@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import compress
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -25,7 +25,14 @@ from swarm_ray.data.cleaning import (
 )
 from swarm_ray.data.dataset import Dataset, take_columns
 from swarm_ray.data.events import read_events, split_structured, with_known_events
-from swarm_ray.data.formats import Batches, ReadRequest, fitting_in_memory, open_table, read_table
+from swarm_ray.data.formats import (
+    Batches,
+    ReadRequest,
+    fitting_in_memory,
+    gather,
+    open_table,
+    read_table,
+)
 from swarm_ray.data.formats.header import is_value
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.joining import join_labels
@@ -63,6 +70,16 @@ def read_new(
     )
     found = match_columns(table, schema, list(features))
     labels = labels or (schema.options.labels if labelled and schema.target not in found else None)
+    table, event = _with_target(table, found, schema, labels, y), schema.column_with("event")
+    outcome = filter(None, [schema.target, event, schema.column_with("exposure")])
+    require_columns(table, [*features, *(outcome if labelled else [])], found, schema)
+    return _Reader(schema, features, found, labelled).read(table)
+
+
+def _with_target(
+    table: RawTable, found: dict[str, int], schema: Schema, labels: str | None, y: Any
+) -> RawTable:
+    """With a target that was given beside the rows, if one was. `found` gains its place."""
     event = schema.column_with("event")
     if event and (follow_up := split_structured(y)) is not None:
         table = table.with_column(event, read_vector(follow_up[0], "y", table.n_rows), "event")
@@ -74,9 +91,7 @@ def read_new(
         table = join_labels(table, labels, schema.options)
         found[schema.target] = len(table.names) - 1
         found |= {event: table.names.index(event)} if event in table.names else {}
-    outcome = filter(None, [schema.target, event, schema.column_with("exposure")])
-    require_columns(table, [*features, *(outcome if labelled else [])], found, schema)
-    return _Reader(schema, features, found, labelled).read(table)
+    return table
 
 
 def stream_new(source: Any, schema: Schema, needed: Collection[str]) -> Iterator[Dataset]:
@@ -84,20 +99,106 @@ def stream_new(source: Any, schema: Schema, needed: Collection[str]) -> Iterator
 
     A batch's notes cover all the rows so far.
     """
-    features = _needed_features(schema, needed)
+    features, reader = _needed_features(schema, needed), None
     with fitting_in_memory(source):
         request = ReadRequest(schema.options, schema, list(features), labelled=False)
-        batches, reader = Batches.of(open_table(source, request)), None
-        shown: dict[int, Any] = {}
-        for batch in batches:
-            if reader is None:
-                found = match_columns(batch, schema, list(features))
-                require_columns(batch, list(features), found, schema)
-                reader = _Reader(schema, features, found, labelled=False)
-            for name, role in features.items():
-                if found.get(name) in batch.strings and found[name] not in shown:
-                    shown |= _convention(batch, batches, found[name], role)
-            yield reader.read(replace(batch, shown=shown))
+        for batch, found in _matched(Batches.of(open_table(source, request)), schema, features):
+            reader = reader or _Reader(schema, features, found, labelled=False)
+            yield reader.read(batch)
+
+
+class Outcomes(NamedTuple):
+    """What happened to those rows of a batch that have a label, and a weight above 0."""
+
+    rows: np.ndarray  # their places in the batch
+    labels: np.ndarray
+    weights: np.ndarray | None
+    events: np.ndarray | None
+    exposures: np.ndarray | None
+    by: Cells | None
+
+
+def stream_with_outcomes(
+    source: Any,
+    schema: Schema,
+    needed: Collection[str],
+    by: str | None = None,
+    labels: str | None = None,
+    y: Any = None,
+) -> Iterator[tuple[Dataset, Outcomes | None]]:
+    """As `stream_new`, for rows to score. A target beside them makes them one batch."""
+    features, reader = _needed_features(schema, needed), None
+    of_target = list(filter(None, [schema.target, *map(schema.column_with, _OF_THE_TARGET)]))
+    with fitting_in_memory(source):
+        request = ReadRequest(schema.options, schema, list(features), labelled=False, by=by)
+        opened = open_table(source, request)
+        opened = opened if y is None and not labels else gather(opened, request)
+        for batch, found in _matched(Batches.of(opened), schema, features):
+            table = _with_target(batch, found, schema, labels, y)
+            group = by and (found[by] if by in found else table.find(by, "--by"))
+            absent = [name for name in of_target if name not in found]
+            outcomes = None if absent else _read_outcomes(table, schema, found, group)
+            others = {name: at for name, at in found.items() if name not in of_target}
+            reader = reader or _Reader(schema, features, others, labelled=False)
+            dataset = reader.read(table)
+            dataset.notes.extend(_absence_notes(table.source, schema, found, absent))
+            yield dataset, outcomes
+
+
+def _absence_notes(
+    source: str, schema: Schema, found: dict[str, int], of_target: list[str]
+) -> Iterator[str]:
+    if of_target:
+        yield f"{source} has no column {listed(of_target)} to score on, so this is its drift alone."
+        return
+    weight, group = schema.column_with("weight"), schema.column_with("group")
+    if weight and weight not in found:
+        yield f"{source} has no column {weight!r}, so every row counts the same."
+    if group and group not in found:
+        yield f"{source} has no column {group!r}, so the intervals take its rows as independent."
+
+
+def _read_outcomes(
+    table: RawTable, schema: Schema, found: dict[str, int], by: Any
+) -> Outcomes | None:
+    """Unlike a whole file, a batch may well have no row to score."""
+    roles: tuple[Role, ...] = ("weight", *_OF_THE_TARGET)
+    weight, event, exposure = (found.get(schema.column_with(role) or "") for role in roles)
+    table, marks = replace(table, notes=[]), _number_options(schema)
+    labels = _read_truth(table, found[schema.target], schema)
+    events = None if event is None else read_events(table, event)
+    rows = labelled_rows(table, labels)
+    rows = np.arange(table.n_rows) if rows is None else rows
+    if events is not None:
+        rows = rows[~np.isnan(events[rows])]
+    if weight is not None:
+        rows = rows[read_amounts(table, weight, *marks)[0][rows] != 0]
+    if not len(rows):
+        return None
+    table = table.take(rows) if len(rows) < table.n_rows else table
+    return Outcomes(
+        rows,
+        labels.take(rows).strings() if isinstance(labels, Cells) else labels[rows],
+        None if weight is None else read_weights(table, weight, *marks),
+        None if events is None else events[rows] == 1,
+        None if exposure is None else read_exposures(table, exposure, *marks),
+        blank_missing(table.cells(by).compact()).map(tidy) if isinstance(by, int) else None,
+    )
+
+
+def _matched(
+    batches: Batches, schema: Schema, features: dict[str, Role]
+) -> Iterator[tuple[RawTable, dict[str, int]]]:
+    """Each batch, with the places of the training data's columns in it."""
+    found, shown = None, dict[int, Any]()
+    for batch in batches:
+        if found is None:
+            found = match_columns(batch, schema, list(features))
+            require_columns(batch, list(features), found, schema)
+        for name, role in features.items():
+            if found.get(name) in batch.strings and found[name] not in shown:
+                shown |= _convention(batch, batches, found[name], role)
+        yield replace(batch, shown=shown), found
 
 
 def _needed_features(schema: Schema, needed: Collection[str] | None) -> dict[str, Role]:
@@ -223,14 +324,8 @@ def _read_target(
     table: RawTable, position: int, schema: Schema, labelled: bool
 ) -> tuple[RawTable, np.ndarray]:
     """Rows to predict may have anything there, so theirs is only passed on, as it is written."""
-    values: Cells | np.ndarray
-    if schema.classes:
-        values = read_labels(table, position, schema.classes)
-    elif labelled:
-        values, unit = read_amounts(table, position, *_number_options(schema))
-        _check_unit(table, position, unit, schema.units.get(schema.target))
-    else:
-        values = table.cells(position)
+    is_read = labelled or schema.classes
+    values = _read_truth(table, position, schema) if is_read else table.cells(position)
     if labelled and (rows := labelled_rows(table, values)) is not None:
         table, values = table.take(rows), values.take(rows)
     if isinstance(values, np.ndarray):
@@ -238,8 +333,16 @@ def _read_target(
             raise InputError(f"{table.source} has no value of {schema.target!r} to score on")
         return table, values
     if labelled:
-        _check_labels(table, values.compact(), schema)
+        table.notes.extend(check_labels(table.source, values.compact(), schema))
     return table, values.compact().strings(str)
+
+
+def _read_truth(table: RawTable, position: int, schema: Schema) -> Cells | np.ndarray:
+    if schema.classes:
+        return read_labels(table, position, schema.classes)
+    values, unit = read_amounts(table, position, *_number_options(schema))
+    _check_unit(table, position, unit, schema.units.get(schema.target))
+    return values
 
 
 def _number_options(schema: Schema) -> tuple[FileOptions, DecimalMark | None]:
@@ -254,20 +357,22 @@ def _check_unit(table: RawTable, position: int, unit: str, known: str | None) ->
         raise table.error_at(position, 0, why)
 
 
-def _check_labels(table: RawTable, labels: Cells, schema: Schema) -> None:
+def check_labels(source: str, labels: Cells, schema: Schema) -> list[str]:
+    """A note on any that the training data lacks."""
     known = set(schema.classes)
     unseen = sorted(label for label in labels.values if label not in known)
     if len(unseen) == len(labels.values):
         raise InputError(
-            f"{table.source} has none of the training labels ({listed(schema.classes)}); "
+            f"{source} has none of the training labels ({listed(schema.classes)}); "
             f"it has {listed(unseen) or 'no labels'}"
         )
-    if unseen:
-        rows = np.count_nonzero(~labels.where(known.__contains__))
-        table.notes.append(
-            f"{table.source} has {counted(int(rows), 'row')} with a label that the training data "
-            f"lacks ({listed(unseen)}); no model can get those right."
-        )
+    if not unseen:
+        return []
+    rows = np.count_nonzero(~labels.where(known.__contains__))
+    return [
+        f"{source} has {counted(int(rows), 'row')} with a label that the training data "
+        f"lacks ({listed(unseen)}); no model can get those right."
+    ]
 
 
 def _read_cells(cells: Cells, name: str, schema: Schema) -> Cells:

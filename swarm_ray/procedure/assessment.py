@@ -1,7 +1,7 @@
 """Held-out scores, their intervals and the baselines, from the predictions of every fold."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -43,32 +43,60 @@ class TestedFold:
     units: np.ndarray
     models: dict[str, Tested]
 
+    def take(self, rows: np.ndarray) -> "TestedFold":
+        """With only the selection's answers."""
+        tested = self.models[SELECTED]
+        models = {SELECTED: tested._replace(answer=tested.answer.take(rows))}
+        own = {"rows": self.rows[rows], "units": self.units[rows], "models": models}
+        return replace(self, target=self.target.take(rows), **own)
+
 
 class Evidence:
     """The held-out rows of some folds, end to end, with each model's answers."""
 
-    def __init__(self, method: str, folds: list[TestedFold], is_ordered: bool = False) -> None:
-        self._is_ordered = is_ordered
+    def __init__(
+        self,
+        method: str,
+        folds: list[TestedFold],
+        is_ordered: bool = False,
+        has_probabilities: bool = False,  # of the selection's model, if it predicts classes
+        jackknife_rows: int = plan.MOST_JACKKNIFE_ROWS,
+    ) -> None:
+        self._is_ordered, self._has_probabilities = is_ordered, has_probabilities
+        self._jackknife_rows = jackknife_rows
         self.method, self.folds = method, folds
         self.target = joined([fold.target for fold in folds])
         self.task, self.y = self.target.task, self.target.y
         self.rows = np.concatenate([fold.rows for fold in folds])
         self.fold_of_row = np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds])
-        self.n_rows = len(np.unique(self.rows))
+        self.n_rows = int(np.count_nonzero(np.diff(np.sort(self.rows)))) + 1
         self._rounds = len(self.rows) / self.n_rows  # how often each row was tested
         self.names = [name for name in folds[0].models if all(name in f.models for f in folds)]
         self.answer, self.replicates = cache(self._answer), cache(self._replicates)
+        self._scores: dict[tuple[str, str], float] = {}
+
+    def among(self, is_inside: np.ndarray) -> "Evidence":
+        """Of the selection, on some of the rows."""
+        masks = np.split(is_inside, np.cumsum([len(fold.rows) for fold in self.folds])[:-1])
+        pairs = zip(self.folds, map(np.flatnonzero, masks), strict=True)
+        folds = [fold.take(rows) for fold, rows in pairs if len(rows)]
+        facts = self._is_ordered, self._has_probabilities, plan.MOST_JACKKNIFE_ROWS_OF_A_GROUP
+        return Evidence(self.method, folds, *facts)
 
     @cached_property
     def jackknife(self) -> Jackknife:
         units = np.concatenate([fold.units for fold in self.folds])
-        most_rows = rows_for_a_score(self.target.sampling_classes, plan.MOST_JACKKNIFE_ROWS)
+        if units.min() == units.max():  # one site says nothing of others, but its rows do of it
+            units = self.rows
+        most_rows = rows_for_a_score(self.target.sampling_classes, self._jackknife_rows)
         widening = ORDERED_WIDENING if self._is_ordered else OUTER_FOLD_WIDENING
         return Jackknife(units, 1 if self.method == "test-file" else widening, most_rows)
 
     def _answer(self, name: str) -> Prediction:
-        answers = (fold.models[name].answer for fold in self.folds)
-        return Prediction(*map(np.concatenate, zip(*answers, strict=True)))
+        first, *others = (fold.models[name].answer for fold in self.folds)
+        return (
+            Prediction(*map(np.concatenate, zip(first, *others, strict=True))) if others else first
+        )
 
     def size(self, name: str) -> float:
         return float(np.mean([fold.models[name].size for fold in self.folds]))
@@ -83,7 +111,10 @@ class Evidence:
             return float(
                 np.average(by_fold, weights=np.bincount(self.fold_of_row, self.target.weights))
             )
-        among = np.ones(len(self.y), bool) if among is None else among
+        if among is None:
+            if (metric, name) not in self._scores:
+                self._scores[metric, name] = self.score(metric, name, np.ones(len(self.y), bool))
+            return self._scores[metric, name]
         parts = [np.flatnonzero(among)]
         if self.task.needs(metric) == "scores":
             # One area for each fold: the scores of different models are not on one scale.
@@ -144,6 +175,38 @@ class Evidence:
             self.y, self.answer(name), self.target.weights
         )
 
+    @property
+    def _has_only_margins(self) -> bool:
+        return bool(self.task.n_classes) and not self._has_probabilities
+
+    def brier(self) -> float | None:
+        if self._has_only_margins:
+            return None
+        return self.task.brier(self.y, self.answer(SELECTED), self.target.row_weights)
+
+    def account(self) -> dict[str, Any]:
+        """The selection's figures with their intervals, its details and its calibration."""
+        intervals, calibration = {}, None
+        for key, own in self.task.figures.items():
+            ends = self.interval(own, SELECTED)
+            intervals[key] = (ends and own.startswith("neg_") and [-ends[1], -ends[0]]) or ends
+        if not self._has_only_margins:
+            calibration = self.task.calibration(
+                self.y, self.answer(SELECTED), self.target.row_weights
+            )
+        return {
+            "interval": next(iter(intervals.values())),
+            "intervals": intervals,
+            **self.details(SELECTED),
+            "brier": self.brier(),
+            "calibration": calibration,
+        }
+
+
+def usable_metric(evidence: Evidence, metric: str) -> str:
+    """The task's default where this one is undefined, as an area is on rows of one class."""
+    return evidence.task.default_scoring if np.isnan(evidence.score(metric, SELECTED)) else metric
+
 
 def _errorless_score(metric: str) -> float | None:
     """For a metric that falls with the size of the errors, its value without any; else None."""
@@ -154,9 +217,7 @@ def assess(
     evidence: Evidence, scoring: str, metric: str, is_priced: bool = False
 ) -> dict[str, Any]:
     """`held_out` in a result. `scoring` is what the search used, and `metric` gives the verdict."""
-    task = evidence.task
-    if np.isnan(evidence.score(metric, SELECTED)):  # such as an area, on rows of one class
-        metric = task.default_scoring
+    task, metric = evidence.task, usable_metric(evidence, metric)
 
     def brief(name: str) -> dict[str, Any]:
         return {
@@ -168,29 +229,23 @@ def assess(
             **evidence.figures(name),
         }
 
-    intervals = {}
-    for key, own in task.figures.items():
-        ends = evidence.interval(own, SELECTED)
-        intervals[key] = (ends and own.startswith("neg_") and [-ends[1], -ends[0]]) or ends
     baselines = [task.dummy_baseline, ALL_FEATURES, FILTER, task.sparse_baseline]
     baselines += [KEPT] if KEPT in evidence.names else []
     points = (name for name in evidence.names if name.startswith(SIZE))
     curve = {name.removeprefix(SIZE): brief(name) for name in points}
-    summary = {
+    summary: dict[str, Any] = {
         "method": evidence.method,
         "rows": evidence.n_rows,
         "splits": len(evidence.folds),
         "metric": metric,
         **brief(SELECTED),
-        "interval": next(iter(intervals.values())),
-        "intervals": intervals,
-        **evidence.details(SELECTED),
+        **evidence.account(),
         "baselines": {
             name: brief(name) | {"lead": evidence.lead(metric, name)} for name in baselines
         },
         **({"by_size": {}, "by_cost": curve} if is_priced else {"by_size": curve}),
     }
-    if "balanced_accuracy" in intervals:
+    if "balanced_accuracy" in (intervals := summary["intervals"]):
         opinions = (name for name in LEARNERS if name in evidence.names)
         summary["classifiers"] = {name: evidence.details(name) for name in opinions}
         summary["balanced_interval"] = intervals["balanced_accuracy"]

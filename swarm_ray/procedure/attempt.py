@@ -176,5 +176,7 @@ class Attempt:
             "test-file": self._tested[:on_file],
             self.folds.plan.assessment: self._tested[on_file:],
         }
+        assert self._final
         is_ordered = self.folds.resampling.order is not None
-        return [Evidence(name, own, is_ordered) for name, own in methods.items() if name and own]
+        facts = is_ordered, self._final.delivered.model.fitted.has_probabilities
+        return [Evidence(name, own, *facts) for name, own in methods.items() if name and own]

@@ -1,6 +1,7 @@
 """The job is done once on all the training rows, and again on each outer fold."""
 
 import copy
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,7 @@ from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.core.objective import Splits
 from swarm_ray.core.plan import Plan
 from swarm_ray.data import Dataset
+from swarm_ray.data.cells import Cells
 from swarm_ray.errors import InputError, counted
 from swarm_ray.features.blocks.cross_fitting import CrossFitting
 from swarm_ray.features.limits import find_limits
@@ -250,9 +252,22 @@ def _require_later(test: Labelled | None, training: Dataset) -> None:
 
 
 def _whole_file(test: Labelled, resampling: Resampling) -> HeldOut:
-    dataset, rows = test.dataset, np.arange(len(test.target))
-    if resampling.kind == "runs":  # the test file's neighbouring rows are then alike too
-        return HeldOut(test, rows, rows * TEST_FILE_RUNS // len(rows))
-    if dataset.schema.kind != "table":  # identical documents or pictures are copies
-        return HeldOut(test, rows, dataset.row_keys())
-    return HeldOut(test, rows, rows if dataset.groups is None else dataset.groups)
+    rows = np.arange(len(test.target))
+    return HeldOut(
+        test, rows, runs_of(len(rows)) if resampling.kind == "runs" else units_of(test.dataset)
+    )
+
+
+def runs_of(n_rows: int) -> np.ndarray:
+    """The units of new rows, where the training file's neighbouring rows were alike."""
+    return np.arange(n_rows) * TEST_FILE_RUNS // n_rows
+
+
+def units_of(dataset: Dataset, rows_before: int = 0) -> np.ndarray:
+    """Numbers that the rows of one group share, or copies of a document, in any batch of a file."""
+    rows = rows_before + np.arange(dataset.n_rows)
+    if (groups := dataset.group_values) is not None:
+        cells = groups.compact() if isinstance(groups, Cells) else Cells.of_numbers(groups)
+        keys = np.array([zlib.crc32(name.encode(errors="replace")) for name in cells.values])
+        return np.where(cells.where(bool), -1 - keys[cells.codes], rows)  # a blank is no group
+    return rows if dataset.schema.kind == "table" else dataset.row_keys()

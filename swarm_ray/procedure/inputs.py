@@ -112,7 +112,7 @@ def read_inputs(
     dataset = read_training(source, settings, **beside)
     costs = settings.costs if costs is None else costs
     prices = read_costs(costs, settings.budget, dataset.schema.names)
-    train = Labelled(dataset, _target(_task_of(dataset, settings), dataset, "the data"))
+    train = Labelled(dataset, target_of(_task_of(dataset, settings), dataset, "the data"))
     test = settings.test if test is None else test
     slips, notes = wild_targets(dataset, train.target)
     train, as_written = train.without(slips).per_exposure(), train.target
@@ -122,7 +122,7 @@ def read_inputs(
         new = read_new(test[0], dataset.schema, labelled=True, y=test[1])
     else:
         new = read_new(test, dataset.schema, labelled=True, labels=settings.labels)
-    tested = Labelled(new, _target(as_written.task, new, "the test data"))
+    tested = Labelled(new, target_of(as_written.task, new, "the test data"))
     slips, test_notes = wild_targets(new, tested.target, beside=as_written)
     notes += [f"Test file: {note}" for note in new.notes + test_notes]
     notes += findings.shared_rows(dataset.row_keys(), new.row_keys())
@@ -139,7 +139,7 @@ def _task_of(dataset: Dataset, settings: Settings) -> Task:
     return Regression(loss_named(*settings.loss_and_parameter))
 
 
-def _target(task: Task, dataset: Dataset, source: str) -> Target:
+def target_of(task: Task, dataset: Dataset, source: str) -> Target:
     assert dataset.labels is not None
     task, y = task.encode(dataset.labels)
     is_refused, why = task.refusal(y)

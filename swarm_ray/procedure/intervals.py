@@ -14,6 +14,7 @@ from swarm_ray.core import plan
 Z = 1.96
 TINY = 1e-30
 MOST_BLOCKS = 30
+MOST_EXCESS = 5  # of the rows in the blocks, over the number that was asked for
 # Outer folds share training rows, so their errors are not independent, and the delivered model is
 # not theirs. benchmarks/coverage.py measures how much wider that makes an honest interval.
 OUTER_FOLD_WIDENING = 1.3
@@ -33,7 +34,11 @@ class Jackknife:
         places = np.random.default_rng(0).permutation(self.n_units)[unit_of_row]
         n_used = min(max(self.n_units * most_rows // len(units), MOST_BLOCKS), self.n_units)
         self._n_blocks = min(n_used, MOST_BLOCKS)
-        self._block_of_row = np.where(places < n_used, places % self._n_blocks, -1)
+        self._block_of_row = np.where(places < n_used, places % self._n_blocks, -1).astype(np.int8)
+        # A few huge units are thinned, which can only widen an interval.
+        used = np.flatnonzero(places < n_used)
+        if (n_spare := len(used) - MOST_EXCESS * most_rows) > 0:
+            self._block_of_row[np.random.default_rng(0).permutation(used)[:n_spare]] = -1
         self._n_rows = len(units)
         self._share_used = n_used / self.n_units
         self._quantile = float(stdtrit(max(self._n_blocks - 1, 1), 0.975)) * widening

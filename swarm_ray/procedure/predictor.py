@@ -1,14 +1,16 @@
 """The delivered model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from swarm_ray.core.matrix import FeatureMatrix
 from swarm_ray.data import Dataset, Schema
 from swarm_ray.errors import InputError
 from swarm_ray.features import Encoder
 from swarm_ray.learners.decision import FinalModel
 from swarm_ray.learners.problem import Problem
+from swarm_ray.procedure.profiles import Profiles
 from swarm_ray.tasks import Prediction, Task
 
 
@@ -20,12 +22,18 @@ class Predictor:
     encoder: Encoder  # of the selected features only
     task: Task
     model: FinalModel | None  # None where a user's own estimator could not be saved
+    # Of the features of every saved size. Earlier releases stored none.
+    profiles: Profiles = field(default_factory=dict)
 
     @property
     def classes(self) -> list[str]:
         return self.task.names[: self.task.n_classes]
 
     def predict(self, dataset: Dataset, horizon: float | None = None) -> Prediction:
+        return for_exposures(self.answer(self.encoder.transform(dataset), horizon), dataset)
+
+    def answer(self, matrix: FeatureMatrix, horizon: float | None = None) -> Prediction:
+        """For encoded rows, and one unit of exposure."""
         model = self.model
         if model is None:
             raise InputError(
@@ -34,7 +42,7 @@ class Predictor:
             )
         if horizon is not None:
             model = replace(model, decision=model.decision.at_horizon(horizon))
-        return for_exposures(model.predict(self.encoder.transform(dataset).values), dataset)
+        return model.predict(matrix.values)
 
     def columns(self, answer: Prediction, with_scores: bool) -> list[tuple[str, np.ndarray]]:
         """Predictions as the named columns of a table."""

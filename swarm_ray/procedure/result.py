@@ -1,6 +1,6 @@
 """What the procedure returns. `Summary` is the content of result.json."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
@@ -11,6 +11,7 @@ from swarm_ray.data import Dataset
 from swarm_ray.explanations.dependence import Dependence
 from swarm_ray.procedure.assessment import Evidence
 from swarm_ray.procedure.predictor import CurveRows, Predictor
+from swarm_ray.tasks.calibration import CalibrationSummary
 
 RATIOS = ("odds_ratio", "rate_ratio", "hazard_ratio")
 
@@ -124,26 +125,6 @@ class Permutations(TypedDict):
     scores: list[float]
 
 
-class CalibrationBin(TypedDict):
-    """Means over rows with similar predictions: chances of an outcome, or the target's numbers."""
-
-    predicted: float
-    observed: float
-    rows: int
-
-
-class CalibrationSummary(TypedDict):
-    """Predicted against observed. A slope of 1 and an intercept of 0 are perfect.
-
-    The outcome is the positive one of two classes, being right among more, or the event by the
-    horizon. The two figures are on the link's scale: log odds, logarithms, or the target's unit.
-    """
-
-    slope: float | None  # below 1, the predictions are too extreme; None if they are all alike
-    intercept: float | None  # with the slope held at 1; above 0, the predictions are too low
-    bins: list[CalibrationBin]  # from the lowest predictions to the highest
-
-
 class GroupScores(TypedDict):
     """Of the rows of one site, month or subgroup. The task's `figures` are beside these."""
 
@@ -163,6 +144,7 @@ class FeatureDrift(TypedDict):
     unseen: float | None  # with a level that the model does not know
     out_of_range: float | None
     missing_before: float | None  # the share of the training rows
+    moves_on: bool  # a date or a running number, for which a high PSI is to be expected
     note: str | None  # a sentence, if the change is gross
 
 
@@ -173,11 +155,12 @@ class Scored(TypedDict):
     selected: list[str]  # the features of the model that was scored
     rows: int  # that were scored; without labels, all of them
     metric: str
+    metrics: dict[str, str]  # the metric behind each of the task's figures
     value: float | None  # None without labels, as are the next two
     value_interval: list[float] | None
     interval: list[float] | None
     intervals: dict[str, list[float] | None]
-    baselines: dict[str, ModelScores]  # only the task's `dummy_baseline`
+    baselines: dict[str, ModelScores]  # only the best constant guess for these rows
     brier: float | None
     calibration: CalibrationSummary | None
     claimed: ModelScores | None  # the run's held-out figures for the model of this size
@@ -247,6 +230,9 @@ class Result:
     outer_tests: list[np.ndarray]
     evidence: Evidence | None  # behind `summary["held_out"]`
     tested_file: Dataset  # the one that its rows are in
+    words: Mapping[str, str]  # the readable form of each candidate feature that is a stem
+    score_weight: float  # the score's share of the search's fitness, beside the smooth criterion
+    is_smoothed_by_loss: bool  # whether that criterion was the task's loss
     dependence: Sequence[Dependence] = ()  # of the leading features, in their order
 
     def updated(self, **entries: Any) -> "Result":

@@ -19,10 +19,12 @@ from swarm_ray.procedure.coefficients import coefficients
 from swarm_ray.procedure.curve import SizeCurve, with_costs
 from swarm_ray.procedure.fitting import Delivered
 from swarm_ray.procedure.folds import Fold, OuterFolds
+from swarm_ray.procedure.groups import describe_own_groups
 from swarm_ray.procedure.inputs import Inputs
 from swarm_ray.procedure.periods import describe_periods
 from swarm_ray.procedure.predictions import filtered
 from swarm_ray.procedure.predictor import CurveRows, Predictor
+from swarm_ray.procedure.profiles import profile_features
 from swarm_ray.procedure.result import (
     CurvePoint,
     DataSummary,
@@ -92,24 +94,30 @@ class Draft:
         final, inputs, subsets = self.folds.final, self.folds.inputs, self.curve.subsets
         mask, dataset = final.problem.matrix.mask, inputs.train.dataset
         encoder = final.encoder.select(mask(delivered.features))
-        predictor = Predictor(dataset.schema, encoder, inputs.task, delivered.model)
-        formula = coefficients(predictor)
-        described = describe_model(delivered, self.settings, formula.of_model)
         used = np.unique(np.concatenate([subset.features for subset in subsets]))
         places = [np.searchsorted(used, subset.features) for subset in subsets]
+        curve_rows = CurveRows(final.problem.select(used), final.encoder.select(mask(used)), places)
+        profiles = profile_features(dataset, curve_rows.encoder, curve_rows.problem.matrix)
+        predictor = Predictor(dataset.schema, encoder, inputs.task, delivered.model, profiles)
+        formula = coefficients(predictor)
+        described = describe_model(delivered, self.settings, formula.of_model)
         in_file = np.arange(dataset.n_rows) if dataset.source_rows is None else dataset.source_rows
         rows = in_file[final.rows]
+        spelled = zip(final.encoder.names, final.encoder.display_names, strict=True)
         return Result(
             self.summary(described, formula.by_feature),
             self.settings,
             self.selection.outcome.history,
             predictor,
-            CurveRows(final.problem.select(used), final.encoder.select(mask(used)), places),
+            curve_rows,
             rows,
             search_tests=[rows[test] for _, test in final.problem.splits],
             outer_tests=[in_file[test] for _, test in self.folds.splits],
             evidence=self.evidence[0] if self.evidence else None,
             tested_file=(inputs.test or inputs.train).dataset,
+            words={name: word for name, word in spelled if name != word},
+            score_weight=self.selection.space.score_weight,
+            is_smoothed_by_loss=self.folds.learner.is_calibrated or not inputs.task.n_classes,
         )
 
 
@@ -182,7 +190,9 @@ def describe_held_out(evidence: Evidence, problem: Problem, inputs: Inputs) -> H
     described = assess(evidence, problem.metric_name, metric, problem.cost.is_priced)
     tested = inputs.test if inputs.test and evidence.method == "test-file" else inputs.train
     periods = describe_periods(evidence, described["metric"], tested.dataset)
-    return cast(HeldOutSummary, described | {"skewed": task.is_skewed(y), "periods": periods})
+    by = describe_own_groups(evidence, described["metric"], tested.dataset)
+    added = {"skewed": task.is_skewed(y), "periods": periods, "by": by}
+    return cast(HeldOutSummary, described | added)
 
 
 def describe_stability(outer: list[list[str]], n_features: int) -> StabilitySummary | None:

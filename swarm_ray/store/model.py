@@ -25,6 +25,7 @@ from swarm_ray.learners.model import matrix_arrays
 from swarm_ray.learners.problem import Problem
 from swarm_ray.learners.saved import ANY, Saved
 from swarm_ray.procedure.predictor import CurveRows, Predictor
+from swarm_ray.procedure.profiles import Profile
 from swarm_ray.procedure.result import Summary
 from swarm_ray.store.folder import read_json, reading, write_json
 from swarm_ray.store.migration import upgraded_arrays
@@ -45,6 +46,10 @@ def save_model(
         "checksums": {name: _write_arrays(folder / name, each) for name, each in arrays.items()},
         "schema": predictor.schema.model_dump(mode="json"),
         "encoder": rows.encoder.to_json(),
+        "profiles": {
+            name: profile.model_dump(mode="json", exclude_defaults=True)
+            for name, profile in predictor.profiles.items()
+        },
         **task.to_json(),
         "decision": asdict(predictor.model.decision),
         "options": options.model_dump(mode="json", include=set(LearnerOptions.model_fields)),
@@ -73,7 +78,12 @@ def load_model(folder: Path, size: int | None = None, budget: float | None = Non
             model = FinalModel(fitted, Decision(**description["decision"]))
         elif description["checksums"]:  # a user's own estimator is not saved
             model = _refit(folder, description, selected.names)
-        return Predictor(Schema.model_validate(description["schema"]), selected, task, model)
+        schema, stored = (
+            Schema.model_validate(description["schema"]),
+            description.get("profiles", {}),
+        )
+        profiles = {name: Profile.model_validate(each) for name, each in stored.items()}
+        return Predictor(schema, selected, task, model, profiles)
 
 
 def load_training(folder: Path, features: list[str]) -> Problem:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
+from swarm_ray.tasks.calibration import CalibrationSummary
 from swarm_ray.tasks.losses import Loss
 
 ROWS_FOR_AN_UNCOMMON_ROW = 5  # one outside the commonest class, or a count above zero
@@ -243,6 +244,16 @@ class Task(ABC):
     def describe(self, y: np.ndarray) -> dict[str, Any]:
         """What a result says of the training target, beyond its classes."""
         return {}
+
+    def brier(self, y: np.ndarray, answer: Prediction, weights: np.ndarray) -> float | None:
+        """The mean squared error of the chances, if the task has any."""
+        return None
+
+    @abstractmethod
+    def calibration(
+        self, y: np.ndarray, answer: Prediction, weights: np.ndarray
+    ) -> CalibrationSummary | None:
+        """Like `brier`, it takes the scores of classes for probabilities."""
 
     def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
         """What a result says of held-out predictions beyond `figures`, as a dictionary."""

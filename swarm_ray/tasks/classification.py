@@ -11,6 +11,7 @@ import numpy as np
 
 from swarm_ray.errors import InputError, did_you_mean
 from swarm_ray.tasks.base import ROWS_FOR_AN_UNCOMMON_ROW, Needs, Prediction, Task
+from swarm_ray.tasks.calibration import CalibrationSummary, of_chances
 from swarm_ray.tasks.counts import COUNT_METRICS, FRACTIONS, Counts, n_trials
 from swarm_ray.tasks.curves import MEAN_AREAS, areas
 from swarm_ray.tasks.log_loss import LogLoss
@@ -104,7 +105,7 @@ class Classification(Task):
     def encode(self, labels: np.ndarray) -> tuple[Self, np.ndarray]:
         task = replace(self, unseen=tuple(sorted(set(labels.tolist()) - set(self.names))))
         codes = {name: code for code, name in enumerate(task.names)}
-        return task, np.array([codes[label] for label in labels.tolist()])
+        return task, np.fromiter(map(codes.__getitem__, labels.tolist()), int, len(labels))
 
     def labels(self, y: np.ndarray) -> np.ndarray:
         names = self.decode(y)
@@ -266,23 +267,39 @@ class Classification(Task):
         shares = np.tile(counts / counts.sum(), (n_rows, 1))
         return Prediction(np.full(n_rows, counts.argmax()), shares)
 
-    def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
-        from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+    def brier(self, y: np.ndarray, answer: Prediction, weights: np.ndarray) -> float:
+        """As in scikit-learn: summed over the classes, and halved if there are two."""
+        scores, is_known = answer.scores, y < self.n_classes
+        own = scores[np.arange(len(y)), y * is_known] * is_known
+        errors = np.einsum("ij,ij->i", scores, scores) - 2 * own + 1
+        return float(np.average(errors, weights=weights)) / (2 if self.n_classes == 2 else 1)
 
-        codes, predicted = np.arange(len(self.names)), answer.predicted
-        *shares, _ = precision_recall_fscore_support(
-            y, predicted, labels=codes, average=None, sample_weight=weights, zero_division=0
-        )
-        columns = (column.tolist() for column in (*shares, np.bincount(y, minlength=len(codes))))
+    def calibration(
+        self, y: np.ndarray, answer: Prediction, weights: np.ndarray
+    ) -> CalibrationSummary:
+        """Of the positive class; among more than two, of each row's likeliest."""
+        if self.n_classes > 2:
+            return of_chances(answer.scores.max(axis=1), y == answer.scores.argmax(axis=1), weights)
+        positive = int(self.positive != 0)
+        return of_chances(answer.scores[:, positive], y == positive, weights)
+
+    def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
+        n_codes, predicted = len(self.names), answer.predicted
+        counts = self._counts(y, predicted[None], weights)
+        hits, n_called = counts.hits[0], counts.predicted[0]
+        totals = n_called, counts.actual, (n_called + counts.actual) / 2
+        shares = (hits / np.where(total > 0, total, 1) for total in totals)
+        columns = (column.tolist() for column in (*shares, np.bincount(y, minlength=n_codes)))
         keys = ("precision", "recall", "f1", "support")
         by_class = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
-        is_small = len(codes) <= LARGEST_CONFUSION
+        confusion = None
+        if n_codes <= LARGEST_CONFUSION:
+            pairs = np.bincount(y.astype(np.intp) * n_codes + predicted, minlength=n_codes**2)
+            confusion = pairs.reshape(n_codes, n_codes).tolist()
         details = {
             "micro_f1": float(np.average(y == predicted, weights=weights)),
             "per_class": dict(zip(self.names, by_class, strict=True)),
-            "confusion": confusion_matrix(y, predicted, labels=codes).tolist()
-            if is_small
-            else None,
+            "confusion": confusion,
         }
         if self.positive is None:
             return details

@@ -61,6 +61,26 @@ def kaplan_meier(y: np.ndarray, weights: np.ndarray) -> StepCurve:
     return StepCurve(times, np.cumprod(1 - hazards).clip(0))
 
 
+def brier_at(horizon: float, y: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> float:
+    """Of the chances of surviving so long (Graf and others, 1999).
+
+    Rows that were censored before then have no outcome, and the others count for them.
+    """
+    times, place = np.unique(np.abs(y), return_inverse=True)
+    events = np.bincount(place, weights * has_event(y))
+    at_risk = np.cumsum(np.bincount(place, weights)[::-1])[::-1]
+    # Where times are tied the events come first, so their rows can no longer be censored.
+    surviving = np.cumprod(np.append(1, 1 - events / at_risk))
+    followed = (at_risk / weights.sum() / surviving[:-1])[place]
+    has_failed = has_event(y) & (np.abs(y) <= horizon)
+    has_lasted = (np.abs(y) >= horizon) & ~has_failed
+    errors = np.sum((weights * chances**2 / followed)[has_failed]) / weights.sum()
+    if has_lasted.any():
+        share = surviving[times.searchsorted(horizon, "right")]
+        errors += share * np.average((1 - chances[has_lasted]) ** 2, weights=weights[has_lasted])
+    return float(errors)
+
+
 def martingale_residuals(y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Each row's events less those expected of anyone by its time: the log-rank test's scores."""
     times, hazards = _hazards(y, np.ones(len(y)) if weights is None else weights)

@@ -10,6 +10,12 @@ import numpy as np
 from swarm_ray.kernels.jit import readonly
 from swarm_ray.kernels.loss_cases import QUANTILE, SQUARED, TWEEDIE
 from swarm_ray.kernels.loss_terms import loss_terms
+from swarm_ray.tasks.calibration import (
+    CalibrationBin,
+    fitted_intercept,
+    fitted_slope,
+    least_squares_slope,
+)
 from swarm_ray.tasks.losses import LEAST_SLOPE, Calibration, Formula, Loss
 
 if TYPE_CHECKING:
@@ -61,6 +67,12 @@ class NumericLoss(Loss):
             return total, terms[0], terms[1]
 
         return at
+
+    def calibration_line(
+        self, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray, bins: list[CalibrationBin]
+    ) -> tuple[float | None, float | None]:
+        """The slope and the intercept of a `CalibrationSummary`."""
+        return least_squares_slope(predicted, y, weights), self.constant(y - predicted, weights)
 
     def explained(self, saved: np.ndarray, whole: float) -> np.ndarray:
         """Like R², from the mean loss that a model has `saved` of a constant's `whole` one."""
@@ -189,6 +201,13 @@ class Pinball(NumericLoss):
             best = tried
         return best[1]
 
+    def calibration_line(
+        self, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray, bins: list[CalibrationBin]
+    ) -> tuple[float | None, float | None]:
+        """The slope is that of the bins' quantiles, since single rows would give the mean's."""
+        columns = np.array([(each["predicted"], each["observed"], each["rows"]) for each in bins])
+        return least_squares_slope(*columns.T), self.constant(y - predicted, weights)
+
     def mean(self, fits: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         errors = y - fits
         return np.average(errors * (self.parameter - (errors < 0)), -1, weights)
@@ -275,6 +294,17 @@ class Tweedie(LogScaleLoss):
     def standardised(self, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float, float]:
         mean = self.constant(y, weights)
         return y / (mean or 1), float(np.log(max(mean, TINY))), 1.0
+
+    def calibration_line(
+        self, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray, bins: list[CalibrationBin]
+    ) -> tuple[float | None, float | None]:
+        if not (mean := self.constant(y, weights)):
+            return None, None
+        terms, outputs = (
+            self.newton_terms(y / mean, weights),
+            np.log(above_zero(predicted, y) / mean),
+        )
+        return fitted_slope(terms, outputs), fitted_intercept(terms, outputs)
 
     def dispersion(self, y: np.ndarray, weights: np.ndarray) -> float:
         return float(np.average((self.standardised(y, weights)[0] - 1) ** 2, weights=weights))

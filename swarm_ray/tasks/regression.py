@@ -12,6 +12,7 @@ from swarm_ray.data.outliers import slips_and_codes
 from swarm_ray.errors import InputError
 from swarm_ray.kernels.loss_cases import SQUARED, TWEEDIE
 from swarm_ray.tasks.base import ROWS_FOR_AN_UNCOMMON_ROW, Needs, Prediction, Task
+from swarm_ray.tasks.calibration import CalibrationSummary, calibration_bins
 from swarm_ray.tasks.numeric_losses import (
     NumericLoss,
     SquaredError,
@@ -203,6 +204,15 @@ class Regression(Task):
 
     def describe(self, y: np.ndarray) -> dict[str, Any]:
         return {"loss": self.loss.name, "loss_parameter": self.loss.parameter}
+
+    def calibration(
+        self, y: np.ndarray, answer: Prediction, weights: np.ndarray
+    ) -> CalibrationSummary | None:
+        """What is observed is what the loss aims at: a mean, or a quantile."""
+        loss, predicted = self.loss, answer.predicted.astype(float)
+        bins = calibration_bins(predicted, weights, lambda at: loss.constant(y[at], weights[at]))
+        slope, intercept = loss.calibration_line(predicted, y, weights, bins)
+        return CalibrationSummary(slope=slope, intercept=intercept, bins=bins)
 
     def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
         if self.loss.name != "quantile":

@@ -10,8 +10,10 @@ import numpy as np
 from swarm_ray.core.plan import FEWEST_EVENTS_FOR_MODEL_RANKINGS
 from swarm_ray.errors import InputError
 from swarm_ray.tasks.base import Needs, Prediction, Task
+from swarm_ray.tasks.calibration import SUREST, CalibrationSummary, calibration_bins, fitted_slope
 from swarm_ray.tasks.cox_loss import CoxLoss
 from swarm_ray.tasks.follow_up import (
+    brier_at,
     concordance,
     cumulative_hazard,
     has_event,
@@ -151,6 +153,34 @@ class Survival(Regression):
         """Times and values, as `Decision` keeps them. The last time ends the follow-up."""
         times, values = cumulative_hazard(y, weights, np.exp(risks)).thinned(MOST_HAZARD_STEPS)
         return [*times.tolist(), float(np.abs(y).max())], [*values.tolist(), float(values[-1])]
+
+    def _has_outcomes(self, y: np.ndarray, answer: Prediction) -> bool:
+        """Whether there are chances, and rows that were followed long enough to check them."""
+        return not np.isnan(answer.scores).any() and np.abs(y).max() >= self.horizon
+
+    def brier(self, y: np.ndarray, answer: Prediction, weights: np.ndarray) -> float | None:
+        if not self._has_outcomes(y, answer):
+            return None
+        return brier_at(self.horizon, y, answer.scores[:, 0], weights)
+
+    def calibration(
+        self, y: np.ndarray, answer: Prediction, weights: np.ndarray
+    ) -> CalibrationSummary | None:
+        """The slope is Cox's, and the intercept the log of observed over predicted hazard."""
+        if not self._has_outcomes(y, answer):
+            return None
+
+        def observe(rows: Any) -> float:
+            return 1 - float(kaplan_meier(y[rows], weights[rows]).at(self.horizon))
+
+        chances = answer.scores[:, 0].clip(1e-300, 1 - SUREST**2)
+        bins, slope, intercept = calibration_bins(1 - chances, weights, observe), None, None
+        if 0 < (observed := observe(slice(None))) < 1:
+            # Unlike the risks, these are on one scale for the models of all folds.
+            slope = fitted_slope(self.loss.newton_terms(y, weights), np.log(-np.log(chances)))
+            predicted = np.average(chances, weights=weights)
+            intercept = float(np.log(np.log1p(-observed) / np.log(predicted)))
+        return CalibrationSummary(slope=slope, intercept=intercept, bins=bins)
 
     def details(self, y: np.ndarray, answer: Prediction, weights: np.ndarray | None) -> Any:
         """Groups of about equal size, from the lowest risk to the highest."""

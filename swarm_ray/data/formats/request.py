@@ -23,12 +23,13 @@ class ReadRequest:
     release: Release = None
     takes_weights: bool = True  # if not, a sample of the rows must not favour rare classes
     sample_ids: frozenset[str] = frozenset()  # folded; a row with one of these is no header
+    by: str | None = None  # a column whose values name groups of the rows
 
     @cached_property
     def verbatim(self) -> frozenset[str]:
         """Names and positions of the columns whose spelling matters: 007 is not 7 there."""
         options = self.options
-        columns = [options.target, options.group, *options.text, *options.categorical]
+        columns = [options.target, options.group, self.by, *options.text, *options.categorical]
         if self.schema:
             spelled = (name for name, role in self.schema.features.items() if role != "number")
             columns += [self.schema.target, self.schema.id_column, *spelled]
