@@ -27,8 +27,9 @@ def print_summary(result: Mapping[str, Any], folder: str, as_json: bool, quiet: 
 
 
 def _lines(result: Mapping[str, Any], folder: str) -> list[str]:
+    meaning = verdict.meaning(result, result["held_out"])
     blocks = [
-        [verdict.headline(result), *verdict.findings(result)],
+        list(filter(None, [verdict.headline(result), meaning, *verdict.findings(result)])),
         _table(result),
         list(filter(None, [verdict.filter_offer(result)])),
         [f"  {name:<10}{text}" for name, text in _facts(result, folder).items()],
@@ -40,10 +41,13 @@ def _lines(result: Mapping[str, Any], folder: str) -> list[str]:
 def _table(result: Mapping[str, Any]) -> list[str]:
     if (held_out := result["held_out"]) is None:
         return []
-    header = verdict.ScoreRow("", "Features", Metric(held_out["metric"]).title, "95% interval", "")
-    rows = [header, *verdict.score_rows(result)]
+    metric = Metric(held_out["metric"])
+    against = "Against the selection" + ", in points" * metric.is_percentage
+    rows = [("", metric.title, "95% interval", "", against)]
+    for name, score, interval, difference, ends, standing in verdict.score_rows(result):
+        rows.append((name, score, interval, standing, ends and f"{difference} ({ends})"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    template = "  {:<{}}  {:>{}}  {:>{}}  {:>{}}  {:<{}}"
+    template = "  {:<{}}  {:>{}}  {:>{}}  {:<{}}  {:<{}}"
     cells = ([each for pair in zip(row, widths, strict=True) for each in pair] for row in rows)
     return [template.format(*row).rstrip() for row in cells]
 

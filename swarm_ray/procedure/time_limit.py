@@ -14,7 +14,7 @@ from swarm_ray.procedure.folds import OuterFolds
 from swarm_ray.procedure.result import Result
 
 QUICK_ROWS, QUICK_EVALUATIONS = 2000, 30
-SLOW_IMPORTS = ("sklearn.linear_model", "sklearn.metrics", "matplotlib.figure")
+SLOW_IMPORTS = ("sklearn.linear_model", "sklearn.metrics", "jinja2")
 SAVING_SECONDS = 0.6  # for summing up and writing the run folder, beside this share of the limit:
 SAVING_SHARE = 0.04
 

@@ -8,8 +8,8 @@ from swarm_ray.errors import counted
 from swarm_ray.procedure.result import Result
 from swarm_ray.report.metrics import Metric
 from swarm_ray.report.models import learner_name, model_name
-from swarm_ray.report.verdict import Summary
-from swarm_ray.report.wording import wording
+from swarm_ray.report.verdict import Summary, verdict
+from swarm_ray.report.wording import target_name, wording
 
 _ALGORITHMS = {
     "guided": "a search that starts from feature rankings and refines the best subset stepwise",
@@ -24,7 +24,7 @@ _ALGORITHMS = {
 
 def methods_paragraph(run: Result) -> str:
     result, settings = run.summary, run.settings
-    parts = _data(result, settings), _search(result, settings), _model(result, settings)
+    parts = _data(result, settings), _search(run), _model(result, settings)
     sentences = [sentence for part in parts for sentence in part]
     return " ".join([*sentences, *_assessment(run), *_relevance(result, settings)])
 
@@ -33,7 +33,7 @@ def _data(result: Summary, settings: Settings) -> Iterator[str]:
     data = result["data"]
     yield (
         f"The data had {data['rows']:,} rows and {data['features']:,} candidate features, "
-        f"with {wording(result).target} in '{data['target']}'."
+        f"with {wording(result).target} in {target_name(result)}."
     )
     if data["kind"] == "text":
         terms = settings.terms
@@ -45,11 +45,16 @@ def _data(result: Summary, settings: Settings) -> Iterator[str]:
         )
     if settings.exposure:
         yield f"The target was a rate for each unit of '{settings.exposure}', weighted by it."
+    if settings.time:
+        yield f"Rows were ordered in time by '{settings.time}'."
+    if settings.group:
+        yield f"Rows were grouped by '{settings.group}'."
     if settings.weight:
         yield f"Rows were weighted by '{settings.weight}'."
 
 
-def _search(result: Summary, settings: Settings) -> Iterator[str]:
+def _search(run: Result) -> Iterator[str]:
+    result, settings = run.summary, run.settings
     search, n_rows = result["search"], result["data"]["rows"]
     algorithm = search["algorithm"]
     how = _ALGORITHMS.get(algorithm) or f"the algorithm {algorithm.rpartition(':')[2]}"
@@ -61,13 +66,13 @@ def _search(result: Summary, settings: Settings) -> Iterator[str]:
     )
     name, metric = search["classifier"]["name"], Metric(search["scoring"]).name
     if algorithm == "guided":
-        metric += " or a smooth stand-in for it, with a charge for size"
+        metric = f"{_criterion(run)}, with a charge for size"
     limit = f" of at most {settings.max_features:,} features" if settings.max_features else ""
     limit += "" if settings.budget is None else f" within a budget of {settings.budget:g}"
     sample = f" on a sample of {search['rows']:,} rows" if search["rows"] < n_rows else ""
     yield (
         f"It scored {search['evaluations']:,} subsets{limit} by {len(search['fold_scores'])}-fold "
-        f"cross-validation of {learner_name(name)}{sample} (criterion: {metric}), "
+        f"cross-validation of {learner_name(name, result)}{sample} (criterion: {metric}), "
         f"and chose {len(result['selected']):,} of the features."
     )
     if settings.keep:
@@ -75,6 +80,16 @@ def _search(result: Summary, settings: Settings) -> Iterator[str]:
     for verb, names in (("fall", settings.increasing), ("rise", settings.decreasing)):
         if names:
             yield f"The prediction could not {verb} with a rise in {', '.join(names)}."
+
+
+def _criterion(run: Result) -> str:
+    """What the guided search went by: the score, a steadier criterion, or a mix of the two."""
+    score, share = Metric(run.summary["search"]["scoring"]).name, run.score_weight
+    steady = "each row's confidence in its true class"
+    steady = wording(run.summary).loss if run.is_smoothed_by_loss else steady
+    if share in (0, 1):
+        return score if share else steady
+    return f"{score} with a weight of {share:.2g}, and {steady} with {1 - share:.2g}"
 
 
 def _model(result: Summary, settings: Settings) -> Iterator[str]:
@@ -131,6 +146,8 @@ def _assessment(run: Result) -> Iterator[str]:
         f"{metric.show(baselines['all_features']['value'])} with all features and "
         f"{metric.show(baselines['filter']['value'])} with as many features ranked by {ranking}."
     )
+    if (judged := verdict(result)) and judged.tone == "warning":
+        yield str(judged)
     if count := held_out.get("permutations", {}).get("count"):
         yield (
             f"A permutation test repeated the whole procedure on {count:,} shuffled targets "

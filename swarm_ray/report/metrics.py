@@ -1,5 +1,6 @@
 """Metrics as a reader knows them: by their usual names, and with errors above zero."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,14 @@ _NAMES = {
     "neg_mean_gamma_deviance": "gamma deviance",
     "neg_mean_tweedie_deviance": "Tweedie deviance",
     "neg_mean_pinball_loss": "pinball loss",
+}
+# The scorers behind those of a task's usual figures that have a name of their own.
+_FIGURES = {
+    "macro_f1": "f1_macro",
+    "rmse": "neg_root_mean_squared_error",
+    "mae": "neg_mean_absolute_error",
+    "deviance": "neg_deviance",
+    "pinball": "neg_mean_pinball_loss",
 }
 
 
@@ -60,6 +69,28 @@ class Metric:
             return amount(-score)
         return format(score, ".1%" if self.is_percentage else "z.3f")
 
+    def figure(self, value: float | None) -> str:
+        """Of one of a task's usual figures, where an error is already above zero."""
+        return self.show(value and self.plain(value))
+
+    def gap(self, difference: float) -> str:
+        """The size of a difference between two scores, with its unit."""
+        size = self.change(abs(difference)).lstrip("+-")
+        return f"{size} points" if self.is_percentage else size
+
+    def change(self, difference: float) -> str:
+        """With its sign; between percentages, in points."""
+        plain = self.plain(difference)
+        size = amount(float(f"{abs(plain):.3g}")) if self.is_error else f"{abs(plain):.3f}"
+        size = f"{100 * abs(plain):.1f}" if self.is_percentage else size
+        return f"{'-' if plain < 0 else '+'}{size}"
+
+    def changes(self, interval: Sequence[float]) -> str:
+        return " to ".join(map(self.change, sorted(interval, key=self.plain)))
+
+    def ends(self, interval: list[float] | None) -> list[float] | None:
+        return interval and sorted(map(self.plain, interval))
+
     def span(self, interval: list[float] | None) -> str:
         return " to ".join(map(self.show, sorted(interval, key=self.plain))) if interval else "–"
 
@@ -67,3 +98,15 @@ class Metric:
         """Such as "91.2% accuracy" or "RMSE 24,310"."""
         words = [self.show(score), self.name]
         return " ".join(words if self.is_percentage else reversed(words))
+
+
+def headline_metric(result: Mapping[str, Any]) -> Metric:
+    held_out = result["held_out"]
+    return Metric(held_out["metric"] if held_out else result["search"]["scoring"])
+
+
+def usual_figures(scores: Mapping[str, Any]) -> dict[str, Metric]:
+    """By their keys, with the model's own loss first. The others would misjudge a quantile."""
+    keys = ["pinball"] if "pinball" in scores else list(scores["intervals"])
+    keys.sort(key=lambda key: key != "deviance")
+    return {key: Metric(_FIGURES.get(key, key)) for key in keys}

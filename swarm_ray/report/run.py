@@ -4,99 +4,87 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from swarm_ray.config.learners import LEARNERS
 from swarm_ray.config.writing import changed_settings, to_toml
 from swarm_ray.procedure.result import RATIOS, Result
-from swarm_ray.report import models, plots, prediction_plots, verdict
+from swarm_ray.report import charts, models, prediction_charts, verdict
+from swarm_ray.report.chart import Chart
+from swarm_ray.report.effects import effects
 from swarm_ray.report.methods import methods_paragraph
-from swarm_ray.report.metrics import Metric
+from swarm_ray.report.metrics import Metric, headline_metric, usual_figures
 from swarm_ray.report.page import render
-from swarm_ray.report.wording import wording
+from swarm_ray.report.sizes import choices
+from swarm_ray.report.thresholds import thresholds
+from swarm_ray.report.wording import target_name, wording
 
 _MOST_LISTED = 200  # features or classes; the folder's other files have them all
-_MOST_IN_GRID = 25  # classes; a larger confusion matrix is drawn as a picture
-_MOST_DRAWN = 8  # features
 _OFTEN = 0.5  # of the outer folds
+_UNSAVED = "RUN_FOLDER"  # in the commands of a run that has no folder yet
 
 
-def render_report(run: Result) -> str:
+def render_report(run: Result, folder: str = _UNSAVED) -> str:
+    """`folder` is where the run is kept, for the commands to paste."""
     result: Any = run.summary
     settings, source = run.settings.model_copy(update={"address": None}), result["data"]["source"]
-    held_out = result["held_out"]
-    shown = _shown_dependence(run)
-    means = [mean for each in shown for mean in each["means"]]
+    held_out, model, words = result["held_out"], run.predictor.model, wording(result)
+    assert model
+    is_saved = result["model"]["name"] in LEARNERS  # an estimator object is not
+    are_chances = bool(words.predicted) or model.fitted.has_probabilities
     config = to_toml(settings).splitlines()
     return render(
         "run.html",
         result=result,
         name=Path(source).name,
+        target=target_name(result),
         verdict=verdict,
-        words=wording(result),
+        words=words,
+        spelled=run.words,
         models=models,
-        metric=Metric(held_out["metric"] if held_out else result["search"]["scoring"]),
-        figures={key: Metric(own) for key, own in run.predictor.task.figures.items()},
+        metric=headline_metric(result),
+        figures=usual_figures(held_out) if held_out else {},
         search_metric=Metric(result["search"]["scoring"]),
-        plots={name: plots.svg(figure) for name, figure in _plots(run).items()},
-        dependence=shown,
+        plots=_plots(run),
+        choices=choices(result, folder, is_saved),
+        thresholds=run.evidence and thresholds(run.evidence, model),
+        effects=effects(run, are_chances),
+        are_chances=are_chances,
         ratio=next((key for key in RATIOS if key in result["features"][0]), None),
-        dependence_range=(min(means, default=0), max(means, default=0)),
         runners_up=_runners_up(result),
         is_sparse=run.predictor.encoder.sparse,
-        exposure=settings.exposure,
+        settings=settings,
         most_listed=_MOST_LISTED,
         methods=methods_paragraph(run),
-        is_saved=result["model"]["name"] in LEARNERS,  # an estimator object is not
-        command=shlex.join(["swarm-ray", "run", source, "--config", "config.toml"]),
+        is_saved=is_saved,
+        has_folder=folder != _UNSAVED,
+        command=shlex.join(["swarm-ray", "run", source, "--config", f"{folder}/config.toml"]),
         changed=changed_settings(settings),
         config="\n".join(line for line in config if line and not line.startswith("#")),
     )
 
 
-def _plots(run: Result) -> dict[str, Figure]:
+def _plots(run: Result) -> dict[str, Chart]:
     """Those that apply to this run."""
     result: Any = run.summary
-    drawn = {"size_curve": plots.size_curve(result)}
+    search, held_out, evidence = result["search"], result["held_out"], run.evidence
+    drawn = {"size_curve": charts.size_curve(result)}
     if len(run.history) > 1:
-        drawn["convergence"] = plots.convergence(run.history, result["search"]["scoring"])
-    held_out, evidence = result["held_out"], run.evidence
+        drawn["convergence"] = charts.convergence(run.history, search["scoring"], search["score"])
     if not (held_out and evidence):
         return drawn
-    if curves := prediction_plots.threshold_curves(evidence):
-        drawn["roc"] = prediction_plots.roc(curves)
-        drawn["precision_recall"] = prediction_plots.precision_recall(curves)
-    if groups := held_out.get("risk_groups"):
-        drawn["risk_groups"] = prediction_plots.risk_groups(groups)
-        if groups[0]["predicted"] is not None:
-            drawn["survival_calibration"] = prediction_plots.survival_calibration(groups)
+    if curves := prediction_charts.threshold_curves(evidence):
+        drawn["roc"] = prediction_charts.roc(curves)
+        drawn["precision_recall"] = prediction_charts.precision_recall(curves)
+    if survival := charts.risk_groups(held_out):
+        drawn["risk_groups"] = survival
     elif not evidence.task.n_classes:
-        drawn["predicted_against_true"] = prediction_plots.predicted_against_true(evidence)
-    elif result["model"]["has_probabilities"]:
-        drawn["calibration"] = prediction_plots.calibration(evidence)
-    if len(held_out.get("confusion") or ()) > _MOST_IN_GRID:
-        drawn["confusion"] = plots.confusion(result)
+        drawn["predicted_against_true"] = prediction_charts.predicted_against_true(evidence)
+    if calibration := charts.calibration(held_out):
+        drawn["calibration"] = calibration
     if held_out.get("periods"):
-        drawn["periods"] = plots.periods(result)
+        drawn["periods"] = charts.periods(result)
     if held_out.get("permutations", {}).get("scores"):
-        drawn["permutations"] = plots.permutations(result)
+        drawn["permutations"] = charts.permutations(result)
     return drawn
-
-
-def _shown_dependence(run: Result) -> list[dict[str, Any]]:
-    """A text has a list of words instead, and a user's survival estimator gives no chances."""
-    return [
-        {
-            "feature": f"{each.word}, by {each.values.cycle}" if each.values.cycle else each.word,
-            "labels": each.values.labels,
-            "positions": each.values.positions,
-            "means": each.decided[:, each.shown].tolist(),
-            "of_class": each.task.names[each.shown] if each.task.names else None,
-        }
-        for each in run.dependence
-        if each.values.kind != "words" and np.isfinite(each.decided).all()
-    ][:_MOST_DRAWN]
 
 
 def _runners_up(result: Any) -> dict[str, float]:

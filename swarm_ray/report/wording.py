@@ -12,9 +12,10 @@ class Wording(NamedTuple):
     dummy_baseline: str  # these two are keys of `held_out.baselines`
     sparse_baseline: str
     linear_output: str  # what a linear model's terms add up to
-    effect_scale: str  # what the features' effects add up to
+    effect_scale: str  # the unit of the features' effects
     guess: str  # what the dummy baseline always predicts
     predicted: str = ""  # what a model's score is, if not the target or a class's probability
+    linear_model: str = ""  # what the `ridge` learner is, under another loss than squared error
 
 
 _BY_TASK = {
@@ -26,7 +27,7 @@ _BY_TASK = {
         dummy_baseline="majority",
         sparse_baseline="l1_logistic",
         linear_output="model's linear score",
-        effect_scale="log odds (an SVM's margin)",
+        effect_scale="log odds",
         guess="the commonest class",
     ),
     "regression": Wording(
@@ -37,7 +38,7 @@ _BY_TASK = {
         dummy_baseline="mean",
         sparse_baseline="lasso",
         linear_output="prediction",
-        effect_scale="prediction",
+        effect_scale="the target's unit",
         guess="the mean",
     ),
     "survival": Wording(
@@ -58,13 +59,18 @@ _BY_TASK = {
 def _for_loss(name: str, parameter: float) -> dict[str, Any]:
     """How regression's words change."""
     if name == "absolute":
-        return {"candidate_loss": "MAE", "loss": "absolute error", "guess": "the median"}
+        own = {"guess": "the median", "linear_model": "linear median regression"}
+        return {"candidate_loss": "MAE", "loss": "absolute error"} | own
     if name == "quantile":
-        guess = f"the overall {parameter:g} quantile"
-        return {"candidate_loss": "Pinball loss", "loss": "pinball loss", "guess": guess}
+        own = {
+            "guess": f"the overall {parameter:g} quantile",
+            "linear_model": "linear quantile regression",
+        }
+        return {"candidate_loss": "Pinball loss", "loss": "pinball loss"} | own
     loss = {"poisson": "Poisson", "gamma": "gamma"}.get(name, f"Tweedie (power {parameter:g})")
-    outputs = {"linear_output": "logarithm of the prediction", "effect_scale": "log prediction"}
-    return {"candidate_loss": "Deviance", "loss": f"{loss} deviance"} | outputs
+    outputs = {"linear_output": "logarithm of the prediction", "effect_scale": "log units"}
+    own = {"loss": f"{loss} deviance", "linear_model": f"{loss} regression"}
+    return {"candidate_loss": "Deviance"} | own | outputs
 
 
 def wording(result: Mapping[str, Any]) -> Wording:
@@ -73,3 +79,9 @@ def wording(result: Mapping[str, Any]) -> Wording:
     if data.get("loss", "squared") != "squared":
         words = words._replace(loss_power=1, **_for_loss(data["loss"], data["loss_parameter"]))
     return words._replace(target=words.target.format(**data))
+
+
+def target_name(result: Mapping[str, Any]) -> str:
+    """In a file without a header, a column has only its number."""
+    name = result["data"]["target"]
+    return f"column {name}" if name.isdigit() else f"'{name}'"

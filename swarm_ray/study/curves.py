@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,15 +12,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from swarm_ray.report.chart import Axis, Chart, Series
 from swarm_ray.report.plots import new_axes
 from swarm_ray.study.results import Results
 
 # With one label for each row, the micro-averaged F1 is the accuracy.
 _HELD_OUT = {"accuracy": "micro-F1", "macro_f1": "macro-F1", "r2": "R²", "rmse": "RMSE"}
+_PAGE_COLOURS = 8
 
 
 @dataclass(frozen=True)
-class Chart:
+class Progress:
     subject: str
     learner: str
     measure: str
@@ -29,18 +32,22 @@ class Chart:
     def title(self) -> str:
         return f"{self.subject} ({self.learner})" if self.learner else self.subject
 
+    @property
+    def axis_title(self) -> str:
+        return self.measure[0].upper() + self.measure[1:]
 
-def charts(results: Results, subject: str, learner: str) -> Iterator[Chart]:
+
+def charts(results: Results, subject: str, learner: str) -> Iterator[Progress]:
     groups = dict(results.groups(subject, learner))
 
-    def chart(measure: str, key: str, assessor: str | None) -> Chart:
+    def chart(measure: str, key: str, assessor: str | None) -> Progress:
         lines = {}
         for algorithm, records in groups.items():
             curves = [
                 (each["held_out"][assessor] if assessor else each)["curve"] for each in records
             ]
             lines[algorithm] = curves[0]["spent"], np.mean([curve[key] for curve in curves], axis=0)
-        return Chart(subject, learner, measure, lines)
+        return Progress(subject, learner, measure, lines)
 
     if groups:
         yield chart("fitness", "fitness", None)
@@ -52,8 +59,24 @@ def charts(results: Results, subject: str, learner: str) -> Iterator[Chart]:
             yield chart(f"held-out {_HELD_OUT[key]} with {assessor}", key, assessor)
 
 
-def plot(chart: Chart, results: Results) -> Figure:
-    figure, axes = new_axes("Evaluations", chart.measure[0].upper() + chart.measure[1:])
+def for_page(chart: Progress, results: Results) -> Chart:
+    series = []
+    for name, (spent, means) in chart.lines.items():
+        # By place in the study, so that an algorithm looks the same in every chart.
+        turn, colour = divmod(results.algorithms.index(name), _PAGE_COLOURS)
+        style: Any = ("line", "dashed", "joined")[turn % 3]
+        series.append(Series(results.label(name), spent, means, f"C{colour}", style))
+    values, title = np.concatenate([each.y for each in series]), chart.axis_title
+    y = Axis.over(title, values)
+    positive = values[np.isfinite(values) & (values > 0)]
+    if results.study.file.functions and len(positive) and positive.max() > 100 * positive.min():
+        low, high = np.log10([positive.min(), positive.max()])
+        y = Axis.logarithmic(title, positive, (10 ** np.arange(np.ceil(low), high)).tolist())
+    return Chart(Axis.over("Evaluations", np.concatenate([each.x for each in series])), y, series)
+
+
+def plot(chart: Progress, results: Results) -> Figure:
+    figure, axes = new_axes("Evaluations", chart.axis_title)
     # By place in the study, so that an algorithm looks the same in every plot.
     dashes = dict(zip(results.algorithms, cycle(["-", "--", "-.", ":"])))
     lines = [

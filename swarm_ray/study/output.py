@@ -12,7 +12,7 @@ from swarm_ray.files.spreadsheet import write_csv
 from swarm_ray.report.page import render
 from swarm_ray.report.plots import svg
 from swarm_ray.store.folder import write_json
-from swarm_ray.study.curves import Chart, charts, plot
+from swarm_ray.study.curves import Progress, charts, for_page, plot
 from swarm_ray.study.folder import SUMMARY
 from swarm_ray.study.ranks import rank_algorithms
 from swarm_ray.study.results import Results
@@ -43,6 +43,7 @@ def write_outputs(results: Results, reused: int, folder: Path) -> dict[str, Any]
     every_chart = [chart for group in groups for chart in charts(results, *group)]
     header = [*cell[:3], "measure", "evaluations", "mean"]
     write_csv(folder / "curves.csv", header, _curve_rows(every_chart))
+    _save_plots(every_chart, results, folder / "plots")
     summary = {
         "title": results.study.title,
         "version": __version__,
@@ -58,7 +59,7 @@ def write_outputs(results: Results, reused: int, folder: Path) -> dict[str, Any]
         results=results,
         tables=tables,
         by_class=by_class,
-        plots=_save_plots(every_chart, results, folder / "plots"),
+        plots=[(chart.title, for_page(chart, results)) for chart in every_chart],
     )
     _write_text(folder / "report.html", [page])
     write_json(folder / SUMMARY, summary)
@@ -83,22 +84,19 @@ def _selected(results: Results) -> Iterator[list[Any]]:
             yield from ([*names, split, feature] for feature in features)
 
 
-def _curve_rows(every_chart: list[Chart]) -> Iterator[list[Any]]:
+def _curve_rows(every_chart: list[Progress]) -> Iterator[list[Any]]:
     for chart in every_chart:
         for algorithm, (spent, means) in chart.lines.items():
             for point in zip(spent, means.tolist(), strict=True):
                 yield [chart.subject, algorithm, chart.learner, chart.measure, *point]
 
 
-def _save_plots(every_chart: list[Chart], results: Results, folder: Path) -> list[str]:
+def _save_plots(every_chart: list[Progress], results: Results, folder: Path) -> None:
     for earlier in folder.glob("[0-9][0-9][0-9]-*.svg"):
         earlier.unlink()
-    drawings = []
     for number, chart in enumerate(every_chart, start=1):
-        drawings.append(svg(plot(chart, results)))
         name = re.sub(r"[^a-z0-9]+", "-", f"{chart.title} {chart.measure}".lower()).strip("-")
-        _write_text(folder / f"{number:03}-{name[:100]}.svg", [drawings[-1]])
-    return [*drawings]
+        _write_text(folder / f"{number:03}-{name[:100]}.svg", [svg(plot(chart, results))])
 
 
 def _write_text(path: Path, blocks: list[str]) -> None:
