@@ -21,6 +21,7 @@ from benchmarks.datasets import DATA
 from benchmarks.markdown import heading, row
 from benchmarks.raw import NAMES
 from swarm_ray import select
+from swarm_ray.errors import InputError
 
 SIZES, FILES = (1, 3, 10, 30, 300), 10  # rows of a file, and files of each kind from each table
 QUICK = {"evaluations": 10, "max_features": 8, "assess": "none", "n_jobs": 1, "verbose": False}
@@ -53,7 +54,10 @@ def speed(n_rows, folder):
 
 
 def alarms(run, rows, name=""):
-    run.transform(rows)  # it has the notes of `predict`
+    try:
+        run.transform(rows)  # it has the notes of `predict`
+    except InputError:  # such as a few cars whose mileage is all in km/kg
+        return False
     return any(name in note and note.startswith("Drift") for note in run.notes)
 
 
@@ -61,7 +65,7 @@ def trials(name, rng):
     """Each kind and size of file, and whether it got a note."""
     train, test = (DATA / "raw" / f"{name}-{part}.csv.gz" for part in ("train", "test"))
     new = pd.read_csv(test)
-    run = select(train, target=new.columns[-1], estimator="boosting", max_rows=3000, **QUICK)
+    run = select(train, target=new.columns[-1], estimator="boosting", max_rows=1500, **QUICK)
     new = new[run.selected]
     amounts = [
         each["feature"]

@@ -260,8 +260,7 @@ def test_a_folder_of_an_earlier_release_uses_its_saved_rows(old):
 
 
 def test_a_smaller_size_has_its_own_claim_and_an_old_folder_notes_a_unit():
-    run = load_run(FIXTURES / "table-logistic", size=1)
-    rows, (name,) = pd.read_csv(FIXTURES / "table.csv"), run.selected
-    scored = run.score(rows.assign(**{name: rows[name] * 100}))
-    assert scored["claimed"] == run.result["held_out"]["by_size"]["1"]
+    run, rows = load_run(FIXTURES / "table-logistic", size=2), pd.read_csv(FIXTURES / "table.csv")
+    scored = run.score(rows.assign(b=rows.b * 100))
+    assert scored["claimed"] == run.result["held_out"]["by_size"]["2"]
     assert "unit" in scored["drift"][0]["note"]
