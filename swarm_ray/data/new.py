@@ -45,6 +45,7 @@ from swarm_ray.data.table import RawTable
 from swarm_ray.data.target import read_labels
 from swarm_ray.errors import InputError, counted, listed
 
+_DRIFT_ALONE = "so this is its drift alone"
 _OF_THE_TARGET: tuple[Role, Role] = ("event", "exposure")
 
 
@@ -128,6 +129,7 @@ def stream_with_outcomes(
 ) -> Iterator[tuple[Dataset, Outcomes | None]]:
     """As `stream_new`, for rows to score. A target beside them makes them one batch."""
     features, reader = _needed_features(schema, needed), None
+    has_outcomes = False
     of_target = list(filter(None, [schema.target, *map(schema.column_with, _OF_THE_TARGET)]))
     with fitting_in_memory(source):
         request = ReadRequest(schema.options, schema, list(features), labelled=False, by=by)
@@ -142,6 +144,11 @@ def stream_with_outcomes(
             reader = reader or _Reader(schema, features, others, labelled=False)
             dataset = reader.read(table)
             dataset.notes.extend(_absence_notes(table.source, schema, found, absent))
+            has_outcomes = has_outcomes or outcomes is not None
+            if not (absent or has_outcomes):
+                dataset.notes.append(
+                    f"{table.source} has no value of {schema.target!r} to score on, {_DRIFT_ALONE}."
+                )
             yield dataset, outcomes
 
 
@@ -149,7 +156,7 @@ def _absence_notes(
     source: str, schema: Schema, found: dict[str, int], of_target: list[str]
 ) -> Iterator[str]:
     if of_target:
-        yield f"{source} has no column {listed(of_target)} to score on, so this is its drift alone."
+        yield f"{source} has no column {listed(of_target)} to score on, {_DRIFT_ALONE}."
         return
     weight, group = schema.column_with("weight"), schema.column_with("group")
     if weight and weight not in found:

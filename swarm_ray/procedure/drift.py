@@ -22,6 +22,7 @@ from swarm_ray.procedure.profiles import (
     ROUNDING,
     Profile,
     Profiles,
+    all_levels,
     count_blank,
     count_present,
     encoded_features,
@@ -123,7 +124,8 @@ class Drift(GrossDrift):
             _Histograms(names, list(map(self._profile, names)))
             for names in (self._numbers, [] if encoder.sparse else list(self._encoded))
         ]
-        self._bins: dict[str, Any] = {}  # of categories and of sparse features
+        self._by_level: dict[str, Any] = {}
+        self._present = np.zeros(len(self._encoded), int)  # of sparse features
         self._unseen = Counter[str]()
 
     def add_encoded(self, dataset: Dataset, matrix: FeatureMatrix) -> None:
@@ -137,14 +139,12 @@ class Drift(GrossDrift):
         if not matrix.is_sparse:
             self._histograms[1].add(matrix.values[:, columns])
             return
-        present = count_present(matrix.values, columns)
-        for name, counts in zip(
-            self._encoded, np.c_[matrix.n_rows - present, present], strict=True
-        ):
-            self._bins[name] = self._bins.get(name, 0) + counts
+        self._present += count_present(matrix.values, columns)
 
     def by_feature(self) -> list[FeatureDrift]:
-        bins, outside = dict(self._bins), dict[str, int]()
+        by_presence = np.c_[self._n_rows - self._present, self._present]
+        bins = self._by_level | dict(zip(self._encoded, by_presence, strict=True))
+        outside = dict[str, int]()
         for histograms in self._histograms:
             for name, counts, n_outside in histograms.by_name():
                 bins[name], outside[name] = counts, n_outside
@@ -153,7 +153,8 @@ class Drift(GrossDrift):
     def _add_levels(self, name: str, cells: Cells) -> None:
         levels, counts = self._profile(name).levels, cells.counts() * _is_filled(cells)
         places = find_spellings(cells.values, levels) % (len(levels) + 1)
-        self._bins[name] = self._bins.get(name, 0) + np.bincount(places, counts, len(levels) + 1)
+        by_level = np.bincount(places, counts, len(levels) + 1)
+        self._by_level[name] = self._by_level.get(name, 0) + by_level
         if name in self._known:
             is_new = find_spellings(cells.values, self._known[name]) < 0
             self._unseen[name] += int(counts[is_new].sum())
@@ -224,11 +225,13 @@ def stability_index(before: np.ndarray, counts: np.ndarray) -> float:
 def _known_levels(encoder: Encoder, schema: Schema) -> dict[str, list[str]]:
     known = {}
     for part in encoder.parts:
-        if schema.features[name := part.source_columns[0]] == "category":
-            pieces = [part.plain, *part.components] if isinstance(part, Block) else [part]
-            own = (each.levels for each in pieces if isinstance(each, Category | LevelMeans))
-            known[name] = sorted(set(schema.levels.get(name, [])).union(*own))
-    return known
+        for each in [part.plain, *part.components] if isinstance(part, Block) else [part]:
+            name = part.source_columns[0]
+            if isinstance(each, Category) and (levels := all_levels(each, schema)):
+                known[name] = levels
+            elif isinstance(each, LevelMeans):
+                known[name] = each.levels
+    return {name: own for name, own in known.items() if schema.features[name] == "category"}
 
 
 def _limits(pairs: list[tuple[float, float] | None]) -> np.ndarray:

@@ -16,8 +16,9 @@ from swarm_ray.features.columns import LEAST_ROWS, Category
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 20_000, 2_000_000, 1000  # of the sample that is summarised
 N_BINS, MOST_LEVELS = 10, 20
 FEWEST_FOR_FENCES = 10  # rows with a value other than zero
-TREND, SPANS_OF_A_TREND = 0.9, 5  # a correlation with time, and how far such a number may move on
+TREND, SPANS_OF_A_TREND = 0.9, 30  # a correlation with time, and how far such a number may move on
 ROUNDING = 1e-6  # a large table's numbers were held as float32
+_OTHERS = "\0"  # no level is spelled so
 
 
 class Profile(BaseModel):
@@ -72,14 +73,19 @@ def profile_saved_rows(encoder: Encoder, schema: Schema, matrix: FeatureMatrix) 
                 profile = _of_numbers(column, schema.features[name] == "date" or names_id(name))
                 filled = {"fill": fill, "missing": float(np.isclose(column, fill).mean())}
                 profiles[name] = profile if numbers.keep_gaps else profile.model_copy(update=filled)
-        elif isinstance(part, Category):
-            # Of two levels, the commoner has no column. The schema may still know it.
-            spare = [each for each in schema.levels.get(part.column, []) if each not in part.levels]
-            other = spare[0] if len(spare) == 1 else None
+        elif isinstance(part, Category) and (levels := all_levels(part, schema)):
+            # Of two levels, the commoner has no column. Else a last column has all the rare ones.
+            is_pair = part.width == 1 and not part.has_rest
+            last = next(iter(set(levels) - set(part.levels)), _OTHERS) if is_pair else _OTHERS
             codes = np.where(own.any(axis=1), own.argmax(axis=1), len(part.levels))
-            cells = Cells([*part.levels, other or ("" if other == "" else "\0")], codes)
-            profiles[part.column] = _of_levels(cells, unnamed="\0")
+            profiles[part.column] = _of_levels(Cells([*part.levels, last], codes))
     return profiles
+
+
+def all_levels(category: Category, schema: Schema) -> list[str]:
+    """None are given where one is lost: the first release did not keep the commoner of two."""
+    levels = sorted({*category.levels, *schema.levels.get(category.column, [])})
+    return levels if len(levels) > 1 or category.has_rest else []
 
 
 def raw_columns(encoder: Encoder, schema: Schema) -> tuple[list[str], list[str]]:
@@ -121,13 +127,13 @@ def _sample(n_rows: int, n_columns: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, count, replace=False))
 
 
-def _of_levels(cells: Cells, unnamed: str = "") -> Profile:
+def _of_levels(cells: Cells) -> Profile:
     cells, n_rows = cells.compact(), len(cells.codes)
     counts = cells.counts()
 
     def commonest() -> Iterator[tuple[str, float]]:
         for code in np.argsort(-counts, kind="stable")[:MOST_LEVELS].tolist():
-            if counts[code] >= LEAST_ROWS and cells.values[code] not in ("", unnamed):
+            if counts[code] >= LEAST_ROWS and cells.values[code] not in ("", _OTHERS):
                 yield cells.values[code], counts[code] / n_rows
 
     named, missing = dict(commonest()), count_blank(cells) / n_rows

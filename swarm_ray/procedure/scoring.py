@@ -69,7 +69,13 @@ class Scoring:
         """The keys of `Scored` that are about the model's answers. Call it once, at the end."""
         task, claimed = self._predictor.task, self._claimed()
         metric = (self._result["held_out"] or {}).get("metric")
-        if not self._n_labelled:
+        if is_eventless := "events" in self._parts and not any(map(np.any, self._parts["events"])):
+            self.notes.append(f"{self._source} has no events yet, so this is its drift alone.")
+        elif 0 < self._n_labelled < self._n_rows:
+            why = " or of weight 0" * bool(self._predictor.schema.column_with("weight"))
+            left_out = counted(self._n_rows - self._n_labelled, "row")
+            self.notes.append(f"Only the drift counts {left_out} without a label{why}.")
+        if is_eventless or not self._n_labelled:
             empty = dict.fromkeys(["value", "value_interval", "interval", "brier", "calibration"])
             shared = {"rows": self._n_rows, "metric": metric or task.default_scoring, **empty}
             return shared | {"intervals": {}, "baselines": {}, "claimed": claimed, "by": []}
@@ -112,7 +118,11 @@ class Scoring:
             name: np.concatenate(self._parts.pop(name)) for name in list(self._parts)
         }
         n_kept = len(kept.pop("lots"))
-        self._note_rows_left_out(n_kept)
+        if n_kept < self._n_labelled:
+            self.notes.append(
+                f"The scores are of {n_kept:,} random rows of the {self._n_labelled:,}; "
+                "the drift is of all."
+            )
         by_row = {name: kept[name] for name in _BY_ROW if name in kept}
         truth = Dataset(schema, np.empty((n_kept, 0)), {}, {}, **by_row)
         if predictor.classes:
@@ -135,18 +145,6 @@ class Scoring:
         has_probabilities = predictor.model.fitted.has_probabilities
         evidence = Evidence("test-file", [fold], has_probabilities=has_probabilities)
         return evidence, Cells(list(self._groups), kept["by"][rows]) if "by" in kept else None
-
-    def _note_rows_left_out(self, n_kept: int) -> None:
-        if n_left := self._n_rows - self._n_labelled:
-            why = " or of weight 0" * bool(self._predictor.schema.column_with("weight"))
-            self.notes.append(
-                f"Only the drift counts {counted(n_left, 'row')} without a label{why}."
-            )
-        if n_kept < self._n_labelled:
-            self.notes.append(
-                f"The scores are of {n_kept:,} random rows of the {self._n_labelled:,}; "
-                "the drift is of all."
-            )
 
     def _claimed(self) -> dict[str, Any] | None:
         held_out, selected = self._result["held_out"], set(self._predictor.encoder.names)

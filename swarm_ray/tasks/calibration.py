@@ -9,6 +9,7 @@ from typing import TypedDict
 import numpy as np
 
 MOST_BINS, ROWS_IN_BIN = 10, 20
+MOST_FITTED_ROWS = 200_000  # two coefficients need no more
 SUREST = 1e-6  # a chance of 0 or 1 has no log odds
 
 # From outputs on the link's scale: the summed loss, and each row's gradient and curvature.
@@ -53,17 +54,31 @@ def calibration_bins(
     ]
 
 
+def to_fit(*columns: np.ndarray) -> list[np.ndarray]:
+    """The same random rows of each, if they are many."""
+    if (n_rows := len(columns[0])) <= MOST_FITTED_ROWS:
+        return list(columns)
+    rows = np.flatnonzero(np.random.default_rng(0).random(n_rows) < MOST_FITTED_ROWS / n_rows)
+    return [column[rows] for column in columns]
+
+
 def of_chances(chances: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> CalibrationSummary:
     """By logistic regression of what happened on the log odds that it was given."""
 
+    bins = calibration_bins(
+        chances, weights, lambda rows: np.average(hits[rows], None, weights[rows])
+    )
+    return _logistic(bins, *to_fit(chances, hits, weights))
+
+
+def _logistic(
+    bins: list[CalibrationBin], chances: np.ndarray, hits: np.ndarray, weights: np.ndarray
+) -> CalibrationSummary:
     def terms(outputs: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         odds = np.exp(outputs.clip(-40, 40))
         fitted, losses = odds / (1 + odds), np.log1p(odds) - hits * outputs.clip(-40, 40)
         return (weights * losses).sum(), weights * (fitted - hits), weights * fitted / (1 + odds)
 
-    bins = calibration_bins(
-        chances, weights, lambda rows: np.average(hits[rows], None, weights[rows])
-    )
     if hits.all() or not hits.any():
         return CalibrationSummary(slope=None, intercept=None, bins=bins)
     bounded = chances.clip(SUREST, 1 - SUREST)

@@ -89,6 +89,8 @@ def martingale_residuals(y: np.ndarray, weights: np.ndarray | None = None) -> np
 
 def concordance(y: np.ndarray, risks: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """Harrell's C for each row of `risks`; a half if no two rows can be compared."""
+    if (risks == risks[:, :1]).all():  # as the baseline's are; every pair is then a tie
+        return np.full(len(risks), 0.5)
     sets, events = RiskSets.of(np.abs(y)), has_event(y)
     weights = readonly(np.ones(len(y)) if weights is None else np.ascontiguousarray(weights, float))
     counted = (count_pairs(sets, events, weights, np.sort(own).searchsorted(own)) for own in risks)

@@ -15,6 +15,7 @@ from swarm_ray.tasks.calibration import (
     fitted_intercept,
     fitted_slope,
     least_squares_slope,
+    to_fit,
 )
 from swarm_ray.tasks.losses import LEAST_SLOPE, Calibration, Formula, Loss
 
@@ -298,6 +299,7 @@ class Tweedie(LogScaleLoss):
     def calibration_line(
         self, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray, bins: list[CalibrationBin]
     ) -> tuple[float | None, float | None]:
+        predicted, y, weights = to_fit(predicted, y, weights)
         if not (mean := self.constant(y, weights)):
             return None, None
         terms, outputs = (

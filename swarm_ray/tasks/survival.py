@@ -10,7 +10,13 @@ import numpy as np
 from swarm_ray.core.plan import FEWEST_EVENTS_FOR_MODEL_RANKINGS
 from swarm_ray.errors import InputError
 from swarm_ray.tasks.base import Needs, Prediction, Task
-from swarm_ray.tasks.calibration import SUREST, CalibrationSummary, calibration_bins, fitted_slope
+from swarm_ray.tasks.calibration import (
+    SUREST,
+    CalibrationSummary,
+    calibration_bins,
+    fitted_slope,
+    to_fit,
+)
 from swarm_ray.tasks.cox_loss import CoxLoss
 from swarm_ray.tasks.follow_up import (
     brier_at,
@@ -177,7 +183,8 @@ class Survival(Regression):
         bins, slope, intercept = calibration_bins(1 - chances, weights, observe), None, None
         if 0 < (observed := observe(slice(None))) < 1:
             # Unlike the risks, these are on one scale for the models of all folds.
-            slope = fitted_slope(self.loss.newton_terms(y, weights), np.log(-np.log(chances)))
+            logs, *outcomes = to_fit(np.log(-np.log(chances)), y, weights)
+            slope = fitted_slope(self.loss.newton_terms(*outcomes), logs)
             predicted = np.average(chances, weights=weights)
             intercept = float(np.log(np.log1p(-observed) / np.log(predicted)))
         return CalibrationSummary(slope=slope, intercept=intercept, bins=bins)

@@ -1,6 +1,7 @@
 """`Run.score` and `swarm-ray score`, against scikit-learn, lifelines and plain numpy."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -226,6 +227,37 @@ def test_rows_of_one_class_are_judged_by_accuracy(run):
     assert json.dumps(scored, allow_nan=False)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("target", "settings"),
+    [
+        ("sick", {"estimator": "logistic"}),
+        ("grade", {"estimator": "logistic"}),
+        ("level", {"estimator": "ridge"}),
+        ("claims", {"estimator": "ridge", "loss": "poisson"}),
+        ("time", {"estimator": "cox", "event": "died"}),
+    ],
+)
+def test_tiny_files_and_a_cheaper_subset(target, settings, tmp_path):
+    columns = ["age", "amount", "colour", target, *["died"] * ("event" in settings)]
+    costs = {"age": 1.5, "amount": 2, "colour": 1}
+    run = select(TRAINING[columns], target=target, costs=costs, budget=5, **settings, **QUICK)
+    run.save(tmp_path / "run")
+    cheaper = load_run(tmp_path / "run", budget=2)
+    for n_rows in (1, 2, 5):
+        scored = cheaper.score(NEW[:n_rows], by="site")
+        assert scored["rows"] == n_rows and json.dumps(scored, allow_nan=False)
+    scored = cheaper.score(NEW.assign(died=False))
+    assert scored["rows"] == len(NEW)
+    assert scored["claimed"] in run.result["held_out"]["by_cost"].values()
+
+
+def test_an_old_folder_without_its_rows_still_gives_what_is_missing(tmp_path):
+    (shutil.copytree(FIXTURES / "table-logistic", tmp_path / "run") / "sizes.npz").unlink()
+    drift = drift_of(load_run(tmp_path / "run"), FIXTURES / "table.csv")
+    assert (drift["b"]["psi"], drift["b"]["missing"]) == (None, 0) and not drift["ward"]["unseen"]
+
+
 def test_the_command(folder, tmp_path):
     NEW.to_csv(path := tmp_path / "new.csv", index=False)
     done = swarm_ray("score", folder, path, "--by", "site", "--out", tmp_path / "new.html")
@@ -235,10 +267,18 @@ def test_the_command(folder, tmp_path):
         path
     )
 
-    NEW.drop(columns="sick").to_csv(path, index=False)
-    done = swarm_ray("score", folder, path, "--json")
-    scored, (line,) = json.loads(done.out), done.err.splitlines()
-    assert (done.status, scored["value"], len(scored["drift"])) == (0, None, 5) and "'sick'" in line
+    for unlabelled in (NEW.assign(sick=""), NEW.drop(columns="sick")):
+        unlabelled.to_csv(path, index=False)
+        done = swarm_ray("score", folder, path, "--json", "--out", tmp_path / "drift.html")
+        scored, (line,) = json.loads(done.out), done.err.splitlines()
+        assert (done.status, scored["value"], len(scored["drift"])) == (0, None, 5)
+        assert "'sick'" in line
+    named = NEW.rename(index="case {}".format).rename_axis("id")
+    named.drop(columns="sick").to_csv(path)
+    named.sick[::-1].to_csv(labels := tmp_path / "labels.csv")
+    done = swarm_ray("score", folder, path, "--labels", labels, "--json")
+    assert done.status == 0, done.err
+    assert json.loads(done.out)["value"] == load_run(folder).score(NEW)["value"]
 
     NEW.drop(columns="age").to_csv(short := tmp_path / "short.csv", index=False)
     for arguments, name in [([short], "'age'"), ([path, "--by", "ward"], "'ward'")]:
@@ -256,6 +296,7 @@ def test_a_folder_of_an_earlier_release_uses_its_saved_rows(old):
     assert scored["value"] is not None and json.dumps(scored, allow_nan=False)
     assert [each["feature"] for each in scored["drift"]] == run.selected
     assert all((each["psi"] or 0) < 0.1 and not each["note"] for each in scored["drift"])
+    assert not any(each["unseen"] for each in scored["drift"])
     assert any(each["psi"] is not None for each in scored["drift"])
 
 
