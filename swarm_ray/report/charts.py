@@ -97,7 +97,8 @@ def calibration(scores: Summary) -> Chart | None:
 def against_diagonal(series: Series, title: str, are_chances: bool = False) -> Chart:
     values = [*series.x, *series.y, *[0] * are_chances]
     x, y = (Axis.over(each, values, are_chances) for each in ("Predicted", title))
-    return Chart(x, y, [series, Series("perfect", *[[x.low, x.high]] * 2, GREY, "dashed")])
+    ends = [x.low, x.high]
+    return Chart(x, y, [series, Series("perfect", ends, ends, GREY, "dashed")])
 
 
 def risk_groups(scores: Summary) -> Chart | None:

@@ -48,6 +48,7 @@ def render_report(run: Result, folder: str = _UNSAVED) -> str:
         thresholds=run.evidence and thresholds(run.evidence, model),
         effects=effects(run, are_chances),
         are_chances=are_chances,
+        horizon=model.decision.horizon,
         ratio=next((key for key in RATIOS if key in result["features"][0]), None),
         runners_up=_runners_up(result),
         is_sparse=run.predictor.encoder.sparse,

@@ -7,7 +7,7 @@ from swarm_ray.errors import counted
 from swarm_ray.report import charts
 from swarm_ray.report.metrics import Metric, usual_figures
 from swarm_ray.report.page import render
-from swarm_ray.report.verdict import Summary, Verdict, listed, meaning
+from swarm_ray.report.verdict import NEARLY_ALL, Summary, Verdict, listed, meaning
 from swarm_ray.report.wording import target_name, wording
 
 
@@ -60,11 +60,15 @@ def _verdict(scored: Summary, result: Summary) -> Verdict:
         return Verdict("These rows do not confirm the model", grounds, "warning")
     if not claim:
         return Verdict("The model beats guessing", f"{found}. The run claimed no score to compare.")
-    is_better = gap > math.hypot(value - low, most - claimed["value"])
-    standing = "better than" if is_better else "within noise of"
-    return Verdict(
-        "The model still holds", f"{found}, {standing} the {claim} that the run claimed."
-    )
+    if gap > math.hypot(value - low, most - claimed["value"]):
+        return Verdict(
+            "The model still holds", f"{found}, better than the {claim} that the run claimed."
+        )
+    grounds = f"{found}, within noise of the {claim} that the run claimed"
+    guess = _guess(scored, result).get("value")
+    if guess is not None and value - guess < NEARLY_ALL * (claimed["value"] - guess):
+        return Verdict("The model may have slipped", f"{grounds}. More rows would tell.", "neutral")
+    return Verdict("The model still holds", f"{grounds}.")
 
 
 def _guess(scored: Summary, result: Summary) -> Summary:
@@ -77,7 +81,7 @@ def _drifted(scored: Summary) -> list[str]:
 
 def _drift(scored: Summary) -> str | None:
     if names := _drifted(scored):
-        return f"The data has changed since training, in {listed(names)}."
+        return f"The data has changed since training, in {listed(list(map(repr, names)))}."
     if any(each["psi"] is not None for each in scored["drift"]):
         return "No feature shows a gross change since training."
     return None

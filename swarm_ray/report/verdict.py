@@ -18,7 +18,7 @@ _BASELINE_NAMES = {
     "kept": "the kept features alone",
 }
 MOST_LISTED = 12
-_NEARLY_ALL = 0.9  # of what all features gain over guessing
+NEARLY_ALL = 0.9  # of another model's gain over guessing
 
 
 class Verdict(NamedTuple):
@@ -132,7 +132,7 @@ def verdict(result: Summary) -> Verdict | None:
         f"it keeps {min(kept, 0.99):.0%} of what {everything} gain over guessing, "
         f"and its {metric.name} is worse by {metric.gap(lead)}."
     )
-    if kept >= _NEARLY_ALL:
+    if kept >= NEARLY_ALL:
         return Verdict("The short list costs little", grounds)
     return Verdict("The short list has a price", grounds, "neutral")
 
@@ -181,12 +181,9 @@ def filter_offer(result: Summary, words: Mapping[str, str] = {}) -> str | None:
     if rival["value_interval"][0] <= held_out["baselines"][wording(result).dummy_baseline]["value"]:
         return None
     doubt = "" if _standing(rival) == "better" else ", though within noise"
-    noun = (
-        "terms, as they are stored"
-        if result["data"]["kind"] == "text" and not words
-        else "features"
-    )
-    return f"The filter scored better{doubt}. Its {noun}: {listed([words.get(name, name) for name in features])}."
+    noun = "word stems" if result["data"]["kind"] == "text" and not words else "features"
+    spelled = listed([words.get(name, name) for name in features])
+    return f"The filter scored better{doubt}. Its {noun}: {spelled}."
 
 
 def listed(names: Sequence[str]) -> str:
@@ -240,8 +237,8 @@ def _detections(result: Summary, held_out: Summary) -> str | None:
     found, missed, false = rounded_detections(hits, sum(confusion[code]), called - hits, rounds)
     mean = f" (the mean of {rounds:.0f} rounds)" if rounds >= 1.5 else ""
     sentence = (
-        f"Of {counted(found + missed, 'row')} of the class '{positive}' it finds {found:,} and misses "
-        f"{missed:,}, with {counted(false, 'false alarm')}{mean}."
+        f"Of {counted(found + missed, 'row')} of the class '{positive}' it finds {found:,} "
+        f"and misses {missed:,}, with {counted(false, 'false alarm')}{mean}."
     )
     if called and abs(held_out["precision"] - hits / called) > 0.005:
         sentence += f" With the rows' weights, {held_out['precision']:.1%} of its calls are right."

@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, mean_absolute_error, roc_au
 
 from swarm_ray import select
 from swarm_ray.procedure.predictions import SELECTED
-from swarm_ray.report import prediction_plots
+from swarm_ray.report import prediction_charts
 from swarm_ray.report.run import render_report
 from tests import samples
 
@@ -68,14 +68,16 @@ def test_a_numeric_targets_report_has_nothing_for_classes_or_for_a_saved_model(b
     page = render_report(by_time).split("To reproduce it")[0]
     wanted = "Predicted against true", "Period by period", "RMSE", "LinearRegression()"
     assert [text for text in wanted if text not in page] == []
-    assert [text for text in ("neg_", "ROC", "Confusion", "--size") if text in page] == []
+    assert [
+        text for text in ("neg_", "ROC", "Confusion", "swarm-ray predict") if text in page
+    ] == []
 
 
 def test_the_curves_enclose_the_areas_that_scikit_learn_gives():
     data = pd.DataFrame(samples.table_columns(400, 2, share=0.25, gap=1))
     evidence = result_of(data, classifier="knn").evidence
     curves, scores = (
-        prediction_plots.threshold_curves(evidence)[0],
+        prediction_charts.threshold_curves(evidence)[0],
         evidence.answer(SELECTED).scores,
     )
     folds = [evidence.fold_of_row == fold for fold in range(len(evidence.folds))]

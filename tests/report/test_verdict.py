@@ -1,5 +1,6 @@
 """The short answer, on results whose figures are known."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from swarm_ray import load_run
 from swarm_ray.cli.summary import print_summary
 from swarm_ray.report import plots
-from swarm_ray.report.verdict import filter_offer, findings, headline, score_rows
+from swarm_ray.report.models import model_name
+from swarm_ray.report.score import score_verdict
+from swarm_ray.report.verdict import filter_offer, findings, headline, score_rows, verdict
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
 FORMAT_1 = sorted([*FIXTURES.glob("table-*/result.json"), *FIXTURES.glob("corpus-*/result.json")])
@@ -36,18 +39,59 @@ def result_with(majority=AHEAD, all_features=LEVEL, filter=LEVEL, model=None, **
 
 
 @pytest.mark.parametrize(
-    ("majority", "all_features", "helped", "did_not"),
+    ("leads", "claim", "tone"),
     [
-        (AHEAD, AHEAD, True, False),
-        (AHEAD, LEVEL, False, False),
-        (AHEAD, None, False, False),
-        (AHEAD, BEHIND, False, True),
-        (LEVEL, AHEAD, False, True),
+        ({"all_features": AHEAD}, "The selection helped", "good"),
+        ({"all_features": LEVEL}, "The short list shows no clear loss", "good"),
+        ({"all_features": None}, "The short list shows no clear loss", "good"),
+        ({"all_features": [-0.012, -0.002]}, "The short list costs little", "good"),
+        ({"all_features": [-0.3, -0.1]}, "The short list has a price", "neutral"),
+        ({"filter": BEHIND}, "A simpler method beat the selection", "warning"),
+        ({"majority": LEVEL, "all_features": AHEAD}, "The selection did not help", "warning"),
     ],
 )
-def test_the_key_phrases_are_said_only_when_true(majority, all_features, helped, did_not):
-    (sentence,) = findings(result_with(majority, all_features))
-    assert ("The selection helped" in sentence, "did not help" in sentence) == (helped, did_not)
+def test_the_verdict_warns_only_of_a_failure(leads, claim, tone):
+    result = result_with(**{"majority": [0.2, 0.4]} | leads)
+    (sentence,) = findings(result)
+    assert (sentence.split(":")[0], verdict(result).tone) == (claim, tone)
+
+
+def test_a_small_loss_is_told_with_its_paired_interval():
+    result = result_with(majority=[0.2, 0.4], all_features=[-0.012, -0.002])
+    grounds = verdict(result).grounds  # 0.3 of the 0.307 that all features gain
+    assert "keeps 98% of what all 9 features gain" in grounds and "worse by 0.007" in grounds
+    assert score_rows(result)[1][3:] == ("+0.007", "+0.002 to +0.012", "better")
+
+
+def test_a_blends_shares_add_up_to_100():
+    members = [{"name": name, "weight": 1 / 3} for name in ("boosting", "mlp", "logistic")]
+    name = model_name(result_with(model={"parameters": {"members": members}}))
+    assert sorted(re.findall(r"(\d+)%", name)) == ["33", "33", "34"]
+
+
+@pytest.mark.parametrize(
+    ("value", "guess", "claim"),
+    [
+        (0.78, AHEAD, "The model still holds"),
+        (0.7, AHEAD, "The model may have slipped"),
+        (0.62, AHEAD, "The model does worse here"),
+        (0.7, LEVEL, "These rows do not confirm the model"),
+        (None, None, "The score is unknown"),
+    ],
+)
+def test_a_score_on_new_rows_is_held_against_the_claim(value, guess, claim):
+    result = result_with()
+    scored = {
+        "metric": "roc_auc",
+        "rows": 200,
+        "value": value,
+        "value_interval": value and [value - 0.1, value + 0.1],
+        "claimed": result["held_out"],
+        "baselines": {"majority": {"value": 0.5, "lead": guess}},
+        "drift": [{"feature": "a", "psi": 3.0, "note": "It is 100 times as large."}],
+    }
+    said = score_verdict(scored, result)
+    assert said.startswith(claim) and said.endswith("has changed since training, in 'a'.")
 
 
 def test_an_error_is_shown_above_zero_and_by_its_name():
@@ -68,7 +112,7 @@ def test_detections_are_counted_per_round_and_held_against_what_was_asked(asked,
         per_class={"fraud": {"support": 30}, "ok": {"support": 270}},
         confusion=[[24, 6], [15, 255]],
     )
-    counts, threshold, _ = findings(result)
+    _, counts, threshold = findings(result)
     assert "Of 10 rows of the class 'fraud' it finds 8 and misses 2, with 5 false alarms" in counts
     assert f"0.125, was set for {asked:.0%} recall, which {outcome}" in threshold
 
