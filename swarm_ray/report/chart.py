@@ -33,6 +33,7 @@ class Axis:
         power = 10.0 ** math.floor(math.log10(least))
         step = next(power * each for each in (1, 2, 2.5, 5, 10) if power * each >= least)
         ticks = (step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)).tolist()
+        ticks = [tick for tick in ticks if tick < 1 + step / 2 or not as_shares]
         labels = [f"{100 * tick:z.6g}%" if as_shares else _short(tick, step) for tick in ticks]
         return cls(title, low, high, dict(zip(ticks, labels, strict=True)))
 

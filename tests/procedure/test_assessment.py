@@ -103,7 +103,7 @@ def test_a_scorer_s_held_out_score_is_that_of_the_delivered_model(weighted):
     weights = test.w if weighted else None
     expected = fbeta_score(test.y, run.predict(test), beta=2, sample_weight=weights)
     assert run.result["held_out"]["score"] == pytest.approx(expected)
-    assert "Your scorer gives" in findings(run.result)[0]
+    assert "Your scorer gives" in findings(run.result)[1]
 
 
 @pytest.mark.slow
