@@ -13,6 +13,7 @@ from swarm_ray.learners.registry import package_named
 from swarm_ray.tasks import Target
 from swarm_ray.tasks.numeric_losses import are_skewed_amounts
 
+MOST_COLUMNS_FOR_NARROW_NET = 24  # more would have to squeeze through its 32 units
 MOST_COLUMNS_FOR_NET = 200  # on more, it is slow and adds nothing to a linear model
 MOST_OUTPUTS_FOR_SEARCH = 100_000  # rows times classes, in a search with many classes
 # Columns times classes, as each class has its own trees. With more, trees are slow and seldom lead.
@@ -61,7 +62,7 @@ _HAZARD_FOREST = Candidate(
     "boosting", {"boosting": {"forest": True, "trees": 60, "leaf_rows": 8, "l2": 2.0}}
 )
 _SVM = Candidate("svm", {"svm": {"c": 3.0}})
-_NET, _WIDE_NET = Candidate("mlp"), Candidate("mlp", {"mlp": {"units": 64}})
+_NET, _WIDE_NET = Candidate("mlp"), Candidate("mlp", {"mlp": {"units": 64, "decay": 0.25}})
 
 
 def to_search_with(training: Training, whole: Target, options: LearnerOptions) -> list[Candidate]:
@@ -123,7 +124,8 @@ def _for_columns(target: Target, n_columns: int) -> list[Candidate]:
         trees = [_TREES, _SHALLOW, _STUMPS, *[_HAZARD_FOREST] * (target.loss.case == COX)]
         return [_RIDGE, _COX, _SHRUNK_COX, *trees * has_trees]
     is_numeric = target.loss.case == SQUARED
-    net = _WIDE_NET if target.loss.n_outputs > MANY_CLASSES else _NET
+    is_wide = n_columns > MOST_COLUMNS_FOR_NARROW_NET or target.loss.n_outputs > MANY_CLASSES
+    net = _WIDE_NET if is_wide else _NET
     suits = [
         (Candidate("logistic"), True),
         (_RIDGE, True),
