@@ -21,7 +21,7 @@ from swarm_ray.export import write_model
 from swarm_ray.features.wild import WildCells, wild_cells, wild_notes
 from swarm_ray.files import storage
 from swarm_ray.files.atomic import current, unmoved, write_atomically
-from swarm_ray.files.mirror import address_of, writable_folder
+from swarm_ray.files.mirror import writable_folder
 from swarm_ray.learners.problem import Problem
 from swarm_ray.procedure.drift import Drift, GrossDrift
 from swarm_ray.procedure.explaining import Explanations
@@ -62,7 +62,7 @@ def save_result(folder: Path, result: Result) -> None:
     from swarm_ray.report.run import render_report  # its libraries are slow to import
 
     try:
-        report = render_report(result, address_of(folder))
+        report = render_report(result)
     except Exception as error:
         write_result(folder, result, "<p>The report could not be drawn. See result.json.</p>")
         raise RunError(

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MOST_ONE_HOT = 10  # levels; a larger category is encoded by the target, if that is at hand
 MAX_LEVELS = 32  # and otherwise its rarer levels share one column
 LEAST_ROWS = 2  # of a level or a term that is saved; one that a single row has would give it away
-MOST_SHOWN_LEVELS = 6  # the commonest of a category, in a result or a report
+MOST_SHOWN_LEVELS = 12  # the commonest of a category, in a result or a report
 # Beside terms, a number or category weighs as much as one occurrence of a term in 5% of documents.
 WEIGHT_BESIDE_TEXT = 4.0
 _QUANTILES = np.linspace(0, 1, 33)

@@ -24,7 +24,6 @@ from swarm_ray.files.storage import (
 SYNC_SECONDS = 3.0
 _LEASE = ".lease"
 _MISSED_RENEWALS = 4  # after so many, the lease's holder counts as dead
-_addresses: dict[Path, str] = {}  # of the local stand-ins that are in use
 
 
 @contextmanager
@@ -40,11 +39,6 @@ def writable_folder(out: str, *, new: bool) -> Iterator[Path]:
         raise InputError(f"a run cannot be kept at a {scheme}:// address; use s3:// or file://")
 
 
-def address_of(folder: Path) -> str:
-    """Where users will find a folder that `writable_folder` gave, from any directory."""
-    return _addresses.get(folder) or str(folder.resolve())
-
-
 @contextmanager
 def _mirrored(place: Place, *, new: bool) -> Iterator[Path]:
     """A local stand-in for `place`, with the files that are there already.
@@ -56,7 +50,7 @@ def _mirrored(place: Place, *, new: bool) -> Iterator[Path]:
         raise InputError(f"{place.address} exists already; choose another --out, or resume it")
     lease, background = _Lease(place), _Background()
     folder = Path(tempfile.mkdtemp(prefix="swarm-ray-"), place.path.rpartition("/")[2])
-    mirror, _addresses[folder] = _Mirror(folder, place, lease), place.address
+    mirror = _Mirror(folder, place, lease)
     try:
         with place.plain_errors():
             lease.take()
@@ -70,7 +64,6 @@ def _mirrored(place: Place, *, new: bool) -> Iterator[Path]:
             finally:
                 _upload_last_changes(mirror, background.refusal)
     finally:
-        del _addresses[folder]
         with suppress(Exception):  # a lease that stays behind only delays the next writer
             lease.release()
         if not mirror.holds_unsent_work:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,9 @@ def _axis_of(values: Values) -> tuple[Axis, np.ndarray]:
         numbers = np.array([label.replace(",", "") for label in labels], float)
         span = np.ptp(numbers)
         if span and np.allclose(numbers - numbers[0], positions * span, 0, span / 100):
-            return Axis.over("", numbers, steps=4), numbers
+            axis, are_whole = Axis.over("", numbers, steps=4), not (numbers % 1).any()
+            ticks = {at: text for at, text in axis.ticks.items() if not (are_whole and at % 1)}
+            return replace(axis, ticks=ticks if len(ticks) > 1 else axis.ticks), numbers
     middle = int(np.abs(positions - 0.5).argmin())
     marked = [0, middle, -1] if abs(positions[middle] - 0.5) < 0.1 else [0, -1]
     return Axis("", -0.1, 1.1, {positions[at]: labels[at] for at in marked}), positions

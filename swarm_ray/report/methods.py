@@ -45,6 +45,8 @@ def _data(result: Summary, settings: Settings) -> Iterator[str]:
         )
     if settings.exposure:
         yield f"The target was a rate for each unit of '{settings.exposure}', weighted by it."
+    if settings.event:
+        yield f"The column '{settings.event}' told events from censored rows."
     if settings.time:
         yield f"Rows were ordered in time by '{settings.time}'."
     if settings.group:
@@ -140,11 +142,12 @@ def _assessment(run: Result) -> Iterator[str]:
     ranking = "information gain" if run.curve_rows.problem.matrix.is_sparse else "an F-test"
     if result["data"]["task"] == "survival":
         ranking += " of the martingale residuals"
+    rival = "features for the same money" if "cost" in result else "as many features"
     yield (
         f"The held-out {metric.name} was {metric.show(held_out['value'])} "
         f"(95% jackknife interval {metric.span(held_out['value_interval'])}), against "
         f"{metric.show(baselines['all_features']['value'])} with all features and "
-        f"{metric.show(baselines['filter']['value'])} with as many features ranked by {ranking}."
+        f"{metric.show(baselines['filter']['value'])} with {rival} ranked by {ranking}."
     )
     if (judged := verdict(result)) and judged.tone == "warning":
         yield str(judged)

@@ -83,7 +83,7 @@ class Metric:
         plain = self.plain(difference)
         size = amount(float(f"{abs(plain):.3g}")) if self.is_error else f"{abs(plain):.3f}"
         size = f"{100 * abs(plain):.1f}" if self.is_percentage else size
-        return f"{'-' if plain < 0 else '+'}{size}"
+        return f"{'-' if plain < 0 else '+'}{size}" if size.strip("0.") else size
 
     def changes(self, interval: Sequence[float]) -> str:
         return " to ".join(map(self.change, sorted(interval, key=self.plain)))

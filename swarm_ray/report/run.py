@@ -1,10 +1,10 @@
 """The report of one run."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
 from swarm_ray.config.learners import LEARNERS
+from swarm_ray.config.loading import located_paths
 from swarm_ray.config.writing import changed_settings, to_toml
 from swarm_ray.procedure.result import RATIOS, Result
 from swarm_ray.report import charts, models, prediction_charts, verdict
@@ -19,13 +19,13 @@ from swarm_ray.report.wording import target_name, wording
 
 _MOST_LISTED = 200  # features or classes; the folder's other files have them all
 _OFTEN = 0.5  # of the outer folds
-_UNSAVED = "RUN_FOLDER"  # in the commands of a run that has no folder yet
 
 
-def render_report(run: Result, folder: str = _UNSAVED) -> str:
-    """`folder` is where the run is kept, for the commands to paste."""
+def render_report(run: Result) -> str:
+    """It holds no path and no address, since it gets moved, and sent to other people."""
     result: Any = run.summary
-    settings, source = run.settings.model_copy(update={"address": None}), result["data"]["source"]
+    files = {key: Path(path).name for key, path in located_paths(dict(run.settings)).items()}
+    settings = run.settings.model_copy(update={"address": None, **files})
     held_out, model, words = result["held_out"], run.predictor.model, wording(result)
     assert model
     is_saved = result["model"]["name"] in LEARNERS  # an estimator object is not
@@ -34,7 +34,7 @@ def render_report(run: Result, folder: str = _UNSAVED) -> str:
     return render(
         "run.html",
         result=result,
-        name=Path(source).name,
+        name=Path(result["data"]["source"]).name,
         target=target_name(result),
         verdict=verdict,
         words=words,
@@ -44,9 +44,10 @@ def render_report(run: Result, folder: str = _UNSAVED) -> str:
         figures=usual_figures(held_out) if held_out else {},
         search_metric=Metric(result["search"]["scoring"]),
         plots=_plots(run),
-        choices=choices(result, folder, is_saved),
+        choices=choices(result, is_saved),
         thresholds=run.evidence and thresholds(run.evidence, model),
         effects=effects(run, are_chances),
+        ways={each.word: each.by_label for each in run.dependence if each.values.kind == "levels"},
         are_chances=are_chances,
         horizon=model.decision.horizon,
         ratio=next((key for key in RATIOS if key in result["features"][0]), None),
@@ -56,8 +57,6 @@ def render_report(run: Result, folder: str = _UNSAVED) -> str:
         most_listed=_MOST_LISTED,
         methods=methods_paragraph(run),
         is_saved=is_saved,
-        has_folder=folder != _UNSAVED,
-        command=shlex.join(["swarm-ray", "run", source, "--config", f"{folder}/config.toml"]),
         changed=changed_settings(settings),
         config="\n".join(line for line in config if line and not line.startswith("#")),
     )

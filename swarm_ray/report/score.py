@@ -42,7 +42,7 @@ def _verdict(scored: Summary, result: Summary) -> Verdict:
     if value is None:
         return Verdict(
             "The score is unknown",
-            f"without labels, only the drift of {rows} is checked.",
+            f"with no outcomes to go by, only the drift of {rows} is checked.",
             "neutral",
         )
     found = f"{metric.phrase(value)} on {rows}"

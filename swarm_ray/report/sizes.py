@@ -1,6 +1,5 @@
 """The subsets that a reader can pick among, which are those of `--size` and `--budget`."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ class Choice(NamedTuple):
     held_out: Mapping[str, Any] | None  # None if it was not tested
     search_score: float
     is_chosen: bool
-    command: str
+    command: str  # to run in the run's folder, whose own files it may not replace
 
 
 def scores_by_limit(result: Mapping[str, Any]) -> dict[float, Mapping[str, Any]]:
@@ -23,7 +22,7 @@ def scores_by_limit(result: Mapping[str, Any]) -> dict[float, Mapping[str, Any]]
     return {float(limit): scores for limit, scores in tested.items()} | {chosen: held_out}
 
 
-def choices(result: Mapping[str, Any], folder: str, has_model: bool) -> list[Choice]:
+def choices(result: Mapping[str, Any], has_model: bool) -> list[Choice]:
     """The cheapest first. Without a saved model, a subset can only transform data."""
     key, flag = ("cost", "--budget") if "cost" in result else ("size", "--size")
     tested = scores_by_limit(result)
@@ -38,7 +37,7 @@ def choices(result: Mapping[str, Any], folder: str, has_model: bool) -> list[Cho
             tested.get(float(limit)),
             point["score"],
             is_chosen,
-            shlex.join(["swarm-ray", verb, folder, "NEW_DATA", flag, limit, "--out", out]),
+            f"swarm-ray {verb} . NEW_DATA {flag} {limit} --out ../{out}",
         )
 
     return list(map(choice, result["curve"]))

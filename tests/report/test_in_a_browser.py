@@ -1,12 +1,14 @@
 """The pages in Chromium, used as a reader uses them."""
 
 import shlex
+import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
-from swarm_ray import load_run
+from swarm_ray import load_run, select
 from swarm_ray.report.metrics import headline_metric
 from swarm_ray.report.verdict import findings, score, selection
 from tests.command import read_table, swarm_ray
@@ -15,7 +17,7 @@ from tests.report.texts import HOSTILE, PERSIAN
 pytestmark = pytest.mark.browser
 JOBS = ["hostile", "weighted", "classes", "budget", "unassessed", "text"]
 JOBS += ["time", "quantile", "poisson", "survival"]
-PHONE = 360
+PHONE, A4 = 360, 680  # pixels; of A4, those between its margins
 CLIPPED = """[document.documentElement, ...document.querySelectorAll('.scroll')]
     .filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.textContent)"""
 
@@ -47,8 +49,8 @@ def test_a_phone_shows_the_answer_at_once_and_each_size_its_own_features(folder_
     metric, held_out, sizes = headline_metric(result), result["held_out"], []
     for stop in each_stop(page, "#sizes"):
         program, verb, where, _, flag, limit, *_ = shlex.split(stop.locator("pre").inner_text())
-        assert (program, verb, where) == ("swarm-ray", "predict", str(folder))
-        used = load_run(where, **{flag[2:]: float(limit)})._predictor.encoder.display_names
+        assert (program, verb, where) == ("swarm-ray", "predict", ".")
+        used = load_run(folder, **{flag[2:]: float(limit)})._predictor.encoder.display_names
         assert sorted(stop.locator("li").all_inner_texts()) == sorted(used)
         if held_out:
             is_own = "the run's own" in stop.locator("h3").inner_text()
@@ -58,12 +60,13 @@ def test_a_phone_shows_the_answer_at_once_and_each_size_its_own_features(folder_
     assert sizes == [point["size"] for point in result["curve"]]
 
 
-def test_a_pasted_command_needs_just_the_features_that_are_listed(
+def test_a_pasted_command_needs_just_the_listed_features_wherever_the_folder_is(
     folder_of, open_page, tmp_path, monkeypatch
 ):
     folder = folder_of("classes")
-    page, data = open_page(folder / "report.html"), pd.read_csv(folder.parent / "data.csv")
-    monkeypatch.chdir(tmp_path)
+    moved = shutil.copytree(folder, tmp_path / "moved", symlinks=True)
+    page, data = open_page(moved / "report.html"), pd.read_csv(folder.parent / "data.csv")
+    monkeypatch.chdir(moved)
     for stop in each_stop(page, "#sizes"):
         stop.get_by_role("button", name="Copy").press("Enter")
         command = shlex.split(page.evaluate("getSelection().toString()"))[1:]
@@ -73,6 +76,9 @@ def test_a_pasted_command_needs_just_the_features_that_are_listed(
         assert len(read_table(tmp_path / "predictions.csv")) == len(data)
         data[["id", "y", *listed[1:]]].to_csv("NEW_DATA", index=False)
         assert swarm_ray(*command).status == 2
+    shutil.copy(folder.parent / "data.csv", "DATA")
+    assert swarm_ray(*page.inner_text("#procedure .paste pre").split()[1:]).status == 0
+    assert load_run(tmp_path / "rerun").selected == load_run(folder).selected
 
 
 def test_a_threshold_shows_what_it_finds_and_the_runs_own_is_the_headlines(folder_of, open_page):
@@ -130,6 +136,16 @@ def test_without_scripts_and_in_print_every_size_is_there(folder_of, open_page):
     assert dark.evaluate(paper) == "rgb(255, 255, 255)"
     assert dark.locator("#sizes .stop:visible").count() == count
     assert dark.is_visible("#threshold-table")
+
+
+def test_print_clips_nothing_of_the_largest_confusion_matrix(open_page, tmp_path):
+    codes = np.arange(2500) % 25
+    values = np.random.default_rng(0).normal(size=(2500, 2)) * 9 + codes[:, None]
+    labels = [f"a_class_with_a_long_name_{code}" for code in codes]
+    select(values, labels, classifier="nb", assess="holdout").save(tmp_path / "run")
+    page = open_page(tmp_path / "run/report.html", A4)
+    page.emulate_media(media="print")
+    assert page.locator("#confusion td").count() == 25**2 and page.evaluate(CLIPPED) == []
 
 
 @pytest.mark.parametrize("job", ["weighted", "poisson", "survival", "unassessed"])

@@ -1,6 +1,8 @@
 import html
+import re
 
 import numpy as np
+import pandas as pd
 
 from swarm_ray import load_run, select
 from swarm_ray.report import plots
@@ -52,3 +54,22 @@ def test_a_linear_model_is_named_for_its_loss_and_judged_by_it(folder_of):
 def test_the_methods_name_the_time_column_and_the_criterion(folder_of):
     page = html.unescape((folder_of("time") / "report.html").read_text(encoding="utf-8"))
     assert "ordered in time by 'day'" in page and "criterion: squared error" in page
+
+
+def test_a_page_names_its_files_but_not_where_they_are(folder_of):
+    folder = folder_of("budget")
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert "data.csv" in page and "p.csv" in page and folder.parent.name not in page
+    assert "with features for the same money ranked" in page
+
+
+def test_an_effect_has_every_month_and_no_ticks_between_whole_numbers():
+    rng = np.random.default_rng(0)
+    month, flag = np.arange(360) % 12, rng.integers(2, size=360)
+    data = pd.DataFrame({"month": np.array(list("ABCDEFGHIJKL"))[month], "flag": flag})
+    y = 1e5 * (month + 5 * flag + rng.normal(size=360))
+    page = html.unescape(select(data, y, regressor="ridge", assess="holdout")._repr_html_())
+    drawn = page.partition('id="dependence"')[2].partition("<h3>")[0]
+    assert sorted(re.findall('"level"><bdi>(.)', drawn)) == list("ABCDEFGHIJKL")
+    assert re.findall('"middle">(.*?)<', drawn) == ["0", "1"]
+    assert not re.search(r"intercept \S*e\+", page)

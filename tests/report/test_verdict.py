@@ -61,6 +61,7 @@ def test_a_small_loss_is_told_with_its_paired_interval():
     grounds = verdict(result).grounds  # 0.3 of the 0.307 that all features gain
     assert "keeps 98% of what all 9 features gain" in grounds and "worse by 0.007" in grounds
     assert score_rows(result)[1][3:] == ("+0.007", "+0.002 to +0.012", "better")
+    assert score_rows(result_with(all_features=[0.0001, 0.002]))[1][4] == "-0.002 to 0.000"
 
 
 def test_a_blends_shares_add_up_to_100():
