@@ -1,5 +1,6 @@
 """What a model of two classes finds and misses on the held-out rows, at each threshold."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -38,18 +39,21 @@ def thresholds(evidence: Evidence, model: FinalModel) -> Thresholds | None:
         return None
     answer, rounds = evidence.answer(SELECTED), len(evidence.y) / evidence.n_rows
     scores, are_chances = answer.scores[:, positive], model.fitted.has_probabilities
+    tallies = is_positive, ~is_positive, weights * is_positive, weights * ~is_positive
 
-    def outcome(threshold: float, is_called: np.ndarray) -> Outcome:
-        hits, alarms = is_called & is_positive, is_called & ~is_positive
-        found, false = float(weights @ hits), float(weights @ alarms)
-        counts = rounded_detections(hits.sum(), is_positive.sum(), alarms.sum(), rounds)
-        precision = found / (found + false) if found + false else None
-        return Outcome(threshold, counts, found / positives, precision, 1 - false / negatives)
+    def outcomes_at(steps: list[float], reached: np.ndarray) -> Iterator[Outcome]:
+        """`reached` is how many of these rising thresholds each row is called at."""
+        by_step = (np.bincount(reached, each, len(steps) + 1)[1:] for each in tallies)
+        called = (each[::-1].cumsum()[::-1].tolist() for each in by_step)
+        for step, hits, alarms, found, false in zip(steps, *called, strict=True):
+            counts = rounded_detections(hits, is_positive.sum(), alarms, rounds)
+            precision = found / (found + false) if found + false else None
+            yield Outcome(step, counts, found / positives, precision, 1 - false / negatives)
 
-    own = outcome(_own_threshold(model, positive), answer.predicted == positive)
-    others = _round_thresholds(scores, is_positive, are_chances)
-    outcomes = [outcome(each, scores >= each) for each in others if each != own.threshold]
-    outcomes = sorted([*outcomes, own], key=lambda each: each.threshold)
+    (own,) = outcomes_at([_own_threshold(model, positive)], 1 * (answer.predicted == positive))
+    steps = sorted(_round_thresholds(scores, is_positive, are_chances) - {own.threshold})
+    others = outcomes_at(steps, np.searchsorted(steps, scores, "right"))
+    outcomes = sorted([*others, own], key=lambda each: each.threshold)
     steps = [each.threshold for each in outcomes]
     x = Axis.over("Threshold", steps)
     series = [
@@ -71,9 +75,7 @@ def _own_threshold(model: FinalModel, positive: int) -> float:
     return 0.5 if model.fitted.has_probabilities else 0
 
 
-def _round_thresholds(
-    scores: np.ndarray, is_positive: np.ndarray, are_chances: bool
-) -> list[float]:
+def _round_thresholds(scores: np.ndarray, is_positive: np.ndarray, are_chances: bool) -> set[float]:
     """Whole percents, and finer steps where a rare class has its scores below one percent."""
     quantiles = np.quantile(scores[is_positive], np.linspace(0, 1, 21))
     if are_chances:
@@ -81,7 +83,7 @@ def _round_thresholds(
         steps = np.append(percents, quantiles[(quantiles > 0) & (quantiles < 0.01)])
     else:
         steps = np.append(quantiles, np.linspace(scores.min(), scores.max(), 60))
-    return sorted({float(f"{step:.2g}") for step in steps})
+    return {float(f"{step:.2g}") for step in steps}
 
 
 def _decision_curve(outcomes: list[Outcome], prevalence: float, x: Axis, own: float) -> Chart:
