@@ -21,7 +21,6 @@ from benchmarks.datasets import DATA
 from benchmarks.markdown import heading, row
 from benchmarks.raw import NAMES
 from swarm_ray import select
-from swarm_ray.errors import InputError
 
 SIZES, FILES = (1, 3, 10, 30, 300), 10  # rows of a file, and files of each kind from each table
 QUICK = {"evaluations": 10, "max_features": 8, "assess": "none", "n_jobs": 1, "verbose": False}
@@ -38,26 +37,38 @@ def command(*arguments):
     return f"{time.perf_counter() - started:.1f}", int(peak)
 
 
-def speed(n_rows, folder):
+def kinds_of_data(n_rows):
+    """Each kind's rows, its settings, and the rows of its long file."""
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(50_000, 10)).round(3)).add_prefix("x")
     rows["site"] = rng.choice(list("abcdefgh"), len(rows))
-    rows["y"] = (rows.iloc[:, :6].sum(axis=1) + rng.logistic(size=len(rows)) > 2).astype(int)
-    select(rows[:3000], target="y", estimator="logistic", **QUICK).save(folder / "run")
-    header, body = rows.to_csv(index=False).split(os.linesep, 1)
-    (folder / "new.csv").write_text(f"{header}\n{body * (n_rows // len(rows))}")
-    heading(f"{n_rows:,} rows", "Seconds", "Peak MB")
-    given = folder / "run", folder / "new.csv"
-    row("predict", *command("predict", *given, "--out", folder / "out.csv"))
-    row("score", *command("score", *given))
-    row("score --by", *command("score", *given, "--by", "site"))
+    signal = rows.iloc[:, :6].sum(axis=1)
+    classes = rows.assign(y=(signal + rng.logistic(size=len(rows)) > 2).astype(int))
+    yield "Two classes", classes, {"estimator": "logistic"}, n_rows
+    times = rng.exponential(500 * np.exp(-signal / 3)).round(2) + 1
+    survival = rows.assign(died=rng.integers(2, size=len(rows)), y=times)
+    yield "Survival", survival, {"estimator": "cox", "event": "died"}, n_rows
+    words = np.array([f"{a}{b}{c}o" for a in "bdfgk" for b in "aeiou" for c in "mnprt"])
+    topics = rng.integers(3, size=(len(rows), 1))
+    drawn = words[rng.integers(100, size=(len(rows), 12)) + 12 * topics]
+    texts = pd.DataFrame({"text": list(map(" ".join, drawn)), "y": topics.ravel()})
+    yield "Text", texts, {"estimator": "logistic"}, n_rows // 5
+
+
+def speed(most_rows, folder):
+    heading("Data", "Rows", "predict: seconds", "MB", "score: seconds", "MB")
+    for kind, rows, settings, n_rows in kinds_of_data(most_rows):
+        select(rows[:3000], target="y", **settings, **QUICK).save(folder / kind)
+        header, body = rows.to_csv(index=False).split(os.linesep, 1)
+        copies = max(n_rows // len(rows), 1)
+        (folder / "new.csv").write_text(f"{header}\n{body * copies}")
+        given = folder / kind, folder / "new.csv"
+        predicted = command("predict", *given, "--out", folder / "out.csv")
+        row(kind, f"{copies * len(rows):,}", *predicted, *command("score", *given))
 
 
 def alarms(run, rows, name=""):
-    try:
-        run.transform(rows)  # it has the notes of `predict`
-    except InputError:  # such as a few cars whose mileage is all in km/kg
-        return False
+    run.transform(rows)  # it has the notes of `predict`
     return any(name in note and note.startswith("Drift") for note in run.notes)
 
 

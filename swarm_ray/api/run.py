@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from swarm_ray.files import storage
 from swarm_ray.files.atomic import current, unmoved, write_atomically
 from swarm_ray.files.mirror import writable_folder
 from swarm_ray.learners.problem import Problem
-from swarm_ray.procedure.drift import Drift, GrossDrift
+from swarm_ray.procedure.drift import GrossDrift
 from swarm_ray.procedure.explaining import Explanations
 from swarm_ray.procedure.predictor import Predictor
 from swarm_ray.procedure.profiles import Profiles, profile_saved_rows
@@ -161,30 +161,12 @@ class Run:
             raise InputError("`by` is the name of a column; give a target as score((X, y))")
         data, y = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
         source = os.fspath(data) if isinstance(data, str | os.PathLike) else "the data"
-        predictor, schema, encoder = (
-            self._predictor,
-            self._predictor.schema,
-            self._predictor.encoder,
-        )
-        scoring = Scoring(predictor, self.result, source, by)
-        drift, wild, n_rows = Drift(encoder, schema, self._profiles), list[WildCells](), 0
+        schema, needed = self._predictor.schema, self._predictor.encoder.source_columns
         with _local(data) as rows, _local(labels) as file:
-            for dataset, outcomes in stream_with_outcomes(
-                rows, schema, encoder.source_columns, by, file, y
-            ):
-                wild += wild_cells(encoder, dataset, n_rows)
-                matrix, n_rows = encoder.transform(dataset), n_rows + dataset.n_rows
-                drift.add_encoded(dataset, matrix)
-                scoring.add(dataset, outcomes, outcomes and predictor.answer(matrix))
-        figures = scoring.figures()
-        self.notes = dataset.notes + wild_notes(wild) + scoring.notes + drift.notes()
-        about = {
-            "source": source,
-            "selected": self.selected,
-            "metrics": dict(predictor.task.figures),
-        }
-        beside = {"by_column": by, "drift": drift.by_feature(), "notes": list(self.notes)}
-        return cast(Scored, about | figures | beside)
+            batches = stream_with_outcomes(rows, schema, needed, by, file, y)
+            scored = Scoring(self._predictor, self.result, source, by).of(batches, self._profiles)
+        self.notes = list(scored["notes"])
+        return scored
 
     def explain(self, data: Any) -> Any:
         """The columns of `predict --explain`: a pandas frame for one, else arrays by name."""

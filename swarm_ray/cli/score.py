@@ -9,8 +9,10 @@ import typer
 
 from swarm_ray.cli.apply import Budget, Size, open_run
 from swarm_ray.cli.options import AsJson, Data, RunFolder
-from swarm_ray.errors import InputError, counted
+from swarm_ray.cli.tables import aligned
+from swarm_ray.errors import InputError, amount, counted
 from swarm_ray.progress.display import print_note, printable
+from swarm_ray.report.metrics import Metric
 
 MOST_DRIFT_LINES = 20
 _SHARES = {
@@ -65,16 +67,13 @@ def _lines(scored: Mapping[str, Any], result: Mapping[str, Any]) -> list[str]:
     from swarm_ray.report.score import score_verdict
 
     tables = _figures(scored), _groups(scored), _drift(scored["drift"])
-    blocks = [[score_verdict(scored, result)], *map(_aligned, tables)]
+    blocks = [[score_verdict(scored, result)], *map(aligned, tables)]
     if (more := len(scored["drift"]) - MOST_DRIFT_LINES) > 0:
         blocks[-1].append(f"  and {counted(more, 'more feature')}, which --json and --out list")
     return [line for block in blocks if block for line in ["", *block]][1:]
 
 
 def _figures(scored: Mapping[str, Any]) -> list[list[str]]:
-    from swarm_ray.errors import amount
-    from swarm_ray.report.metrics import Metric
-
     if scored["value"] is None:
         return []
     claimed, metric = scored["claimed"] or {}, Metric(scored["metric"])
@@ -82,30 +81,27 @@ def _figures(scored: Mapping[str, Any]) -> list[list[str]]:
     lines = {metric.title: [*headline, metric.show(claimed.get("value"))]}
     for key, name in scored["metrics"].items():
         own = Metric(name)
-        # A result's figures have errors above zero, and `plain` turns them back into scores.
-        now, then = (each.get(key) and own.plain(each[key]) for each in (scored, claimed))
-        ends = list(map(own.plain, scored["intervals"][key] or []))
-        lines.setdefault(own.title, [own.show(now), own.span(ends), own.show(then)])
-    both = [
-        {"brier": each.get("brier"), **(each.get("calibration") or {})}
-        for each in (scored, claimed)
-    ]
-    titles = {
-        "brier": "Brier score",
-        "slope": "Calibration slope",
-        "intercept": "Calibration intercept",
-    }
-    for key, title in titles.items():
-        now, then = ("–" if each.get(key) is None else amount(each[key]) for each in both)
-        if both[0].get(key) is not None:
-            lines.setdefault(title, [now, "", then])
+        ends = " to ".join(map(own.figure, scored["intervals"][key] or [None]))
+        lines.setdefault(own.title, [own.figure(scored[key]), ends, own.figure(claimed.get(key))])
+    now, then = _calibration(scored), _calibration(claimed)
+    for title, value in now.items():
+        lines.setdefault(title, [value, "", then.get(title, "–")])
     header = [counted(scored["rows"], "row"), "Now", "95% interval", "Claimed"]
     return [header, *([title, *cells] for title, cells in lines.items())]
 
 
-def _groups(scored: Mapping[str, Any]) -> list[list[str]]:
-    from swarm_ray.report.metrics import Metric
+def _calibration(scores: Mapping[str, Any]) -> dict[str, str]:
+    """The figures that are known, by their titles."""
+    line = scores.get("calibration") or {}
+    figures = {
+        "Brier score": scores.get("brier"),
+        "Calibration slope": line.get("slope"),
+        "Calibration intercept": line.get("intercept"),
+    }
+    return {title: amount(value) for title, value in figures.items() if value is not None}
 
+
+def _groups(scored: Mapping[str, Any]) -> list[list[str]]:
     metric = Metric(scored["metric"])
     lines = [
         [
@@ -131,11 +127,3 @@ def _drift(features: list[dict[str, Any]]) -> list[list[str]]:
         for own in ordered[:MOST_DRIFT_LINES]
     ]
     return [["Drift", "PSI", *_SHARES.values()], *lines]
-
-
-def _aligned(table: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return [
-        "  ".join(["", name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in table
-    ]

@@ -28,18 +28,27 @@ def labelled_rows(table: RawTable, labels: Cells | np.ndarray) -> np.ndarray | N
     if has_label.all():
         return None
     rest = table.take(np.flatnonzero(~has_label))
-    filled = np.full(rest.n_rows, rest.is_sparse)
-    if not rest.is_sparse:
-        plain = np.isin(np.arange(rest.numbers.shape[1]), list(rest.strings), invert=True)
-        filled = np.isfinite(rest.numbers[:, plain]).any(axis=1)
-    for cells in rest.strings.values():
-        filled |= cells.compact().where(lambda value: bool(value.strip()))
+    filled = is_filled(rest)
     if filled.any():
         table.notes.append(
             f"Left out {counted(int(filled.sum()), 'row')} of {table.source} without a label, "
             f"the first at {rest.place(int(filled.argmax()))}."
         )
     return np.flatnonzero(has_label)
+
+
+def is_filled(table: RawTable) -> np.ndarray:
+    """Whether each row holds anything. A spreadsheet may have empty ones between its sections."""
+    filled = np.full(table.n_rows, table.is_sparse)
+    if not table.is_sparse:
+        plain = np.isin(np.arange(table.numbers.shape[1]), list(table.strings), invert=True)
+        filled = np.isfinite(table.numbers[:, plain]).any(axis=1)
+    for numbers in table.exact.values():
+        filled |= np.isfinite(numbers)
+    for cells in table.strings.values():
+        if not filled.all():
+            filled |= cells.compact().where(lambda value: bool(value.strip()))
+    return filled
 
 
 def is_known(values: Cells | np.ndarray) -> np.ndarray:
@@ -197,7 +206,8 @@ def _by_row(
             )
             why = f"{values[0][:40]!r} is not a {kind}{advice}"
             raise table.error_at(position, cells.first_row(values[0]), why)
-        table.strays[table.names[position]] = Counter(dict(zip(values, counts, strict=True)))
+        recorded = table.strays.setdefault(table.names[position], Counter())
+        recorded |= Counter(dict(zip(values, counts, strict=True)))
     return np.array(parsed, dtype=float)[cells.codes]
 
 

@@ -15,6 +15,7 @@ from swarm_ray.data import dates, numerals
 from swarm_ray.data.cells import Cells
 from swarm_ray.data.cleaning import (
     infinity_notes,
+    is_filled,
     labelled_rows,
     mark_missing_numbers,
     read_amounts,
@@ -127,9 +128,12 @@ def stream_with_outcomes(
     labels: str | None = None,
     y: Any = None,
 ) -> Iterator[tuple[Dataset, Outcomes | None]]:
-    """As `stream_new`, for rows to score. A target beside them makes them one batch."""
+    """As `stream_new`, for rows to score. A target beside them makes them one batch.
+
+    Empty rows are left out, and `source_rows` are places in the whole file.
+    """
     features, reader = _needed_features(schema, needed), None
-    has_outcomes = False
+    has_outcomes, n_read = False, 0
     of_target = list(filter(None, [schema.target, *map(schema.column_with, _OF_THE_TARGET)]))
     with fitting_in_memory(source):
         request = ReadRequest(schema.options, schema, list(features), labelled=False, by=by)
@@ -137,12 +141,18 @@ def stream_with_outcomes(
         opened = opened if y is None and not labels else gather(opened, request)
         for batch, found in _matched(Batches.of(opened), schema, features):
             table = _with_target(batch, found, schema, labels, y)
-            group = by and (found[by] if by in found else table.find(by, "--by"))
+            # In a table of the features alone, an empty row may be one whose values are missing.
+            rows = np.flatnonzero(is_filled(table) | (len(table.names) <= len(features)))
+            places, n_read = n_read + rows, n_read + table.n_rows
+            if not len(rows):
+                continue
+            table = table.take(rows) if len(rows) < table.n_rows else table
+            group = (found[by] if by in found else table.find(by, "--by")) if by else None
             absent = [name for name in of_target if name not in found]
             outcomes = None if absent else _read_outcomes(table, schema, found, group)
             others = {name: at for name, at in found.items() if name not in of_target}
             reader = reader or _Reader(schema, features, others, labelled=False)
-            dataset = reader.read(table)
+            dataset = replace(reader.read(table), source_rows=places)
             dataset.notes.extend(_absence_notes(table.source, schema, found, absent))
             has_outcomes = has_outcomes or outcomes is not None
             if not (absent or has_outcomes):
@@ -150,6 +160,8 @@ def stream_with_outcomes(
                     f"{table.source} has no value of {schema.target!r} to score on, {_DRIFT_ALONE}."
                 )
             yield dataset, outcomes
+    if reader is None:
+        raise InputError(f"{table.source} has only empty rows")
 
 
 def _absence_notes(
@@ -166,7 +178,7 @@ def _absence_notes(
 
 
 def _read_outcomes(
-    table: RawTable, schema: Schema, found: dict[str, int], by: Any
+    table: RawTable, schema: Schema, found: dict[str, int], by: int | None
 ) -> Outcomes | None:
     """Unlike a whole file, a batch may well have no row to score."""
     roles: tuple[Role, ...] = ("weight", *_OF_THE_TARGET)
@@ -189,7 +201,7 @@ def _read_outcomes(
         None if weight is None else read_weights(table, weight, *marks),
         None if events is None else events[rows] == 1,
         None if exposure is None else read_exposures(table, exposure, *marks),
-        blank_missing(table.cells(by).compact()).map(tidy) if isinstance(by, int) else None,
+        None if by is None else blank_missing(table.cells(by).compact()).map(tidy),
     )
 
 
@@ -405,6 +417,17 @@ def _value_or_blank(cell: str, level: str) -> str:
     return cell
 
 
+def _without_stray_units(table: RawTable, position: int, units: list[str]) -> RawTable:
+    """Cells in these units were missing in training, and stay so however many they are here."""
+    cells = table.cells(position).compact()
+    counts = zip(cells.values, cells.counts().tolist(), strict=True)
+    strays = Counter({cell: count for cell, count in counts if numerals.unit_of(cell) in units})
+    if strays:
+        table.strays[table.names[position]] = strays
+    blanked = cells.map(lambda cell: "" if cell in strays else cell)
+    return replace(table, strings=table.strings | {position: blanked})
+
+
 def _read_block(table: RawTable, positions: list[int], names: list[str], schema: Schema) -> Any:
     """These columns as numbers, stored as the training data's were. Position -1 is all zeros."""
     options, usual = _number_options(schema)
@@ -415,6 +438,8 @@ def _read_block(table: RawTable, positions: list[int], names: list[str], schema:
         elif position in table.strings and name in schema.durations:
             parsed[index] = read_durations(table, position, schema.options.file)
         elif position in table.strings:
+            if name in schema.stray_units:
+                table = _without_stray_units(table, position, schema.stray_units[name])
             parsed[index], unit = read_numbers(table, position, options, usual)
             _check_unit(table, position, unit, schema.units.get(name))
     if table.is_sparse:

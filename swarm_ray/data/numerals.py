@@ -64,6 +64,12 @@ def numbers_among(texts: Iterable[str]) -> list[float]:
     return [value for text in texts if (value := parse_number(text, "point")) is not None]
 
 
+def unit_of(text: str) -> str:
+    """Empty unless this is a number with a unit."""
+    found = _WITH_UNIT.fullmatch(text.strip())
+    return found[1].strip() if found else ""
+
+
 def without_unit(texts: Sequence[str]) -> tuple[Sequence[str], str]:
     """The texts without the unit that half of them or more end in, such as `kg`; and that unit."""
     spread = texts[:: len(texts) // 300 + 1]

@@ -48,6 +48,7 @@ class Schema(BaseModel):
     date_orders: dict[str, DateOrder] = {}
     time_is_date: bool = False  # times are then days since 1970
     units: dict[str, str] = {}
+    stray_units: dict[str, list[str]] = {}  # of a few cells, which were read as missing
     durations: list[str] = []  # numbers in seconds, however a row spells them
     # Of the categories whose levels are few or are numbers, to match new values against. A level
     # that only one row has would give that row away, and is not here.

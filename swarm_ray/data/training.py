@@ -23,7 +23,7 @@ from swarm_ray.data.formats import ReadRequest, read_table
 from swarm_ray.data.formats.memory import read_vector
 from swarm_ray.data.formats.request import Release
 from swarm_ray.data.joining import join_labels
-from swarm_ray.data.numerals import is_number
+from swarm_ray.data.numerals import is_number, unit_of
 from swarm_ray.data.roles import Roles
 from swarm_ray.data.row_facts import (
     holds_dates,
@@ -192,6 +192,11 @@ def _dataset(
         date_orders={names[position]: order for position, order in date_orders.items()},
         time_is_date=time_is_date,
         units={names[position]: unit for position, unit in units.items()},
+        stray_units={
+            name: sorted(others)
+            for name, strays in table.strays.items()
+            if (others := set(filter(None, map(unit_of, strays))))
+        },
         durations=[names[at] for at in sorted(table.durations) if found.roles[at] == "number"],
         levels={
             names[position]: levels

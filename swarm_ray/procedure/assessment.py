@@ -93,10 +93,10 @@ class Evidence:
         return Jackknife(units, 1 if self.method == "test-file" else widening, most_rows)
 
     def _answer(self, name: str) -> Prediction:
-        first, *others = (fold.models[name].answer for fold in self.folds)
-        return (
-            Prediction(*map(np.concatenate, zip(first, *others, strict=True))) if others else first
-        )
+        answers = [fold.models[name].answer for fold in self.folds]
+        if len(answers) == 1:  # a copy of a long file's would be large
+            return answers[0]
+        return Prediction(*map(np.concatenate, zip(*answers, strict=True)))
 
     def size(self, name: str) -> float:
         return float(np.mean([fold.models[name].size for fold in self.folds]))
@@ -194,9 +194,11 @@ class Evidence:
             calibration = self.task.calibration(
                 self.y, self.answer(SELECTED), self.target.row_weights
             )
+        balanced = "balanced_accuracy"
         return {
             "interval": next(iter(intervals.values())),
             "intervals": intervals,
+            **({"balanced_interval": intervals[balanced]} if balanced in intervals else {}),
             **self.details(SELECTED),
             "brier": self.brier(),
             "calibration": calibration,
@@ -245,10 +247,9 @@ def assess(
         },
         **({"by_size": {}, "by_cost": curve} if is_priced else {"by_size": curve}),
     }
-    if "balanced_accuracy" in (intervals := summary["intervals"]):
+    if "balanced_interval" in summary:
         opinions = (name for name in LEARNERS if name in evidence.names)
         summary["classifiers"] = {name: evidence.details(name) for name in opinions}
-        summary["balanced_interval"] = intervals["balanced_accuracy"]
     return summary
 
 

@@ -23,6 +23,7 @@ from swarm_ray.procedure.profiles import (
     Profile,
     Profiles,
     all_levels,
+    column_key,
     count_blank,
     count_present,
     encoded_features,
@@ -41,52 +42,51 @@ class GrossDrift:
     """Watches for a column that has gone blank or changed its unit, at little cost."""
 
     def __init__(self, encoder: Encoder, schema: Schema, profiles: Profiles) -> None:
-        self._profiles, self._n_rows = profiles, 0
-        self._numbers, self._strings = raw_columns(encoder, schema)
-        self._fences = _limits([self._profile(name).fences for name in self._numbers])
-        self._counts = np.zeros((3, len(self._numbers)), int)  # missing, zero, beyond the fences
-        self._places = {name: at for at, name in enumerate(self._numbers)}
+        self.numbers, self.strings = raw_columns(encoder, schema)
+        self.profiles = {
+            name: profiles.get(column_key(name, schema), _UNKNOWN)
+            for name in self.numbers + self.strings
+        }
+        self.n_rows = 0
+        self._fences = _limits([self.profiles[name].fences for name in self.numbers])
+        self._counts = np.zeros((3, len(self.numbers)), int)  # missing, zero, beyond the fences
+        self._places = {name: at for at, name in enumerate(self.numbers)}
         self._blank = Counter[str]()
 
     def add(self, dataset: Dataset) -> None:
-        self._n_rows += dataset.n_rows
-        self._blank.update({name: count_blank(dataset.cells[name]) for name in self._strings})
-        if self._numbers:
-            values = np.ascontiguousarray(dataset.shared_columns(self._numbers).T)
+        self.n_rows += dataset.n_rows
+        self._blank.update({name: count_blank(dataset.cells[name]) for name in self.strings})
+        if self.numbers:
+            values = np.ascontiguousarray(dataset.shared_columns(self.numbers).T)
             is_zero = values == 0
             kinds = np.isnan(values), is_zero, _is_outside(values, self._fences) & ~is_zero
             self._counts += list(map(_count, kinds))
 
     def notes(self) -> list[str]:
         # The reader has a note of its own for numbers that are missing in every row.
-        numbers = (name for name in self._numbers if self._n_missing(name) < self._n_rows)
-        notes = list(filter(None, map(self._note, [*numbers, *self._strings])))
+        numbers = (name for name in self.numbers if self.n_missing(name) < self.n_rows)
+        notes = list(filter(None, map(self.note, [*numbers, *self.strings])))
         if (more := len(notes) - MOST_NOTES) > 0:
             notes[MOST_NOTES:] = [f"Likewise {counted(more, 'more column')}."]
         return notes
 
-    def _profile(self, name: str) -> Profile:
-        return self._profiles.get(name, _UNKNOWN)
+    def n_missing(self, name: str) -> int:
+        place = self._places.get(name)
+        return self._blank[name] if place is None else int(self._counts[0, place])
 
-    def _n_missing(self, name: str) -> int:
-        return int(
-            self._counts[0, self._places[name]] if name in self._places else self._blank[name]
-        )
-
-    def _note(self, name: str) -> str | None:
-        profile, n_rows, n_missing = self._profile(name), self._n_rows, self._n_missing(name)
-        if self._is_gross(n_missing, n_rows, profile.missing, profile):
+    def note(self, name: str) -> str | None:
+        profile = self.profiles.get(name, _UNKNOWN)
+        n_rows, n_missing = self.n_rows, self.n_missing(name)
+        if self.is_gross(n_missing, n_rows, profile.missing, profile):
             before = f"{'' if profile.fill is None else 'at most '}{profile.missing:.0%}"
             return (
                 f"Drift: {name!r} is missing in {n_missing / n_rows:.0%} of the rows, "
                 f"against {before} in training."
             )
-        if name not in self._places or not profile.fences or not profile.range:
+        if not profile.fences or not profile.range:
             return None
         _, n_zero, n_beyond = self._counts[:, self._places[name]].tolist()
-        if not self._is_gross(
-            n_beyond, n_rows - n_missing - n_zero, profile.beyond_fences, profile
-        ):
+        if not self.is_gross(n_beyond, n_rows - n_missing - n_zero, profile.beyond_fences, profile):
             return None
         low, high = map(amount, profile.range)
         return (
@@ -94,7 +94,7 @@ class GrossDrift:
             f"in training it ran from {low} to {high}. Has its unit changed?"
         )
 
-    def _is_gross(self, count: int, n_rows: int, before: float, profile: Profile) -> bool:
+    def is_gross(self, count: int, n_rows: int, before: float, profile: Profile) -> bool:
         """Whether a share has grown by much, and by more than chance (Chernoff's bound)."""
         if not count or not profile.rows:
             return False
@@ -105,47 +105,48 @@ class GrossDrift:
         pairs = (share, usual), (1 - share, 1 - usual)
         divergence = sum(now * math.log(now / then) for now, then in pairs if now)
         # The rows of one file often resemble each other, and so are worth fewer independent ones.
-        worth, n_tests = min(n_rows, 2 * n_rows**0.5), 2 * len(self._numbers + self._strings)
+        worth, n_tests = min(n_rows, 2 * n_rows**0.5), 2 * len(self.profiles)
         return worth * divergence > math.log(n_tests / FALSE_ALARMS)
 
 
-class Drift(GrossDrift):
-    """Also compares each feature's whole distribution."""
+class Drift:
+    """Compares each feature's whole distribution, beside what `gross` watches for."""
 
     def __init__(self, encoder: Encoder, schema: Schema, profiles: Profiles) -> None:
-        super().__init__(encoder, schema, profiles)
+        self.gross, self._profiles = GrossDrift(encoder, schema, profiles), profiles
         self._columns = dict(zip(encoder.names, encoder_columns(encoder), strict=True))
-        self._encoded, self._known = (
-            encoded_features(encoder, schema),
-            _known_levels(encoder, schema),
-        )
-        self._with_levels = [name for name in self._strings if name in schema.whole_columns]
-        self._histograms = [
+        self._encoded = encoded_features(encoder, schema)
+        self._known = _known_levels(encoder, schema)
+        self._with_levels = [name for name in self.gross.strings if name in schema.whole_columns]
+        self._of_numbers, self._of_encoded = (
             _Histograms(names, list(map(self._profile, names)))
-            for names in (self._numbers, [] if encoder.sparse else list(self._encoded))
-        ]
+            for names in (self.gross.numbers, [] if encoder.sparse else list(self._encoded))
+        )
         self._by_level: dict[str, Any] = {}
         self._present = np.zeros(len(self._encoded), int)  # of sparse features
         self._unseen = Counter[str]()
 
-    def add_encoded(self, dataset: Dataset, matrix: FeatureMatrix) -> None:
-        """In place of `add`, with what the encoder made of the rows."""
-        self.add(dataset)
-        if self._numbers:
-            self._histograms[0].add(dataset.shared_columns(self._numbers))
+    def add(self, dataset: Dataset, matrix: FeatureMatrix) -> None:
+        """`matrix` is what the encoder made of the rows."""
+        self.gross.add(dataset)
+        if self.gross.numbers:
+            self._of_numbers.add(dataset.shared_columns(self.gross.numbers))
         for name in self._with_levels:
             self._add_levels(name, dataset.cells[name].compact())
         columns = list(self._encoded.values())
-        if not matrix.is_sparse:
-            self._histograms[1].add(matrix.values[:, columns])
-            return
-        self._present += count_present(matrix.values, columns)
+        if matrix.is_sparse:
+            self._present += count_present(matrix.values, columns)
+        else:
+            self._of_encoded.add(matrix.values[:, columns])
+
+    def _profile(self, feature: str) -> Profile:
+        return self._profiles.get(feature, _UNKNOWN)
 
     def by_feature(self) -> list[FeatureDrift]:
-        by_presence = np.c_[self._n_rows - self._present, self._present]
+        by_presence = np.c_[self.gross.n_rows - self._present, self._present]
         bins = self._by_level | dict(zip(self._encoded, by_presence, strict=True))
         outside = dict[str, int]()
-        for histograms in self._histograms:
+        for histograms in (self._of_numbers, self._of_encoded):
             for name, counts, n_outside in histograms.by_name():
                 bins[name], outside[name] = counts, n_outside
         return [self._describe(name, bins[name], outside.get(name)) for name in self._columns]
@@ -161,30 +162,31 @@ class Drift(GrossDrift):
 
     def _describe(self, name: str, counts: np.ndarray, n_outside: int | None) -> FeatureDrift:
         """A term is missing where its whole text is."""
-        profile, column, n_rows = self._profile(name), self._columns[name], self._n_rows
-        of_column, psi = self._profile(column), None
+        profile, column, n_rows = self._profile(name), self._columns[name], self.gross.n_rows
+        of_column, psi = self.gross.profiles.get(column, _UNKNOWN), None
         if profile.shares:
             before = [*profile.shares, profile.missing if profile.fill is None else 0]
             psi = stability_index(np.array(before), np.append(counts, n_rows - counts.sum()))
-        is_watched = column in self._places or column in self._blank
         return FeatureDrift(
             feature=name,
             psi=psi,
-            missing=self._n_missing(column) / n_rows if is_watched else None,
+            missing=self.gross.n_missing(column) / n_rows
+            if column in self.gross.profiles
+            else None,
             unseen=self._unseen[name] / n_rows if name in self._known else None,
             out_of_range=n_outside / n_rows if profile.range and n_outside is not None else None,
             missing_before=of_column.missing if of_column.rows and of_column.fill is None else None,
             moves_on=profile.moves_on,
-            note=self._note(column) or self._note_on_levels(name),
+            note=self.gross.note(column) or self._note_on_levels(name),
         )
 
     def _note_on_levels(self, name: str) -> str | None:
         """Only where the levels are few: new customers or postcodes are to be expected."""
-        profile, n_unseen = self._profile(name), self._unseen[name]
+        profile, n_unseen, n_rows = self._profile(name), self._unseen[name], self.gross.n_rows
         is_closed = profile.levels and profile.shares[-1] < LEAST_USUAL_SHARE
-        if not is_closed or not self._is_gross(n_unseen, self._n_rows, 0, profile):
+        if not is_closed or not self.gross.is_gross(n_unseen, n_rows, 0, profile):
             return None
-        return f"Drift: {name!r} is new to the model in {n_unseen / self._n_rows:.0%} of the rows."
+        return f"Drift: {name!r} is new to the model in {n_unseen / n_rows:.0%} of the rows."
 
 
 class _Histograms:

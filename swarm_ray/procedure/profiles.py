@@ -57,7 +57,17 @@ def profile_features(dataset: Dataset, encoder: Encoder, matrix: FeatureMatrix) 
         values = dataset.numbers[rows, dataset.positions[name]].astype(float)
         is_counter = schema.features[name] == "date" or _is_running_id(name, values, dataset.n_rows)
         profiles[name] = _of_numbers(values, is_counter)
-    return profiles | {name: _of_levels(dataset.cells[name].take(rows)) for name in strings}
+    for name in strings:
+        profile = _of_levels(dataset.cells[name].take(rows))
+        if name not in schema.whole_columns:  # its terms have the shares, so no document is kept
+            profile = Profile(rows=profile.rows, missing=profile.missing)
+        profiles[column_key(name, schema)] = profile
+    return profiles
+
+
+def column_key(column: str, schema: Schema) -> str:
+    """Its key among the profiles. A column called `text` may well have the term `text`."""
+    return column if column in schema.whole_columns else f"{column} (the column)"
 
 
 def profile_saved_rows(encoder: Encoder, schema: Schema, matrix: FeatureMatrix) -> Profiles:

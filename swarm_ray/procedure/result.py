@@ -153,6 +153,7 @@ class Scored(TypedDict):
 
     source: str
     selected: list[str]  # the features of the model that was scored
+    size: int
     rows: int  # that were scored; without labels, all of them
     metric: str
     metrics: dict[str, str]  # the metric behind each of the task's figures

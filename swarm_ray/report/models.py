@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from swarm_ray.config.learners import LEARNERS
 from swarm_ray.errors import amount
 from swarm_ray.report.wording import wording
-from swarm_ray.tasks import Regression
 
 
 class CandidateRow(NamedTuple):
@@ -18,6 +17,8 @@ class CandidateRow(NamedTuple):
 
 def learner_name(name: str, result: Mapping[str, Any]) -> str:
     """An estimator object goes by its class's name."""
+    from swarm_ray.tasks import Regression  # it loads numpy, which `--help` must not wait for
+
     if name == Regression.linear_learner and (own := wording(result).linear_model):
         return own
     return LEARNERS[name].label if name in LEARNERS else name

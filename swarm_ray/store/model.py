@@ -78,10 +78,8 @@ def load_model(folder: Path, size: int | None = None, budget: float | None = Non
             model = FinalModel(fitted, Decision(**description["decision"]))
         elif description["checksums"]:  # a user's own estimator is not saved
             model = _refit(folder, description, selected.names)
-        schema, stored = (
-            Schema.model_validate(description["schema"]),
-            description.get("profiles", {}),
-        )
+        schema = Schema.model_validate(description["schema"])
+        stored = description.get("profiles", {})
         profiles = {name: Profile.model_validate(each) for name, each in stored.items()}
         return Predictor(schema, selected, task, model, profiles)
 

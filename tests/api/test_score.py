@@ -305,3 +305,33 @@ def test_a_smaller_size_has_its_own_claim_and_an_old_folder_notes_a_unit():
     scored = run.score(rows.assign(b=rows.b * 100))
     assert scored["claimed"] == run.result["held_out"]["by_size"]["2"]
     assert "unit" in scored["drift"][0]["note"]
+
+
+def test_a_term_may_have_the_name_of_its_column(tmp_path):
+    texts = ["please text me back today", "see you at home tonight"] * 40
+    rows = pd.DataFrame({"text": texts, "label": ["spam", "ham"] * 40})
+    rows.text += [f" number {row % 10}" for row in range(80)]
+    settings = {"text": ["text"], "keep": ["text"], "estimator": "logistic", "assess": "none"}
+    select(rows, target="label", **settings, **QUICK).save(tmp_path)
+    drift = drift_of(load_run(tmp_path), rows.assign(text=rows.text.mask(rows.index < 20, "")))
+    psi = np.log(0.375 / 0.5) * -0.125 + np.log(0.625 / 0.5) * 0.125
+    assert (drift["text"]["psi"], drift["text"]["missing"]) == pytest.approx((psi, 0.25))
+    assert "me back" not in (tmp_path / "model.json").read_text()
+
+
+def test_empty_rows_are_no_drift(run, tmp_path, in_batches):
+    NEW.to_csv(path := tmp_path / "new.csv", index=False)
+    whole, (header, *lines) = run.score(path), path.read_text().splitlines()
+    empty = "," * header.count(",") + "\n"
+    path.write_text(f"{header}\n" + f"\n{empty}".join(lines) + "\n" + empty * 1000)
+    assert run.score(path) == whole
+    in_batches(piece_bytes=5000)
+    assert run.score(path) == whole
+    with pytest.raises(InputError, match="only empty rows"):
+        run.score(NEW.reindex([-1, -2]))
+
+
+def test_a_month_of_rows_in_runs_has_the_interval_of_its_own_file():
+    run, months = fitted("level", "ridge", split="runs"), NEW.assign(month=NEW.index // 75)
+    alone = run.score(months[months.month == 1])["value_interval"]
+    assert run.score(months, by="month")["by"][1]["value_interval"] == pytest.approx(alone)

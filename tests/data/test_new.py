@@ -181,6 +181,15 @@ def test_another_unit_is_refused(save):
         model.encode(save(in_the_middle(["110 lb"])))
 
 
+@pytest.mark.parametrize("n_others", [0, 1, 30])
+def test_a_unit_that_was_missing_in_training_is_missing_in_a_file_of_any_size(n_others, save):
+    cells = [f"{50 + n} kg" for n in range(30)]
+    schema = Model(save(in_the_middle([*cells, "110 lb"]), "train.csv")).schema
+    new = read_new(save(in_the_middle(["120 lb", *cells[:n_others]])), schema, labelled=False)
+    np.testing.assert_array_equal(new.raw_columns(["x"])["x"], [np.nan, *range(50, 50 + n_others)])
+    assert "'120 lb' in 'x'" in new.notes[0]
+
+
 @pytest.mark.parametrize("stated", [None, "comma"])
 def test_new_rows_may_have_another_decimal_mark(stated, save, tmp_path):
     rows = [[f"{n},5", n % 5, f"{n + 1}.200", "ab"[n % 2]] for n in range(20)]
