@@ -272,6 +272,9 @@ def test_a_job_finishes_predicts_and_exports_or_is_refused(job, refusal, tmp_pat
     assert sum(group["rows"] for group in scored["by"]) == len(new)
     assert [each["note"] for each in scored["drift"]] == [None] * len(run.selected)
     if job["test"]:
+        assert (scored["method"], scored["size"]) == (held_out["method"], held_out["size"])
+        is_saved = job["scoring"] != "callable"
+        assert scored["score"] == (pytest.approx(held_out["score"]) if is_saved else None)
         assert [scored["value"], scored["brier"], *scored["value_interval"]] == pytest.approx(
             [held_out["value"], held_out["brier"], *held_out["value_interval"]]
         )

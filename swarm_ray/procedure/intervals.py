@@ -35,7 +35,8 @@ class Jackknife:
         n_used = min(max(self.n_units * most_rows // len(units), MOST_BLOCKS), self.n_units)
         self._n_blocks = min(n_used, MOST_BLOCKS)
         self._block_of_row = np.where(places < n_used, places % self._n_blocks, -1).astype(np.int8)
-        # A few huge units are thinned, which can only widen an interval.
+        # A few huge units are thinned, or each replicate would score nearly every row. That
+        # can only widen an interval, to the width that these fewer rows would have.
         used = np.flatnonzero(places < n_used)
         if (n_spare := len(used) - MOST_EXCESS * most_rows) > 0:
             self._block_of_row[np.random.default_rng(0).permutation(used)[:n_spare]] = -1

@@ -198,7 +198,8 @@ def _rounded_range(known: np.ndarray) -> tuple[float, float]:
 
 def _fences(amounts: np.ndarray, low: float, high: float) -> tuple[float, float]:
     """Twice as far from the median as the middle 95% reach, which for a normal is 4 deviations."""
-    lower, median, upper = np.quantile(amounts, [0.025, 0.5, 0.975])
+    # The amounts are sorted, and `np.quantile` is slow when called for thousands of features.
+    lower, median, upper = np.interp([0.025, 0.5, 0.975], np.linspace(0, 1, len(amounts)), amounts)
     # Below positive amounts that distance is a factor, or thousands would pass for units.
     below = lower * (lower / median) if amounts[0] > 0 else 2 * lower - median
     # What the training rows had is no other unit, unless it is several times the median.

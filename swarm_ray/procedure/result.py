@@ -154,7 +154,9 @@ class Scored(TypedDict):
     source: str
     selected: list[str]  # the features of the model that was scored
     size: int
+    method: NotRequired[str]
     rows: int  # that were scored; without labels, all of them
+    score: NotRequired[float | None]  # by the search's metric
     metric: str
     metrics: dict[str, str]  # the metric behind each of the task's figures
     value: float | None  # None without labels, as are the next two

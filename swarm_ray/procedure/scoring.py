@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from swarm_ray.config.learners import CUSTOM_SCORE
 from swarm_ray.core import plan
 from swarm_ray.core.cost import DIGITS
 from swarm_ray.data import Dataset
@@ -143,8 +144,11 @@ class Scoring:
             "value_interval": None,
             "lead": evidence.lead(metric, guess),
         }
+        scoring = self._result["search"]["scoring"]  # a user's own function is not saved
         return {
+            "method": evidence.method,
             "rows": evidence.n_rows,
+            "score": None if scoring == CUSTOM_SCORE else known(evidence.score(scoring, SELECTED)),
             "metric": metric,
             "value": known(evidence.score(metric, SELECTED)),
             "value_interval": evidence.interval(metric, SELECTED),

@@ -8,6 +8,7 @@ from sklearn.metrics import fbeta_score, log_loss, make_scorer, recall_score, ro
 
 from swarm_ray import select
 from swarm_ray.errors import InputError
+from swarm_ray.procedure.intervals import Jackknife
 from swarm_ray.report.verdict import findings
 
 QUICK = {"classifier": "logistic", "n_jobs": 1}
@@ -134,3 +135,16 @@ def test_a_nearly_constant_target_is_refused_for_that_reason():
     frame = table(100).assign(y=np.where(np.arange(100) == 5, 2.5, 1.5))
     with pytest.raises(InputError, match=r"always 1\.5: .* \(1 row\)"):
         select(frame, target="y", regressor="ridge")
+
+
+@pytest.mark.parametrize("between", [0, 0.3])
+def test_thinning_a_few_huge_units_keeps_an_interval_true(between):
+    rng, units = np.random.default_rng(0), np.arange(4000) % 8
+    jackknife = Jackknife(units, most_rows=200)
+    masks = np.array(list(jackknife.replicates()))
+    assert masks.any(axis=0).sum() == 1000
+    samples = rng.normal(size=(400, 4000)) + between * rng.normal(size=(400, 8))[:, units]
+    means = samples @ (masks.T / masks.sum(axis=1))
+    low, high = np.transpose(list(map(jackknife.interval, samples.mean(axis=1), means)))
+    assert np.mean((low < 0) & (high > 0)) > 0.93
+    assert np.mean(high - low) < 2 * 2.365 * np.sqrt(1 / 1000 + between**2 / 8) * 1.05
