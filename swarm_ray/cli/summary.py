@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from swarm_ray.cli.tables import aligned
 from swarm_ray.config.learners import LEARNERS
 from swarm_ray.progress.display import printable
 from swarm_ray.report import verdict
@@ -46,10 +47,7 @@ def _table(result: Mapping[str, Any]) -> list[str]:
     rows = [("", metric.title, "95% interval", "", against)]
     for name, score, interval, difference, ends, standing in verdict.score_rows(result):
         rows.append((name, score, interval, standing, ends and f"{difference} ({ends})"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    template = "  {:<{}}  {:>{}}  {:>{}}  {:<{}}  {:<{}}"
-    cells = ([each for pair in zip(row, widths, strict=True) for each in pair] for row in rows)
-    return [template.format(*row).rstrip() for row in cells]
+    return aligned(rows, left=(0, 3, 4))
 
 
 def _facts(result: Mapping[str, Any], folder: str) -> dict[str, str]:

@@ -46,6 +46,10 @@ def _verdict(scored: Summary, result: Summary) -> Verdict:
             "neutral",
         )
     found = f"{metric.phrase(value)} on {rows}"
+    guess = _guess(scored, result).get("value")
+    if guess == 1:  # a constant guess is always right
+        grounds = f"they all have the same outcome, which the run's did not. It has {found}."
+        return Verdict("These rows cannot judge the model", grounds, "neutral")
     low, high = scored["value_interval"] or (-math.inf, math.inf)
     claim = "" if not claimed or claimed["value"] is None else metric.show(claimed["value"])
     if claim:
@@ -65,7 +69,6 @@ def _verdict(scored: Summary, result: Summary) -> Verdict:
             "The model still holds", f"{found}, better than the {claim} that the run claimed."
         )
     grounds = f"{found}, within noise of the {claim} that the run claimed"
-    guess = _guess(scored, result).get("value")
     if guess is not None and value - guess < NEARLY_ALL * (claimed["value"] - guess):
         return Verdict("The model may have slipped", f"{grounds}. More rows would tell.", "neutral")
     return Verdict("The model still holds", f"{grounds}.")

@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from swarm_ray import load_run, select
 from swarm_ray.core import plan
 from swarm_ray.errors import InputError
+from swarm_ray.report.score import score_verdict
 from tests.command import swarm_ray
 from tests.store.test_format_1 import FIXTURES, RUNS, data_of
 
@@ -335,3 +336,8 @@ def test_a_month_of_rows_in_runs_has_the_interval_of_its_own_file():
     run, months = fitted("level", "ridge", split="runs"), NEW.assign(month=NEW.index // 75)
     alone = run.score(months[months.month == 1])["value_interval"]
     assert run.score(months, by="month")["by"][1]["value_interval"] == pytest.approx(alone)
+
+
+def test_rows_of_one_class_are_no_verdict_on_the_model(run):
+    said = score_verdict(run.score(NEW[NEW.sick == "yes"]), run.result)
+    assert said.startswith("These rows cannot judge the model")
