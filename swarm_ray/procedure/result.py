@@ -156,6 +156,7 @@ class Scored(TypedDict):
     size: int
     method: NotRequired[str]
     rows: int  # that were scored; without labels, all of them
+    one_outcome: NotRequired[bool]  # the rows all have the same, so they cannot judge a model
     score: NotRequired[float | None]  # by the search's metric
     metric: str
     metrics: dict[str, str]  # the metric behind each of the task's figures

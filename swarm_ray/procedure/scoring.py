@@ -148,6 +148,7 @@ class Scoring:
         return {
             "method": evidence.method,
             "rows": evidence.n_rows,
+            "one_outcome": not np.ptp(evidence.y),
             "score": None if scoring == CUSTOM_SCORE else known(evidence.score(scoring, SELECTED)),
             "metric": metric,
             "value": known(evidence.score(metric, SELECTED)),

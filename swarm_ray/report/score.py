@@ -27,7 +27,7 @@ def render_score(scored: Summary, result: Summary) -> str:
         judged=_verdict(scored, result),
         drift=_drift(scored),
         has_drifted=bool(_drifted(scored)),
-        meaning=meaning(result, scored),
+        meaning=None if scored.get("one_outcome") else meaning(result, scored),
         guess=_guess(scored, result).get("value"),
         words=wording(result),
         metric=Metric(scored["metric"]),
@@ -46,9 +46,8 @@ def _verdict(scored: Summary, result: Summary) -> Verdict:
             "neutral",
         )
     found = f"{metric.phrase(value)} on {rows}"
-    guess = _guess(scored, result).get("value")
-    if guess == 1:  # a constant guess is always right
-        grounds = f"they all have the same outcome, which the run's did not. It has {found}."
+    if scored["one_outcome"]:
+        grounds = f"they all have the same outcome. The model has {found}."
         return Verdict("These rows cannot judge the model", grounds, "neutral")
     low, high = scored["value_interval"] or (-math.inf, math.inf)
     claim = "" if not claimed or claimed["value"] is None else metric.show(claimed["value"])
@@ -69,13 +68,15 @@ def _verdict(scored: Summary, result: Summary) -> Verdict:
             "The model still holds", f"{found}, better than the {claim} that the run claimed."
         )
     grounds = f"{found}, within noise of the {claim} that the run claimed"
+    guess = _guess(scored, result).get("value")
     if guess is not None and value - guess < NEARLY_ALL * (claimed["value"] - guess):
         return Verdict("The model may have slipped", f"{grounds}. More rows would tell.", "neutral")
     return Verdict("The model still holds", f"{grounds}.")
 
 
 def _guess(scored: Summary, result: Summary) -> Summary:
-    return scored["baselines"].get(wording(result).dummy_baseline, {})
+    baselines = {} if scored.get("one_outcome") else scored["baselines"]
+    return baselines.get(wording(result).dummy_baseline, {})
 
 
 def _drifted(scored: Summary) -> list[str]:

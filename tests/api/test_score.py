@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from swarm_ray import load_run, select
 from swarm_ray.core import plan
 from swarm_ray.errors import InputError
-from swarm_ray.report.score import score_verdict
+from swarm_ray.report.score import render_score, score_verdict
 from tests.command import swarm_ray
 from tests.store.test_format_1 import FIXTURES, RUNS, data_of
 
@@ -341,3 +341,17 @@ def test_a_month_of_rows_in_runs_has_the_interval_of_its_own_file():
 def test_rows_of_one_class_are_no_verdict_on_the_model(run):
     said = score_verdict(run.score(NEW[NEW.sick == "yes"]), run.result)
     assert said.startswith("These rows cannot judge the model")
+
+
+@pytest.mark.parametrize("scoring", ["f1", "neg_log_loss", "recall"])
+def test_the_rows_and_not_the_metric_tell_whether_there_is_one_outcome(scoring):
+    run = fitted("sick", "logistic", scoring=scoring)
+    sick, well = NEW[NEW.sick == "yes"], NEW[NEW.sick == "no"]
+    for rows, is_one in (sick, True), (well, True), (pd.concat([sick, well[:20]]), False):
+        assert ("cannot judge" in score_verdict(run.score(rows), run.result)) == is_one
+
+
+def test_counts_that_are_all_zero_are_not_compared_with_a_guess():
+    run = fitted("claims", "ridge", "weight", exposure="weight")
+    page = render_score(run.score(NEW[NEW.claims == 0]), run.result)
+    assert "cannot judge" in page and "than that of always guessing" not in page
