@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,6 +18,14 @@ from swarm_ray.report.charts import commonest_mistakes
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
+
+
+def without_folders(notes: Iterable[str], *sources: str) -> list[str]:
+    """With these files called by their names alone. A note may have only the end of a path."""
+    tails = {each.split("/", n)[-1] for each in sources for n in range(each.count("/"))}
+    for tail in sorted(tails, key=len, reverse=True):
+        notes = [note.replace(tail, Path(tail).name or tail) for note in notes]
+    return list(notes)
 
 
 @cache

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from swarm_ray.config.learners import LEARNERS
-from swarm_ray.config.loading import located_paths
+from swarm_ray.config.loading import input_files, located_paths
 from swarm_ray.config.writing import changed_settings, to_toml
 from swarm_ray.procedure.result import RATIOS, Result
 from swarm_ray.report import charts, models, prediction_charts, verdict
@@ -12,7 +12,7 @@ from swarm_ray.report.chart import Chart
 from swarm_ray.report.effects import effects
 from swarm_ray.report.methods import methods_paragraph
 from swarm_ray.report.metrics import Metric, headline_metric, usual_figures
-from swarm_ray.report.page import render
+from swarm_ray.report.page import render, without_folders
 from swarm_ray.report.sizes import choices
 from swarm_ray.report.thresholds import thresholds
 from swarm_ray.report.wording import target_name, wording
@@ -24,6 +24,7 @@ _OFTEN = 0.5  # of the outer folds
 def render_report(run: Result) -> str:
     """It holds no path and no address, since it gets moved, and sent to other people."""
     result: Any = run.summary
+    source = result["data"]["source"]
     files = {key: Path(path).name for key, path in located_paths(dict(run.settings)).items()}
     settings = run.settings.model_copy(update={"address": None, **files})
     held_out, model, words = result["held_out"], run.predictor.model, wording(result)
@@ -34,7 +35,8 @@ def render_report(run: Result) -> str:
     return render(
         "run.html",
         result=result,
-        name=Path(result["data"]["source"]).name,
+        name=Path(source).name,
+        notes=without_folders(result["notes"], source, *input_files(run.settings)),
         target=target_name(result),
         verdict=verdict,
         words=words,

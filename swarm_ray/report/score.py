@@ -6,7 +6,7 @@ from pathlib import Path
 from swarm_ray.errors import counted
 from swarm_ray.report import charts
 from swarm_ray.report.metrics import Metric, usual_figures
-from swarm_ray.report.page import render
+from swarm_ray.report.page import render, without_folders
 from swarm_ray.report.verdict import NEARLY_ALL, Summary, Verdict, listed, meaning
 from swarm_ray.report.wording import target_name, wording
 
@@ -23,6 +23,7 @@ def render_score(scored: Summary, result: Summary) -> str:
         scored=scored,
         name=Path(scored["source"]).name,
         trained_on=Path(result["data"]["source"]).name,
+        all_notes=without_folders(scored["notes"], scored["source"]),
         target=target_name(result),
         judged=_verdict(scored, result),
         drift=_drift(scored),

@@ -3,9 +3,11 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from swarm_ray import load_run, select
 from swarm_ray.report import plots
+from swarm_ray.report.score import render_score
 from tests import samples
 from tests.command import run
 
@@ -73,3 +75,20 @@ def test_an_effect_has_every_month_and_no_ticks_between_whole_numbers():
     assert sorted(re.findall('"level"><bdi>(.)', drawn)) == list("ABCDEFGHIJKL")
     assert re.findall('"middle">(.*?)<', drawn) == ["0", "1"]
     assert not re.search(r"intercept \S*e\+", page)
+
+
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_a_pages_notes_name_no_folder(is_relative, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "private").mkdir()
+    folder = "private" if is_relative else tmp_path / "private"
+    rng = np.random.default_rng(0)
+    for name in "train", "test":
+        rows = pd.DataFrame(rng.normal(size=(100, 3)), columns=["a", "b", "y"])
+        rows.assign(y=rows.y.mask(rows.index == 5)).to_csv(f"{folder}/{name}.csv", index=False)
+    run = select(f"{folder}/train.csv", target="y", test=f"{folder}/test.csv", regressor="ridge")
+    page = html.unescape(run._repr_html_())
+    assert "of train.csv without" in page and "of test.csv without" in page
+    rows.drop(columns="y").to_csv(f"{folder}/new.csv", index=False)
+    checked = render_score(run.score(f"{folder}/new.csv"), run.result)
+    assert "new.csv has no column" in checked and "private" not in page + checked
