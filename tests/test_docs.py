@@ -12,6 +12,9 @@ from tests.command import swarm_ray
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAPERS_SECTIONS = tuple(
+    f"### `[{section}]`" for section in ("population", "pso", "automata", "ga", "island")
+)
 
 
 def name(page):
@@ -48,5 +51,10 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_settings_reference_is_current():
-    assert (ROOT / "docs/settings.md").read_text("utf-8").endswith(reference_tables())
+@pytest.mark.parametrize("page", ["settings.md", "papers.md"])
+def test_the_settings_reference_is_current(page):
+    tables = re.split(r"\n\n(?=### )", reference_tables().strip())
+    own = [table for table in tables if table.startswith(PAPERS_SECTIONS) == (page == "papers.md")]
+    text = (ROOT / "docs" / page).read_text("utf-8").replace(r"\|", "|")
+    assert own
+    assert text.endswith("\n\n".join(own) + "\n")
