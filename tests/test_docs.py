@@ -55,6 +55,6 @@ def test_links_lead_somewhere(page):
 def test_the_settings_reference_is_current(page):
     tables = re.split(r"\n\n(?=### )", reference_tables().strip())
     own = [table for table in tables if table.startswith(PAPERS_SECTIONS) == (page == "papers.md")]
-    text = (ROOT / "docs" / page).read_text("utf-8").replace(r"\|", "|")
+    text = (ROOT / "docs" / page).read_text("utf-8")
     assert own
     assert text.endswith("\n\n".join(own) + "\n")

@@ -34,7 +34,7 @@ def changed_settings(settings: Settings) -> str:
 
 
 def reference_tables() -> str:
-    """The Markdown tables of docs/settings.md."""
+    """The Markdown tables of docs/settings.md and docs/papers.md."""
     lines = []
     for section, model in _sections():
         if not model.model_fields:
@@ -43,7 +43,8 @@ def reference_tables() -> str:
         lines += ["", f"### {title}", "", "| Key | Default | Meaning |", "|---|---|---|"]
         for name, field in _plain_fields(model):
             default = _assignment(name, field.default).partition(" = ")[2]
-            lines.append(f"| `{name}` | {default and f'`{default}`'} | {_description(field)} |")
+            meaning = _description(field).replace("|", r"\|")
+            lines.append(f"| `{name}` | {default and f'`{default}`'} | {meaning} |")
     return "\n".join(lines[1:]) + "\n"
 
 

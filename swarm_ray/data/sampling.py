@@ -133,7 +133,7 @@ def _sample_note(table: RawTable, sample: FileSample) -> str:
     rare = " Rare classes keep more of their rows, which weigh less for it."
     return (
         f"Used a random sample of {table.n_rows:,} of the {sample.all_rows:,} rows of "
-        f"{table.source}: as many as fit in memory, unless --max-rows says otherwise."
+        f"{table.source}. --max-rows sets its size, which by default is what fits in memory."
         + (rare if len(sample.spared) else "")
     )
 
