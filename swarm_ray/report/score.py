@@ -47,7 +47,7 @@ def _verdict(scored: Summary, result: Summary) -> Verdict:
             "neutral",
         )
     found = f"{metric.phrase(value)} on {rows}"
-    if scored["one_outcome"]:
+    if scored.get("one_outcome"):
         grounds = f"they all have the same outcome. The model has {found}."
         return Verdict("These rows cannot judge the model", grounds, "neutral")
     low, high = scored["value_interval"] or (-math.inf, math.inf)
