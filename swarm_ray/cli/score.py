@@ -51,16 +51,16 @@ def score(
     with announcing_compilation(print_note), local_copy(folder) as local:
         run = open_run(local, size, budget, out, data, *filter(None, [labels]))
         scored = run.score(data, by, labels=labels)
+    if out:
+        from swarm_ray.report.score import render_score
+
+        write_atomically(out, render_score(scored, run.result).encode())
     if as_json:
         print(json.dumps(scored, indent=2))
     else:
         print("\n".join(map(printable, _lines(scored, run.result))))
     for note in run.notes:
         print_note(note)
-    if out:
-        from swarm_ray.report.score import render_score
-
-        write_atomically(out, render_score(scored, run.result).encode())
 
 
 def _lines(scored: Mapping[str, Any], result: Mapping[str, Any]) -> list[str]:
