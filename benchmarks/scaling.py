@@ -31,9 +31,9 @@ R8_JOBS = {
     "iagm": "--algorithm iagm --classifier knn --evaluations 1500 --assess none",
     "svm": "--algorithm pso --classifier svm --evaluations 90 --assess none",
     "nested": "--algorithm pso --classifier knn --evaluations 1500",
-    "nested-pso-la": "--algorithm pso-la --classifier knn --evaluations 450",
-    "nested-iagm": "--algorithm iagm --classifier knn --evaluations 450",
-    "nested-svm": "--algorithm pso --classifier svm --evaluations 30",
+    "nested-pso-la": "--algorithm pso-la --classifier knn --evaluations 1500",
+    "nested-iagm": "--algorithm iagm --classifier knn --evaluations 1500",
+    "nested-svm": "--algorithm pso --classifier svm --evaluations 300",
     "guided": "--algorithm guided --classifier knn --max-features 50 --assess none",
 }
 
