@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from tests.clusters import Service, free_port, is_listening
+from tests.clusters import Service, free_ports, is_listening
 
 BUCKET = "bucket"
 
@@ -25,7 +25,8 @@ def s3_server(folder, ip="127.0.0.1"):
     users = folder / "users.json"
     users.write_text(json.dumps({"identities": [user | {"actions": ["Admin"]}]}))
     parts = ("master", "volume", "filer", "s3")
-    ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
     command = ["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-master.telemetry=false"]
     command += ["-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=32"]
     command += ["-s3", f"-s3.ip.bind={ip}", f"-s3.config={users}", "-s3.port.iceberg=0"]
