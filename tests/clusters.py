@@ -16,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -51,7 +50,7 @@ def wait_until(condition, what, seconds=120):
 
 def free_ports(count):
     """They are held open together, or the system may give one port twice."""
-    with ExitStack() as held:
+    with contextlib.ExitStack() as held:
         servers = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [server.getsockname()[1] for server in servers]
 

@@ -46,3 +46,5 @@ def s3_server(folder, ip="127.0.0.1"):
         yield variables
     finally:
         server.kill()
+        # A cached client would lead the next server's tests to this one's address.
+        s3fs.S3FileSystem.clear_instance_cache()
